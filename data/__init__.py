@@ -1,0 +1,1 @@
+"""The example tables and study files. README.md has their credits."""

@@ -1,0 +1,15 @@
+from .errors import InputError as InputError
+from .files.loading import load as load
+from .models.garrote import garrote as garrote
+from .models.lasso import lasso as lasso
+from .models.penalized import penalize as penalize
+from .models.rule import Rule as Rule
+from .models.stepwise import stepwise as stepwise
+from .selection.result import Result as Result
+from .selection.search import evaluate as evaluate
+from .selection.search import search as search
+from .studies import populations as populations
+from .studies.costs import Costs as Costs
+from .studies.examples import example as example
+from .studies.payoffs import Payoffs as Payoffs
+from .studies.study import Study as Study

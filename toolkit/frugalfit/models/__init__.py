@@ -1,0 +1,1 @@
+"""Single models fitted to all rows, and the `Rule` that carries one into use."""

@@ -1,0 +1,1 @@
+"""Searching the subsets of a study for the highest utility."""

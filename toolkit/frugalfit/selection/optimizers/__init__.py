@@ -1,0 +1,1 @@
+"""Optimizers only propose subsets; the search loop scores them."""

@@ -1,0 +1,1 @@
+"""From a user's table and prices to a checked, encoded `Study`."""
