@@ -1,0 +1,111 @@
+"""How one variable becomes model columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.studies.cells import spelling_key
+from frugalfit.studies.splines import nonlinear_columns, place_knots
+from frugalfit.studies.tables import Table
+from frugalfit.studies.wording import named, quoted
+
+MISSING_LEVEL = "(missing)"
+
+
+@dataclass(frozen=True)
+class Number:
+    """A straight line, or a spline if it has knots. A missing value becomes `fill`."""
+
+    name: str
+    fill: float
+    knots: tuple[float, ...] = ()
+
+    @classmethod
+    def learn(cls, name: str, column: pd.Series, knots: int = 0) -> "Number":
+        values = column.to_numpy(dtype=float)
+        values = values[~np.isnan(values)]
+        fill = float(np.median(values)) if values.size else 0.0
+        return cls(name, fill, place_knots(values, knots) if knots else ())
+
+    @property
+    def kind(self) -> str:
+        return "spline" if self.knots else "number"
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(self.name + "'" * order for order in range(max(len(self.knots) - 1, 1)))
+
+    @property
+    def nonlinear(self) -> tuple[bool, ...]:
+        return tuple(order > 0 for order in range(len(self.column_names)))
+
+    def write(self, table: Table, out: np.ndarray) -> None:
+        values = table.numbers(self.name)
+        values = np.where(np.isnan(values), self.fill, values)
+        for index, column in enumerate([values, *nonlinear_columns(values, self.knots)]):
+            out[:, index] = column
+
+
+@dataclass(frozen=True)
+class Category:
+    """One indicator for each level after the first. A missing value becomes the level `fill`.
+
+    `absent` holds the study's levels that a part of its rows lacks. They count as the
+    `commonest` level, so that a rule learnt on that part can score the rest.
+    """
+
+    name: str
+    levels: tuple[str, ...]
+    commonest: str
+    absent: tuple[str, ...] = ()
+
+    @classmethod
+    def learn(cls, name: str, column: pd.Series) -> "Category":
+        labels = column.array
+        names = [*labels.categories, MISSING_LEVEL]
+        counts = np.bincount(labels.codes.astype(np.intp) % len(names), minlength=len(names))
+        levels = tuple(dict.fromkeys(names[index] for index in np.flatnonzero(counts)))
+        absent = tuple(names[index] for index in np.flatnonzero(counts[:-1] == 0))
+        return cls(name, levels, names[counts.argmax()], absent)
+
+    @property
+    def kind(self) -> str:
+        return "category"
+
+    @property
+    def fill(self) -> str:
+        return MISSING_LEVEL if MISSING_LEVEL in self.levels else self.commonest
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}={level}" for level in self.levels[1:])
+
+    @property
+    def nonlinear(self) -> tuple[bool, ...]:
+        return (False,) * (len(self.levels) - 1)
+
+    def write(self, table: Table, out: np.ndarray) -> None:
+        codes = self._codes(table)
+        for index in range(out.shape[1]):
+            out[:, index] = codes == index + 1
+
+    def _codes(self, table: Table) -> np.ndarray:
+        labels = table.labels(self.name)
+        exact = dict.fromkeys(self.absent, self.levels.index(self.commonest))
+        exact |= {level: index for index, level in enumerate(self.levels)}
+        loose = {spelling_key(level): index for level, index in exact.items()}
+        found = [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels.categories]
+        codes = np.array([*found, exact[self.fill]])[labels.codes]
+        unseen = np.flatnonzero(codes < 0)
+        if unseen.size:
+            raise InputError(
+                f"{quoted(self.name)} is {named(labels[unseen].unique())} on "
+                f"{table.place(unseen)}, which the model has never seen. Use one of "
+                f"{named(self.levels)}, or leave the cell empty."
+            )
+        return codes
+
+
+Coding = Number | Category

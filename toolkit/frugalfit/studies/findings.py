@@ -1,0 +1,13 @@
+"""One entry of the audit."""
+
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    """A "warning" can change whether an answer should be trusted; a "note" only informs."""
+
+    severity: Literal["warning", "note"]
+    kind: str
+    column: str
+    finding: str
+    action: str
