@@ -1,0 +1,18 @@
+"""The ways in which kernels are compiled.
+
+Neither is parallel: numba's fallback threading layer aborts the process when two Python threads
+enter it. Callers run these GIL-free kernels under plain threads instead.
+"""
+
+from numba import njit
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+
+kernel = njit(cache=True, _nrt=True, **_OPTIONS)
+"""For functions that Python calls, or that allocate."""
+
+helper = njit(cache=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+"""For the inner loops: no allocation, and so no atomic reference counts for threads to contest."""
+
+inline = njit(inline="always", **_OPTIONS)
+"""For expressions on tiles, which must stay in registers."""

@@ -1,0 +1,76 @@
+"""Drawing a round of splits, and laying its folds out side by side.
+
+A round labels every row with a fold. Split f validates on fold f and models on all the others.
+"""
+
+import numpy as np
+
+from frugalfit.kernels.compiling import helper, inline, kernel
+from frugalfit.kernels.likelihood import padded
+
+BOTH, UNUSED = 254, 255
+"""Labels for a user's own split, which may use a row in both of its two folds or in neither."""
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def _mix(state: np.uint64) -> np.uint64:
+    """The output function of SplitMix64 (Steele, Lea & Flood 2014)."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@kernel
+def draw_rounds(key: int, start: int, stop: int, units: int, first: int, second: int) -> np.ndarray:
+    """Random labels with exactly `first` units in fold 0, `second` in fold 1 and the rest in 2.
+
+    A round depends only on the key and its own number, so any worker can draw any round.
+    """
+    labels = np.empty((stop - start, units), np.uint8)
+    draws = np.empty(units, np.int64)
+    for r in range(stop - start):
+        stream = _mix(np.uint64(key) + _mix(np.uint64(start + r + 1) * _GOLDEN))
+        for i in range(units):
+            uniform = _mix(stream + np.uint64(i) * _GOLDEN) >> np.uint64(32)
+            draws[i] = (uniform * np.uint64(units - i)) >> np.uint64(32)
+        low, high = first, first + second
+        for i in range(units):
+            in_first, in_first_two = draws[i] < low, draws[i] < high
+            labels[r, i] = 2 - in_first - in_first_two
+            low -= in_first
+            high -= in_first_two
+    return labels
+
+
+@helper
+def sort_by_fold(
+    labels: np.ndarray, starts: np.ndarray, stops: np.ndarray, order: np.ndarray
+) -> None:
+    """List the rows fold by fold, each fold padded to whole tiles with the panel's spare row."""
+    position = 0
+    for fold in range(stops.size):
+        starts[fold] = position
+        for i in range(labels.size):
+            order[np.uintp(position)] = i
+            position += labels[i] == fold or labels[i] == BOTH
+        stops[fold] = position
+        while position < padded(stops[fold]):
+            order[position] = labels.size
+            position += 1
+    starts[stops.size] = position
+
+
+@helper
+def gather(
+    panel: np.ndarray, used: np.ndarray, order: np.ndarray, sorted_panel: np.ndarray
+) -> None:
+    """Copy the `used` rows of a panel with its cases in the given order, two rows at a time."""
+    for a in range(0, used.size, 2):
+        b = min(a + 1, used.size - 1)
+        first, second = panel[used[a]], panel[used[b]]
+        to_first, to_second = sorted_panel[a], sorted_panel[b]
+        for i in range(order.size):
+            case = order[i]
+            to_first[i], to_second[i] = first[case], second[case]

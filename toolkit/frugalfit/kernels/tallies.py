@@ -1,0 +1,112 @@
+"""The grid of cutoffs, and the counts that a model keeps for each of them.
+
+A tally is a float32 matrix with a column for each cutoff. Its first two rows count the flagged
+non-events and events; the first cutoff flags everyone, so that column holds the totals. The other
+rows sum the products of those counts' deviations between rounds, which is all that the standard
+error of any payoff needs.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from frugalfit.kernels.compiling import helper, inline
+from frugalfit.kernels.likelihood import OUTCOME, log_odds_at, risk_of
+from frugalfit.kernels.tiles import PADDING, if_positive, least, store
+
+_TAIL = [step / 10**digits for digits in (5, 4, 3) for step in range(1, 10)]
+CUTOFFS = np.round([0, *_TAIL, *np.arange(1, 100) / 100, *(1 - np.array(_TAIL[::-1])), 1], 5)
+"""Flag all, .00001 to .009 by decades, .01 to .99, the mirrored tail, and flag none."""
+BINS = CUTOFFS.size - 1
+
+FP, TP, FP_FP, FP_TP, TP_TP = range(5)
+FP_NEGATIVES, FP_POSITIVES, TP_NEGATIVES, TP_POSITIVES = range(5, 9)
+COUNT_ROWS, BALANCED_ROWS, GENERAL_ROWS = 2, 5, 9
+"""Rows needed with no splits, when every round validates the same cases, and otherwise."""
+
+LANES = 4
+"""Neighbouring rows count into separate copies, or each would wait for the one before."""
+STRIDE = 160
+
+
+@inline
+def _bin_of(log_odds: Any) -> Any:
+    """A number whose whole part counts the inner cutoffs that the risk exceeds."""
+    # A group's risk can equal a cutoff exactly; rounding error must not decide whether it is over.
+    lowered = log_odds - 5e-6
+    tail = risk_of(if_positive((lowered, 0.0 - lowered, lowered)))
+    fine = least((tail * 1e5, tail * 1e4 + 9.0))
+    steps = least((fine, least((tail * 1e3 + 18.0, tail * 100.0 + 27.0))))
+    return if_positive((lowered, least((BINS - steps, BINS - 0.5)), steps))
+
+
+@helper
+def count_observed(
+    panel: np.ndarray,
+    model: np.ndarray,
+    beta: np.ndarray,
+    start: int,
+    stop: int,
+    cells: np.ndarray,
+    histogram: np.ndarray,
+) -> None:
+    """Count rows [start, stop) by outcome and risk bin."""
+    for i in range(start, stop, PADDING):
+        place = _bin_of(log_odds_at(panel, model, beta, i))
+        store(cells, 0, i - start, place)
+    for i in range(np.uintp(stop - start)):
+        histogram[cells[1, i + np.uintp(start)] + cells[0, i]] += 1
+
+
+@helper
+def count_expected(
+    panel: np.ndarray,
+    model: np.ndarray,
+    beta: np.ndarray,
+    rows: int,
+    cells: np.ndarray,
+    tally: np.ndarray,
+    histogram: np.ndarray,
+) -> None:
+    """Fill a tally with the cases expected when the panel's outcomes are probabilities."""
+    for i in range(0, rows, PADDING):
+        store(cells, 0, i, _bin_of(log_odds_at(panel, model, beta, i)))
+    for i in range(rows):
+        histogram[cells[0, i], 0] += 1.0
+        histogram[cells[0, i], 1] += panel[OUTCOME, i]
+    cases = events = 0.0
+    for c in range(BINS - 1, -1, -1):
+        cases, events = cases + histogram[c, 0], events + histogram[c, 1]
+        histogram[c, 0] = histogram[c, 1] = 0.0
+        tally[FP, c], tally[TP, c] = max(cases - events, 0.0), events
+
+
+@helper
+def add_round(histogram: np.ndarray, earlier: int, flagged: np.ndarray, tally: np.ndarray) -> None:
+    """Move one round's histogram into a tally that holds `earlier` rounds (Welford's update)."""
+    for lane in range(1, LANES):
+        for c in range(2 * STRIDE):
+            histogram[c] += histogram[np.uintp(lane * 2 * STRIDE + c)]
+    negatives = positives = 0
+    for c in range(BINS):
+        place = np.uintp(BINS - 1 - c)
+        negatives += histogram[place]
+        positives += histogram[place + np.uintp(STRIDE)]
+        flagged[FP, place], flagged[TP, place] = negatives, positives
+    for c in range(histogram.size):
+        histogram[c] = 0
+
+    count, share = np.float32(max(earlier, 1)), np.float32(earlier / (earlier + 1))
+    for row in (FP, TP):
+        for c in range(BINS):
+            before = tally[row, c]
+            tally[row, c] = before + flagged[row, c]
+            flagged[row, c] -= before / count
+    for row, a, b in ((FP_FP, FP, FP), (FP_TP, FP, TP), (TP_TP, TP, TP)):
+        for c in range(BINS):
+            tally[row, c] += share * flagged[a, c] * flagged[b, c]
+    for row in range(BALANCED_ROWS, tally.shape[0]):
+        a, b = divmod(row - BALANCED_ROWS, 2)
+        weight = share * flagged[b, 0]
+        for c in range(BINS):
+            tally[row, c] += weight * flagged[a, c]

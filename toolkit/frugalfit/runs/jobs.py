@@ -1,0 +1,78 @@
+"""A long job is a generator of snapshots; a blocking call drains it under a progress bar."""
+
+import sys
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
+
+T = TypeVar("T", covariant=True)
+
+SNAPSHOT_SECONDS = 0.1
+"""About how often a job should yield, since that is how soon it can be stopped."""
+_QUIET_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Snapshot(Generic[T]):
+    """What a job has found so far. Every value but a job's last says that it is unfinished."""
+
+    value: T
+    fraction: float
+    """The share of the work that is done, from 0 to 1."""
+
+
+Job: TypeAlias = Generator[Snapshot[T], None, None]
+
+
+class Pace:
+    """Tells a loop when its next snapshot is due."""
+
+    def __init__(self, seconds: float = SNAPSHOT_SECONDS) -> None:
+        self._seconds = seconds
+        self._last = time.monotonic()
+
+    def due(self) -> bool:
+        now = time.monotonic()
+        if now - self._last < self._seconds:
+            return False
+        self._last = now
+        return True
+
+
+def drain(job: Job[T], label: str, progress: bool = True) -> T:
+    """Run a job to its end and return its last value. Ctrl-C returns what it had found by then."""
+    latest, bar = None, None
+    quiet_until = time.monotonic() + _QUIET_SECONDS
+    try:
+        with closing(job):
+            for latest in job:
+                if (
+                    progress
+                    and bar is None
+                    and latest.fraction < 1
+                    and time.monotonic() > quiet_until
+                ):
+                    # Imported late, because most calls end before a bar would be of any use.
+                    from tqdm import tqdm
+
+                    layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
+                    bar = tqdm(
+                        desc=label,
+                        total=1.0,
+                        initial=latest.fraction,
+                        bar_format=layout,
+                        leave=False,
+                    )
+                if bar is not None:
+                    bar.update(min(latest.fraction, 1.0) - bar.n)
+    except KeyboardInterrupt:
+        if latest is None:
+            raise
+        print(f"\n{label}: interrupted. The result is unfinished.", file=sys.stderr)
+    finally:
+        if bar is not None:
+            bar.close()
+    assert latest is not None, "a job yields at least once"
+    return latest.value

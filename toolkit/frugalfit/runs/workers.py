@@ -1,0 +1,75 @@
+"""Spreading a job's tasks over threads, an executor or a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+from frugalfit.errors import InputError
+
+T = TypeVar("T")
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Workers:
+    """Runs `function(shared, task)` for many tasks and gives the results in order.
+
+    `executor` is a `concurrent.futures.Executor` or a Dask client, and stays the caller's to
+    close. Without one, the tasks run on `count` threads. Use as a context manager.
+    """
+
+    def __init__(self, count: int | None = None, executor: Any = None) -> None:
+        if count is not None and (not isinstance(count, Integral) or count < 1):
+            raise InputError(
+                f"workers={count!r} is not a number of workers. Give 1 or more, or leave it out "
+                "to use every core."
+            )
+        if executor is not None and not hasattr(executor, "submit"):
+            raise InputError(
+                f"executor={executor!r} cannot run tasks. Give a concurrent.futures.Executor or a "
+                "Dask client."
+            )
+        self._on_cluster = hasattr(executor, "scatter")
+        available = sum(executor.nthreads().values()) if self._on_cluster else core_count()
+        self.count = max(int(count or available), 1)
+        self.executor = executor
+        self._threads = ThreadPoolExecutor(self.count, "frugalfit")
+        self._sent: dict[int, tuple[Any, Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def map(
+        self, function: Callable[[Any, Any], T], shared: Any, tasks: Iterable[Any]
+    ) -> Generator[T, None, None]:
+        """Tasks are drawn only a little ahead of their results, so there may be any number."""
+        pending: deque[Any] = deque()
+        try:
+            for task in tasks:
+                pending.append(self._submit(function, shared, task))
+                if len(pending) > 2 * self.count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _submit(self, function: Callable[[Any, Any], T], shared: Any, task: Any) -> Any:
+        if not self._on_cluster:
+            return (self.executor or self._threads).submit(function, shared, task)
+        if id(shared) not in self._sent:
+            [copy] = self.executor.scatter([shared], broadcast=True, hash=False)
+            self._sent[id(shared)] = shared, copy
+        return self.executor.submit(function, self._sent[id(shared)][1], task, pure=False)
