@@ -44,8 +44,12 @@ class Number:
     def write(self, table: Table, out: np.ndarray) -> None:
         values = table.numbers(self.name)
         values = np.where(np.isnan(values), self.fill, values)
-        for index, column in enumerate([values, *nonlinear_columns(values, self.knots)]):
-            out[:, index] = column
+        out[:, 0] = values
+        if self.knots:
+            out[:, 1:] = nonlinear_columns(values, self.knots)
+
+    def missing(self, table: Table) -> np.ndarray:
+        return np.isnan(table.numbers(self.name))
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,9 @@ class Category:
         codes = self._codes(table)
         for index in range(out.shape[1]):
             out[:, index] = codes == index + 1
+
+    def missing(self, table: Table) -> np.ndarray:
+        return table.labels(self.name).codes < 0
 
     def _codes(self, table: Table) -> np.ndarray:
         labels = table.labels(self.name)

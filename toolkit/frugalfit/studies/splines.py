@@ -20,19 +20,18 @@ def place_knots(values: np.ndarray, count: int) -> tuple[float, ...]:
     return tuple(knots.tolist()) if knots.size >= 3 else ()
 
 
-def nonlinear_columns(values: np.ndarray, knots: tuple[float, ...]) -> list[np.ndarray]:
+def cube_weights(knots: tuple[float, ...]) -> np.ndarray:
+    """The weight of each knot's max(x - knot, 0)**3 (rows) in each nonlinear column."""
+    inner, (last_but_one, last) = np.array(knots[:-2]), knots[-2:]
+    gap = last - last_but_one
+    weights = np.vstack([np.eye(inner.size), (inner - last) / gap, (last_but_one - inner) / gap])
+    return weights / (last - knots[0]) ** 2
+
+
+def nonlinear_columns(values: np.ndarray, knots: tuple[float, ...]) -> np.ndarray:
     """The columns that join `values` itself to make the spline: two fewer than the knots."""
-    if not knots:
-        return []
-    width = knots[-1] - knots[0]
-
-    def cube(knot: float) -> np.ndarray:
-        beyond = np.maximum(values - knot, 0.0)
-        return beyond * (beyond / width) ** 2
-
-    *inner, last_but_one, last = knots
-    near, far, gap = cube(last_but_one), cube(last), last - last_but_one
-    return [
-        cube(knot) - near * ((last - knot) / gap) + far * ((last_but_one - knot) / gap)
-        for knot in inner
-    ]
+    inside = np.minimum(values, knots[-1])
+    beyond = np.maximum(inside[:, None] - np.array(knots), 0.0)
+    # Past the last knot the cubes cancel to a straight line; following it loses no digits.
+    slopes = 3 * (knots[-1] - np.array(knots)) ** 2
+    return (beyond * beyond * beyond + np.outer(values - inside, slopes)) @ cube_weights(knots)

@@ -1,0 +1,71 @@
+"""A linear predictor as a table of points that a person can add up."""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.studies.codings import Category, Coding
+from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.splines import cube_weights
+
+
+class Item(NamedTuple):
+    """Something to read off a case, its usual size, and its weight in each model column."""
+
+    text: str
+    is_amount: bool
+    size: float
+    weights: np.ndarray
+
+
+def scorecard(encoding: Encoding, coefficients: np.ndarray) -> pd.DataFrame:
+    """Columns variable, item, points and if_missing. The points add up to the log odds."""
+    codings = {coding.name: coding for coding in encoding.codings}
+    rows = [("", "every case starts with", _rounded(coefficients[0], 1.0), "")]
+    for term in encoding.terms:
+        slopes = coefficients[1:][term.columns.start : term.columns.stop]
+        parents = [codings[name] for name in term.variables]
+        fill = _fill_text(parents[0]) if len(parents) == 1 else ""
+        for items in product(*map(_items, parents)):
+            weights = items[0].weights if len(items) == 1 else np.kron(*(x.weights for x in items))
+            if len(items) == 1 or weights.any():
+                points = _rounded(float(weights @ slopes), math.prod(x.size for x in items))
+                rows.append((term.name, _item_text(items), points, fill))
+                fill = ""
+    return pd.DataFrame(rows, columns=["variable", "item", "points", "if_missing"])
+
+
+def _items(coding: Coding) -> list[Item]:
+    unit = np.eye(len(coding.column_names) + 1)[:, 1:]
+    if isinstance(coding, Category):
+        return [
+            Item(f"{coding.name} is {level}", False, 1.0, weights)
+            for level, weights in zip(coding.levels, unit, strict=True)
+        ]
+    items = [Item(coding.name, True, abs(coding.fill), unit[1])]
+    if coding.knots:
+        size = (coding.knots[-1] - coding.knots[0]) ** 3
+        for knot, weights in zip(coding.knots, cube_weights(coding.knots), strict=True):
+            text = f"max({coding.name} {'−' if knot >= 0 else '+'} {abs(knot):.12g}, 0)³"
+            items.append(Item(text, True, size, np.append(0.0, weights)))
+    return items
+
+
+def _item_text(items: tuple[Item, ...]) -> str:
+    amounts = " × ".join(item.text for item in items if item.is_amount)
+    conditions = " and ".join(item.text for item in items if not item.is_amount)
+    parts = [amounts and f"for each unit of {amounts}", conditions and f"if {conditions}"]
+    return ", ".join(filter(None, parts))
+
+
+def _fill_text(coding: Coding) -> str:
+    return coding.fill if isinstance(coding, Category) else f"{coding.fill:.12g}"
+
+
+def _rounded(points: float, size: float) -> float:
+    """Four digits, and more where large contributions cancel, as with timestamps."""
+    digits = 4 + math.ceil(math.log10(max(abs(points) * size, 1.0)))
+    return float(f"{points:.{digits}g}")
