@@ -1,22 +1,94 @@
-"""Cells as labels."""
+"""Cells as text and as the levels of a category."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.studies.wording import spelling_key
 
-def spelling_key(label: str) -> str:
-    """What the spellings of one level have in common."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.split())).casefold()
+MISSING = (
+    *("", "?", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "(missing)"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+_INVISIBLE = "[\x00-\x08\x0e-\x1f\u200b\ufeff]"
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
 
 
 def label_of(value: object) -> str:
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()
+    """A cell as it would be typed: 2.0 is '2'."""
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0")
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def tidy(text: str) -> str:
+    """Without what cannot be seen: outer spaces, control characters, the form of accents."""
+    text = re.sub(r'^\s+"(.*)"\s*$', r"\1", re.sub(_INVISIBLE, "", text))
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each row's code (-1 if missing), and the trimmed texts that the codes point to.
+
+    Work done on the texts is done once for each, however many rows repeat it.
+    """
+    if column.dtype == object:
+        column = column.map(label_of, na_action="ignore")
+    codes, values = pd.factorize(column)
+    is_text = isinstance(values.dtype, pd.StringDtype)
+    texts = pd.Series(values if is_text else [label_of(x) for x in values], dtype="str")
+    # Quotes that follow a space were not taken for quotes when the line was split.
+    if texts.str.endswith('"').any():
+        texts = texts.str.replace(r'^\s+"(.*)"$', r"\1", regex=True)
+    texts = texts.str.strip(" \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff")
+    return without(texts.str.lower().isin(MISSING).to_numpy(), codes, texts)
+
+
+def without(drop: np.ndarray, codes: np.ndarray, texts: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """The codes and texts once the texts marked in `drop` count as missing."""
+    if not drop.any():
+        return codes, texts
+    renumbered = np.where(drop, -1, np.cumsum(~drop) - 1)
+    return np.append(renumbered, -1)[codes], texts[~drop].reset_index(drop=True)
 
 
 def read_labels(column: pd.Series) -> pd.Categorical:
-    labels = pd.Categorical(column)
-    return labels.rename_categories([label_of(x) for x in labels.categories])
+    """Text levels, sorted or in the order of a Categorical, with missing values as such."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        given = column.array.categories.tolist()
+        names = [tidy(label_of(level)) for level in given]
+        levels = [name for name in dict.fromkeys(names) if name.lower() not in MISSING]
+        return column.array if levels == given else _recoded(column.array.codes, names, levels)
+    codes, texts = distinct_texts(column)
+    names = [tidy(text) for text in texts.tolist()]
+    return _recoded(codes, names, sorted(set(names) - {""}, key=_sort_key))
+
+
+def merge_spellings(labels: pd.Categorical) -> tuple[pd.Categorical, list[list[str]]]:
+    """One level for 'Died' and 'died', under the commoner spelling; and what was merged."""
+    given = labels.categories.tolist()
+    counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(given))
+    families: dict[str, list[str]] = {}
+    family_of = {}
+    for index in np.argsort(-counts, kind="stable"):
+        level = given[index]
+        key = spelling_key(level)
+        # In 'AA', 'Aa' and 'aa' the case is the meaning.
+        family_of[level] = families.setdefault(level if _GENOTYPE.fullmatch(key) else key, [])
+        family_of[level].append(level)
+    merged = [family for family in families.values() if len(family) > 1]
+    names = [family_of[level][0] for level in given]
+    return _recoded(labels.codes, names, list(dict.fromkeys(names))), merged
+
+
+def _recoded(codes: np.ndarray, names: list[str], levels: list[str]) -> pd.Categorical:
+    position = {level: index for index, level in enumerate(levels)}
+    lookup = np.array([*(position.get(name, -1) for name in names), -1])
+    return pd.Categorical.from_codes(lookup[codes], pd.Index(levels, dtype="str"), validate=False)
+
+
+def _sort_key(level: str) -> tuple[bool, float, str, str]:
+    is_number = re.fullmatch(r"-?\d+(\.\d+)?", level) is not None
+    return not is_number, float(level) if is_number else 0.0, level.casefold(), level

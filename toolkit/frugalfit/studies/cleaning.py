@@ -7,30 +7,128 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.cells import label_of
+from frugalfit.studies.cells import distinct_texts
+from frugalfit.studies.columns import Column, as_category, as_number, column_kind
 from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.findings import Finding
+from frugalfit.studies.limits import check_design
+from frugalfit.studies.outcomes import read_outcome
 from frugalfit.studies.sample import Roles, Sample
 from frugalfit.studies.tables import Table
+from frugalfit.studies.wording import counted, quoted
+
+_UNUSABLE = {
+    "empty": ("is empty", "Left out; the rows stay."),
+    "date": ("holds dates or times", "Left out. To use it, make it a number, such as an age."),
+    "identifier": ("looks like an identifier", "Left out."),
+    "free text": ("looks like free text", "Left out."),
+}
 
 
-def clean(table: Table, roles: Roles, excluded: Collection[str]) -> Sample:
-    outcome = table.labels(roles.outcome)
-    event = label_of(roles.event) if roles.event is not None else outcome.categories[-1]
-    if len(outcome.categories) != 2 or event not in outcome.categories:
-        raise InputError(f"The outcome {roles.outcome!r} must have two values, one the event.")
-    rows = np.flatnonzero(outcome.codes >= 0)
-    frame = table.frame.take(rows).reset_index(drop=True)
-    variables = []
-    for name in table.columns:
-        if name in (roles.outcome, roles.groups) or not (
-            roles.priced is None or name in roles.priced
-        ):
-            continue
-        if name in roles.categorical or frame[name].dtype.kind not in "iuf":
-            frame[name] = table.labels(name)[rows].remove_unused_categories()
-        if frame[name].nunique() > 1:
-            variables.append(name)
+def clean(source: Table, roles: Roles, excluded: Collection[str]) -> Sample:
+    if roles.groups == roles.outcome:
+        raise InputError(f"{quoted(roles.outcome)} cannot be both outcome and groups. Change one.")
+    others = [name for name in source.columns if name not in (roles.outcome, roles.groups)]
+    # Each variable needs a column at least, so a hopeless table is refused before it is parsed.
+    check_design(len(source), {name: 1 for name in others if roles.is_priced(name)})
+    outcome = read_outcome(source, roles.outcome, roles.event)
+    table = source if outcome.rows.size == len(source) else source.take(outcome.rows)
+    cleaned = {name: table.frame[name].array for name in source.columns}
+    cleaned[roles.outcome] = _as_outcome(table, roles.outcome, outcome.labels)
+    notes = [*source.notes, *outcome.notes]
+    unused: dict[str, Finding] = {}
+    for name in others:
+        column, why_not = _read_column(table, name, roles, name in excluded)
+        cleaned[name] = column.values
+        if why_not is None:
+            notes += column.notes
+        else:
+            unused[name] = why_not
+    frame = pd.DataFrame(cleaned, copy=False)
+    variables = [name for name in others if name not in unused]
     encoding = Encoding.learn(frame, variables, roles.knots, roles.interactions)
-    codes = None if roles.groups is None else pd.factorize(frame[roles.groups])[0]
-    y = np.asarray(outcome[rows] == event, dtype=float)
-    return Sample(table, rows, replace(roles, event=event), frame, y, encoding, codes, {}, ())
+    codes = None if roles.groups is None else _group_codes(table, roles.groups, notes)
+    roles = replace(roles, event=outcome.event)
+    return Sample(source, outcome.rows, roles, frame, outcome.y, encoding, codes, unused, (*notes,))
+
+
+def _as_outcome(table: Table, name: str, labels: pd.Categorical) -> object:
+    if table.frame[name].dtype.kind in "biuf":
+        return table.frame[name].array
+    if labels.categories.str.fullmatch(r"0|-?[1-9]\d{0,8}").all():
+        return labels.categories.astype(int).to_numpy()[labels.codes]
+    return labels
+
+
+def _read_column(
+    table: Table, name: str, roles: Roles, is_excluded: bool
+) -> tuple[Column, Finding | None]:
+    """The cleaned column, and the reason if it cannot be a variable."""
+    kind = "category" if name in roles.categorical else column_kind(table, name)
+    column = Column(table.frame[name].array)
+    has_price = roles.priced is not None and name in roles.priced
+    if kind == "identifier" and has_price and _is_numeric(table, name):
+        kind, doubt = "number", f"{quoted(name)} looks like an identifier, but has a price."
+        notes = [Finding("warning", "identifier", name, doubt, "Used. Exclude it if it is one.")]
+    else:
+        notes = []
+    if kind in _UNUSABLE:
+        finding, action = _UNUSABLE[kind]
+        if has_price and kind in ("identifier", "free text"):
+            action += " To use it all the same, list it in categorical."
+        finding = f"{quoted(name)} {finding}."
+        return column, Finding("warning" if has_price else "note", kind, name, finding, action)
+    try:
+        column = as_number(table, name) if kind == "number" else as_category(table, name)
+    except InputError as fault:
+        if roles.is_priced(name):
+            if not is_excluded:
+                raise
+            return column, Finding("note", "unreadable", name, str(fault), "It is excluded.")
+    if not roles.is_priced(name):
+        return column, Finding(
+            "warning",
+            "no price",
+            name,
+            f"{quoted(name)} has no price.",
+            "Left out. Price it to make it a candidate; 0 is a price.",
+        )
+    if kind == "category" and name in roles.knots:
+        raise InputError(f"{quoted(name)} is a category, so it cannot have knots. Remove them.")
+    return column._replace(notes=(*notes, *column.notes)), _lack_of_variety(name, column)
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    return bool(
+        pd.to_numeric(table.column(name).dropna().iloc[:200], errors="coerce").notna().all()
+    )
+
+
+def _lack_of_variety(name: str, column: Column) -> Finding | None:
+    missing = pd.isna(column.values)
+    values = column.values[~missing]
+    if not len(values):
+        finding, action = _UNUSABLE["empty"]
+        return Finding("warning", "empty", name, f"{quoted(name)} {finding}.", action)
+    is_number = isinstance(values, np.ndarray)
+    if (values != values[0]).any() or (missing.any() and not is_number):
+        return None
+    value = f"{values[0]:g}" if is_number else quoted(values[0])
+    finding = f"{quoted(name)} is constant: {value} on every row"
+    if missing.any():
+        action = "Left out. If an empty cell means something, list the column in categorical."
+        return Finding("warning", "constant", name, f"{finding} that is not empty.", action)
+    return Finding("note", "constant", name, f"{finding}.", "Left out.")
+
+
+def _group_codes(table: Table, name: str, notes: list[Finding]) -> np.ndarray:
+    codes, texts = distinct_texts(table.column(name))
+    codes = np.append(pd.factorize(texts)[0], -1)[codes]
+    if (missing := np.flatnonzero(codes < 0)).size:
+        raise InputError(
+            f"The groups column {quoted(name)} is missing on {table.place(missing)}, so those "
+            "rows cannot be kept with their group. Fill it in, or delete the rows."
+        )
+    finding = f"{quoted(name)} puts the rows in {counted(int(codes.max()) + 1, 'group')}."
+    notes.append(Finding("note", "groups", name, finding, "A group is never split."))
+    return codes

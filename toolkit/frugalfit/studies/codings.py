@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.cells import spelling_key
 from frugalfit.studies.splines import nonlinear_columns, place_knots
 from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import named, quoted
+from frugalfit.studies.wording import named, quoted, spelling_key
 
 MISSING_LEVEL = "(missing)"
 
@@ -68,7 +67,7 @@ class Category:
     @classmethod
     def learn(cls, name: str, column: pd.Series) -> "Category":
         labels = column.array
-        names = [*labels.categories, MISSING_LEVEL]
+        names = [*labels.categories.tolist(), MISSING_LEVEL]
         counts = np.bincount(labels.codes.astype(np.intp) % len(names), minlength=len(names))
         levels = tuple(dict.fromkeys(names[index] for index in np.flatnonzero(counts)))
         absent = tuple(names[index] for index in np.flatnonzero(counts[:-1] == 0))
@@ -102,14 +101,17 @@ class Category:
         labels = table.labels(self.name)
         exact = dict.fromkeys(self.absent, self.levels.index(self.commonest))
         exact |= {level: index for index, level in enumerate(self.levels)}
-        loose = {spelling_key(level): index for level, index in exact.items()}
-        found = [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels.categories]
+        loose: dict[str, int] = {}
+        for level, index in exact.items():
+            # Where two levels differ only in case, a third spelling could be either.
+            loose[key] = -1 if (key := spelling_key(level)) in loose else index
+        found = [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels.categories.tolist()]
         codes = np.array([*found, exact[self.fill]])[labels.codes]
         unseen = np.flatnonzero(codes < 0)
         if unseen.size:
             raise InputError(
                 f"{quoted(self.name)} is {named(labels[unseen].unique())} on "
-                f"{table.place(unseen)}, which the model has never seen. Use one of "
+                f"{table.place(unseen)} of {table.name}, which the model has never seen. Use one of "
                 f"{named(self.levels)}, or leave the cell empty."
             )
         return codes

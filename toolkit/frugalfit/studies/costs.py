@@ -10,6 +10,9 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.studies.wording import finite, quoted, suggestion
 
+# Sums such as 0.1 + 0.2 land just above the cap that they equal.
+CAP_SLACK = 1 + 1e-12
+
 
 def price(amount: Any, name: str, place: str = "") -> float:
     what = f"The price of {quoted(name)}{place}"

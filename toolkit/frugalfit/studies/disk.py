@@ -9,26 +9,34 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from frugalfit.errors import InputError
+from frugalfit.studies import limits
 
 FilePath = str | PathLike[str]
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def read_bytes(path: FilePath) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
+        file = Path(path).expanduser()
+        limits.check_bytes(file.stat().st_size, limits.MAX_FILE_BYTES, file.name)
+        return file.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
 def decode(content: bytes, name: str) -> str:
     """The text of a file in one of the encodings that spreadsheets and editors write."""
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
-        raise InputError(f"{name} is not readable text. Save it again as UTF-8.")
-    return str(match)
+    guess = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)
+    try:
+        return content.decode(guess["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{name} is not text that can be read. Save it as UTF-8; a table can also be xlsx "
+            "or Parquet."
+        ) from None
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from frugalfit.errors import InputError
 from frugalfit.studies.codings import Category, Coding, Number
 from frugalfit.studies.limits import check_design
 from frugalfit.studies.tables import TableSource, read_table
-from frugalfit.studies.wording import closest, finite, listed, quoted, suggestion
+from frugalfit.studies.wording import closest, find_name, finite, listed, quoted, suggestion
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,9 @@ class Encoding:
 
     def _check_present(self, columns: Sequence[str], table_name: str) -> None:
         present = set(columns)
-        if missing := [name for name in self.variables if name not in present]:
+        if missing := [
+            name for name in self.variables if name not in present and not find_name(name, columns)
+        ]:
             spare = present.difference(self.variables)
             hints = [
                 quoted(name)

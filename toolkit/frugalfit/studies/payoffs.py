@@ -1,5 +1,6 @@
 """What right and wrong decisions are worth, per case."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -82,11 +83,12 @@ def as_payoffs(given: Any) -> Payoffs | None:
     """Payoffs from themselves, or from a dict of the four amounts or of the ratios."""
     if given is None or isinstance(given, Payoffs):
         return given
-    keys = set(given) if isinstance(given, dict) else set()
+    amounts = {str(k).lower(): x for k, x in given.items()} if isinstance(given, Mapping) else {}
+    keys = set(amounts)
     if keys == {"tp", "fn", "fp", "tn"}:
-        return Payoffs(**given)
+        return Payoffs(**amounts)
     if {"false_alarm", "miss_ratio"} <= keys <= set(Ratios._fields):
-        return Payoffs.from_ratios(**given)
+        return Payoffs.from_ratios(**amounts)
     raise InputError(
         f"The payoffs {given!r} cannot be read. Give all of tp, fn, fp and tn, or false_alarm "
         "and miss_ratio (hit_ratio and clear_ratio are optional)."

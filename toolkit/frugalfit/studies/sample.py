@@ -31,6 +31,9 @@ class Roles:
     interactions: tuple[tuple[str, str], ...]
     groups: str | None
 
+    def is_priced(self, name: str) -> bool:
+        return self.priced is None or name in self.priced
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -85,14 +88,16 @@ class Sample:
 def checked_knots(knots: Any, columns: tuple[str, ...]) -> dict[str, int]:
     if not isinstance(knots, Mapping | None):
         raise InputError(f"knots is {knots!r}. Give a count for each variable, as in {{'age': 4}}.")
-    known_names(knots, columns, "knots")
     for name, count in (knots or {}).items():
         if not isinstance(count, Integral) or not 3 <= int(count) <= MAX_KNOTS:
             raise InputError(
                 f"knots asks for {count!r} knots in {quoted(name)}. Give a whole number from 3 "
                 f"to {MAX_KNOTS}, or leave the variable out of knots for a straight line."
             )
-    return {str(name): int(count) for name, count in (knots or {}).items()}
+    return {
+        known_names([name], columns, "knots")[0]: int(count)
+        for name, count in (knots or {}).items()
+    }
 
 
 def checked_pairs(pairs: Any, columns: tuple[str, ...]) -> tuple[tuple[str, str], ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from frugalfit.errors import InputError
-from frugalfit.studies.costs import Costs
+from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.payoffs import Payoffs, as_payoffs
 from frugalfit.studies.wording import finite, known_names, named, quoted, suggestion
@@ -66,8 +66,7 @@ class Settings:
                 )
         if self.required and self.max_cost is not None:
             least = costs.total(self.required)
-            # Sums such as 0.1 + 0.2 land just above the cap that they equal.
-            if least > self.max_cost * (1 + 1e-12):
+            if least > self.max_cost * CAP_SLACK:
                 raise InputError(
                     f"The required variables, {named(self.required)}, cost {least:g}, which is "
                     f"above max_cost, {self.max_cost:g}. Raise the cap, or require fewer."

@@ -236,8 +236,10 @@ class Study:
         return Study(source, **arguments)
 
     def _keeps_design(self, changes: Mapping[str, Any], settings: Settings) -> bool:
-        if changes.keys() & set(ROLE_ARGUMENTS):
-            return False
+        for name in changes.keys() & set(ROLE_ARGUMENTS):
+            new = tuple(changes[name]) if isinstance(changes[name], list) else changes[name]
+            if repr(new) != repr(getattr(self, name)):
+                return False
         readmitted = set(self._settings.excluded) - set(settings.excluded)
         if not readmitted <= set(self.variables):
             return False

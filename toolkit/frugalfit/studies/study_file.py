@@ -2,13 +2,13 @@
 
 import tomllib
 from dataclasses import asdict
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from frugalfit.errors import InputError
+from frugalfit.studies.disk import FilePath, decode, read_bytes
 from frugalfit.studies.study import ARGUMENTS, Study
 from frugalfit.studies.wording import quoted, suggestion
 
@@ -16,14 +16,10 @@ FORMAT = 1
 KEYS = ("format", "data", *ARGUMENTS)
 
 
-def read_study(path: str | PathLike[str]) -> Study:
+def read_study(path: FilePath) -> Study:
     """The study in a TOML file, whose paths are relative to its own folder."""
     path = Path(path)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read: {error}.") from None
-    arguments = parse_study(text, path.name)
+    arguments = parse_study(decode(read_bytes(path), path.name), path.name)
     if isinstance(arguments.get("costs"), str):
         arguments["costs"] = path.parent / arguments["costs"]
     return Study(path.parent / arguments.pop("data"), **arguments)
@@ -32,9 +28,15 @@ def read_study(path: str | PathLike[str]) -> Study:
 def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     """The checked keys of a study file: `data` and the arguments. Opens no file that it names."""
     try:
-        entries = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{name} is not valid TOML: {error}. Text needs quotes.") from None
+        written = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not valid TOML: {error}. Write key = value once for each key, with text "
+            "in straight quotes, a decimal point in numbers, and / in paths."
+        ) from None
+    entries = {key.lower(): value for key, value in written.items()}
+    if len(entries) < len(written):
+        raise InputError(f"{name} has a key twice, in different letter case. Keep one.")
     version = entries.pop("format", FORMAT)
     if version != FORMAT:
         raise InputError(
@@ -44,6 +46,8 @@ def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     for key in entries:
         if key not in KEYS:
             raise InputError(f"{name} has the unknown key {quoted(key)}. {suggestion(key, KEYS)}")
+    for section in ("payoffs", "knots", "costs"):
+        _check_section(name, section, entries.get(section))
     for key, example in [("data", "table.csv"), ("outcome", "died")]:
         if not isinstance(entries.get(key), str):
             raise InputError(
@@ -52,12 +56,27 @@ def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     return entries
 
 
+def _check_section(name: str, section: str, entries: Any) -> None:
+    """In TOML, a key written at the end of the file belongs to the last section."""
+    for key, value in entries.items() if isinstance(entries, dict) else ():
+        # A variable may be called 'title' or 'groups', and then it has a number.
+        could_belong = section != "payoffs" and not isinstance(value, str | list)
+        if key in KEYS and (key in ("max_cost", "prevalence") or not could_belong):
+            raise InputError(f"{name} has {key} under [{section}]. Move it above every [section].")
+
+
 def study_toml(study: Study, data: str | None = None) -> str:
     """A study file for `study`, prices included. `data` is the table's path, as seen from the
     file; by default it is the bare name of the file that the study was read from."""
     arguments = study.arguments()
     arguments["costs"] = study.price_list and study.price_list.to_data()
     arguments["payoffs"] = study.payoffs and asdict(study.payoffs)
+    # A CSV file forgets which columns of numbers were Categoricals.
+    given = study.sample.source.frame
+    coded = [
+        coding.name for coding in study.encoding.codings if given[coding.name].dtype == "category"
+    ]
+    arguments["categorical"] = tuple(dict.fromkeys([*study.categorical, *coded]))
     defaults = Study.__init__.__kwdefaults__ or {}
     entries = {
         key: value

@@ -1,10 +1,14 @@
 """Phrases that messages share, and the checks of names and amounts that use them."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
+
+import pandas as pd
 
 from frugalfit.errors import InputError
 
@@ -22,8 +26,30 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
-def named(names: Iterable[object]) -> str:
-    return listed(map(quoted, names))
+def named(names: Iterable[object], most: int = 8) -> str:
+    return listed(map(quoted, names), most)
+
+
+def located(index: pd.Index) -> str:
+    """'line 4' or 'rows 4 and 9', from an index that is named for its unit."""
+    more = [f"{len(index) - 8:,} more"] if len(index) > 8 else []
+    return f"{index.name}{'s' * (len(index) > 1)} {listed([*index[:8], *more], most=9)}"
+
+
+def spelling_key(text: str) -> str:
+    """What the spellings of one name or level have in common."""
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    key = re.sub(r"(?<=\w)\.$", "", re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key))
+    return {"true": "1", "false": "0"}.get(key, key)
+
+
+def find_name(name: str, known: Sequence[str]) -> str | None:
+    """`name` as `known` spells it, where only case or spacing differs and just one fits."""
+    if name in known:
+        return name
+    key = spelling_key(name)
+    matches = [other for other in known if spelling_key(other) == key]
+    return matches[0] if len(matches) == 1 else None
 
 
 def counted(count: int, noun: str) -> str:
@@ -49,14 +75,15 @@ def known_names(names: Any, known: Sequence[str], setting: str) -> tuple[str, ..
         return ()
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [names]
-    unique = tuple(dict.fromkeys(map(str, names)))
-    for name in unique:
-        if name not in known:
+    found = []
+    for name in map(str, names):
+        if (column := find_name(name, known)) is None:
             raise InputError(
                 f"{setting} names {quoted(name)}, which is not a column of the table. "
                 + suggestion(name, known)
             )
-    return unique
+        found.append(column)
+    return tuple(dict.fromkeys(found))
 
 
 def finite(value: Any, what: str) -> float:

@@ -1,0 +1,108 @@
+"""What kind of thing each column holds."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.studies.cells import distinct_texts, merge_spellings
+from frugalfit.studies.findings import Finding
+from frugalfit.studies.numerals import NO_NUMBER, UNIT
+from frugalfit.studies.tables import Table
+from frugalfit.studies.wording import listed, named, quoted
+
+FEW_VALUES = 10
+MANY_VALUES = 20
+_SAMPLE_ROWS = 5_000
+_NUMBER = rf"(?i)[-−+(]? ?(?:{UNIT})?[\s\pZ]?[-−+]?(?:[.,]?\pN[\pN.,'’\pZ]*(?:e[-+]?\d+)?|inf(?:inity)?)(?:{UNIT})?[-)]?"  # noqa: E501
+_QUANTITY = r"[<>≤≥~]?=? ?[-−]?\d[\d.,]* ?[\pL°%/²³]*"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"(?i)(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d\d?:\d\d(?::\d\d)?"
+    rf"|\d\d?[- ]?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T].*)?"
+)
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|uuid|mrn|identifier)$|^id[\W_]|^unnamed: \d+$"
+    r"|^(index|(patient|subject|person|customer|record|case|row)[\W_]?(id|no|nr|number)?)$)"
+    r"|[a-z](Id|ID)$"
+)
+
+
+class Column(NamedTuple):
+    values: Any
+    notes: tuple[Finding, ...] = ()
+
+
+def column_kind(table: Table, name: str) -> str:
+    """One of number, category, identifier, free text, date and empty, as the cells suggest."""
+    column = table.column(name)
+    if column.dtype.kind in "mM":
+        return "date"
+    if column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    if len(column) > _SAMPLE_ROWS:
+        column = column.dropna()
+        column = column.iloc[:: 1 + len(column) // _SAMPLE_ROWS]
+    if column.dtype.kind in "iuf":
+        return _number_kind(name, table.column(name))
+    codes, texts = distinct_texts(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    if texts.empty:
+        return "empty" if distinct_texts(table.column(name))[1].empty else "category"
+    is_number = texts.str.fullmatch(_NUMBER).to_numpy()
+    is_blank = texts.str.lower().isin(NO_NUMBER).to_numpy()
+    counts = counts * ~is_blank
+    if not is_number.all() or texts.iloc[0].count(".") == 2:
+        if counts[texts.str.fullmatch(_DATE)].sum() > 0.9 * counts.sum():
+            return "date"
+        is_quantity = is_number | texts.str.fullmatch(_QUANTITY).to_numpy()
+        # Many numbers and a few strays make a faulty number column; 0, 1, 2, '3+' is a category.
+        faulty = is_quantity.sum() > FEW_VALUES and 2 * counts[is_quantity].sum() > counts.sum()
+        if not (faulty or (is_number.any() and (is_number | is_blank).all())):
+            return _text_kind(name, texts, int(counts.sum()))
+    return _number_kind(name, table.column(name))
+
+
+def _number_kind(name: str, column: pd.Series) -> str:
+    head = pd.to_numeric(column.iloc[:200], errors="coerce").to_numpy(float, na_value=np.nan)
+    if np.isnan(head).all() and column.isna().all():
+        return "empty"
+    running = head.size > 2 * MANY_VALUES and (head[1:] == head[:-1] + 1).all()
+    named_so = (
+        _ID_NAME.search(name) and (head == head.round()).any() and column.nunique() > MANY_VALUES
+    )
+    return "identifier" if running or named_so else "number"
+
+
+def _text_kind(name: str, texts: pd.Series, rows: int) -> str:
+    if len(texts) <= MANY_VALUES:
+        return "category"
+    if _ID_NAME.search(name):
+        return "identifier"
+    if 2 * len(texts) <= rows:
+        return "category"
+    return "free text" if texts.str.contains(" ").mean() > 0.5 else "identifier"
+
+
+def as_number(table: Table, name: str) -> Column:
+    fix = "If the column is no measurement, list it in categorical or in excluded."
+    values, remark = table.read_numbers(name, fix)
+    finding = f"A separator in {quoted(name)} could mark decimals or thousands."
+    return Column(values, (Finding("note", "separator", name, finding, remark),) if remark else ())
+
+
+def as_category(table: Table, name: str) -> Column:
+    labels = table.labels(name).remove_unused_categories()
+    if isinstance(table.column(name).dtype, pd.CategoricalDtype):
+        return Column(labels)
+    labels, merged = merge_spellings(labels)
+    return Column(labels, tuple(_spelling_notes(name, merged)))
+
+
+def _spelling_notes(name: str, merged: list[list[str]]) -> Iterator[Finding]:
+    if merged:
+        families = listed((f"({named(family)})" for family in merged), most=4)
+        finding = f"{quoted(name)} has several spellings of one value: {families}."
+        yield Finding("note", "merged spellings", name, finding, "Merged under the commonest.")

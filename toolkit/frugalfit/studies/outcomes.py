@@ -1,0 +1,75 @@
+"""The outcome column: its two values, and which is the event."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.studies.cells import label_of, tidy
+from frugalfit.studies.columns import FEW_VALUES, as_category
+from frugalfit.studies.findings import Finding
+from frugalfit.studies.tables import Table
+from frugalfit.studies.wording import counted, find_name, listed, quoted, spelling_key
+
+# Keys of the values whose meaning is plain, the event last. True and false have the keys 1 and 0.
+_PLAIN_PAIRS = [("0", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
+
+
+class Outcome(NamedTuple):
+    """For the `rows` that have an outcome: its label, and 1.0 where that is the `event`."""
+
+    rows: np.ndarray
+    labels: pd.Categorical
+    y: np.ndarray
+    event: str
+    notes: tuple[Finding, ...]
+
+
+def outcome_counts(table: Table, name: str) -> dict[str, int]:
+    """The values from which to choose the event, with their numbers of rows."""
+    return _counts(as_category(table, name).values)
+
+
+def plain_event(values: list[str]) -> str | None:
+    """The event of 0/1, true/false and yes/no; None where the user must choose."""
+    by_key = {spelling_key(value): value for value in values}
+    return next((by_key[pair[1]] for pair in _PLAIN_PAIRS if set(pair) == set(by_key)), None)
+
+
+def read_outcome(table: Table, name: str, event: Any) -> Outcome:
+    labels, notes = as_category(table, name)
+    counts = _counts(labels)
+    tally = listed(f"{quoted(value)} ({counted(count, 'row')})" for value, count in counts.items())
+    subject = f"The outcome {quoted(name)}"
+    if len(counts) < 2:
+        held = f"has only one value, {tally}" if counts else "is empty"
+        raise InputError(f"{subject} {held}. It needs rows both with and without the event.")
+    if len(counts) > 2:
+        rarest = min(counts, key=counts.__getitem__)
+        place = table.place(np.flatnonzero(labels == rarest))
+        fix = (
+            f"{quoted(rarest)} is on {place}. Recode it, empty those cells, or delete the rows."
+            if len(counts) <= FEW_VALUES
+            else "Choose a yes/no column, or make one from this."
+        )
+        raise InputError(f"{subject} must have two values, and has {len(counts):,}: {tally}. {fix}")
+    values = list(counts)
+    chosen = plain_event(values) if event is None else find_name(tidy(label_of(event)), values)
+    if chosen is None:
+        cause = "either could be the event" if event is None else f"neither is {quoted(event)}"
+        raise InputError(
+            f"{subject} has the values {tally}, and {cause}. Set event to one of them."
+        )
+    rows = np.flatnonzero(labels.codes >= 0)
+    finding = f"{subject} has the values {tally}."
+    notes += (Finding("note", "event", name, finding, f"The event is {quoted(chosen)}."),)
+    if (missing := np.flatnonzero(labels.codes < 0)).size:
+        finding = f"{subject} is missing in {counted(missing.size, 'row')}: {table.place(missing)}."
+        action = f"Left out, which leaves {counted(rows.size, 'row')}."
+        notes += (Finding("warning", "missing outcome", name, finding, action),)
+    return Outcome(rows, labels[rows], (labels[rows] == chosen).astype(float), chosen, notes)
+
+
+def _counts(labels: pd.Categorical) -> dict[str, int]:
+    return labels.value_counts().to_dict()
