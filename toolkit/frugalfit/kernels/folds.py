@@ -6,7 +6,7 @@ A round labels every row with a fold. Split f validates on fold f and models on 
 import numpy as np
 
 from frugalfit.kernels.compiling import helper, inline, kernel
-from frugalfit.kernels.likelihood import padded
+from frugalfit.kernels.likelihood import add_derivatives, clear, padded
 
 BOTH, UNUSED = 254, 255
 """Labels for a user's own split, which may use a row in both of its two folds or in neither."""
@@ -74,3 +74,36 @@ def gather(
         for i in range(order.size):
             case = order[i]
             to_first[i], to_second[i] = first[case], second[case]
+
+
+@helper
+def derive_by_fold(
+    folded: np.ndarray,
+    model: np.ndarray,
+    beta: np.ndarray,
+    starts: np.ndarray,
+    splits: int,
+    scratch: tuple[np.ndarray, np.ndarray],
+    by_fold: np.ndarray,
+) -> None:
+    """Each modelling fold's gradient or, where `by_fold` has room, its information matrix."""
+    curved = by_fold.shape[1] > 1
+    for fold in range(1 if splits == 1 else 0, len(by_fold)):
+        part = by_fold[fold]
+        clear(part, model.size, curved)
+        add_derivatives(
+            folded, model, None, beta, starts[fold], starts[fold + 1], scratch, part, curved
+        )
+
+
+@helper
+def sum_other_folds(by_fold: np.ndarray, left_out: int, size: int, total: np.ndarray) -> None:
+    """What `derive_by_fold` would give for a split's modelling rows together."""
+    for a in range(min(size, len(total))):
+        width = a + 1 if len(total) > 1 else size
+        for b in range(width):
+            total[a, b] = 0.0
+        for fold in range(len(by_fold)):
+            if fold != left_out:
+                for b in range(width):
+                    total[a, b] += by_fold[fold, a, b]

@@ -16,6 +16,7 @@ from frugalfit.kernels.tiles import (
     PADDING,
     add_product,
     greatest,
+    halved,
     if_positive,
     least,
     load,
@@ -24,22 +25,15 @@ from frugalfit.kernels.tiles import (
     store,
     take_sum,
     tile_rows,
-    times_power_of_two,
 )
 
 OUTCOME, INTERCEPT, FIRST_COLUMN = 0, 1, 2
 BLOCK = 1024
 """Rows summed in the panel's precision, while in cache; blocks are then added in float64."""
 
-
-def _halving_series(terms: int) -> tuple[float, ...]:
-    """A polynomial for 2**-f on [-1/2, 1/2], highest power first."""
-    fit = np.polynomial.Chebyshev.interpolate(lambda f: 2.0**-f, terms - 1, domain=[-0.5, 0.5])
-    return tuple(float(c) for c in fit.convert(kind=np.polynomial.Polynomial).coef[::-1])
-
-
-_SINGLE = _halving_series(6)
-_DOUBLE = tuple((-math.log(2)) ** i / math.factorial(i) for i in range(12, -1, -1))
+_PADE = (25.039106681, 8.677838839)
+"""Minimax (a, b) in 2**-f = (a - bf + f²) / (a + bf + f²) for |f| <= 1/2: good to 5e-7."""
+_HALVING = tuple((-math.log(2)) ** i / math.factorial(i) for i in range(12, -1, -1))
 _ATANH = tuple(2 / (2 * i + 1) for i in range(14, -1, -1))
 _LOG2_E = 1 / math.log(2)
 
@@ -82,18 +76,19 @@ def _polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
 
 
 @inline
-def _exp_negated(x: Any) -> Any:
-    """exp(-x) by a polynomial: a library call would take the rows one at a time."""
+def _in_halvings(x: Any) -> tuple[Any, Any]:
+    """Whole w and small f with exp(-x) = 2**-w 2**-f. A call to exp would take rows one by one."""
     halvings = least((greatest((x * _LOG2_E, -100.0)), 100.0))
     whole = rounded((halvings,))
-    rest = halvings - whole
-    fraction = _polynomial(rest, _SINGLE) if tile_rows(x) == PADDING else _polynomial(rest, _DOUBLE)
-    return times_power_of_two((fraction, 0.0 - whole))
+    return whole, halvings - whole
 
 
 @inline
 def risk_of(log_odds: Any) -> Any:
-    return 1.0 / (1.0 + _exp_negated(log_odds))
+    """The logistic function, to float32 accuracy."""
+    whole, rest = _in_halvings(log_odds)
+    above, below = (rest - _PADE[1]) * rest + _PADE[0], (rest + _PADE[1]) * rest + _PADE[0]
+    return below / (below + halved((above, whole)))
 
 
 @inline
@@ -159,7 +154,8 @@ def add_derivatives(
                 residual, spread = outcome - risk, risk - risk * risk
             else:
                 weight = load(weights, 0, i)
-                odds = _exp_negated(magnitude((log_odds,)))
+                whole, small = _in_halvings(magnitude((log_odds,)))
+                odds = halved((_polynomial(small, _HALVING), whole))
                 likelier = 1.0 / (1.0 + odds)
                 risk = if_positive((log_odds, likelier, odds * likelier))
                 residual, spread = weight * (outcome - risk), weight * odds * likelier * likelier
@@ -167,7 +163,8 @@ def add_derivatives(
                 rest = greatest((log_odds, 0.0)) - outcome * log_odds
                 row_loss = rest + ratio * _polynomial(ratio * ratio, _ATANH)
                 add_product(sums, model.size, weight, row_loss)
-            store(curvature, 0, i - block, spread)
+            if curved:
+                store(curvature, 0, i - block, spread)
             for j in range(model.size):
                 add_product(sums, j, residual, load(panel, model[j], i))
         for j in range(model.size):

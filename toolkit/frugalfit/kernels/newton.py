@@ -1,4 +1,4 @@
-"""Newton's method for logistic regression: a quick form that may give up, and a safe one."""
+"""The safe fit: damped Newton steps in float64, with the linear algebra that they need."""
 
 import math
 
@@ -10,12 +10,9 @@ from frugalfit.kernels.likelihood import add_derivatives, aligned_zeros, clear, 
 RIDGE = 1e-4
 """The penalty on standardised slopes that stands in where the likelihood has no unique maximum."""
 
-QUICK_PIVOT = 1e-3
-"""A column with less than this share of its information left is too collinear for float32."""
 _SAFE_PIVOT = 1e-13
-_CONVERGING = 0.05
+CONVERGING = 0.05
 """Toward a maximum at infinity, the decrement never shrinks by as much as this in a step."""
-_QUICK_STEPS = 7
 _SAFE_STEPS = 200
 
 
@@ -45,62 +42,25 @@ def factorise(matrix: np.ndarray, size: int, least_pivot: float) -> bool:
 
 
 @helper
-def solve(slopes: np.ndarray, size: int) -> float:
-    """Turn the gradient of factorised `slopes` into the Newton step; return the decrement.
+def solve(factor: np.ndarray, size: int, step: np.ndarray) -> float:
+    """Turn a gradient into the Newton step, in place, and return the decrement.
 
     The decrement is twice the log-likelihood that the step should gain.
     """
-    step, decrement = slopes[slopes.shape[0] - 1], 0.0
+    decrement = 0.0
     for a in range(size):
         value = step[a]
         for b in range(a):
-            value -= slopes[a, b] * step[b]
+            value -= factor[a, b] * step[b]
         step[a] = value
     for a in range(size):
-        decrement += step[a] * step[a] * slopes[a, a]
-        step[a] *= slopes[a, a]
+        decrement += step[a] * step[a] * factor[a, a]
+        step[a] *= factor[a, a]
     for a in range(size - 1, 0, -1):
         value = step[np.uintp(a)]
         for b in range(a):
-            step[b] -= slopes[np.uintp(a), b] * value
+            step[b] -= factor[np.uintp(a), b] * value
     return decrement
-
-
-@helper
-def fit_quickly(
-    panel: np.ndarray,
-    model: np.ndarray,
-    rows: tuple[int, int, int],
-    beta: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray],
-    slopes: np.ndarray,
-    tolerance: float,
-) -> bool:
-    """Improve `beta` on rows [0, a) and [b, c), from `slopes` taken there at `beta`.
-
-    The information matrix is kept for as long as steps shrink fast. False if no well-defined
-    maximum came within reach.
-    """
-    size, curved, previous = model.size, True, np.inf
-    step = slopes[slopes.shape[0] - 1]
-    for iteration in range(_QUICK_STEPS):
-        if curved and not factorise(slopes, size, QUICK_PIVOT):
-            return False
-        decrement = solve(slopes, size)
-        if not decrement < 2 * previous:
-            return False
-        for j in range(size):
-            beta[j] += step[j]
-        shrinkage = decrement / previous
-        converging = iteration > 0 and shrinkage < _CONVERGING
-        if decrement < 1e-8 or (converging and decrement * shrinkage < tolerance):
-            return True
-        curved = shrinkage > 0.02 or decrement > 2 * size
-        previous = decrement
-        clear(slopes, size, curved)
-        add_derivatives(panel, model, None, beta, 0, rows[0], scratch, slopes, curved)
-        add_derivatives(panel, model, None, beta, rows[1], rows[2], scratch, slopes, curved)
-    return False
 
 
 @helper
@@ -152,12 +112,12 @@ def fit_safely(
         loss = _penalised_derivatives(panel, model, weights, penalty, beta, scratch, slopes)
     for _ in range(_SAFE_STEPS):
         regular = factorise(slopes, size, _SAFE_PIVOT)
-        decrement = solve(slopes, size)
+        decrement = solve(slopes, size, slopes[size])
         for j in range(size):
             step[j] = slopes[size, j]
             beta[j] += step[j]
         if decrement < tolerance:
-            return regular and decrement < _CONVERGING * previous, loss, slopes
+            return regular and decrement < CONVERGING * previous, loss, slopes
         previous = decrement
         for _ in range(60):
             tried = _penalised_derivatives(panel, model, weights, penalty, beta, scratch, slopes)

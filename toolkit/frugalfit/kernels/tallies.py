@@ -12,7 +12,7 @@ import numpy as np
 
 from frugalfit.kernels.compiling import helper, inline
 from frugalfit.kernels.likelihood import OUTCOME, log_odds_at, risk_of
-from frugalfit.kernels.tiles import PADDING, if_positive, least, store
+from frugalfit.kernels.tiles import PADDING, floored, if_positive, least, load, store
 
 _TAIL = [step / 10**digits for digits in (5, 4, 3) for step in range(1, 10)]
 CUTOFFS = np.round([0, *_TAIL, *np.arange(1, 100) / 100, *(1 - np.array(_TAIL[::-1])), 1], 5)
@@ -27,6 +27,7 @@ COUNT_ROWS, BALANCED_ROWS, GENERAL_ROWS = 2, 5, 9
 LANES = 4
 """Neighbouring rows count into separate copies, or each would wait for the one before."""
 STRIDE = 160
+_LANE_STARTS = (np.arange(PADDING) % LANES * 2 * STRIDE).astype(np.float32).reshape(1, PADDING)
 
 
 @inline
@@ -52,10 +53,15 @@ def count_observed(
 ) -> None:
     """Count rows [start, stop) by outcome and risk bin."""
     for i in range(start, stop, PADDING):
-        place = _bin_of(log_odds_at(panel, model, beta, i))
-        store(cells, 0, i - start, place)
+        first_cell = load(panel, OUTCOME, i) * STRIDE + load(_LANE_STARTS, 0, 0)
+        store(
+            cells,
+            0,
+            i - start,
+            first_cell + floored((_bin_of(log_odds_at(panel, model, beta, i)),)),
+        )
     for i in range(np.uintp(stop - start)):
-        histogram[cells[1, i + np.uintp(start)] + cells[0, i]] += 1
+        histogram[cells[0, i]] += 1
 
 
 @helper

@@ -93,7 +93,7 @@ def _llvm(name: str, builder: Any, value: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [value])
 
 
-def _scale(builder: Any, value: Any, exponent: Any) -> Any:
+def _halve(builder: Any, value: Any, exponent: Any) -> Any:
     vector = value.type
     bits = _bits(vector)
     whole = ir.VectorType(ir.IntType(bits), vector.count)
@@ -101,7 +101,7 @@ def _scale(builder: Any, value: Any, exponent: Any) -> Any:
     # Adding 1.5 * 2**mantissa leaves a small integer in the low bits, with no conversion.
     low = builder.fadd(exponent, vector([1.5 * 2.0**mantissa] * vector.count))
     shifted = builder.shl(builder.bitcast(low, whole), whole([mantissa] * vector.count))
-    return builder.bitcast(builder.add(builder.bitcast(value, whole), shifted), vector)
+    return builder.bitcast(builder.sub(builder.bitcast(value, whole), shifted), vector)
 
 
 def _extend(function: Callable[..., Any], build: Callable[..., Any]) -> None:
@@ -123,8 +123,9 @@ _extend(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 greatest = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 magnitude = _lanewise(lambda builder, a: _llvm("fabs", builder, a))
+floored = _lanewise(lambda builder, a: _llvm("floor", builder, a))
 rounded = _lanewise(lambda builder, a: _llvm("rint", builder, a))
-times_power_of_two = _lanewise(_scale)
+halved = _lanewise(_halve)
 if_positive = _lanewise(
     lambda builder, test, a, b: builder.select(
         builder.fcmp_ordered(">", test, test.type(None)), a, b

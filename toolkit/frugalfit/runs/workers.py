@@ -4,10 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
 from frugalfit.errors import InputError
+from frugalfit.runs.jobs import SNAPSHOT_SECONDS
 
 T = TypeVar("T")
 
@@ -54,14 +57,28 @@ class Workers:
         self, function: Callable[[Any, Any], T], shared: Any, tasks: Iterable[Any]
     ) -> Generator[T, None, None]:
         """Tasks are drawn only a little ahead of their results, so there may be any number."""
+        with closing(self.poll(function, shared, tasks)) as results:
+            yield from (result for result in results if result is not None)
+
+    def poll(
+        self, function: Callable[[Any, Any], T], shared: Any, tasks: Iterable[Any]
+    ) -> Generator[T | None, None, None]:
+        """As `map`, with a None for each short wait, so that slow tasks cannot delay a stop."""
         pending: deque[Any] = deque()
+        submitted = (self._submit(function, shared, task) for task in tasks)
         try:
-            for task in tasks:
-                pending.append(self._submit(function, shared, task))
-                if len(pending) > 2 * self.count:
-                    yield pending.popleft().result()
+            pending.extend(islice(submitted, 2 * self.count))
             while pending:
-                yield pending.popleft().result()
+                try:
+                    result = pending[0].result(SNAPSHOT_SECONDS)
+                except TimeoutError:
+                    if not pending[0].done():
+                        yield None
+                        continue
+                    result = pending[0].result()
+                pending.popleft()
+                pending.extend(islice(submitted, 1))
+                yield result
         finally:
             for future in pending:
                 future.cancel()

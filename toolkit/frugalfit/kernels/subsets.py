@@ -1,0 +1,73 @@
+"""From subsets of variables to models and costs.
+
+Subsets come as rows of packed bits, lowest first. Each row of `terms` holds the two variables that
+a term needs (the same one twice for a main effect) and the start and stop of its columns.
+"""
+
+import numpy as np
+
+from frugalfit.kernels.compiling import helper, inline, kernel
+from frugalfit.kernels.likelihood import INTERCEPT
+
+
+@inline
+def has(subset: np.ndarray, variable: int) -> int:
+    return subset[variable >> 3] >> (variable & 7) & 1
+
+
+@helper
+def list_columns(subset: np.ndarray, terms: np.ndarray, columns: np.ndarray) -> int:
+    """Write the subset's panel rows into `columns`, and return their number."""
+    columns[0], size = INTERCEPT, 1
+    for t in range(len(terms)):
+        if has(subset, terms[t, 0]) & has(subset, terms[t, 1]):
+            for column in range(terms[t, 2], terms[t, 3]):
+                columns[size] = column
+                size += 1
+    return size
+
+
+@kernel
+def list_models(
+    subsets: np.ndarray, terms: np.ndarray, height: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each subset's rows in a panel of this height, their counts, and the largest count."""
+    models, sizes = np.empty((len(subsets), height), np.intp), np.empty(len(subsets), np.intp)
+    widest = 1
+    for m in range(len(subsets)):
+        sizes[m] = list_columns(subsets[m], terms, models[m])
+        widest = max(widest, sizes[m])
+    return models, sizes, widest
+
+
+@kernel
+def rows_in_use(models: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The panel rows that a batch needs, the outcome first, and each row's place among them."""
+    height = models.shape[1]
+    used, places, count = np.zeros(height, np.intp), np.zeros(height, np.intp), 1
+    for m in range(len(models)):
+        for j in range(sizes[m]):
+            places[models[m, j]] = 1
+    for row in range(height):
+        if places[row]:
+            used[count], places[row] = row, count
+            count += 1
+    return used[:count], places
+
+
+@kernel
+def subset_costs(
+    subsets: np.ndarray, prices: np.ndarray, fee_of: np.ndarray, fees: np.ndarray
+) -> np.ndarray:
+    """Prices, plus each shared fee once."""
+    costs, last_payer = np.zeros(len(subsets)), np.full(fees.size, -1)
+    for m in range(len(subsets)):
+        for byte in range(subsets.shape[1]):
+            for variable in range(8 * byte, 8 * byte + 8 * (subsets[m, byte] > 0)):
+                if has(subsets[m], variable):
+                    costs[m] += prices[variable]
+                    fee = fee_of[variable]
+                    if fee >= 0 and last_payer[fee] != m:
+                        costs[m] += fees[fee]
+                        last_payer[fee] = m
+    return costs

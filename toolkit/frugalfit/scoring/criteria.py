@@ -1,0 +1,160 @@
+"""The two ways to turn a subset into a tally."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from frugalfit.kernels.crossval import tally_splits
+from frugalfit.kernels.likelihood import aligned_zeros
+from frugalfit.kernels.reference import tally_expected
+from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
+from frugalfit.scoring.layout import lay_out
+from frugalfit.scoring.pricing import Pricer
+from frugalfit.studies.splits import Rounds, make_rounds
+from frugalfit.studies.study import Study
+
+_LABELS_AT_ONCE = 1 << 24
+
+
+class Criterion(ABC):
+    """Holds the data in kernel form. It knows nothing of prices, and may be sent to workers."""
+
+    rounds: int
+    """How many rounds make a full tally."""
+    splits_per_round: int
+    tally_rows: int
+    identity: tuple[Any, ...]
+    """Equal for criteria whose tallies can be mixed."""
+    default_cutoff: str
+
+    def __init__(self, study: Study, outcomes: np.ndarray) -> None:
+        self.outcomes = outcomes
+        """What models are fitted to."""
+        self.panel, self.terms = lay_out(study, outcomes)
+        self._columns_per_variable = study.design.shape[1] / max(len(study.variables), 1)
+        # A case on the wrong side of a cutoff moves a small table's utility more than a large one's.
+        tolerance = float(np.clip(1e-6 * (outcomes.size / 2500) ** 3, 1e-9, 1e-5))
+        self._fitting = (float(outcomes.mean()), study.log_odds_shift, tolerance)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.panel.ctypes.data % 64 or not self.panel.flags.writeable:
+            self.terms, self.panel = (
+                self.terms.copy(),
+                aligned_zeros(*self.panel.shape, self.panel[:1].copy()),
+            )
+            self.panel[:] = state["panel"]
+
+    def blank(self, count: int) -> np.ndarray:
+        return np.zeros((count, self.tally_rows, CUTOFFS.size), np.float32)
+
+    def pricer(self, study: Study, cutoff: str | float | None) -> Pricer:
+        return Pricer(study, self.default_cutoff if cutoff is None else cutoff)
+
+    def rounds_for(self, splits: int) -> int:
+        return min(max(-(-splits // self.splits_per_round), 1), self.rounds)
+
+    def seconds(self, variables: float, rounds: int) -> float:
+        """A rough time for one subset on one core. It is a formula, so that plans repeat."""
+        size, rows = 1 + variables * self._columns_per_variable, self.outcomes.size
+        warm_start = 2e-6 + 3.5e-11 * rows * (size + 3) ** 2
+        each_split = 1e-6 + 2e-9 * size**2 + 7e-11 * rows * (size + 4) * (1 + size / 50)
+        return warm_start + each_split * rounds * self.splits_per_round
+
+    @abstractmethod
+    def add_rounds(
+        self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
+    ) -> np.ndarray:
+        """Bring tallies of `start` rounds up to `stop`. Returns each subset's safe-path fits.
+
+        Setting `halt[0]` from another thread ends the call early and voids the tallies.
+        """
+
+
+class CrossValidation(Criterion):
+    """Fouskakis & Draper (2008): fit on some rows, and count the decisions on the rest."""
+
+    default_cutoff = "tuned"
+
+    def __init__(self, study: Study, splits: Rounds) -> None:
+        super().__init__(study, study.y)
+        self._fingerprint = study.fingerprint
+        self._use(splits)
+
+    def _use(self, splits: Rounds) -> None:
+        self.splits, self.rounds, self.splits_per_round = splits, splits.count, splits.splits
+        self.tally_rows = BALANCED_ROWS if splits.balanced else GENERAL_ROWS
+        self.identity = ("crossval", self._fingerprint, *splits.identity)
+
+    def on(self, splits: Rounds) -> Self:
+        """The same data, not copied, on other splits."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        other._use(splits)
+        return other
+
+    def with_fresh_splits(self, seed: int) -> Self | None:
+        """On an endless supply of independent splits, unless the user listed the splits to use."""
+        return None if self.splits.listed is not None else self.on(self.splits.fresh(seed))
+
+    def add_rounds(
+        self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
+    ) -> np.ndarray:
+        splits, end = self.splits, min(stop, start + _LABELS_AT_ONCE // self.outcomes.size + 1)
+        rescued = tally_splits(
+            self.panel,
+            self.terms,
+            *self._fitting,
+            subsets,
+            splits.labels(start, end),
+            splits.folds,
+            splits.splits,
+            start,
+            tallies,
+            halt,
+        )
+        return (
+            rescued + self.add_rounds(subsets, tallies, end, stop, halt) if end < stop else rescued
+        )
+
+
+class Reference(Criterion):
+    """Take the penalised full model's risks as the truth, and fit each subset to them."""
+
+    rounds = splits_per_round = 1
+    tally_rows = COUNT_ROWS
+    default_cutoff = "break-even"
+
+    def __init__(self, study: Study) -> None:
+        from frugalfit.scoring.reference_model import reference_risks
+
+        super().__init__(study, reference_risks(study))
+        self.identity = ("reference", study.fingerprint, *study.candidates)
+
+    def add_rounds(
+        self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
+    ) -> np.ndarray:
+        cases = self.outcomes.size
+        return tally_expected(self.panel, self.terms, *self._fitting, subsets, cases, tallies, halt)
+
+
+def is_criterion_of(criterion: Criterion, study: Study) -> bool:
+    """Whether the criterion's tallies hold for this study."""
+    kind, fingerprint, *rest = criterion.identity
+    same_fits = (kind, fingerprint) == (study.criterion, study.fingerprint)
+    return same_fits and (kind == "crossval" or tuple(rest) == study.candidates)
+
+
+def make_criterion(
+    study: Study, splits: Any, seed: int, earlier: Criterion | None = None
+) -> Criterion:
+    """The study's criterion. An earlier one for the same study lends its data."""
+    if study.criterion == "reference":
+        return earlier or Reference(study)
+    rounds = splits if isinstance(splits, Rounds) else make_rounds(study, splits, seed)
+    return (
+        earlier.on(rounds)
+        if isinstance(earlier, CrossValidation)
+        else CrossValidation(study, rounds)
+    )

@@ -1,0 +1,52 @@
+"""A study's design as the kernels want it: float32, with each term's columns made orthonormal.
+
+That changes no fit, since a term is bought whole. It makes units, reference levels and the
+near-collinearity of splines and products irrelevant to float32 and to the weak ridge.
+"""
+
+import numpy as np
+
+from frugalfit.kernels.likelihood import FIRST_COLUMN, new_panel
+from frugalfit.studies.encoding import Term
+from frugalfit.studies.study import Study
+
+_NEGLIGIBLE = 1e-11
+
+
+def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The panel, and each term's two variables and range of panel rows."""
+    rows, width = study.design.shape
+    panel = new_panel(outcomes, width, np.float32)
+    position = {name: j for j, name in enumerate(study.variables)}
+    terms = np.empty((len(study.encoding.terms), 4), np.intp)
+    for t, term in enumerate(study.encoding.terms):
+        first, last = position[term.variables[0]], position[term.variables[-1]]
+        columns = _centred(study, term)
+        if term.kind == "interaction":
+            # Its parents always come with it, so only what it adds to them matters.
+            parents = [_centred(study, study.encoding.terms[j]) for j in (first, last)]
+            basis = _orthonormal(np.vstack(parents))
+            rest = columns - columns @ basis.T @ basis / rows
+            columns = rest[np.abs(rest).max(axis=1) > _NEGLIGIBLE * np.abs(columns).max(axis=1)]
+        columns = _orthonormal(columns)
+        start = FIRST_COLUMN + term.columns.start
+        panel[start : start + len(columns), :rows] = columns
+        terms[t] = first, last, start, start + len(columns)
+    return panel, terms
+
+
+def _centred(study: Study, term: Term) -> np.ndarray:
+    columns = study.design.T[term.columns.start : term.columns.stop]
+    from_first = columns - columns[:, :1]  # so that a constant becomes exactly zero
+    return from_first - from_first.mean(axis=1, keepdims=True)
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """Uncorrelated columns of variance 1 with the same span."""
+    spread = np.sqrt(np.einsum("ij,ij->i", columns, columns) / columns.shape[1])
+    columns = columns[spread > 0] / spread[spread > 0, None]
+    if len(columns) < 2:
+        return columns
+    variances, axes = np.linalg.eigh(columns @ columns.T / columns.shape[1])
+    kept = variances > _NEGLIGIBLE
+    return (axes[:, kept] / np.sqrt(variances[kept])).T @ columns

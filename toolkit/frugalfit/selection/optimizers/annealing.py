@@ -1,0 +1,91 @@
+"""Simulated annealing (Fouskakis & Draper 2008, sections 2.1 and 3.1.2)."""
+
+import math
+import random
+from collections.abc import Callable
+
+import param
+
+from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
+from frugalfit.selection.optimizers.base import Context, Proposals
+from frugalfit.selection.problem import Problem
+
+PAPER_SCALE = 252.3
+"""tp - fn + tn - fp for pneumonia, against which the paper's temperatures are dollars."""
+_TIMED_STEPS = 3000
+
+
+def temperature_at(schedule: str, start: float, end: float, step: float, steps: float) -> float:
+    """The temperature at a step from 1 to `steps`."""
+    if steps <= 1:
+        return start
+    done = (step - 1) / (steps - 1)
+    if schedule == "straight":
+        return start + (end - start) * done
+    if schedule == "geometric":
+        return float(start * (end / start) ** done)
+    if schedule == "logarithmic":
+        done = math.log((step + 1) / 2) / math.log((steps + 1) / 2)
+    return 1 / (1 / start + (1 / end - 1 / start) * done)
+
+
+def accepts(gain: float, temperature: float, rng: random.Random) -> bool:
+    """The Metropolis rule, equation 6."""
+    return gain >= 0 or rng.random() < math.exp(gain / temperature)
+
+
+class Annealing(AdaptiveOptimizer):
+    """Flip one variable at a time; take a worse model with a chance that falls as the run cools."""
+
+    title = "Simulated annealing"
+
+    iterations = param.Integer(
+        None, bounds=(1, None), doc="Steps in the run. If empty, it cools over the whole budget."
+    )
+    start_temperature = param.Number(
+        None,
+        bounds=(0, None),
+        inclusive_bounds=(False, True),
+        doc="In money. If empty, the paper's $1, scaled to the study's payoffs.",
+    )
+    end_temperature = param.Number(
+        None,
+        bounds=(0, None),
+        inclusive_bounds=(False, True),
+        doc="In money. If empty, a tenth of the start.",
+    )
+    schedule = param.Selector(
+        default="reciprocal",
+        objects=["straight", "geometric", "reciprocal", "logarithmic"],
+        doc="The shape of the fall in temperature.",
+    )
+
+    _dollars_at_start = 1.0
+
+    def propose(self, problem: Problem, run: Context) -> Proposals:
+        yield self.opening(problem, run)
+        current = problem.random(run.rng)
+        [utility] = yield self.visit([current])
+        temperature, step = self.cooling(problem, run, 0), 0
+        while step != self.iterations:
+            step += 1
+            heat = temperature(step)
+            proposal = current ^ 1 << run.rng.choice(problem.optional)
+            [proposed] = yield self.visit([proposal])
+            if accepted := accepts(proposed - utility, heat, run.rng):
+                current, utility = proposal, proposed
+            run.note(temperature=heat, accepted=[proposal] * accepted, current=current)
+        return None
+
+    def cooling(self, problem: Problem, run: Context, after: int) -> Callable[[int], float]:
+        """The temperature at each step, starting hot after step `after` and ending with the run."""
+        start = (
+            self.start_temperature or self._dollars_at_start * problem.payoffs.scale / PAPER_SCALE
+        )
+        ends, budget = (self.schedule, start, self.end_temperature or start / 10), run.budget
+        if self.iterations:
+            steps = self.iterations - after
+            return lambda step: temperature_at(*ends, step - after, steps)
+        total = _TIMED_STEPS if math.isinf(budget.evaluations) else budget.evaluations
+        gone = budget.fraction * total
+        return lambda _: temperature_at(*ends, 1 + budget.fraction * total - gone, 1 + total - gone)

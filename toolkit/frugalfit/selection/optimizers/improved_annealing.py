@@ -1,0 +1,80 @@
+"""Annealing that knows prices and restarts (Fouskakis & Draper 2008, section 3.1.4)."""
+
+from itertools import cycle
+
+import numpy as np
+import param
+
+from frugalfit.selection.optimizers.annealing import Annealing, accepts
+from frugalfit.selection.optimizers.base import Context, Proposals
+from frugalfit.selection.problem import Problem
+
+
+def desirability(costs: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    """Table 6's d: 1 at best. A free variable counts as the cheapest; a useless one is infinite."""
+    cheapest = costs[costs > 0].min() if costs.any() else 1.0
+    strengths = np.abs(correlations)
+    weakness = np.full(costs.size, np.inf)
+    np.divide(strengths.max(), strengths, out=weakness, where=strengths > 0)
+    return np.asarray(np.maximum(costs / cheapest, 1) * weakness)
+
+
+def own_costs(problem: Problem) -> np.ndarray:
+    """Each optional variable's price, plus an equal part of any fee that it shares."""
+    optional = list(problem.optional)
+    fee_of = problem.costs.fee_of[optional]
+    sharers = np.bincount(fee_of + 1)[fee_of + 1]
+    return np.asarray(
+        problem.costs.prices[optional] + np.append(problem.costs.fees, 0)[fee_of] / sharers
+    )
+
+
+class ImprovedAnnealing(Annealing):
+    """Annealing that prefers cheap, well-correlated variables and starts again when stuck."""
+
+    title = "Improved annealing"
+
+    n_star = param.Integer(15)
+    start_temperature = param.Number(
+        doc="In money. If empty, the paper's $0.50, scaled to the study's payoffs."
+    )
+    schedule = param.Selector(default="logarithmic")
+    p_min = param.Magnitude(0.1, label="p min", doc="The least chance of proposing a variable.")
+    p_max = param.Magnitude(0.9, label="p max", doc="The greatest chance of proposing a variable.")
+    decay = param.Number(
+        0.1,
+        bounds=(0, None),
+        inclusive_bounds=(False, True),
+        doc="The c of equation 7: how fast the chance falls for less desirable variables.",
+    )
+    patience = param.Integer(50, bounds=(1, None), doc="Steps without a move before a restart.")
+
+    _dollars_at_start = 0.5
+
+    def entry_chances(self, desirabilities: np.ndarray) -> np.ndarray:
+        """Equation 7."""
+        fall = np.exp(-self.decay * (desirabilities - 1))
+        return np.asarray(self.p_min + (self.p_max - self.p_min) * fall)
+
+    def propose(self, problem: Problem, run: Context) -> Proposals:
+        correlations = problem.correlations[list(problem.optional)]
+        chances = self.entry_chances(desirability(own_costs(problem), correlations)).tolist()
+        yield self.opening(problem, run)
+        current, stuck, temperature = problem.required, 0, self.cooling(problem, run, 0)
+        [utility] = yield self.visit([current])
+        for step, (j, enters) in enumerate(cycle(zip(problem.optional, chances, strict=True)), 1):
+            stuck += 1
+            if run.rng.random() < (1 - enters if current >> j & 1 else enters):
+                proposal, heat = current ^ 1 << j, temperature(step)
+                [proposed] = yield self.visit([proposal])
+                if accepted := accepts(proposed - utility, heat, run.rng):
+                    current, utility, stuck = proposal, proposed, 0
+                run.note(temperature=heat, accepted=[proposal] * accepted, current=current)
+            if step == self.iterations:
+                break
+            if stuck == self.patience:
+                current, stuck = problem.random(run.rng), 0
+                [utility] = yield self.visit([current])
+                temperature = self.cooling(problem, run, step)
+                run.note(phase="restart", accepted=[current], current=current)
+        return None

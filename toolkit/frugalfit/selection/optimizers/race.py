@@ -1,0 +1,5 @@
+from frugalfit.selection.optimizers.base import Optimizer
+
+
+class Race(Optimizer):
+    title = "Race"

@@ -1,0 +1,68 @@
+"""A ledger's tallies as money, best first."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.kernels.tallies import CUTOFFS
+from frugalfit.scoring.criteria import Criterion
+from frugalfit.scoring.ledger import Ledger
+from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.subsets import Constraints, names_in
+from frugalfit.studies.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Parallel arrays over models. `row` is each one's place in the ledger."""
+
+    row: np.ndarray
+    size: np.ndarray
+    cost: np.ndarray
+    payoff: np.ndarray
+    utility: np.ndarray
+    se: np.ndarray
+    cutoff: np.ndarray
+    splits: np.ndarray
+
+    @classmethod
+    def unsorted(
+        cls, ledger: Ledger, study: Study, criterion: Criterion, pricer: Pricer
+    ) -> "Ranking":
+        """Every row of the ledger."""
+        priced = [pricer(block.tallies, block.rounds) for block in ledger.blocks]
+        payoff, se, cutoff = np.concatenate(priced or [np.empty((3, 0))], axis=1)
+        cost = Constraints(study).costs(ledger.packed)
+        return cls(
+            np.arange(cost.size),
+            np.bitwise_count(ledger.packed).sum(axis=1, dtype=np.int64),
+            cost,
+            payoff,
+            payoff - cost,
+            se,
+            CUTOFFS[cutoff.astype(np.intp)],
+            ledger.rounds * criterion.splits_per_round,
+        )
+
+    def best_first(self, ledger: Ledger, study: Study, full_splits: int) -> "Ranking":
+        """The allowed models. Those with at least `full_splits` go before all others."""
+        allowed = Constraints(study).allow_each(ledger.packed, self.cost)
+        rows = ledger.latest[allowed[ledger.latest]]
+        # Rounded, so that neither the unit of money nor the order of sums can break a tie.
+        loss = -(self.utility[rows] / study.need_payoffs().scale).round(12)
+        keys = (*ledger.packed[rows].T, self.size[rows], loss, self.splits[rows] < full_splits)
+        return self[rows[np.lexsort(keys)]]
+
+    def __len__(self) -> int:
+        return self.row.size
+
+    def __getitem__(self, rows: slice | np.ndarray | list[int]) -> "Ranking":
+        return Ranking(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def table(self, ledger: Ledger, study: Study) -> pd.DataFrame:
+        variables = np.empty(len(self), object)
+        for i, row in enumerate(self.row.tolist()):
+            variables[i] = names_in(ledger.subsets[row], study)
+        columns = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return pd.DataFrame({"variables": variables, **columns})

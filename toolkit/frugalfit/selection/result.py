@@ -1,0 +1,192 @@
+"""What a search found."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.models.rule import Rule
+from frugalfit.scoring.criteria import Criterion, is_criterion_of
+from frugalfit.scoring.ledger import Block, Ledger
+from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.subsets import Constraints, as_masks, from_positions, pack
+from frugalfit.selection.feasible import feasible_subsets
+from frugalfit.selection.model import Model
+from frugalfit.selection.ranking import Ranking
+from frugalfit.selection.recipe import Recipe
+from frugalfit.studies.display import summary_html
+from frugalfit.studies.splits import whole_number
+from frugalfit.studies.study import Study
+from frugalfit.studies.wording import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Bookmark:
+    """How far a search had come, beyond its tallies. It holds for one `key` only."""
+
+    key: str
+    """A hash of the data, prices, payoffs, constraints and recipe."""
+    enumerated: int = 0
+    journal: Sequence[float] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The tallies of a search, ranked at the study's prices.
+
+    Its utilities are the search's own scores, and the best of many scores flatters its model.
+    """
+
+    study: Study
+    recipe: Recipe
+    criterion: Criterion
+    ledger: Ledger
+    method: str
+    """What ran, in words."""
+    evaluations: int
+    """(Model, split) requests charged to the budget, cached or not."""
+    finished: bool
+    """False if the search was stopped, or is still going."""
+    provisional: bool = False
+    """Prices changed since the search, and a model that it skipped might now be better."""
+    bookmark: Bookmark | None = None
+
+    @cached_property
+    def _pricer(self) -> Pricer:
+        return self.criterion.pricer(self.study, self.recipe.cutoff)
+
+    @property
+    def splits(self) -> int:
+        """The splits in a full tally."""
+        return self.criterion.rounds * self.criterion.splits_per_round
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Every allowed model that has a tally, as arrays. Once the search is over, those that
+        it scored in full come first, since a brief score can be high by luck."""
+        settled = self.splits if self.finished and not self.provisional else 0
+        priced = Ranking.unsorted(self.ledger, self.study, self.criterion, self._pricer)
+        return priced.best_first(self.ledger, self.study, settled)
+
+    @property
+    def safe_fits(self) -> int:
+        """How many fits behind the stored tallies needed the safe path and its weak ridge."""
+        return int(self.ledger.rescued[self.ledger.latest].sum())
+
+    def top(self, count: int | None = 20) -> pd.DataFrame:
+        """The best models (all, for None): variables, size, cost, payoff, utility, se, cutoff
+        and splits."""
+        return self._best(count).table(self.ledger, self.study)
+
+    def frequencies(self, count: int | None = 20) -> pd.Series:
+        """Each variable's share of the best models, highest first."""
+        variables = self.study.variables
+        masks = as_masks(self.ledger.packed[self._best(count).row], len(variables))
+        shares = masks.sum(axis=0) / max(len(masks), 1)
+        series = pd.Series(shares, pd.Index(variables, name="variable"), name="share")
+        return series.sort_values(ascending=False, kind="stable")
+
+    def _best(self, count: int | None) -> Ranking:
+        return self.ranking[: None if count is None else whole_number(count, "count", 0)]
+
+    def model(self, which: int | Iterable[str] = 0) -> Model:
+        """The model in a row of `top`, or the one with these variables, on all the splits.
+
+        It is scored now if the search did not score it in full. It need not meet the constraints.
+        """
+        if isinstance(which, int | np.integer):
+            if not 0 <= which < len(self.ranking):
+                raise InputError(
+                    f"There is no row {which}: this result ranks {counted(len(self.ranking), 'model')}."
+                    + (
+                        ""
+                        if self.ranking
+                        else " Go on with ff.search(result.study, resume=result)."
+                    )
+                )
+            subset = self.ledger.subsets[self.ranking.row[which]]
+        else:
+            subset = from_positions(self.study.positions(which))
+        ledger = Ledger((self._full_block(subset),))
+        ranking = Ranking.unsorted(ledger, self.study, self.criterion, self._pricer)
+        [row] = ranking.table(ledger, self.study).to_dict("records")
+        curve = self._pricer.by_cutoff(ledger.tally(0))
+        curve["utility"] = curve["payoff"] - row["cost"]
+        return Model(**row, by_cutoff=curve, study=self.study, _outcomes=self.criterion.outcomes)
+
+    def _full_block(self, subset: int) -> Block:
+        packed, rounds = pack([subset], len(self.study.variables)), self.criterion.rounds
+        row, tallies = self.ledger.row_of.get(subset), self.criterion.blank(1)
+        if row is not None and self.ledger.rounds[row] == rounds:
+            tallies[0], rescued = self.ledger.tally(row), self.ledger.rescued[row : row + 1]
+        else:
+            rescued = self.criterion.add_rounds(packed, tallies, 0, rounds, np.zeros(1, np.uint8))
+        return Block([subset], packed, rounds, tallies, rescued)
+
+    def rule(self, which: int | Iterable[str] = 0) -> Rule:
+        """The decision rule of the best model, or of another as `model` names it."""
+        return self.model(which).rule()
+
+    def reprice(self, **changes: Any) -> "Result":
+        """Rank the same tallies again, with no fit.
+
+        It takes `costs` (a dict may name only what changes), `payoffs`, `max_cost`, `required`,
+        `excluded` and `cutoff`.
+        """
+        recipe = replace(self.recipe, cutoff=changes.pop("cutoff", self.recipe.cutoff))
+        for optional in ("costs", "payoffs"):
+            if changes.get(optional) is None:
+                changes.pop(optional, None)
+        return replace(self, recipe=recipe).for_study(self.study.replace(**changes))
+
+    def applies_to(self, study: Study) -> bool:
+        """Whether that study differs from this one only in ways that change no fit."""
+        return is_criterion_of(self.criterion, study)
+
+    def for_study(self, study: Study) -> "Result":
+        """`reprice`, given the changed study itself."""
+        if not self.applies_to(study):
+            raise InputError(
+                "That change alters the fits (the data, variables, prevalence or criterion), so "
+                "the stored tallies do not apply. Run a new search."
+            )
+        rounds, row_of = self.criterion.rounds, self.ledger.row_of
+        settled = (self.ledger.rounds == rounds).tolist()
+        allowed = feasible_subsets(Constraints(study))
+        complete = all(subset in row_of and settled[row_of[subset]] for subset in allowed)
+        result = replace(self, study=study, provisional=not complete)
+        _ = result.ranking  # now, so that a bad cutoff is reported here
+        return result
+
+    @property
+    def status(self) -> str:
+        """One sentence on how far the ranking can be relied on."""
+        work = f"{self.method}, {counted(self.evaluations, 'evaluation')}"
+        if not self.finished:
+            return f"Unfinished ({work}): resume the search to complete it."
+        if self.provisional:
+            return f"Provisional ({work}): prices have changed, so resume the search to confirm it."
+        return f"Finished ({work})."
+
+    def __repr__(self) -> str:
+        best = self.top(5).to_string() if self.ranking else "No model has been scored."
+        return f"{self.study.title or 'Search'}. {self.status}\n{best}"
+
+    def _repr_html_(self) -> str:
+        table, money = self.top(10), self.study.money
+        table["variables"] = [", ".join(names) or "(none)" for names in table["variables"]]
+        for column in ("cost", "payoff", "utility", "se"):
+            table[column] = ["" if np.isnan(amount) else money(amount) for amount in table[column]]
+        table["cutoff"] = table["cutoff"].map("{:g}".format)
+        facts = {
+            "About": self.study.about,
+            "Search": self.status,
+            "Utility": "The search's own score per case. ff.assess gives what to expect on new cases.",
+            "Safe-path fits": f"{self.safe_fits:,}" if self.safe_fits else "",
+            "Warnings": " ".join(self.study.warnings),
+        }
+        return summary_html(self.study.title or "Best models", facts, table)

@@ -1,0 +1,178 @@
+"""Scoring given subsets, and searching for the best."""
+
+import hashlib
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from frugalfit.errors import InputError
+from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring.criteria import Criterion, make_criterion
+from frugalfit.scoring.ledger import Ledger
+from frugalfit.scoring.scorer import Scorer
+from frugalfit.scoring.subsets import Constraints
+from frugalfit.selection.budget import Budget
+from frugalfit.selection.enumeration import (
+    SCREEN_SECONDS,
+    SCREEN_SUBSETS,
+    Enumeration,
+    Screening,
+    enumeration_seconds,
+    refuse_if_endless,
+)
+from frugalfit.selection.feasible import Census, census
+from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.optimizers.race import Race
+from frugalfit.selection.optimizing import Optimizing, default_evaluations
+from frugalfit.selection.problem import Problem
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.result import Bookmark, Result
+from frugalfit.studies.study import Study
+
+Plan = Enumeration | Screening | Optimizing
+
+
+def search(
+    study: Study,
+    method: str | Optimizer | None = None,
+    *,
+    evaluations: int | None = None,
+    seconds: float | None = None,
+    splits: Any = None,
+    seed: int | None = None,
+    cutoff: str | float | None = None,
+    criterion: str | None = None,
+    resume: Result | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool = True,
+) -> Result:
+    """Find the subsets of variables with the highest expected utility per case.
+
+    `method` is "auto" (the default), "exhaustive", "race", "annealing", "improved-annealing",
+    "genetic", "tabu" or an optimizer's settings. `evaluations` or `seconds` sets a budget.
+    `splits` is a count (48), `IndependentSplits`, a scikit-learn splitter or a list of (modelling
+    rows, validation rows). `cutoff` is "tuned", "break-even" or a risk. `seed` defaults to 0.
+
+    `resume` goes on from an earlier result's tallies, with its settings wherever none is given.
+    The same seed gives the same result with any `workers` or `executor`, unless the budget is in
+    seconds. Ctrl-C returns what was found so far, marked as unfinished.
+    """
+    if resume is not None and not isinstance(resume, Result):
+        raise InputError(f"resume must be the result of a search, not {type(resume).__name__}.")
+    study = with_criterion(study, criterion or (resume.study.criterion if resume else None))
+    given = {"method": method, "splits": splits, "seed": seed, "cutoff": cutoff}
+    given = {name: value for name, value in given.items() if value is not None}
+    if evaluations is not None or seconds is not None:
+        given |= {"evaluations": evaluations, "seconds": seconds}
+    recipe = replace(resume.recipe if resume else Recipe(), **given)
+    return drain(search_job(study, recipe, resume, workers, executor), "Searching", progress)
+
+
+def with_criterion(study: Study, criterion: str | None) -> Study:
+    if not isinstance(study, Study):
+        raise InputError(
+            f"The first argument must be a Study, not {type(study).__name__}. Make one with "
+            "ff.Study(table, outcome=..., costs=..., payoffs=...)."
+        )
+    return study if criterion in (None, study.criterion) else study.replace(criterion=criterion)
+
+
+def search_job(
+    study: Study,
+    recipe: Recipe,
+    resume: Result | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+) -> Job[Result]:
+    """`search` as a job. Its first snapshot comes before any new tally."""
+    study.need_payoffs()
+    criterion, ledger = _inheritance(study, recipe, resume)
+    key = _bookmark_key(study, recipe, criterion)
+    bookmark = resume.bookmark if resume and recipe.seconds is None else None
+    if bookmark is None or bookmark.key != key:
+        bookmark = Bookmark(key)
+
+    with Workers(workers, executor) as pool:
+        pricer = criterion.pricer(study, recipe.cutoff)
+        scorer = Scorer(criterion, pricer, Constraints(study), pool, ledger)
+        plan, method = _choose_plan(study, recipe, scorer, bookmark)
+
+        def result(finished: bool) -> Result:
+            mark = None if finished else _bookmark(plan, key)
+            found = scorer.ledger
+            return Result(
+                study, recipe, criterion, found, method, plan.evaluations, finished, False, mark
+            )
+
+        yield Snapshot(result(False), 0.0)
+        pace = Pace()
+        with closing(plan.steps()) as steps:
+            for _ in steps:
+                if pace.due():
+                    yield Snapshot(result(False), min(plan.fraction, 0.999))
+        yield Snapshot(result(plan.complete if isinstance(plan, Enumeration) else True), 1.0)
+
+
+def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Ledger]:
+    """The criterion, and those of an earlier search's tallies that hold for it."""
+    if resume is None:
+        return make_criterion(study, recipe.splits, recipe.seed), Ledger()
+    if not resume.applies_to(study):
+        raise InputError(
+            "That result came from other data, variables, prevalence or criterion, so its tallies "
+            "do not apply to this study. Leave out resume to start afresh."
+        )
+    if recipe.splits is resume.recipe.splits and recipe.seed == resume.recipe.seed:
+        return resume.criterion, resume.ledger  # a splitter with no seed would draw other splits
+    criterion = make_criterion(study, recipe.splits, recipe.seed, resume.criterion)
+    if criterion.identity != resume.criterion.identity:
+        return criterion, Ledger()
+    blocks = tuple(block for block in resume.ledger.blocks if block.rounds <= criterion.rounds)
+    return criterion, Ledger(blocks, resume.ledger.forgotten)
+
+
+def _bookmark_key(study: Study, recipe: Recipe, criterion: Criterion) -> str:
+    prices = (study.costs.to_data(), study.payoffs, study.required, study.excluded, study.max_cost)
+    budget = None if recipe.method == "exhaustive" else recipe.evaluations
+    settings = (recipe.method, budget, recipe.seed, recipe.cutoff, criterion.rounds)
+    return hashlib.sha256(repr((criterion.identity, prices, settings)).encode()).hexdigest()
+
+
+def _bookmark(plan: Plan, key: str) -> Bookmark:
+    if isinstance(plan, Optimizing):
+        return Bookmark(key, journal=plan.loop.journal[:])
+    return Bookmark(key, enumerated=plan.done if isinstance(plan, Enumeration) else 0)
+
+
+def _choose_plan(
+    study: Study, recipe: Recipe, scorer: Scorer, bookmark: Bookmark
+) -> tuple[Plan, str]:
+    method, criterion = recipe.method, scorer.criterion
+    budget = Budget(recipe.evaluations, recipe.seconds)
+    if isinstance(method, str):
+        count = census(scorer.constraints)
+        if method == "exhaustive":
+            if recipe.evaluations is None and recipe.seconds is None:
+                refuse_if_endless(criterion, count, scorer.workers.count)
+            return Enumeration(scorer, budget, count, bookmark.enumerated), "every subset in full"
+        if _can_screen(criterion, count, budget):
+            return Screening(scorer), "every subset, the contenders in full"
+        method = Race()
+    problem = Problem(study, criterion)
+    if recipe.evaluations is None and recipe.seconds is None:
+        budget = Budget(default_evaluations(problem, scorer))
+    plan = Optimizing(method, problem, scorer, budget, recipe.seed, bookmark.journal)
+    return plan, method.title.lower()
+
+
+def _can_screen(criterion: Criterion, count: Census, budget: Budget) -> bool:
+    """Under a budget, only if even scoring every subset in full would fit with room to spare."""
+    most = 2 * count.subsets * criterion.rounds * criterion.splits_per_round
+    in_time = not budget.seconds or 2 * enumeration_seconds(criterion, count) < budget.seconds
+    quick = (
+        count.subsets <= SCREEN_SUBSETS
+        and enumeration_seconds(criterion, count, 1) < SCREEN_SECONDS
+    )
+    return quick and in_time and most <= budget.evaluations
