@@ -5,6 +5,8 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from frugalfit.studies.wording import spelling_key
 
@@ -13,6 +15,9 @@ MISSING = (
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 _INVISIBLE = "[\x00-\x08\x0e-\x1f\u200b\ufeff]"
+_PADDING = " \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff"
+# Quotes that follow a space were not taken for quotes when the line was split.
+_LATE_QUOTES = r'^\s+"(.*)"\s*$'
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
 
 
@@ -25,33 +30,45 @@ def label_of(value: object) -> str:
 
 def tidy(text: str) -> str:
     """Without what cannot be seen: outer spaces, control characters, the form of accents."""
-    text = re.sub(r'^\s+"(.*)"\s*$', r"\1", re.sub(_INVISIBLE, "", text))
+    text = re.sub(_LATE_QUOTES, r"\1", re.sub(_INVISIBLE, "", text))
     return unicodedata.normalize("NFC", text.strip())
 
 
-def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Each row's code (-1 if missing), and the trimmed texts that the codes point to.
 
     Work done on the texts is done once for each, however many rows repeat it.
     """
-    if column.dtype == object:
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
         column = column.map(label_of, na_action="ignore")
-    codes, values = pd.factorize(column)
+    codes, values = pd.factorize(column.array)
     is_text = isinstance(values.dtype, pd.StringDtype)
-    texts = pd.Series(values if is_text else [label_of(x) for x in values], dtype="str")
-    # Quotes that follow a space were not taken for quotes when the line was split.
-    if texts.str.endswith('"').any():
-        texts = texts.str.replace(r'^\s+"(.*)"$', r"\1", regex=True)
-    texts = texts.str.strip(" \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff")
-    return without(texts.str.lower().isin(MISSING).to_numpy(), codes, texts)
+    texts = pa.array(values if is_text else [label_of(x) for x in values], pa.large_string())
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    if pc.any(pc.ends_with(texts, '"')).as_py():
+        texts = pc.replace_substring_regex(texts, _LATE_QUOTES, r"\1")
+    return without(MISSING, codes, pc.utf8_trim(texts, _PADDING))
 
 
-def without(drop: np.ndarray, codes: np.ndarray, texts: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    """The codes and texts once the texts marked in `drop` count as missing."""
+def without(
+    words: tuple[str, ...], codes: np.ndarray, texts: pa.Array
+) -> tuple[np.ndarray, pa.Array]:
+    """The codes and texts once these words count as missing."""
+    drop = np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(words, texts.type)))
     if not drop.any():
         return codes, texts
     renumbered = np.where(drop, -1, np.cumsum(~drop) - 1)
-    return np.append(renumbered, -1)[codes], texts[~drop].reset_index(drop=True)
+    return np.append(renumbered, -1)[codes], texts.filter(~drop)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Which texts match in full. The syntax is RE2's, where \\d is an ASCII digit."""
+    return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
+
+
+def contain(texts: pa.Array, part: str) -> np.ndarray:
+    return np.asarray(pc.match_substring(texts, part), dtype=bool)
 
 
 def read_labels(column: pd.Series) -> pd.Categorical:
@@ -62,7 +79,7 @@ def read_labels(column: pd.Series) -> pd.Categorical:
         levels = [name for name in dict.fromkeys(names) if name.lower() not in MISSING]
         return column.array if levels == given else _recoded(column.array.codes, names, levels)
     codes, texts = distinct_texts(column)
-    names = [tidy(text) for text in texts.tolist()]
+    names = [tidy(text) for text in texts.to_pylist()]
     return _recoded(codes, names, sorted(set(names) - {""}, key=_sort_key))
 
 

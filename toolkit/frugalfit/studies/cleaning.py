@@ -123,7 +123,7 @@ def _lack_of_variety(name: str, column: Column) -> Finding | None:
 
 def _group_codes(table: Table, name: str, notes: list[Finding]) -> np.ndarray:
     codes, texts = distinct_texts(table.column(name))
-    codes = np.append(pd.factorize(texts)[0], -1)[codes]
+    codes = np.append(np.asarray(texts.dictionary_encode().indices, dtype=np.int64), -1)[codes]
     if (missing := np.flatnonzero(codes < 0)).size:
         raise InputError(
             f"The groups column {quoted(name)} is missing on {table.place(missing)}, so those "

@@ -104,15 +104,16 @@ class Category:
         loose: dict[str, int] = {}
         for level, index in exact.items():
             # Where two levels differ only in case, a third spelling could be either.
-            loose[key] = -1 if (key := spelling_key(level)) in loose else index
+            key = spelling_key(level)
+            loose[key] = -1 if key in loose else index
         found = [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels.categories.tolist()]
         codes = np.array([*found, exact[self.fill]])[labels.codes]
         unseen = np.flatnonzero(codes < 0)
         if unseen.size:
             raise InputError(
                 f"{quoted(self.name)} is {named(labels[unseen].unique())} on "
-                f"{table.place(unseen)} of {table.name}, which the model has never seen. Use one of "
-                f"{named(self.levels)}, or leave the cell empty."
+                f"{table.place(unseen)} of {table.name}, which the model has never seen. Use one "
+                f"of {named(self.levels, 20)}, or leave the cell empty."
             )
         return codes
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from frugalfit.studies.cells import distinct_texts, merge_spellings
+from frugalfit.studies.cells import contain, distinct_texts, matches, merge_spellings, without
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.numerals import NO_NUMBER, UNIT
 from frugalfit.studies.tables import Table
@@ -16,7 +17,10 @@ from frugalfit.studies.wording import listed, named, quoted
 FEW_VALUES = 10
 MANY_VALUES = 20
 _SAMPLE_ROWS = 5_000
-_NUMBER = rf"(?i)[-−+(]? ?(?:{UNIT})?[\s\pZ]?[-−+]?(?:[.,]?\pN[\pN.,'’\pZ]*(?:e[-+]?\d+)?|inf(?:inity)?)(?:{UNIT})?[-)]?"  # noqa: E501
+_NUMBER = (
+    rf"[-−+(]? ?(?:{UNIT})?\pZ?[-−+]?"
+    rf"(?i:[.,]?\p{{Nd}}[\p{{Nd}}.,'’\pZ]*(?:e[-+]?\d+)?|inf|infinity)(?:{UNIT})?[-)]?"
+)
 _QUANTITY = r"[<>≤≥~]?=? ?[-−]?\d[\d.,]* ?[\pL°%/²³]*"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
@@ -48,21 +52,23 @@ def column_kind(table: Table, name: str) -> str:
     if column.dtype.kind in "iuf":
         return _number_kind(name, table.column(name))
     codes, texts = distinct_texts(column)
+    if not len(texts):
+        return "category" if len(distinct_texts(table.column(name))[1]) else "empty"
+    codes, texts = without(NO_NUMBER, codes, texts)
+    if not len(texts):
+        return "category"
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
-    if texts.empty:
-        return "empty" if distinct_texts(table.column(name))[1].empty else "category"
-    is_number = texts.str.fullmatch(_NUMBER).to_numpy()
-    is_blank = texts.str.lower().isin(NO_NUMBER).to_numpy()
-    counts = counts * ~is_blank
-    if not is_number.all() or texts.iloc[0].count(".") == 2:
-        if counts[texts.str.fullmatch(_DATE)].sum() > 0.9 * counts.sum():
-            return "date"
-        is_quantity = is_number | texts.str.fullmatch(_QUANTITY).to_numpy()
-        # Many numbers and a few strays make a faulty number column; 0, 1, 2, '3+' is a category.
-        faulty = is_quantity.sum() > FEW_VALUES and 2 * counts[is_quantity].sum() > counts.sum()
-        if not (faulty or (is_number.any() and (is_number | is_blank).all())):
-            return _text_kind(name, texts, int(counts.sum()))
-    return _number_kind(name, table.column(name))
+    if matches(texts, r"-?\d+[.,]?\d*").all():
+        return _number_kind(name, table.column(name))
+    if matches(texts[:50], _DATE).mean() > 0.9:
+        return "date"
+    is_number = matches(texts, _NUMBER)
+    is_quantity = is_number | matches(texts, _QUANTITY)
+    # Many numbers and a few strays make a faulty number column; 0, 1, 2, '3+' is a category.
+    faulty = is_quantity.sum() > FEW_VALUES and 2 * counts[is_quantity].sum() > counts.sum()
+    if is_number.all() or (faulty and not _ID_NAME.search(name)):
+        return _number_kind(name, table.column(name))
+    return _text_kind(name, texts, int(counts.sum()))
 
 
 def _number_kind(name: str, column: pd.Series) -> str:
@@ -76,21 +82,23 @@ def _number_kind(name: str, column: pd.Series) -> str:
     return "identifier" if running or named_so else "number"
 
 
-def _text_kind(name: str, texts: pd.Series, rows: int) -> str:
+def _text_kind(name: str, texts: pa.Array, rows: int) -> str:
     if len(texts) <= MANY_VALUES:
         return "category"
     if _ID_NAME.search(name):
         return "identifier"
     if 2 * len(texts) <= rows:
         return "category"
-    return "free text" if texts.str.contains(" ").mean() > 0.5 else "identifier"
+    return "free text" if contain(texts, " ").mean() > 0.5 else "identifier"
 
 
 def as_number(table: Table, name: str) -> Column:
     fix = "If the column is no measurement, list it in categorical or in excluded."
     values, remark = table.read_numbers(name, fix)
-    finding = f"A separator in {quoted(name)} could mark decimals or thousands."
-    return Column(values, (Finding("note", "separator", name, finding, remark),) if remark else ())
+    finding = f"The numbers in {quoted(name)} could be read in more than one way."
+    return Column(
+        values, (Finding("note", "number format", name, finding, remark),) if remark else ()
+    )
 
 
 def as_category(table: Table, name: str) -> Column:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -58,6 +57,8 @@ def _sniff(sample: str) -> str:
     marks = [mark for mark in ",;\t|" if mark in sample]
     if len(marks) < 2:
         return marks[0] if marks else ","
+    import clevercsv  # Slow to load, and most files leave no doubt.
+
     dialect = clevercsv.Sniffer().detect(sample, delimiters=marks)
     return (dialect and dialect.delimiter) or marks[0]
 
@@ -127,8 +128,8 @@ def _check_records(text: str, delimiter: str, width: int, first: int, name: str)
     for start, end, cells in _records(_lines(text), delimiter, name, first):
         # An unclosed quote swallows whole rows, even where the count of fields comes out right.
         if end > start and width > 1:
-            inner = [line for cell in cells for line in cell.split("\n")[1:]]
-            if len(cells) != width or all(x.count(delimiter) >= width - 1 for x in inner if x):
+            lines = delimiter.join(cells).split("\n")
+            if all(line.count(delimiter) == width - 1 for line in lines if line):
                 raise _open_quote(name, start)
         if len(cells) != width and any(map(str.strip, cells)):
             fix = (

@@ -98,7 +98,8 @@ def repeated_rows(sample: Sample) -> Iterator[Finding]:
     if copies.mean() < 0.02:
         return
     matches = [(x.value_counts(normalize=True, dropna=False) ** 2).sum() for _, x in frame.items()]
-    if np.prod(matches) * len(frame) < 1e-4:
+    # The margin is wide because correlated variables match more often than independent ones.
+    if copies.mean() > 100 * np.prod(matches) * len(frame):
         finding = (
             f"Earlier rows are repeated in {counted(int(copies.sum()), 'row')}: "
             f"{sample.source.place(sample.rows[copies])}."

@@ -6,16 +6,31 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from frugalfit.studies.cells import distinct_texts, without
-from frugalfit.studies.wording import named
+from frugalfit.studies.cells import contain, distinct_texts, matches, without
+from frugalfit.studies.wording import quoted
 
 # Among numbers these can only mean that there is none. Elsewhere they can be levels.
-NO_NUMBER = ("-", "--", "–", "—", "none", "missing", "unknown", "not done", "nd", "n/d")
+NO_NUMBER = ("-", "--", "–", "—", "missing", "unknown", "not done")
 LARGEST = 1e100
 UNIT = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪%]|USD|EUR|GBP|CAD|AUD|CHF|JPY|DM|kr\.?|zł"
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 OTHER_MARK = {".": ",", ",": "."}
+_DIGITS = r"-?[\d.,]+"
+# Full-width digits and typographic signs. NFKC would also turn 10³ into 103.
+_ASCII = str.maketrans("−–’\xa0\u202f\u2009", "--'   ") | {
+    code + 0xFEE0: code for code in b"0123456789.,-"
+}
+_REWRITES = [
+    (r"^\((.+)\)$", r"-\1"),
+    (rf"^([+-]?) ?(?:{UNIT}) ?", r"\1"),
+    (rf" ?(?:{UNIT})$", ""),
+    (r"[.,]-$", ""),
+    (r"^(\d[\d.,]*)-$", r"-\1"),
+    (r"^([+-]?[1-9]\d{0,2})[ '](\d{3})[ ']?(\d{3})?[ ']?(\d{3})?([.,]\d+)?$", r"\1\2\3\4\5"),
+    (r"^\+", ""),
+]
 
 
 class Numbers(NamedTuple):
@@ -39,8 +54,7 @@ def read_numbers(column: pd.Series, usual_mark: Callable[[str], str]) -> Numbers
     if column.dtype.kind in "biuf":
         numbers = Numbers(column.to_numpy(dtype=float, na_value=np.nan))
     else:
-        codes, texts = distinct_texts(column)
-        codes, texts = without(texts.str.lower().isin(NO_NUMBER).to_numpy(), codes, texts)
+        codes, texts = without(NO_NUMBER, *distinct_texts(column))
         try:
             values, remark = _plain(texts) or _written(texts, usual_mark)
         except NumberFault as fault:
@@ -51,56 +65,55 @@ def read_numbers(column: pd.Series, usual_mark: Callable[[str], str]) -> Numbers
     return numbers
 
 
-def decimal_marks(texts: pd.Series) -> set[str]:
+def decimal_marks(texts: pa.Array) -> set[str]:
     """The decimal marks that some of these texts prove."""
-    bare = _bare(texts)
-    point, comma = _matches(bare, _pattern(".")), _matches(bare, _pattern(","))
-    return {mark for mark, only in [(".", point & ~comma), (",", comma & ~point)] if only.any()}
+    return _proven(_fits(_bare(texts)))
 
 
-def _plain(texts: pd.Series) -> Numbers | None:
+def _plain(texts: pa.Array) -> Numbers | None:
     """The quick way, for columns that a program wrote."""
-    head = texts.iloc[:500]
+    head = texts[:500]
     try:
         _floats(head)
-        dotted = head[head.str.contains(".", regex=False)]
-        if _matches(dotted, AMBIGUOUS).all() and texts.str.contains(".", regex=False).any():
+        if matches(head.filter(contain(head, ".")), AMBIGUOUS).all() and contain(texts, ".").any():
             return None
         return Numbers(_floats(texts))
     except pa.ArrowInvalid:
         return None
 
 
-def _written(texts: pd.Series, usual_mark: Callable[[str], str]) -> Numbers:
+def _written(texts: pa.Array, usual_mark: Callable[[str], str]) -> Numbers:
     bare = _bare(texts)
-    fits = {mark: _matches(bare, _pattern(mark)) for mark in ".,"}
+    fits = _fits(bare)
     if (neither := ~(fits["."] | fits[","])).any():
         raise NumberFault(neither, "which is not a number. Correct the cell, or empty it.")
-    mark, remark = _decimal_mark(bare, fits, usual_mark)
-    by_comma = fits[","] if mark == "," else ~fits["."]
-    plain = bare.str.replace(",", "").mask(
-        by_comma, bare.str.replace(".", "").str.replace(",", ".")
+    mark, remark = _decimal_mark(bare, _proven(fits), usual_mark)
+    plain = pc.if_else(
+        fits[","] if mark == "," else ~fits["."],
+        pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", "."),
+        pc.replace_substring(bare, ",", ""),
     )
-    return Numbers(_floats(plain) / _divisor(texts), remark)
+    divisor = _divisor(texts)
+    percent = "Percentages were read as fractions: 12% as 0.12." if divisor > 1 else ""
+    return Numbers(_floats(plain) / divisor, f"{remark} {percent}".strip())
 
 
 def _decimal_mark(
-    bare: pd.Series, fits: dict[str, np.ndarray], usual_mark: Callable[[str], str]
+    bare: pa.Array, proven: set[str], usual_mark: Callable[[str], str]
 ) -> tuple[str, str]:
-    """What to make of cells such as 1,250, which either mark can read."""
-    unclear = _matches(bare, AMBIGUOUS)
+    """What to make of cells such as 1,250, which either mark can read; and a remark."""
+    unclear = matches(bare, AMBIGUOUS)
     if not unclear.any():
         return ".", ""
-    seen = {mark for mark in ".," if bare[unclear].str.contains(mark, regex=False).any()}
-    proven = {mark for mark in ".," if (fits[mark] & ~fits[OTHER_MARK[mark]]).any()}
-    example = bare[unclear].iloc[0]
+    holds = {mark: contain(bare, mark) for mark in ".,"}
+    seen = {mark for mark in ".," if (holds[mark] & unclear).any()}
     if len(proven) == 1:
         (mark,) = proven
-        grouped = bare.str.contains(OTHER_MARK[mark], regex=False).to_numpy()
+        grouped = holds[OTHER_MARK[mark]]
         if seen == proven or (grouped & ~unclear).any():
             return mark, ""
         unclear = unclear & grouped
-        example = bare[unclear].iloc[0]
+    example = bare[int(unclear.argmax())].as_py()
     whole = example.replace(",", "").replace(".", "")
     fraction = f"{float(example.replace(',', '.')):g}"
     if not proven and len(seen) == 1 and (mark := usual_mark(*seen)):
@@ -113,54 +126,46 @@ def _decimal_mark(
     )
 
 
-def _divisor(texts: pd.Series) -> float:
+def _divisor(texts: pa.Array) -> float:
     """100 for percentages, which spreadsheets hold as fractions; otherwise 1."""
-    marked = texts.str.contains(UNIT).to_numpy()
-    if not marked.any():
+    if matches(texts, _DIGITS).all():
         return 1.0
-    units = texts.str.replace(f"^.*?({UNIT}).*$", r"\1", regex=True).where(marked, "")
-    found = units[marked].unique().tolist()
-    if len(found) > 1 or (found == ["%"] and not marked.all()):
+    found = pc.struct_field(pc.extract_regex(texts, f"(?P<unit>{UNIT})"), "unit")
+    units = found.to_pandas().fillna("")
+    kinds = set(units.unique())
+    if len(kinds - {""}) > 1 or kinds == {"%", ""}:
         commonest = units.mode().iloc[0]
+        others = f"are in {quoted(commonest)}" if commonest else "have no unit"
         raise NumberFault(
-            (units != commonest).to_numpy(),
-            f"but other cells {f'are in {named([commonest])}' if commonest else 'have no unit'}. "
-            "Use one unit throughout.",
+            (units != commonest).to_numpy(), f"but other cells {others}. Use one unit throughout."
         )
-    return 100.0 if found == ["%"] else 1.0
+    return 100.0 if "%" in kinds else 1.0
 
 
-def _bare(texts: pd.Series) -> pd.Series:
-    """Without currency signs and spaces between thousands, and with any minus in front."""
-    if not _matches(texts, r"-?[\d.,]+").all():
-        # Not NFKC, which would also turn 10³ into 103.
-        texts = texts.str.translate(_PLAIN) if not texts.str.isascii().all() else texts
-        for pattern, replacement in _REWRITES:
-            texts = texts.str.replace(pattern, replacement, regex=True)
+def _bare(texts: pa.Array) -> pa.Array:
+    """Without units and spaces between thousands, and with any minus in front."""
+    if matches(texts, _DIGITS).all():
+        return texts
+    if not np.asarray(pc.string_is_ascii(texts)).all():
+        texts = pa.array([text.translate(_ASCII) for text in texts.to_pylist()], texts.type)
+    for pattern, replacement in _REWRITES:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
 
 
-_PLAIN = str.maketrans("０１２３４５６７８９．，−–\xa0\u202f\u2009’", "0123456789.,--   '")  # noqa: RUF001
-_REWRITES = [
-    (r"^\((.+)\)$", r"-\1"),
-    (rf"^([+-]?) ?(?:{UNIT}) ?", r"\1"),
-    (rf" ?(?:{UNIT})$", ""),
-    (r"[.,]-$", ""),
-    (r"^(\d[\d.,]*)-$", r"-\1"),
-    (r"^([+-]?[1-9]\d{0,2})[ '](\d{3})[ ']?(\d{3})?[ ']?(\d{3})?([.,]\d+)?$", r"\1\2\3\4\5"),
-    (r"^\+", ""),
-]
+def _fits(bare: pa.Array) -> dict[str, np.ndarray]:
+    """Which texts are numbers, under each decimal mark."""
+    fits = {}
+    for mark, other in OTHER_MARK.items():
+        # Groups of two are the Indian lakh and crore.
+        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{2,3}})*[{other}]\d{{3}})"
+        fits[mark] = matches(bare, rf"-?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")
+    return fits
 
 
-def _pattern(mark: str) -> str:
-    # Groups of two are the Indian lakh and crore.
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{OTHER_MARK[mark]}]\d{{2,3}})*[{OTHER_MARK[mark]}]\d{{3}})"
-    return rf"-?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+def _proven(fits: dict[str, np.ndarray]) -> set[str]:
+    return {mark for mark, other in OTHER_MARK.items() if (fits[mark] & ~fits[other]).any()}
 
 
-def _matches(texts: pd.Series, pattern: str) -> np.ndarray:
-    return texts.str.fullmatch(pattern).to_numpy(dtype=bool)
-
-
-def _floats(texts: pd.Series) -> np.ndarray:
-    return np.asarray(pa.array(texts).cast(pa.float64()))
+def _floats(texts: pa.Array) -> np.ndarray:
+    return np.asarray(texts.cast(pa.float64()))

@@ -74,7 +74,7 @@ def _levels(
     if (one_sided := np.flatnonzero(pure & (rows >= RARE))).size:
         cells = listed(
             (
-                f"{quoted(levels[x])} has {events[x]:,} events and {rows[x] - events[x]:,} non-events"
+                f"{quoted(levels[x])} has no {'non-' if events[x] else ''}event in {rows[x]:,} rows"
                 for x in one_sided
             ),
             most=3,
@@ -82,7 +82,8 @@ def _levels(
         where = place(np.isin(codes, one_sided))
         finding = f"{quoted(name)} partly separates the outcome: {cells} ({where})."
         yield Finding("warning", "separation", name, finding, STEADIED)
-    if (rare := np.flatnonzero((rows > 0) & (rows < RARE))).size:
+    is_given = np.array(levels) != MISSING_LEVEL
+    if (rare := np.flatnonzero((rows > 0) & (rows < RARE) & is_given)).size:
         finding = (
             f"{quoted(name)} has under {RARE} rows of {named(levels[x] for x in rare)}: "
             f"{place(np.isin(codes, rare))}."
@@ -90,8 +91,8 @@ def _levels(
         action = "Kept, though so few rows say little. Consider merging levels."
         yield Finding("note", "rare level", name, finding, action)
     is_numeral = np.array([level.replace(".", "", 1).lstrip("-").isdigit() for level in levels])
-    strays = np.flatnonzero(~is_numeral[:-1] & (rows[:-1] > 0))
-    if levels[-1] == MISSING_LEVEL and strays.size and rows[is_numeral].sum() > 0.9 * rows.sum():
+    strays = np.flatnonzero(~is_numeral & is_given & (rows > 0))
+    if not is_given.all() and strays.size and rows[is_numeral].sum() > 0.9 * rows.sum():
         finding = (
             f"{quoted(name)} holds numbers, but for {named(levels[x] for x in strays)} on "
             f"{place(np.isin(codes, strays))}."

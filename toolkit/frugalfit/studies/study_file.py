@@ -28,7 +28,7 @@ def read_study(path: FilePath) -> Study:
 def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     """The checked keys of a study file: `data` and the arguments. Opens no file that it names."""
     try:
-        written = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        written = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"{name} is not valid TOML: {error}. Write key = value once for each key, with text "

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies import limits
-from frugalfit.studies.cells import distinct_texts, label_of, read_labels
+from frugalfit.studies.cells import distinct_texts, label_of, matches, read_labels
 from frugalfit.studies.disk import FilePath, read_bytes
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.layout import Grid, check_unique
@@ -67,10 +68,11 @@ class Table:
             return read_numbers(column, self._usual_mark)
         except NumberFault as fault:
             values = dict.fromkeys(map(label_of, column.iloc[fault.rows[:3]]))
-            whose = f" of {named(row_names[x] for x in fault.rows[:3])}" if row_names else ""
+            owners = [row_names[x] for x in fault.rows[:3] if row_names and row_names[x]]
+            subject = quoted(name) + (f" of {named(owners)}" if owners else "")
+            place = f"{self.place(fault.rows)} of {self.name}"
             raise InputError(
-                f"{quoted(name)}{whose} is {named(values)} on {self.place(fault.rows)} of {self.name}, "
-                f"{fault} {other_fix}".strip()
+                f"{subject} is {named(values)} on {place}, {fault} {other_fix}".strip()
             ) from None
 
     def _usual_mark(self, seen: str) -> str:
@@ -87,12 +89,12 @@ class Table:
         for _, column in self.frame.iloc[:500].items():
             if column.dtype.kind == "O":
                 texts = distinct_texts(column)[1]
-                if texts.str.fullmatch(r"[^\pL]*\d[^\pL]*").all():
+                if matches(texts, r"\PL*\d\PL*").all():
                     marks |= decimal_marks(texts)
         return marks
 
 
-TableSource = Table | pd.DataFrame | FilePath
+TableSource: TypeAlias = Table | pd.DataFrame | FilePath
 
 
 def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:

@@ -14,7 +14,7 @@ from frugalfit.errors import InputError
 
 
 def quoted(value: object) -> str:
-    text = str(value)
+    text = str(value).replace("\n", "\\n")
     return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
 
 

@@ -73,13 +73,13 @@ def _choose_sheet(book: CalamineWorkbook, name: str) -> tuple[list[Any], int, li
     sizes = {}
     for entry in book.sheets_metadata:
         if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(entry.name)
+            sheet = book.get_sheet_by_name(entry.name, load_merged_cells=False)
             sizes[entry.name] = sheet.height * sheet.width
     if not any(sizes.values()):
         return [], 0, []
     chosen, *rivals = (title for title, size in sizes.items() if 4 * size >= max(sizes.values()))
     if sheet.name != chosen:
-        sheet = book.get_sheet_by_name(chosen)
+        sheet = book.get_sheet_by_name(chosen, load_merged_cells=False)
     notes = []
     if others := [title for title, size in sizes.items() if size and title != chosen]:
         finding = f"{name} has several sheets."
@@ -91,7 +91,7 @@ def _choose_sheet(book: CalamineWorkbook, name: str) -> tuple[list[Any], int, li
 
 
 def _column(cells: np.ndarray) -> pd.Series:
-    column = pd.Series(np.where(cells == "", None, cells), dtype=object)
+    column = pd.Series(cells, dtype=object).mask(cells == "")
     if pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float"):
         return column.astype(float)
     return column.map(label_of, na_action="ignore").astype("str")
