@@ -1,0 +1,54 @@
+"""What a model says about each variable, with the others held at their median or commonest."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.models.design import Design, risk_of
+from frugalfit.studies.codings import Category
+
+POINTS = 40
+_Z_95 = 1.959964
+
+
+def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | None) -> pd.DataFrame:
+    labels, matrix = _grid(design)
+    log_odds = matrix @ beta + design.study.log_odds_shift
+    margin = np.nan
+    if covariance is not None:
+        margin = _Z_95 * np.sqrt(np.vecdot(matrix @ covariance, matrix))
+    return labels.assign(
+        log_odds=log_odds, lower=log_odds - margin, upper=log_odds + margin, risk=risk_of(log_odds)
+    )
+
+
+@lru_cache(maxsize=1)  # A slider asks for the curves of one design many times over.
+def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
+    codings = design.encoding.codings
+    labels, settings = [], []
+    for coding, term in zip(codings, design.terms, strict=False):
+        if isinstance(coding, Category):
+            settings.append(list(coding.levels))
+            labels += [(coding.name, np.nan, level) for level in coding.levels]
+        else:
+            column = design.study.encoding.columns_of([term.name])[0]
+            settings.append(_values(design.study.design[:, column]))
+            labels += [(coding.name, value, None) for value in settings[-1]]
+    cases, start = {}, 0
+    for coding, values in zip(codings, settings, strict=True):
+        usual = coding.commonest if isinstance(coding, Category) else coding.fill
+        cases[coding.name] = (
+            [usual] * start + values + [usual] * (len(labels) - start - len(values))
+        )
+        start += len(values)
+    table = pd.DataFrame(labels, columns=["variable", "value", "level"])
+    return table, design.encode(pd.DataFrame(cases))
+
+
+def _values(column: np.ndarray) -> list:
+    distinct = np.unique(column)
+    if distinct.size <= POINTS:
+        return distinct.tolist()
+    low, high = np.quantile(column, [0.01, 0.99])
+    return np.linspace(*((low, high) if low < high else distinct[[0, -1]]), POINTS).tolist()

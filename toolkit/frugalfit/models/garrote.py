@@ -1,0 +1,49 @@
+"""Breiman's (1995) non-negative garrote, for whole terms of a logistic model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frugalfit.models.design import Design, Recipe
+from frugalfit.models.penalized import penalize
+from frugalfit.models.penalties import Penalty
+from frugalfit.models.resampling import Rows
+from frugalfit.models.sparse import Problem, SparseModel, panel_of
+from frugalfit.studies.study import Study
+
+
+def garrote(
+    study: Study,
+    penalty: float | str = "cv",
+    *,
+    initial: Penalty | str | None = None,
+    folds: Rows = 10,
+    seed: int = 0,
+) -> SparseModel:
+    """Multiply each term of an initial fit by a factor c >= 0.
+
+    The factors maximise log-likelihood - penalty * sum(c * the term's columns). "cv" takes the
+    penalty of least cross-validated deviance, with the initial fit made again in each fold.
+    `initial` is that fit's penalty, as in `penalize`: 0 gives Breiman's own form, which needs
+    maximum likelihood to exist.
+    """
+    first = penalize(study, initial)
+    model = SparseModel.fit(
+        "Non-negative garrote", first.design, _Garrote(first.settled), penalty, folds, seed
+    )
+    return replace(model, recipe=replace(model.recipe, pose=_Garrote(first.recipe)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Garrote:
+    initial: Recipe
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Problem:
+        slopes = self.initial(design, weights).beta[1:]
+        by_term = np.repeat(np.eye(len(design.terms)), design.widths, axis=0) * slopes[:, None]
+        panel = panel_of(design.matrix[:, 1:] @ by_term, design.y)
+
+        def to_beta(factors: np.ndarray) -> np.ndarray:
+            return np.concatenate([factors[:1], by_term @ factors[1:]])
+
+        return Problem(panel, weights, design.widths * ~design.required, 0.0, to_beta)

@@ -1,0 +1,194 @@
+"""What every fitted model can do: predict, validate itself and become a `Rule`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.models.calibration import Calibration, calibration_job, calibration_of
+from frugalfit.models.curves import fitted_curves
+from frugalfit.models.design import Design, Recipe, risk_of
+from frugalfit.models.resampling import Bootstrap, Folds, Rows
+from frugalfit.models.rule import Rule
+from frugalfit.models.validation import validate_on, validation_job
+from frugalfit.runs.jobs import Job, drain
+from frugalfit.studies.display import summary_html
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import TableSource
+from frugalfit.studies.wording import counted, listed
+
+RIDGED = (
+    "The likelihood has no unique maximum (separation or collinearity), so a weak ridge was "
+    "added. Do not read the largest coefficients as estimates."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model:
+    """A logistic model on a study's candidates.
+
+    `recipe` makes it again from scratch, and `settled` with the data's choices (penalty,
+    variables) held as they are. `notes` says what was done about awkward data.
+    """
+
+    title: str
+    design: Design
+    beta: np.ndarray
+    recipe: Recipe
+    settled: Recipe
+    notes: tuple[str, ...] = ()
+
+    @property
+    def study(self) -> Study:
+        return self.design.study
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        """What must be measured to use the model."""
+        return self.design.variables_of(self.design.terms_in(self.beta))
+
+    @property
+    def cost(self) -> float:
+        return self.study.costs.total(self.variables)
+
+    @property
+    def coefficients(self) -> pd.Series:
+        """In the table's units and at the study's prevalence; zero for a column left out."""
+        names = ["Intercept", *self.design.encoding.column_names]
+        return pd.Series(self.design.in_units(self.beta), index=names, name="coefficient")
+
+    def log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        """At the sample's own event rate, for rows laid out like `design.matrix`."""
+        return matrix @ self.beta
+
+    @property
+    def fitted(self) -> np.ndarray:
+        """The risk of each of the study's rows at the sample's own event rate."""
+        return risk_of(self.log_odds(self.design.matrix))
+
+    def risk(self, table: TableSource) -> np.ndarray:
+        """Each row's probability of the event, at the study's prevalence."""
+        return self.rule(cutoff=0.5).risk(table)
+
+    def rule(self, cutoff: float | None = None) -> Rule:
+        """The model as a decision rule, by default with the break-even cutoff."""
+        if cutoff is None:
+            cutoff = self.study.need_payoffs().break_even
+        used = np.concatenate([[0], self.design.encoding.columns_of(self.variables) + 1])
+        coefficients = self.design.in_units(self.beta)[used]
+        note = " ".join([f"{self.title}.", *self.notes])
+        return Rule.of(self.study, self.variables, coefficients, cutoff, note)
+
+    @property
+    def _covariance(self) -> np.ndarray | None:
+        """None where the data chose the variables, since the usual formula is then too hopeful."""
+        return None
+
+    def curves(self) -> pd.DataFrame:
+        """Each candidate's effect, with the others at their median or commonest level.
+
+        The columns are variable, value (numbers), level (categories), log_odds, its 95% limits
+        lower and upper (empty after variable selection), and risk.
+        """
+        return fitted_curves(self.design, self.beta, self._covariance)
+
+    def validate(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        folds: Rows | None = None,
+        test: TableSource | None = None,
+        rechoose: bool = True,
+        workers: int | None = None,
+        executor: Any = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """Dxy, R2, Intercept, Slope, Emax, D, U, Q and B (Brier): apparent, optimism, corrected.
+
+        Uses the bootstrap, or cross-validation if `folds` is given, or a separate `test` table.
+        Whatever the data chose is chosen again in each resample unless `rechoose` is false.
+        """
+        if test is not None:
+            return validate_on(self.design, self.beta, test)
+        job = self.validate_job(
+            resamples, seed, folds=folds, rechoose=rechoose, workers=workers, executor=executor
+        )
+        return drain(job, "Validating", progress)
+
+    def validate_job(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        folds: Rows | None = None,
+        rechoose: bool = True,
+        workers: int | None = None,
+        executor: Any = None,
+    ) -> Job[pd.DataFrame]:
+        design, recipe = self.design, self.recipe if rechoose else self.settled
+        plan = Bootstrap(design, resamples, seed) if folds is None else Folds(design, folds, seed)
+        return validation_job(design, self.beta, recipe, plan, workers, executor)
+
+    def calibration(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        test: TableSource | None = None,
+        rechoose: bool = True,
+        workers: int | None = None,
+        executor: Any = None,
+        progress: bool = True,
+    ) -> Calibration:
+        """Observed against predicted risk: corrected by the bootstrap, or on a `test` table.
+
+        `resamples=0` gives the apparent curve alone, at once.
+        """
+        if test is not None:
+            matrix, y = self.design.held_out(test)
+            return calibration_of(self.log_odds(matrix) + self.study.log_odds_shift, y)
+        if isinstance(resamples, int) and resamples == 0:
+            return calibration_of(self.log_odds(self.design.matrix), self.design.y)
+        job = self.calibration_job(
+            resamples, seed, rechoose=rechoose, workers=workers, executor=executor
+        )
+        return drain(job, "Calibrating", progress)
+
+    def calibration_job(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        rechoose: bool = True,
+        workers: int | None = None,
+        executor: Any = None,
+    ) -> Job[Calibration]:
+        recipe, plan = (
+            self.recipe if rechoose else self.settled,
+            Bootstrap(self.design, resamples, seed),
+        )
+        return calibration_job(self.design, self.beta, recipe, plan, workers, executor)
+
+    def _facts(self) -> dict[str, str]:
+        return {}
+
+    def _summary(self) -> pd.DataFrame:
+        return self.coefficients[lambda slope: slope != 0].to_frame()
+
+    def __repr__(self) -> str:
+        facts = "".join(f"; {label} {text}" for label, text in self._facts().items())
+        size = counted(len(self.variables), "variable")
+        return " ".join([f"<{self.title}: {size}{facts}>", *self.notes])
+
+    def _repr_html_(self) -> str:
+        facts = self._facts() | {
+            "Collect": listed(self.variables, most=30) or "nothing",
+            "Cost per case": self.study.money(self.cost),
+            "Note": " ".join(self.notes),
+            "About": self.study.about,
+        }
+        table = self._summary().map("{:.4g}".format).reset_index(names="column")
+        return summary_html(self.title, facts, table)

@@ -1,0 +1,111 @@
+"""A sequence of models, each with its price and utility."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.models.design import Design, risk_of
+from frugalfit.models.indexes import accuracy
+from frugalfit.models.resampling import checked_count
+from frugalfit.models.rule import Rule
+from frugalfit.studies.display import summary_html
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import TableSource
+from frugalfit.studies.wording import counted
+
+UTILITY = (
+    "Expected payoff per case at the break-even cutoff, less the cost, taking the penalised full "
+    "model's risks of these rows as the truth."
+)
+
+
+class Step(Protocol):
+    @property
+    def variables(self) -> tuple[str, ...]: ...
+
+    def log_odds(self, matrix: np.ndarray) -> np.ndarray: ...
+
+    def rule(self, cutoff: float | None = None) -> Rule: ...
+
+
+M = TypeVar("M", bound=Step)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path(Generic[M]):
+    """Step 0 is the model that the method starts from. `truth` holds the risks that judge all."""
+
+    title: str
+    design: Design
+    models: Sequence[M]
+    details: pd.DataFrame
+    truth: np.ndarray
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """`table()` from step 1 on."""
+        return self._table.iloc[1:]
+
+    def table(self, test: TableSource | None = None) -> pd.DataFrame:
+        """The method's own columns, then variables, size, cost and utility, for every step.
+
+        A `test` table adds deviance, roc_area, brier and test_utility, from observed outcomes.
+        """
+        if test is None:
+            return self._table.copy()
+        matrix, y = self.design.held_out(test)
+        study, rows = self.design.study, []
+        for model in self.models:
+            log_odds = model.log_odds(matrix) + study.log_odds_shift
+            rows.append(accuracy(log_odds, y) | {"test_utility": _payoff(study, log_odds, y)})
+        table = self._table.join(pd.DataFrame(rows))
+        return table.assign(test_utility=table["test_utility"] - table["cost"])
+
+    def model(self, step: int) -> M:
+        return self.models[checked_count(step, "step", 0, len(self.models) - 1)]
+
+    def rule(self, step: int | None = None, cutoff: float | None = None) -> Rule:
+        """The rule of a step: by default the one of highest utility within the study's cap."""
+        return self.model(self.best_step if step is None else step).rule(cutoff)
+
+    @property
+    def best_step(self) -> int:
+        """The step of highest utility among those that the study's constraints allow."""
+        study, table = self.design.study, self._table
+        study.need_payoffs()
+        cap = np.inf if study.max_cost is None else max(study.max_cost, table["cost"].min())
+        return int(table["utility"][table["cost"] <= cap * (1 + 1e-12)].idxmax())
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
+        study, matrix = self.design.study, self.design.matrix
+        variables = [model.variables for model in self.models]
+        costs = study.costs.totals(np.array([np.isin(study.variables, x) for x in variables]))
+        log_odds = (model.log_odds(matrix) + study.log_odds_shift for model in self.models)
+        payoffs = np.array([_payoff(study, x, self.truth) for x in log_odds])
+        return self.details.assign(
+            variables=variables, size=list(map(len, variables)), cost=costs, utility=payoffs - costs
+        ).rename_axis("step")
+
+    def __repr__(self) -> str:
+        return f"<{self.title}: {counted(len(self.models) - 1, 'step')}>"
+
+    def _repr_html_(self) -> str:
+        table = self._table.drop(columns="variables").reset_index().round(4)
+        return summary_html(
+            self.title, {"Utility": UTILITY, "About": self.design.study.about}, table
+        )
+
+
+def _payoff(study: Study, log_odds: np.ndarray, events: np.ndarray) -> float:
+    """Per case, at the study's prevalence. `events` holds outcomes or their probabilities."""
+    if (pay := study.payoffs) is None:
+        return np.nan
+    flagged, rate = risk_of(log_odds) > pay.break_even, study.prevalence or events.mean()
+    sensitivity, false_alarms = (flagged @ share / share.sum() for share in (events, 1 - events))
+    on_events = pay.fn + sensitivity * (pay.tp - pay.fn)
+    return float(rate * on_events + (1 - rate) * (pay.tn + false_alarms * (pay.fp - pay.tn)))

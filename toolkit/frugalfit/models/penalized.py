@@ -1,0 +1,254 @@
+"""The full model, shrunk by penalised maximum likelihood (Harrell 2001)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.models.approximation import Approximation, approximate
+from frugalfit.models.design import Anchor, Design, Estimate, Recipe, df_by_column
+from frugalfit.models.indexes import accuracy
+from frugalfit.models.logistic import Fit
+from frugalfit.models.model import RIDGED, Model
+from frugalfit.models.penalties import (
+    DEFAULT_GRID,
+    TYPES,
+    Grid,
+    Penalties,
+    Penalty,
+    amounts_of,
+    as_penalty,
+    criteria,
+    grid_amounts,
+)
+from frugalfit.models.resampling import Rows
+from frugalfit.models.tree import approximate_by_tree
+from frugalfit.models.tuning import CRITERIA, Scorer, TargetDf, Tuning
+from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import TableSource
+from frugalfit.studies.wording import finite, quoted, suggestion
+
+SEPARATED = (
+    "The likelihood has no unique maximum (separation or collinearity), which can mislead "
+    "{criterion}, so cross-validation chose the penalty."
+)
+
+
+def penalize(
+    study: Study,
+    penalty: Penalty | str | None = None,
+    *,
+    df: float | None = None,
+    grid: Grid | None = None,
+    by_type: bool = False,
+    folds: Rows = 10,
+    fresh_folds: bool = False,
+    seed: int = 0,
+) -> "PenalizedModel":
+    """Fit all of a study's candidates with a quadratic penalty.
+
+    `penalty` is a number, a dict by type of term (simple, nonlinear, interaction,
+    nonlinear_interaction), or what should choose it: "aicc", "aic", "bic" or "cv". The default is
+    "aicc", or "cv" for grouped rows, which AIC would count as independent. The choice is free, or
+    among the penalties in `grid`; `by_type` frees each type's penalty too.
+
+    `df` asks for that many effective d.f. instead; a dict `penalty` then gives only proportions.
+    "cv" maximises Q over `folds`, drawn once or, with `fresh_folds`, for every penalty.
+    """
+    if penalty is None:
+        penalty = 1.0 if df is not None else "aicc" if study.groups is None else "cv"
+    _check(penalty, df, grid, by_type)
+    design = Design(study)
+    penalties = Penalties(design)
+    if df is not None:
+        target = TargetDf(penalties, amounts_of(penalty), finite(df, "df"))
+        return _model(design, penalties, *target.choose(design), target)
+    if not isinstance(penalty, str):
+        amounts = amounts_of(penalty)
+        return _model(design, penalties, amounts, design.fit(penalty=penalties.matrix(amounts)))
+    choices = None if grid is None else grid_amounts(grid)
+    tuning = Tuning(penalties, penalty, choices, by_type, folds, fresh_folds, seed)
+    amounts, fit, used = tuning.choose(design)
+    notes = () if used == penalty else (SEPARATED.format(criterion=penalty),)
+    return _model(design, penalties, amounts, fit, tuning, notes)
+
+
+def _check(penalty: Penalty | str, df: float | None, grid: Grid | None, by_type: bool) -> None:
+    chooses = isinstance(penalty, str)
+    if chooses and penalty not in CRITERIA:
+        raise InputError(
+            f"The penalty {quoted(penalty)} is unknown. {suggestion(penalty, CRITERIA)}"
+        )
+    if chooses and df is not None:
+        raise InputError(f"df and penalty={penalty!r} would both set the penalty. Give only one.")
+    if not chooses and (grid is not None or by_type):
+        raise InputError("grid and by_type need a criterion to choose by, such as penalty='aicc'.")
+    if grid is not None and by_type:
+        raise InputError(
+            "Leave out by_type: a grid by type is a dict, as in {'nonlinear': [1, 9]}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _FixedPenalty:
+    matrix: np.ndarray
+    anchor: Anchor
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
+        fit = design.fit(weights, penalty=self.matrix, start=self.anchor.start(design, weights))
+        return Estimate(fit.coefficients, fit.ridged)
+
+
+def _model(
+    design: Design,
+    penalties: Penalties,
+    amounts: np.ndarray,
+    fit: Fit,
+    recipe: Recipe | None = None,
+    notes: tuple[str, ...] = (),
+) -> "PenalizedModel":
+    matrix = penalties.matrix(amounts)
+    fit = design.polished(fit, matrix)
+    settled = _FixedPenalty(matrix, Anchor(design, fit))
+    over_null = fit.log_likelihood - design.null_log_likelihood()
+    return PenalizedModel(
+        title="Penalised full model" if amounts.any() else "Full model by maximum likelihood",
+        design=design,
+        beta=fit.coefficients,
+        recipe=recipe or settled,
+        settled=settled,
+        notes=notes + (RIDGED,) * fit.ridged,
+        penalty=as_penalty(amounts),
+        **criteria(over_null, float(df_by_column(fit, matrix).sum()), design.rows)._asdict(),
+        _fit=fit,
+        _penalties=penalties,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PenalizedModel(Model):
+    """`df` is effective and leaves out the intercept. Larger `aic`, `aicc` and `bic` are better."""
+
+    penalty: Penalty
+    df: float
+    aic: float
+    aicc: float
+    bic: float
+    _fit: Fit
+    _penalties: Penalties
+
+    @property
+    def log_likelihood(self) -> float:
+        """At the penalised estimate, with the penalty left out."""
+        return self._fit.log_likelihood
+
+    @property
+    def _covariance(self) -> np.ndarray:
+        return self._fit.covariance
+
+    @cached_property
+    def se(self) -> pd.Series:
+        """From the inverse of the information matrix plus the penalty."""
+        design = self.design
+        to_intercept = np.concatenate([[1.0], -design.centre / design.spread])
+        errors = np.zeros(len(design.encoding.column_names) + 1)
+        errors[0] = np.sqrt(to_intercept @ self._covariance @ to_intercept)
+        errors[design.varying + 1] = np.sqrt(np.diag(self._covariance)[1:]) / design.spread
+        return pd.Series(errors, index=self.coefficients.index, name="se")
+
+    @property
+    def df_by_term(self) -> pd.Series:
+        matrix = self._penalties.matrix(amounts_of(self.penalty))
+        left = df_by_column(self._fit, matrix)
+        totals = np.diff(np.concatenate([[0.0], left.cumsum()])[self.design.bounds - 1])
+        return pd.Series(totals, index=[term.name for term in self.design.terms], name="df")
+
+    def with_penalty(self, penalty: Penalty) -> "PenalizedModel":
+        """The same model under another fixed penalty, quickly enough for a slider."""
+        amounts = amounts_of(penalty)
+        fit = self.design.fit(penalty=self._penalties.matrix(amounts), start=self.beta)
+        return _model(self.design, self._penalties, amounts, fit)
+
+    def trace(
+        self,
+        penalties: Grid = DEFAULT_GRID,
+        *,
+        folds: Rows | None = None,
+        fresh_folds: bool = False,
+        seed: int = 0,
+        test: TableSource | None = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """The columns penalty, df, aic, aicc and bic for each of `penalties`.
+
+        A dict of lists by type gives every combination, with a column for each type. `folds` adds
+        the cross-validated Q; a `test` table adds its deviance, roc_area and brier.
+        """
+        job = self.trace_job(penalties, folds=folds, fresh_folds=fresh_folds, seed=seed, test=test)
+        return drain(job, "Tracing the penalty", progress)
+
+    def trace_job(
+        self,
+        penalties: Grid = DEFAULT_GRID,
+        *,
+        folds: Rows | None = None,
+        fresh_folds: bool = False,
+        seed: int = 0,
+        test: TableSource | None = None,
+    ) -> Job[pd.DataFrame]:
+        grid, pace = grid_amounts(penalties), Pace()
+        held_out = None if test is None else self.design.held_out(test)
+        inner = 10 if folds is None else folds
+        scorer = Scorer(self.design, self._penalties, None, inner, fresh_folds, seed)
+        names = TYPES if np.ptp(grid, axis=1).any() else ("penalty",)
+        rows = []
+        for amounts in grid:
+            fit, scores = scorer.fit(amounts, polish=True)
+            row = dict(zip(names, amounts, strict=False)) | scores._asdict()
+            if folds is not None:
+                row["Q"] = scorer.cross_validated_q(amounts, fit)
+            if held_out is not None:
+                log_odds = held_out[0] @ fit.coefficients + self.study.log_odds_shift
+                row |= accuracy(log_odds, held_out[1])
+            rows.append(row)
+            if (finished := len(rows) == len(grid)) or pace.due():
+                table = pd.DataFrame(rows)
+                table.attrs["finished"] = finished
+                yield Snapshot(table, len(rows) / len(grid))
+
+    def approximate(
+        self,
+        variables: Sequence[str] | Mapping[str, float] | None = None,
+        *,
+        knots: Mapping[str, int] | None = None,
+        interactions: Sequence[Sequence[str]] | None = None,
+        hierarchical: bool = False,
+        by_price: bool = False,
+    ) -> Approximation:
+        """Ever simpler models that mimic this one's log odds, by least squares and step-down.
+
+        The step-down starts from the study's own terms, or from other `variables` (a dict also
+        prices surrogates that the study lacks), other `knots` or other `interactions`. Each step
+        deletes the term that costs the least R², or with `by_price` the least R² for the money
+        saved. `hierarchical` keeps a variable for as long as it is in an interaction.
+        """
+        return approximate(self, variables, knots, interactions, hierarchical, by_price)
+
+    def approximate_by_tree(self, leaves: int = 32) -> Approximation:
+        """A regression tree on this model's log odds, pruned from `leaves` leaves down to one."""
+        return approximate_by_tree(self, leaves)
+
+    def _facts(self) -> dict[str, str]:
+        by_type = self.penalty if isinstance(self.penalty, Mapping) else {"": self.penalty}
+        return {
+            "Penalty": ", ".join(f"{name} {x:.4g}".strip() for name, x in by_type.items()),
+            "Effective d.f.": f"{self.df:.2f} of {self.design.width}",
+            "Corrected AIC": f"{self.aicc:.2f}",
+        }
+
+    def _summary(self) -> pd.DataFrame:
+        return pd.concat([self.coefficients, self.se], axis=1)

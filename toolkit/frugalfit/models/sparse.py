@@ -1,0 +1,153 @@
+"""What the lasso and the garrote share: a path of penalties, and choosing one by deviance."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.kernels.likelihood import FIRST_COLUMN, aligned_zeros, new_panel
+from frugalfit.kernels.proximal import fit_sparsely
+from frugalfit.models.design import Design, Estimate, risk_of
+from frugalfit.models.indexes import log_likelihoods
+from frugalfit.models.model import Model
+from frugalfit.models.path import Path
+from frugalfit.models.penalized import penalize
+from frugalfit.models.penalties import LARGEST
+from frugalfit.models.resampling import Folds, Rows
+from frugalfit.studies.wording import finite
+
+PATH_LENGTH = 41
+PATH_RANGE = 1e-4
+_HOPELESS = 20.0
+"""A rise in cross-validated deviance that ends the search for lighter penalties."""
+_EXACT, _ROUGH = 1e-14, 1e-3
+
+
+def panel_of(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
+    panel = new_panel(y, columns.shape[1], np.float64)
+    panel[FIRST_COLUMN:, : y.size] = columns.T
+    return panel
+
+
+class Problem:
+    """Maximise log-likelihood - penalty * sum(charges * |c|) on one weighted sample.
+
+    `to_beta` turns the solution c, whose slopes are at least `lowest`, into the design's terms.
+    """
+
+    def __init__(
+        self,
+        panel: np.ndarray,
+        weights: np.ndarray,
+        charges: np.ndarray,
+        lowest: float = -np.inf,
+        to_beta: Callable[[np.ndarray], np.ndarray] = np.copy,
+    ) -> None:
+        self._panel, self._lowest, self._to_beta = panel, lowest, to_beta
+        self._weights = aligned_zeros(1, panel.shape[1], panel)
+        self._weights[0, : weights.size] = weights
+        self._charges = np.concatenate([[0.0], charges])
+        self._solution = np.zeros(self._charges.size)
+
+    def solve(self, penalty: float, tolerance: float = _EXACT) -> np.ndarray:
+        """Starts from the solution before, so penalties are best taken from heavy to light."""
+        charges = penalty * self._charges
+        fit_sparsely(self._panel, self._weights, charges, self._lowest, self._solution, tolerance)
+        return self._to_beta(self._solution)
+
+    def penalties(self) -> np.ndarray:
+        """From the lightest penalty that leaves every charged slope at zero, downward."""
+        self.solve(LARGEST)
+        y, columns = self._panel[0], self._panel[1:]
+        pulls = columns @ (self._weights[0] * (y - risk_of(self._solution @ columns)))
+        pulls, charged = np.abs(pulls) if self._lowest < 0 else pulls, self._charges > 0
+        heaviest = np.max(pulls[charged] / self._charges[charged], initial=1e-9)
+        return heaviest * (1 + 1e-6) * np.geomspace(1, PATH_RANGE, PATH_LENGTH)
+
+
+Posing = Callable[[Design, np.ndarray], Problem]
+
+
+@dataclass(frozen=True, eq=False)
+class _Sparse:
+    """A recipe. With no `penalty`, cross-validation chooses it."""
+
+    pose: Posing
+    folds: Folds
+    penalty: float | None
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
+        return Estimate(self.solve(design, weights, _ROUGH)[1])
+
+    def solve(
+        self, design: Design, weights: np.ndarray, tolerance: float
+    ) -> tuple[float, np.ndarray]:
+        problem, penalty = self.pose(design, weights), self.penalty
+        if penalty is None:
+            penalties = problem.penalties()
+            penalty = float(penalties[np.argmin(list(self.deviances(design, weights, penalties)))])
+        return penalty, problem.solve(penalty, tolerance)
+
+    def deviances(
+        self, design: Design, weights: np.ndarray, penalties: np.ndarray
+    ) -> Iterator[float]:
+        """Cross-validated, for as long as a lighter penalty might still be better."""
+        splits = self.folds.within(design, weights)
+        problems = [self.pose(design, training) for training, _ in splits]
+        tests, best = np.array([test for _, test in splits]), np.inf
+        for penalty in penalties if splits else ():
+            betas = np.array([problem.solve(penalty, _ROUGH) for problem in problems])
+            deviance = -2 * np.vdot(log_likelihoods(betas @ design.matrix.T, design.y), tests)
+            yield deviance
+            best = min(best, deviance)
+            if deviance > best + _HOPELESS:
+                return
+        if not splits:
+            yield 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SparseModel(Model):
+    """A model whose penalty sets some coefficients to exactly zero."""
+
+    recipe: _Sparse
+    settled: _Sparse
+    penalty: float
+
+    @classmethod
+    def fit(
+        cls, title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
+    ) -> "SparseModel":
+        if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
+            raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
+        given = None if penalty == "cv" else float(penalty)
+        recipe = _Sparse(pose, Folds(design, folds, seed), given)
+        chosen, beta = recipe.solve(design, np.ones(design.rows), _EXACT)
+        settled = replace(recipe, penalty=chosen)
+        return cls(
+            title=title, design=design, beta=beta, recipe=recipe, settled=settled, penalty=chosen
+        )
+
+    @cached_property
+    def path(self) -> Path[Model]:
+        """Models from heavy penalties to light ones, with the columns penalty and cv_deviance.
+
+        cv_deviance is empty from where it has risen too far to recover.
+        """
+        design, ones = self.design, np.ones(self.design.rows)
+        problem = self.settled.pose(design, ones)
+        penalties, models = problem.penalties(), []
+        for penalty in penalties:
+            recipe, beta = replace(self.settled, penalty=penalty), problem.solve(penalty, 1e-8)
+            models.append(
+                Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
+            )
+        deviances = pd.Series(self.settled.deviances(design, ones, penalties))
+        details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=deviances)
+        return Path(f"{self.title} path", design, models, details, penalize(self.study).fitted)
+
+    def _facts(self) -> dict[str, str]:
+        return {"Penalty": f"{self.penalty:.4g}"}

@@ -1,0 +1,240 @@
+"""Fast backward stepwise selection, and a bootstrap of how unstable its choice is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, chdtri
+
+from frugalfit.errors import InputError
+from frugalfit.models.deletion import Deletion, StepDown
+from frugalfit.models.design import Anchor, Design, Estimate, Recipe
+from frugalfit.models.logistic import Fit
+from frugalfit.models.model import RIDGED, Model
+from frugalfit.models.path import Path
+from frugalfit.models.penalized import penalize
+from frugalfit.models.resampling import Bootstrap, Refits, Resampling, Rows
+from frugalfit.runs.jobs import Job, drain
+from frugalfit.studies.display import summary_html
+from frugalfit.studies.study import Study
+from frugalfit.studies.wording import finite
+
+_RANKING_PENALTY = 1.0
+RANKED = "The full model has no unique maximum, so a lightly penalised fit ranked the terms."
+
+
+def stepwise(
+    study: Study, *, alpha: float | None = None, hierarchical: bool = False
+) -> "StepwiseModel":
+    """Delete terms by Wald statistics from the full fit, then refit those that are left.
+
+    Deletion goes on while the deleted terms together fail AIC or, given `alpha`, are not
+    significant at that level. `hierarchical` keeps a variable while it is in an interaction.
+    """
+    if alpha is not None and not 0 < finite(alpha, "alpha") < 1:
+        raise InputError(f"alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
+    design = Design(study)
+    full = design.maximum_likelihood
+    backward = _Backward(StepDown(design, 2.0, hierarchical), Anchor(design, full), alpha)
+    deletions = list(backward.deletions(design, None, full))
+    stop = len(list(backward.until_stopped(design, iter(deletions))))
+    model = _refitted(design, backward, deletions[:stop])
+    notes = (RANKED,) * full.ridged + model.notes
+    return StepwiseModel(**vars(model) | {"notes": notes}, _deletions=deletions, _stop=stop)
+
+
+@dataclass(frozen=True, eq=False)
+class _Backward:
+    """With `steps`, exactly that many deletions take the place of the stopping rule."""
+
+    step_down: StepDown
+    anchor: Anchor
+    alpha: float | None
+    steps: int | None = None
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
+        full = design.fit(weights, start=self.anchor.start(design, weights))
+        deletions = list(self.until_stopped(design, self.deletions(design, weights, full)))
+        if not deletions:
+            return Estimate(full.coefficients, full.ridged)
+        return _keeping(design, deletions)(design, weights)
+
+    def deletions(
+        self, design: Design, weights: np.ndarray | None, full: Fit
+    ) -> Iterator[Deletion]:
+        if full.ridged:
+            # Wald statistics vanish under separation, which would delete the best terms first.
+            full = design.fit(weights, penalty=_RANKING_PENALTY * np.eye(design.width))
+        return self.step_down(full.coefficients, full.covariance)
+
+    def until_stopped(self, design: Design, deletions: Iterator[Deletion]) -> Iterator[Deletion]:
+        if self.steps is not None:
+            yield from islice(deletions, self.steps)
+            return
+        residual, df = 0.0, 0
+        for deletion in deletions:
+            residual, df = residual + deletion.statistic, df + int(design.widths[deletion.term])
+            if residual > (2 * df if self.alpha is None else chdtri(df, self.alpha)):
+                return
+            yield deletion
+
+
+@dataclass(frozen=True, eq=False)
+class SameColumns:
+    """Maximum likelihood on columns that are already chosen."""
+
+    columns: np.ndarray
+    start: np.ndarray
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
+        fit = design.fit(weights, start=self.start, columns=self.columns)
+        return Estimate(fit.coefficients, fit.ridged)
+
+
+def _keeping(design: Design, deletions: list[Deletion]) -> SameColumns:
+    kept = np.ones(len(design.terms), dtype=bool)
+    kept[[deletion.term for deletion in deletions]] = False
+    start = deletions[-1].beta if deletions else design.maximum_likelihood.coefficients
+    return SameColumns(design.columns_of(kept), start)
+
+
+def _refitted(design: Design, recipe: Recipe, deletions: list[Deletion]) -> Model:
+    settled = _keeping(design, deletions)
+    beta, ridged = settled(design, np.ones(design.rows))
+    return Model(
+        title="Backward stepwise model",
+        design=design,
+        beta=beta,
+        recipe=recipe,
+        settled=settled,
+        notes=(RIDGED,) * ridged,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """`terms`: how often each term was kept. `models`: each set of terms chosen, commonest first.
+
+    `same_choice` is the share of resamples that kept just what the original rows did.
+    """
+
+    terms: pd.DataFrame
+    models: pd.DataFrame
+    same_choice: float
+    resamples: int
+    failed: int
+    finished: bool
+
+    def __repr__(self) -> str:
+        return f"<Stability: {self._verdict()}>"
+
+    def _verdict(self) -> str:
+        return (
+            f"{len(self.models)} different models in {self.resamples} resamples"
+            f"{'' if self.finished else ' so far'}; {self.same_choice:.0%} chose the original one"
+        )
+
+    def _repr_html_(self) -> str:
+        facts = {"Found": self._verdict(), "Failed resamples": str(self.failed or "")}
+        return summary_html("Stability of stepwise selection", facts, self.terms.round(3))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class StepwiseModel(Model):
+    recipe: _Backward
+    _deletions: list[Deletion]
+    _stop: int
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The terms left. Their `variables` include both parents of any interaction."""
+        return _names(self.design, self.design.terms_in(self.beta))
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """The deletions made: deleted, chi2, df, residual_chi2, residual_df, p and aic."""
+        return self._details().iloc[1 : self._stop + 1]
+
+    @property
+    def approximate_coefficients(self) -> pd.Series:
+        """The estimates before the refit, as rms's fastbw prints them."""
+        start = _keeping(self.design, self._deletions[: self._stop]).start
+        return replace(self, beta=start).coefficients
+
+    @cached_property
+    def path(self) -> Path[Model]:
+        """Every step down to no terms, refitted, with its price and utility."""
+        models = [
+            _refitted(self.design, replace(self.recipe, steps=count), self._deletions[:count])
+            for count in range(len(self._deletions) + 1)
+        ]
+        truth = penalize(self.study).fitted
+        return Path("Backward stepwise", self.design, models, self._details(), truth)
+
+    def _details(self) -> pd.DataFrame:
+        terms, widths = self.design.terms, self.design.widths
+        rows = [(terms[term].name, chi2, widths[term]) for term, chi2, _ in self._deletions]
+        table = pd.DataFrame([("", 0.0, 0), *rows], columns=["deleted", "chi2", "df"])
+        chi2, df = table["chi2"].cumsum(), table["df"].cumsum()
+        extra = {
+            "residual_chi2": chi2,
+            "residual_df": df,
+            "p": chdtrc(df, chi2),
+            "aic": chi2 - 2 * df,
+        }
+        return table.assign(**extra).rename_axis("step")
+
+    def stability(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        workers: int | None = None,
+        executor: Any = None,
+        progress: bool = True,
+    ) -> Stability:
+        """Repeat the selection on bootstrap samples."""
+        job = self.stability_job(resamples, seed, workers=workers, executor=executor)
+        return drain(job, "Selecting again", progress)
+
+    def stability_job(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        workers: int | None = None,
+        executor: Any = None,
+    ) -> Job[Stability]:
+        plan = Bootstrap(self.design, resamples, seed)
+        resampling = Resampling(self.design, self.recipe, plan, _terms_kept)
+        return resampling.job(self._stability, workers, executor)
+
+    def _stability(self, refits: Refits) -> Stability:
+        design, kept, count = self.design, refits.measures, len(refits.measures)
+        terms = pd.DataFrame(
+            {
+                "term": [term.name for term in design.terms],
+                "kept": design.terms_in(self.beta),
+                "share": kept.mean(axis=0),
+            }
+        ).sort_values("share", ascending=False, kind="stable", ignore_index=True)
+        choices = Counter(_names(design, row) for row in kept)
+        models = pd.DataFrame(
+            [(names, len(names), times / count) for names, times in choices.most_common()],
+            columns=["terms", "size", "share"],
+        )
+        same = choices[self.kept] / count
+        return Stability(terms, models, same, count, refits.failed, refits.finished)
+
+
+def _names(design: Design, kept: np.ndarray) -> tuple[str, ...]:
+    return tuple(design.terms[index].name for index in np.flatnonzero(kept))
+
+
+def _terms_kept(design: Design, betas: np.ndarray, *_: np.ndarray) -> np.ndarray:
+    return np.array([design.terms_in(beta) for beta in betas])

@@ -1,0 +1,82 @@
+"""Approximating the penalised model by a regression tree on its log odds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.models.approximation import Approximation
+from frugalfit.models.design import Design
+from frugalfit.models.model import Model
+from frugalfit.models.resampling import checked_count
+from frugalfit.models.tree_rule import Condition, Leaf, TreeRule, leaf_indicators
+
+MOST_LEAVES = 256
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """Leaves, whose conditions are on the columns of `design.matrix`, and their mean log odds."""
+
+    design: Design
+    leaves: tuple[Leaf, ...]
+    values: np.ndarray
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """All that the tree may ask for, though one case needs only those on its branch."""
+        asked = np.zeros(self.design.width + 1)
+        asked[[condition.column for leaf in self.leaves for condition in leaf]] = 1
+        return self.design.variables_of(self.design.terms_in(asked))
+
+    def log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        return leaf_indicators(self.leaves, matrix) @ self.values
+
+    def rule(self, cutoff: float | None = None) -> TreeRule:
+        design, study, variables = self.design, self.design.study, self.variables
+        columns = design.encoding.columns_of(variables)
+
+        def in_units(condition: Condition) -> Condition:
+            slope = condition.column - 1
+            limit = design.centre[slope] + condition.limit * design.spread[slope]
+            column = np.searchsorted(columns, design.varying[slope])
+            return Condition(int(column), float(limit), condition.above)
+
+        cutoff = study.need_payoffs().break_even if cutoff is None else cutoff
+        note = "A regression tree that approximates the penalised model."
+        plain = TreeRule.of(study, variables, np.zeros(columns.size + 1), cutoff, note)
+        leaves = tuple(tuple(map(in_units, leaf)) for leaf in self.leaves)
+        return TreeRule.grown(plain, leaves, self.values + study.log_odds_shift)
+
+
+def approximate_by_tree(full: Model, leaves: int) -> Approximation:
+    from sklearn.tree import DecisionTreeRegressor  # It takes most of a second to import.
+
+    design, target = full.design, full.log_odds(full.design.matrix)
+    # A spline's other columns, and products, would give questions that nobody can answer.
+    owners = {0: ""} | {
+        int(column): term.name
+        for term, start, stop in zip(design.terms, design.bounds, design.bounds[1:], strict=False)
+        for column in range(start, stop)
+        if term.kind == "category" or (term.kind != "interaction" and column == start)
+    }
+    columns = list(owners)
+    most = checked_count(leaves, "leaves", 2, MOST_LEAVES)
+    grower = DecisionTreeRegressor(max_leaf_nodes=most, min_samples_leaf=5, random_state=0)
+    nodes = grower.fit(design.matrix[:, columns], target).tree_
+
+    current: dict[int, Leaf] = {0: ()}
+    trees, asked = [Tree(design, ((),), nodes.value[:1, 0, 0])], []
+    # The best split is made first, and its children take the next numbers.
+    for node in sorted(np.flatnonzero(nodes.children_left > 0), key=nodes.children_left.item):
+        column, branch = columns[nodes.feature[node]], current.pop(node)
+        for child, above in [
+            (nodes.children_left[node], False),
+            (nodes.children_right[node], True),
+        ]:
+            wider = (c for c in branch if (c.column, c.above) != (column, above))
+            current[child] = (*wider, Condition(column, nodes.threshold[node], above))
+        trees.append(Tree(design, tuple(current.values()), nodes.value[list(current), 0, 0]))
+        asked.append(f"a split on {owners[column]}")
+    result = Approximation.of("Tree approximation", full, design, trees[::-1], asked[::-1])
+    result.details.insert(1, "leaves", range(len(trees), 0, -1))
+    return result
