@@ -9,6 +9,7 @@ import xlsxwriter
 
 from frugalfit import InputError, Study
 from frugalfit.studies.columns import column_kind
+from frugalfit.studies.outcomes import outcome_counts
 from frugalfit.studies.tables import read_table
 
 PLAIN = "âge,ward,level,y\n61,east,1.5,0\n47,west,-2.25,1\n55,east,1000,1\n"
@@ -136,6 +137,11 @@ def test_whatever_the_csv_module_writes_is_read_back(seed):
 
 def test_one_column_keeps_its_gaps_and_decimal_commas():
     np.testing.assert_array_equal(upload("dose\n1,5\n\n2\n\n").numbers("dose"), [1.5, np.nan, 2])
+
+
+def test_an_upload_offers_its_outcome_values_before_any_study():
+    table = upload("id,y\n1,Died\n2,lived\n3,DIED \n4,NA\n5,Died\n")
+    assert outcome_counts(table, "y") == {"Died": 3, "lived": 1}
 
 
 def test_a_rival_sheet_is_a_warning():

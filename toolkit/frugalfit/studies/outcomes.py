@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.cells import label_of, tidy
-from frugalfit.studies.columns import FEW_VALUES, as_category
+from frugalfit.studies.cells import distinct_texts, label_of, tidy
+from frugalfit.studies.columns import MANY_VALUES, Column, as_category
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.tables import Table
 from frugalfit.studies.wording import counted, find_name, listed, quoted, spelling_key
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 
 def outcome_counts(table: Table, name: str) -> dict[str, int]:
     """The values from which to choose the event, with their numbers of rows."""
-    return _counts(as_category(table, name).values)
+    return _counts(_labels(table, name).values)
 
 
 def plain_event(values: list[str]) -> str | None:
@@ -38,7 +38,7 @@ def plain_event(values: list[str]) -> str | None:
 
 
 def read_outcome(table: Table, name: str, event: Any) -> Outcome:
-    labels, notes = as_category(table, name)
+    labels, notes = _labels(table, name)
     counts = _counts(labels)
     tally = listed(f"{quoted(value)} ({counted(count, 'row')})" for value, count in counts.items())
     subject = f"The outcome {quoted(name)}"
@@ -48,12 +48,10 @@ def read_outcome(table: Table, name: str, event: Any) -> Outcome:
     if len(counts) > 2:
         rarest = min(counts, key=counts.__getitem__)
         place = table.place(np.flatnonzero(labels == rarest))
-        fix = (
-            f"{quoted(rarest)} is on {place}. Recode it, empty those cells, or delete the rows."
-            if len(counts) <= FEW_VALUES
-            else "Choose a yes/no column, or make one from this."
+        raise InputError(
+            f"{subject} must have two values, and has {len(counts)}: {tally}. {quoted(rarest)} is "
+            f"on {place}. Recode it, empty those cells, or delete the rows."
         )
-        raise InputError(f"{subject} must have two values, and has {len(counts):,}: {tally}. {fix}")
     values = list(counts)
     chosen = plain_event(values) if event is None else find_name(tidy(label_of(event)), values)
     if chosen is None:
@@ -69,6 +67,15 @@ def read_outcome(table: Table, name: str, event: Any) -> Outcome:
         action = f"Left out, which leaves {counted(rows.size, 'row')}."
         notes += (Finding("warning", "missing outcome", name, finding, action),)
     return Outcome(rows, labels[rows], (labels[rows] == chosen).astype(float), chosen, notes)
+
+
+def _labels(table: Table, name: str) -> Column:
+    if (distinct := len(distinct_texts(table.column(name))[1])) > MANY_VALUES:
+        raise InputError(
+            f"The outcome {quoted(name)} must have two values, and has {distinct:,}. Choose a "
+            "yes/no column, or make one from this."
+        )
+    return as_category(table, name)
 
 
 def _counts(labels: pd.Categorical) -> dict[str, int]:

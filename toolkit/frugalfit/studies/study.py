@@ -19,15 +19,15 @@ from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.sample import Roles, Sample, checked_knots, checked_pairs
-from frugalfit.studies.settings import Settings
+from frugalfit.studies.settings import SETTINGS, Settings, check_constraints, checked_settings
 from frugalfit.studies.tables import TableSource, read_table
 from frugalfit.studies.wording import counted, known_names, listed, quoted, suggestion
 
 ROLE_ARGUMENTS = ("outcome", "event", "categorical", "knots", "interactions", "groups")
-ARGUMENTS = (*ROLE_ARGUMENTS, "costs", *Settings.__dataclass_fields__)
+ARGUMENTS = (*ROLE_ARGUMENTS, "costs", *SETTINGS)
 
 
-class Study:
+class Study(Settings):
     """A table with a yes/no outcome, a price for each variable, and the payoffs of decisions.
 
     `table` is a DataFrame, or the path of a CSV, TSV, xlsx or Parquet file. `event` is the
@@ -52,17 +52,6 @@ class Study:
     knots: dict[str, int]
     interactions: tuple[tuple[str, str], ...]
     groups: str | None
-    payoffs: Payoffs | None
-    required: tuple[str, ...]
-    excluded: tuple[str, ...]
-    max_cost: float | None
-    prevalence: float | None
-    currency: str
-    criterion: str
-    title: str
-    about: str
-    action: str
-    no_action: str
     _settings: Settings
 
     def __init__(
@@ -90,7 +79,7 @@ class Study:
     ) -> None:
         source = read_table(table)
         columns = source.columns
-        settings = Settings.checked(
+        settings = checked_settings(
             columns,
             payoffs=payoffs,
             required=required,
@@ -120,7 +109,7 @@ class Study:
     def _assemble(self, sample: Sample, price_list: Costs | None, settings: Settings) -> "Study":
         variables = sample.encoding.variables
         costs = (price_list or Costs.of(dict.fromkeys(variables, 0.0))).select(variables)
-        settings.check_against(costs, sample.unused)
+        check_constraints(settings, costs, sample.unused)
         self.__dict__.update(
             {name: getattr(sample.roles, name) for name in ROLE_ARGUMENTS} | vars(settings),
             # A column that is no variable has no position, so it needs no excluding.
@@ -227,8 +216,8 @@ class Study:
         if changes.get("outcome", self.outcome) != self.outcome:
             changes.setdefault("event", None)
         arguments = self.arguments() | changes
-        given = {name: arguments[name] for name in vars(self._settings)}
-        settings = Settings.checked(source.columns, **given)
+        given = {name: arguments[name] for name in SETTINGS}
+        settings = checked_settings(source.columns, **given)
         if source is self.sample.source and self._keeps_design(changes, settings):
             return object.__new__(Study)._assemble(self.sample, arguments["costs"], settings)
         if source is self.sample.source and self.sample.is_part:

@@ -127,7 +127,7 @@ def _read_file(content: bytes, name: str) -> Grid:
     # Each reader's library loads only when a file of its kind arrives.
     if content.startswith(b"PK\x03\x04"):
         from frugalfit.studies.workbooks import read_workbook as read
-    elif content.startswith(b"PAR1") and not content[4:5].isalnum():
+    elif content.startswith(b"PAR1\x15"):
         from frugalfit.studies.parquet import read_parquet as read
     elif content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
