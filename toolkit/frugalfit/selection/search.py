@@ -1,8 +1,8 @@
 """Scoring given subsets, and searching for the best."""
 
-import hashlib
 from contextlib import closing
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from frugalfit.errors import InputError
@@ -13,6 +13,7 @@ from frugalfit.scoring.ledger import Ledger
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.budget import Budget
+from frugalfit.selection.checkpoint import Checkpoint, search_key
 from frugalfit.selection.enumeration import (
     SCREEN_SECONDS,
     SCREEN_SUBSETS,
@@ -28,6 +29,7 @@ from frugalfit.selection.optimizing import Optimizing, default_evaluations
 from frugalfit.selection.problem import Problem
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Bookmark, Result
+from frugalfit.studies.disk import FilePath
 from frugalfit.studies.study import Study
 
 Plan = Enumeration | Screening | Optimizing
@@ -44,6 +46,7 @@ def search(
     cutoff: str | float | None = None,
     criterion: str | None = None,
     resume: Result | None = None,
+    checkpoint: FilePath | Checkpoint | None = None,
     workers: int | None = None,
     executor: Any = None,
     progress: bool = True,
@@ -58,16 +61,40 @@ def search(
     `resume` goes on from an earlier result's tallies, with its settings wherever none is given.
     The same seed gives the same result with any `workers` or `executor`, unless the budget is in
     seconds. Ctrl-C returns what was found so far, marked as unfinished.
+
+    `checkpoint` is a file that keeps the progress every few seconds. After a crash, the same call
+    goes on from it to the result of an unbroken run.
     """
     if resume is not None and not isinstance(resume, Result):
         raise InputError(f"resume must be the result of a search, not {type(resume).__name__}.")
     study = with_criterion(study, criterion or (resume.study.criterion if resume else None))
-    given = {"method": method, "splits": splits, "seed": seed, "cutoff": cutoff}
-    given = {name: value for name, value in given.items() if value is not None}
-    if evaluations is not None or seconds is not None:
-        given |= {"evaluations": evaluations, "seconds": seconds}
-    recipe = replace(resume.recipe if resume else Recipe(), **given)
-    return drain(search_job(study, recipe, resume, workers, executor), "Searching", progress)
+    recipe = amended(
+        resume.recipe if resume else Recipe(),
+        method=method,
+        evaluations=evaluations,
+        seconds=seconds,
+        splits=splits,
+        seed=seed,
+        cutoff=cutoff,
+    )
+    if checkpoint is None:
+        return drain(search_job(study, recipe, resume, workers, executor), "Searching", progress)
+    if not isinstance(checkpoint, str | PathLike | Checkpoint):
+        raise InputError(f"checkpoint={checkpoint!r} is not a path. Name a file to keep it in.")
+    checkpoint = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
+    earlier = checkpoint.read(study, recipe)
+    if earlier and earlier.finished:
+        return earlier
+    job = search_job(study, recipe, earlier or resume, workers, executor)
+    return drain(checkpoint.following(job), "Searching", progress)
+
+
+def amended(recipe: Recipe, **settings: Any) -> Recipe:
+    """With the settings that are not None. A budget of either kind replaces the old one whole."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if given.keys() & {"evaluations", "seconds"}:
+        given = {"evaluations": None, "seconds": None} | given
+    return replace(recipe, **given)
 
 
 def with_criterion(study: Study, criterion: str | None) -> Study:
@@ -89,8 +116,10 @@ def search_job(
     """`search` as a job. Its first snapshot comes before any new tally."""
     study.need_payoffs()
     criterion, ledger = _inheritance(study, recipe, resume)
-    key = _bookmark_key(study, recipe, criterion)
-    bookmark = resume.bookmark if resume and recipe.seconds is None else None
+    key = search_key(study, recipe, criterion.identity, criterion.rounds)
+    # An optimizer that watches the clock would not retrace its steps.
+    repeats = recipe.seconds is None or recipe.method == "exhaustive"
+    bookmark = resume.bookmark if resume and repeats else None
     if bookmark is None or bookmark.key != key:
         bookmark = Bookmark(key)
 
@@ -131,13 +160,6 @@ def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[C
         return criterion, Ledger()
     blocks = tuple(block for block in resume.ledger.blocks if block.rounds <= criterion.rounds)
     return criterion, Ledger(blocks, resume.ledger.forgotten)
-
-
-def _bookmark_key(study: Study, recipe: Recipe, criterion: Criterion) -> str:
-    prices = (study.costs.to_data(), study.payoffs, study.required, study.excluded, study.max_cost)
-    budget = None if recipe.method == "exhaustive" else recipe.evaluations
-    settings = (recipe.method, budget, recipe.seed, recipe.cutoff, criterion.rounds)
-    return hashlib.sha256(repr((criterion.identity, prices, settings)).encode()).hexdigest()
 
 
 def _bookmark(plan: Plan, key: str) -> Bookmark:
