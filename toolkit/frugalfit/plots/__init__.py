@@ -1,0 +1,5 @@
+"""One function for each picture: a table first, then its HoloViews drawing."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

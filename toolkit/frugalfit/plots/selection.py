@@ -1,0 +1,141 @@
+"""Pictures of a search, and of one model from it."""
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import AdaptiveTicker, FixedTicker, NumeralTickFormatter
+
+from frugalfit.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PERCENT,
+    PLAIN_NUMBERS,
+    per_case,
+    picture,
+    shortened,
+    variable_list,
+)
+from frugalfit.selection.model import Model
+from frugalfit.selection.result import Result
+
+_QUARTILES = ["lowest", "q1", "median", "q3", "highest"]
+_HALF_BOX = 0.3
+
+
+def utility_by_size_table(result: Result) -> pd.DataFrame:
+    """For each size: how many models were scored, their quartiles, and the one that ranks first.
+
+    `rank` counts from 1. Its `utility` can lie below `highest`, which a brief score may hold.
+    """
+    ranking = result.ranking
+    sizes, first, counts = np.unique(ranking.size, return_index=True, return_counts=True)
+    ordered = ranking.utility[np.lexsort((ranking.utility, ranking.size))]
+    places = (np.cumsum(counts) - counts)[:, None] + np.outer(counts - 1, np.linspace(0, 1, 5))
+    quartiles = np.interp(places, np.arange(ordered.size), ordered) if sizes.size else places
+    leaders = ranking[first].table(result.ledger, result.study)
+    return pd.DataFrame(
+        {"size": sizes, "models": counts}
+        | dict(zip(_QUARTILES, quartiles.T, strict=True))
+        | {"rank": first + 1, "variables": leaders["variables"], "utility": leaders["utility"]}
+    )
+
+
+def utility_by_size(result: Result) -> hv.Overlay:
+    """Boxplots of utility against the number of variables: Figures 1 and 3 of Fouskakis &
+    Draper (2008). Whiskers span all the models scored, and a dot marks the best of each size."""
+    table, study = utility_by_size_table(result), result.study
+    size, utility = table["size"].to_numpy(), table["utility"].to_numpy()
+    lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T
+    left, right, best = size - _HALF_BOX, size + _HALF_BOX, table["rank"].to_numpy() == 1
+    strokes = np.hstack(
+        [(size, lowest, size, q1), (size, q3, size, highest), (left, median, right, median)]
+    )
+    leaders = {
+        "x": size,
+        "y": utility,
+        "names": [variable_list(names) for names in table["variables"]],
+        "score": [study.money(amount) for amount in utility],
+        "models": table["models"].to_numpy(),
+    }
+    tips = [("Best", "@names"), ("Its utility", "@score"), ("Models scored", "@models{0,0}")]
+    layers = [
+        hv.Rectangles((left, q1, right, q3)).opts(
+            fill_color=BLUE, fill_alpha=0.2, line_color=BLUE, padding=(0.02, 0.08)
+        ),
+        hv.Segments(tuple(strokes)).opts(color=BLUE, line_width=1.5),
+        hv.Points(leaders, ["x", "y"], ["names", "score", "models"]).opts(
+            color=BLUE, size=8, hover_tooltips=tips
+        ),
+        hv.Points((size[best], utility[best])).opts(color=ORANGE, marker="star", size=19),
+    ]
+    return picture(
+        layers,
+        "Number of variables",
+        per_case("Utility", study),
+        padding=(0.02, 0.08),
+        xticks=AdaptiveTicker(min_interval=1, desired_num_ticks=12, num_minor_ticks=0),
+        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+    )
+
+
+def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
+    """Each variable's price and its share of the best `count` models, commonest first."""
+    shares, costs = result.frequencies(count), result.study.costs
+    prices = costs.prices[costs.positions(shares.index)]
+    return pd.DataFrame({"variable": shares.index, "price": prices, "share": shares.to_numpy()})
+
+
+def frequencies(result: Result, count: int = 20) -> hv.Overlay:
+    """A bar for each variable in any of the best `count` models, as in the paper's Table 8."""
+    table = frequencies_table(result, count).query("share > 0")
+    place, share = -np.arange(len(table)), table["share"].to_numpy()
+    bars = hv.Rectangles(
+        (0 * share, place - 0.35, share, place + 0.35, table["variable"].to_numpy(object)),
+        vdims="variable",
+    ).opts(color=BLUE, line_color=None, hover_tooltips=[("Variable", "@variable")])
+    names = [(int(y), shortened(name)) for y, name in zip(place, table["variable"], strict=True)]
+    return picture(
+        [bars],
+        f"Share of the best {min(count, len(result.ranking))} models",
+        "",
+        height=70 + 22 * max(len(table), 2),
+        xlim=(0, 1.03),
+        ylim=(0.4 - max(len(table), 1), 0.6),
+        yticks=names or FixedTicker(ticks=[]),
+        xformatter=NumeralTickFormatter(format=PERCENT),
+        gridstyle={"ygrid_line_color": None},
+    )
+
+
+def utility_by_cutoff_table(model: Model) -> pd.DataFrame:
+    """The model's sensitivity, specificity and utility at every cutoff."""
+    return model.by_cutoff[["cutoff", "sensitivity", "specificity", "utility"]]
+
+
+def utility_by_cutoff(model: Model) -> hv.Overlay:
+    """Utility against the risk above which one acts, with the model's own cutoff as a dot and the
+    break-even risk as a dashed line. A cutoff in either tail gets a closer view of that tail."""
+    table, study = utility_by_cutoff_table(model), model.study
+    even = study.need_payoffs().break_even
+    low, high = min(even, model.cutoff), max(even, model.cutoff)
+    start = 1 - 10 * (1 - low) if low > 0.95 else 0.0
+    end = 10 * high if high < 0.05 else 1.0
+    shown = table[table["cutoff"].between(start, end)]
+    cutoff, utility = shown["cutoff"].to_numpy(), shown["utility"].to_numpy()
+    tips = [("Cutoff", f"@x{{{PERCENT}}}"), ("Utility", "@y{0,0.00[00]}")]
+    layers = [
+        hv.Curve(([even, even], [utility.min(), utility.max()])).opts(
+            color=GREY, line_dash="dashed", line_width=1.5
+        ),
+        hv.Curve((cutoff, utility)).opts(color=BLUE, line_width=2.5, hover_tooltips=tips),
+        hv.Points(([model.cutoff], [model.utility])).opts(color=ORANGE, size=11),
+    ]
+    return picture(
+        layers,
+        "Cutoff: the risk above which to act",
+        per_case("Utility", study),
+        padding=(0.03, 0.08),
+        xformatter=NumeralTickFormatter(format=PERCENT),
+        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+    )

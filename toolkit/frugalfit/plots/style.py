@@ -1,0 +1,59 @@
+"""The look that all pictures share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import holoviews as hv
+
+from frugalfit.studies.study import Study
+
+# Inline, so that a notebook needs no network.
+hv.extension("bokeh", inline=True, logo=False)
+
+# After Okabe and Ito (2008), in middle tones that stand out on white and on near-black alike.
+BLUE, ORANGE, GREEN, PINK = "#2b8acb", "#e69500", "#009e73", "#cc79a7"
+VERMILION, SKY, GREY = "#d55e00", "#56b4e9", "#8a949e"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, VERMILION, SKY, GREY)
+
+HEIGHT = 300
+PLAIN_NUMBERS, PERCENT = "0,0.[0000]", "0.[000]%"
+
+
+def picture(layers: Iterable[hv.Element], xlabel: str, ylabel: str, **options: Any) -> hv.Overlay:
+    """Layers on shared axes, as wide as their container. `options` go to the overlay."""
+    shared = {
+        "xlabel": xlabel,
+        "ylabel": ylabel,
+        "height": HEIGHT,
+        "responsive": True,
+        "show_grid": True,
+        "show_legend": False,
+        "shared_axes": False,
+        "framewise": True,
+        "toolbar": None,
+        "hooks": [_quieten],
+    }
+    return hv.Overlay(list(layers)).opts(**shared | options)
+
+
+def _quieten(plot: Any, _: Any) -> None:
+    figure = plot.state
+    # A drag or a turn of the wheel should scroll the page.
+    figure.toolbar.update(active_drag=None, active_scroll=None, logo=None)
+    figure.outline_line_color = None
+    for axis in figure.axis:
+        axis.update(axis_label_text_font_style="normal", minor_tick_line_color=None)
+
+
+def per_case(quantity: str, study: Study) -> str:
+    """An axis label or heading for money: 'Utility per case (C$)'."""
+    return f"{quantity} per case" + (f" ({study.currency})" if study.currency else "")
+
+
+def variable_list(names: Sequence[str]) -> str:
+    return ", ".join(names) or "no variables"
+
+
+def shortened(name: str, most: int = 32) -> str:
+    """A name that fits beside an axis. Both ends stay, since long names often share one."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
