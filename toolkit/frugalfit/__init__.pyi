@@ -1,10 +1,17 @@
+from . import plots as plots
+from .assessment.assess import assess as assess
+from .dashboard.explorer import Explorer as Explorer
 from .errors import InputError as InputError
+from .estimator import FrugalClassifier as FrugalClassifier
 from .files.loading import load as load
+from .files.reporting import report as report
+from .files.saving import save as save
 from .models.garrote import garrote as garrote
 from .models.lasso import lasso as lasso
 from .models.penalized import penalize as penalize
 from .models.rule import Rule as Rule
 from .models.stepwise import stepwise as stepwise
+from .selection.comparison import compare as compare
 from .selection.evaluation import evaluate as evaluate
 from .selection.optimizers.annealing import Annealing as Annealing
 from .selection.optimizers.base import Optimizer as Optimizer

@@ -14,9 +14,10 @@ def explained(
     """score' information^-1 score over each subset's columns, which are numbered as in a panel."""
     height = score.size
     columns, step = np.empty(height, np.intp), np.empty(height)
+    bought = np.empty(len(terms), np.intp)
     result, matrix = np.empty(len(subsets)), np.empty((17, 17))
     for m in range(len(subsets)):
-        size = list_columns(subsets[m], terms, columns)
+        size = list_columns(subsets[m], terms, bought, columns)
         if size >= len(matrix):
             matrix = np.empty((2 * size, 2 * size))
         for a in range(size):

@@ -2,28 +2,49 @@
 
 Subsets come as rows of packed bits, lowest first. Each row of `terms` holds the two variables that
 a term needs (the same one twice for a main effect) and the start and stop of its columns.
+The main effects come first, in the order of the variables.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.likelihood import INTERCEPT
 
 
+@helper
+def _list_variables(subset: np.ndarray, variables: np.ndarray) -> int:
+    count = 0
+    for byte in range(subset.size):
+        bits = np.intp(subset[byte])
+        while bits:
+            variables[count] = 8 * byte + trailing_zeros(bits)
+            bits &= bits - 1
+            count += 1
+    return count
+
+
 @inline
-def has(subset: np.ndarray, variable: int) -> int:
+def _has(subset: np.ndarray, variable: int) -> int:
     return subset[variable >> 3] >> (variable & 7) & 1
 
 
 @helper
-def list_columns(subset: np.ndarray, terms: np.ndarray, columns: np.ndarray) -> int:
-    """Write the subset's panel rows into `columns`, and return their number."""
+def list_columns(
+    subset: np.ndarray, terms: np.ndarray, bought: np.ndarray, columns: np.ndarray
+) -> int:
+    """Write the subset's terms into `bought` and their panel rows into `columns`; count those."""
+    count, interaction = _list_variables(subset, bought), len(terms)
+    while interaction and terms[interaction - 1, 0] != terms[interaction - 1, 1]:
+        interaction -= 1
+    for t in range(interaction, len(terms)):
+        bought[count] = t
+        count += _has(subset, terms[t, 0]) & _has(subset, terms[t, 1])
     columns[0], size = INTERCEPT, 1
-    for t in range(len(terms)):
-        if has(subset, terms[t, 0]) & has(subset, terms[t, 1]):
-            for column in range(terms[t, 2], terms[t, 3]):
-                columns[size] = column
-                size += 1
+    for i in range(count):
+        for column in range(terms[bought[i], 2], terms[bought[i], 3]):
+            columns[size] = column
+            size += 1
     return size
 
 
@@ -33,9 +54,9 @@ def list_models(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Each subset's rows in a panel of this height, their counts, and the largest count."""
     models, sizes = np.empty((len(subsets), height), np.intp), np.empty(len(subsets), np.intp)
-    widest = 1
+    bought, widest = np.empty(len(terms), np.intp), 1
     for m in range(len(subsets)):
-        sizes[m] = list_columns(subsets[m], terms, models[m])
+        sizes[m] = list_columns(subsets[m], terms, bought, models[m])
         widest = max(widest, sizes[m])
     return models, sizes, widest
 
@@ -61,13 +82,12 @@ def subset_costs(
 ) -> np.ndarray:
     """Prices, plus each shared fee once."""
     costs, last_payer = np.zeros(len(subsets)), np.full(fees.size, -1)
+    bought = np.empty(prices.size, np.intp)
     for m in range(len(subsets)):
-        for byte in range(subsets.shape[1]):
-            for variable in range(8 * byte, 8 * byte + 8 * (subsets[m, byte] > 0)):
-                if has(subsets[m], variable):
-                    costs[m] += prices[variable]
-                    fee = fee_of[variable]
-                    if fee >= 0 and last_payer[fee] != m:
-                        costs[m] += fees[fee]
-                        last_payer[fee] = m
+        for i in range(_list_variables(subsets[m], bought)):
+            costs[m] += prices[bought[i]]
+            fee = fee_of[bought[i]]
+            if fee >= 0 and last_payer[fee] != m:
+                costs[m] += fees[fee]
+                last_payer[fee] = m
     return costs

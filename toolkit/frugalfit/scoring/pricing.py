@@ -24,7 +24,7 @@ class Pricer:
             aim = payoffs.break_even
         else:
             raise InputError(
-                f'cutoff={cutoff!r} cannot be used. Give "tuned", "break-even" or a risk from 0 to 1.'
+                f'cutoff={cutoff!r} is not "tuned", "break-even" or a risk from 0 to 1.'
             )
         # Rounded, so that the unit of money cannot decide between two equally near cutoffs.
         nearest_first = np.argsort(np.abs(CUTOFFS - aim).round(12), kind="stable").astype(np.uint8)

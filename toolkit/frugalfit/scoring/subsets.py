@@ -5,10 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from frugalfit.kernels.subsets import subset_costs
+from frugalfit.studies.costs import CAP_SLACK
 from frugalfit.studies.study import Study
-
-_CAP_SLACK = 1 + 1e-12
-"""Three prices of 0.1 must fit under a cap of 0.3."""
 
 
 def from_positions(positions: Iterable[int]) -> int:
@@ -53,7 +51,7 @@ class Constraints:
         self.variables = len(study.variables)
         self.required = from_positions(study.positions(study.required))
         self.optional = from_positions(study.positions(study.candidates)) & ~self.required
-        self.cap = np.inf if study.max_cost is None else study.max_cost * _CAP_SLACK
+        self.cap = np.inf if study.max_cost is None else study.max_cost * CAP_SLACK
         self.prices, self._fees = study.costs.prices, (study.costs.fee_of, study.costs.fees)
         self.capped = self.cost(self.required | self.optional) > self.cap
 

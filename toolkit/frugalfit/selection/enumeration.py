@@ -94,7 +94,9 @@ class Screening:
         leaders, rest = np.split(np.argsort(-utilities, kind="stable"), [_EXACT_PLACES * 3 // 2])
         settled = yield from self._score(subsets[leaders], 1, full, until=0.7)
         bar = np.sort(settled)[-min(_EXACT_PLACES, settled.size)]
-        spread = self._scorer.standard_errors(subsets[leaders], full).max() * math.sqrt(full)
+        spread = self._scorer.standard_errors(subsets[leaders].tolist(), full).max() * math.sqrt(
+            full
+        )
         subsets, utilities, had = subsets[rest], utilities[rest], 1
         while had < full:
             doubt = _STANDARD_ERRORS * spread * math.sqrt(1 / had - 1 / full)

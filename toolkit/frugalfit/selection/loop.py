@@ -1,4 +1,4 @@
-"""The one loop that runs any optimizer. It owns the budget, the constraints and the league table."""
+"""The one loop that runs any optimizer. It owns the budget, constraints and league table."""
 
 import math
 import random

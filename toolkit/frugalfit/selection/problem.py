@@ -8,7 +8,7 @@ import numpy as np
 
 from frugalfit.kernels.guessing import explained
 from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME
-from frugalfit.scoring.criteria import Criterion
+from frugalfit.scoring.criteria import Criterion, CrossValidation
 from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
 from frugalfit.studies.study import Study
 
@@ -33,6 +33,8 @@ class Problem:
         self.rate = float(study.y.mean())
         self.prevalence = study.prevalence or self.rate
         self.rows = study.y.size
+        self.validated = isinstance(criterion, CrossValidation)
+        """Whether scores come from rows that the fit did not see."""
         self.round = criterion.splits_per_round
         """Shared splits come in rounds of this many."""
         self.splits = criterion.rounds * self.round
@@ -77,10 +79,11 @@ class Problem:
         """Each packed subset's R² for the outcome, from the full model's cross-products alone."""
         return explained(packed, self._criterion.terms, *self._cross_products)
 
-    def widths(self, masks: np.ndarray) -> np.ndarray:
-        """The number of model columns for each row of a (subsets x variables) mask."""
-        first, second, start, stop = self._criterion.terms.T
-        return np.asarray((masks[:, first] & masks[:, second]) @ (stop - start).astype(np.float32))
+    @property
+    def widths(self) -> np.ndarray:
+        """Each variable's number of model columns."""
+        own = self._criterion.terms[: len(self.variables)]
+        return np.asarray(own[:, 3] - own[:, 2])
 
     @cached_property
     def _cross_products(self) -> tuple[np.ndarray, np.ndarray]:

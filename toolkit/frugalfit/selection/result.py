@@ -101,7 +101,7 @@ class Result:
         if isinstance(which, int | np.integer):
             if not 0 <= which < len(self.ranking):
                 raise InputError(
-                    f"There is no row {which}: this result ranks {counted(len(self.ranking), 'model')}."
+                    f"There is no row {which} among {counted(len(self.ranking), 'ranked model')}."
                     + (
                         ""
                         if self.ranking
@@ -185,7 +185,7 @@ class Result:
         facts = {
             "About": self.study.about,
             "Search": self.status,
-            "Utility": "The search's own score per case. ff.assess gives what to expect on new cases.",
+            "Utility": "The search's own score per case; ff.assess says what to expect in use.",
             "Safe-path fits": f"{self.safe_fits:,}" if self.safe_fits else "",
             "Warnings": " ".join(self.study.warnings),
         }
