@@ -17,8 +17,8 @@ report <- function(task, expression) {
   cat(task, ",", spent[["user.self"]] + spent[["sys.self"]], "\n", sep = "")
 }
 
-invisible(pentrace(plain, c(1, 2)))  # Loads the code that the first task would pay for.
-report("penalty trace", pentrace(plain, 0.5 * 1.4^(0:28)))
+# The first traces pay for loading and compiling code, so only the last one counts.
+for (run in 1:3) report("penalty trace", pentrace(plain, 0.5 * 1.4^(0:28)))
 report("validate", validate(shrunk, B = resamples))
 report("validate with stepwise", validate(plain, B = resamples, bw = TRUE))
 report("calibration", calibrate(shrunk, B = resamples))

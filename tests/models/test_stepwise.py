@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 
@@ -40,3 +41,11 @@ def test_stability_counts_what_selection_on_the_resampled_tables_keeps():
     shares = {name: np.mean([name in kept for kept in choices]) for name in study.variables}
     assert_same(stability.terms.set_index("term").share, shares)
     assert set(stability.models.terms) == set(choices)
+
+
+def test_real_effects_survive_when_all_variables_together_separate_the_outcome():
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(120, 50))).add_prefix("x")
+    model = ff.stepwise(ff.Study(table.assign(y=generator.logistic(3 * table.x7) > 2), outcome="y"))
+    assert "x7" in model.kept
+    assert "no unique maximum" in model.notes[0]

@@ -27,6 +27,14 @@ def test_true_risks_are_calibrated_at_the_rate_asked_for(variables, effects, rat
     assert np.all(abs(fit.params - [0, 1]) < 4 * fit.bse)
 
 
+@pytest.mark.parametrize("effects", ["dense", "sparse", "nonlinear"])
+@pytest.mark.parametrize("variables", [14, 60])
+def test_a_handful_of_variables_is_worth_buying(variables, effects):
+    study = populations.simulated(variables, effects).study(5000)
+    rule = ff.penalize(study).approximate(by_price=True).rule()
+    assert 1 <= len(rule.variables) <= 8
+
+
 def test_draws_repeat_and_the_test_sample_is_apart():
     population = pickle.loads(pickle.dumps(populations.simulated(5, seed=2)))
     assert population.sample(50, 1).equals(populations.simulated(5, seed=2).sample(50, 1))
@@ -36,7 +44,7 @@ def test_draws_repeat_and_the_test_sample_is_apart():
 
 def test_true_utility_matches_the_average_over_observed_cases():
     population = populations.simulated(6)
-    rule = SimpleNamespace(variables=["x1"], cutoff=0.5, risk=lambda table: (table.x1 > 0) * 1.0)
+    rule = SimpleNamespace(variables=["x1"], decide=lambda table: table.x1 > 0)
     table, pay = population.sample(200_000, seed=9), population.payoffs
     payoff = np.array([[pay.tn, pay.fp], [pay.fn, pay.tp]])[table.y, (table.x1 > 0) * 1]
     expected = payoff.mean() - population.prices["x1"]

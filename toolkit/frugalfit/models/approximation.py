@@ -92,7 +92,7 @@ def _restated(
     knots = study.knots if knots is None else knots
     if interactions is None:
         interactions = [pair for pair in study.interactions if set(pair) <= set(names)]
-    changes = {
+    changes: dict[str, Any] = {
         "costs": {name: prices[name] for name in names},
         "knots": {name: n for name, n in knots.items() if name in names or name not in columns},
         "interactions": interactions,

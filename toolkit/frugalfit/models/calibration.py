@@ -63,7 +63,7 @@ def calibration_of(log_odds: np.ndarray, y: np.ndarray) -> Calibration:
     """The curve of these predictions, from the fifth lowest risk to the fifth highest."""
     risks = risk_of(log_odds)
     order, trim = np.argsort(risks), min(4, (y.size - 1) // 2)
-    grid = np.linspace(*risks[order[[trim, -1 - trim]]], GRID_POINTS)
+    grid = np.linspace(risks[order[trim]], risks[order[-1 - trim]], GRID_POINTS)
     apparent = _interpolate(grid, *lowess(order, risks, y, np.ones(y.size)))
     return Calibration(pd.DataFrame({"predicted": grid, "apparent": apparent}), risks)
 

@@ -26,7 +26,8 @@ def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | Non
 @lru_cache(maxsize=1)  # A slider asks for the curves of one design many times over.
 def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
     codings = design.encoding.codings
-    labels, settings = [], []
+    labels: list[tuple] = []
+    settings: list[list] = []
     for coding, term in zip(codings, design.terms, strict=False):
         if isinstance(coding, Category):
             settings.append(list(coding.levels))
@@ -51,4 +52,6 @@ def _values(column: np.ndarray) -> list:
     if distinct.size <= POINTS:
         return distinct.tolist()
     low, high = np.quantile(column, [0.01, 0.99])
-    return np.linspace(*((low, high) if low < high else distinct[[0, -1]]), POINTS).tolist()
+    if low == high:
+        low, high = distinct[[0, -1]]
+    return np.linspace(low, high, POINTS).tolist()

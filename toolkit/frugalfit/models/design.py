@@ -11,7 +11,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from frugalfit.errors import InputError
+from frugalfit.kernels.likelihood import FIRST_COLUMN, new_panel
 from frugalfit.kernels.newton import RIDGE
+from frugalfit.kernels.warm_start import approach
 from frugalfit.models.logistic import Fit, Logistic
 from frugalfit.studies.cells import spelling_key
 from frugalfit.studies.study import Study
@@ -104,6 +106,9 @@ class Design:
     ) -> Fit:
         """A fit on all columns or on some; `start` and the coefficients always span them all."""
         if columns is None:
+            if start is not None and weights is not None:
+                charged = np.zeros((self.width, self.width)) if penalty is None else penalty
+                start = approach(self._single, weights, charged, start)
             return self.logistic.fit(weights=weights, penalty=penalty, start=start)
         places = np.concatenate([[0], columns + 1])
         start = None if start is None else start[places]
@@ -111,6 +116,16 @@ class Design:
         beta = np.zeros(self.width + 1)
         beta[places] = fit.coefficients
         return replace(fit, coefficients=beta)
+
+    def panel(self, columns: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        """The outcome and these columns, as kernels take them."""
+        panel = new_panel(self.y, columns.shape[1], dtype)
+        panel[FIRST_COLUMN:, : self.rows] = columns.T
+        return panel
+
+    @cached_property
+    def _single(self) -> np.ndarray:
+        return self.panel(self.matrix[:, 1:], np.float32)
 
     def polished(self, fit: Fit, penalty: np.ndarray | None = None) -> Fit:
         """A fit on all rows with its covariance taken at the estimate, not one step before it."""
@@ -120,6 +135,10 @@ class Design:
     def maximum_likelihood(self) -> Fit:
         return self.polished(self.fit())
 
+    def is_separated(self, fit: Fit, weights: np.ndarray | None = None) -> bool:
+        """Whether nearly all rows are told apart, and not just those of a rare level."""
+        return fit.ridged and fit.log_likelihood > 0.1 * self.null_log_likelihood(weights)
+
     def null_log_likelihood(self, weights: np.ndarray | None = None) -> float:
         weights = np.ones(self.rows) if weights is None else weights
         return float(null_log_likelihood(weights @ self.y, weights.sum()))
@@ -127,9 +146,8 @@ class Design:
 
 def null_log_likelihood(events: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The maximum with an intercept alone."""
-    return sum(
-        count * np.log(np.maximum(count, 1e-300) / rows) for count in (events, rows - events)
-    )
+    counts = np.array([events, rows - events])
+    return np.sum(counts * np.log(np.maximum(counts, 1e-300) / rows), axis=0)
 
 
 def df_by_column(fit: Fit, penalty: np.ndarray | None = None) -> np.ndarray:
@@ -155,12 +173,12 @@ class Recipe(Protocol):
 
 
 class Anchor:
-    """A fit on all rows, from which one cheap step nearly reaches the fit on a resample."""
+    """A fit, from which one cheap step nearly reaches the fit under other row weights."""
 
-    def __init__(self, design: Design, fit: Fit) -> None:
-        self.fit = fit
+    def __init__(self, design: Design, fit: Fit, weights: np.ndarray | float = 1.0) -> None:
+        self.fit, self._weights = fit, weights
         self._residuals = design.y - risk_of(design.matrix @ fit.coefficients)
 
     def start(self, design: Design, weights: np.ndarray) -> np.ndarray:
-        gradient = ((weights - 1) * self._residuals) @ design.matrix
+        gradient = ((weights - self._weights) * self._residuals) @ design.matrix
         return self.fit.coefficients + self.fit.covariance @ gradient

@@ -39,17 +39,17 @@ def enter_in_order(study: Study, order: str | Sequence[str] = "cost") -> "EntryM
             else _checked(study, order)
         )
         bought = np.isin(study.variables, study.required)
-        columns = [design.columns_of(~design.members[:, ~bought].any(axis=1))]
+        columns = [design.columns_of(~(design.members @ ~bought))]
         for position in study.positions(names):
             bought[position] = True
-            columns.append(design.columns_of(~design.members[:, ~bought].any(axis=1)))
+            columns.append(design.columns_of(~(design.members @ ~bought)))
         rotation, logistic = np.eye(design.width), design.logistic
     entry = _Entry(logistic, rotation, columns)
     estimates, scores = zip(*entry.fits(design, np.ones(design.rows)), strict=True)
     models = [_step_model(design, entry, *numbered) for numbered in enumerate(estimates)]
     details = pd.DataFrame(scores).assign(entered=["", *names])[["entered", *Criteria._fields]]
     step = _best(scores)
-    chosen = vars(models[step]) | {"recipe": entry}
+    chosen = vars(replace(models[step], recipe=entry))
     return EntryModel(**chosen, step=step, _models=models, _details=details)
 
 

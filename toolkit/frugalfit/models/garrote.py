@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.models.design import Design, Recipe
-from frugalfit.models.penalized import penalize
+from frugalfit.models.design import Anchor, Design, Estimate, Recipe
+from frugalfit.models.penalized import FixedPenalty, penalize
 from frugalfit.models.penalties import Penalty
 from frugalfit.models.resampling import Rows
-from frugalfit.models.sparse import Problem, SparseModel, panel_of
+from frugalfit.models.sparse import Problem, SparseModel, SparseRecipe
+from frugalfit.models.tuning import ROUGHLY, Tuning
 from frugalfit.studies.study import Study
 
 
@@ -19,6 +20,7 @@ def garrote(
     initial: Penalty | str | None = None,
     folds: Rows = 10,
     seed: int = 0,
+    progress: bool = True,
 ) -> SparseModel:
     """Multiply each term of an initial fit by a factor c >= 0.
 
@@ -29,9 +31,17 @@ def garrote(
     """
     first = penalize(study, initial)
     model = SparseModel.fit(
-        "Non-negative garrote", first.design, _Garrote(first.settled), penalty, folds, seed
+        "Non-negative garrote",
+        first.design,
+        _Garrote(first.settled),
+        penalty,
+        folds,
+        seed,
+        progress,
     )
-    return replace(model, recipe=replace(model.recipe, pose=_Garrote(first.recipe)))
+    if isinstance(first.recipe, Tuning) and isinstance(model.recipe, SparseRecipe):
+        return replace(model, recipe=_Retuned(first.recipe, model.recipe))
+    return model
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +51,22 @@ class _Garrote:
     def __call__(self, design: Design, weights: np.ndarray) -> Problem:
         slopes = self.initial(design, weights).beta[1:]
         by_term = np.repeat(np.eye(len(design.terms)), design.widths, axis=0) * slopes[:, None]
-        panel = panel_of(design.matrix[:, 1:] @ by_term, design.y)
+        panel = design.panel(design.matrix[:, 1:] @ by_term)
 
         def to_beta(factors: np.ndarray) -> np.ndarray:
             return np.concatenate([factors[:1], by_term @ factors[1:]])
 
         return Problem(panel, weights, design.widths * ~design.required, 0.0, to_beta)
+
+
+@dataclass(frozen=True, eq=False)
+class _Retuned:
+    """The garrote on a resample that also chooses the penalty of its initial fit."""
+
+    tuning: Tuning
+    garrote: SparseRecipe
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
+        amounts, fit, _ = self.tuning.choose(design, weights, ROUGHLY)
+        initial = FixedPenalty(self.tuning.penalties.matrix(amounts), Anchor(design, fit, weights))
+        return replace(self.garrote, pose=_Garrote(initial))(design, weights)

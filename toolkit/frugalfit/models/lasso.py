@@ -7,7 +7,7 @@ import numpy as np
 from frugalfit.models.deletion import price_shares
 from frugalfit.models.design import Design
 from frugalfit.models.resampling import Rows
-from frugalfit.models.sparse import Problem, SparseModel, panel_of
+from frugalfit.models.sparse import Problem, SparseModel
 from frugalfit.studies.study import Study
 
 
@@ -18,6 +18,7 @@ def lasso(
     by_price: bool = False,
     folds: Rows = 10,
     seed: int = 0,
+    progress: bool = True,
 ) -> SparseModel:
     """Minimise -log-likelihood / rows + penalty * sum(|standardised slope|).
 
@@ -30,9 +31,9 @@ def lasso(
     if by_price and (shares := price_shares(design, charges > 0)).any():
         charges = shares / shares.mean()
     charges = np.repeat(charges * ~design.required, design.widths)
-    pose = _Lasso(panel_of(design.matrix[:, 1:], design.y), charges)
+    pose = _Lasso(design.panel(design.matrix[:, 1:]), charges)
     title = "Price-weighted lasso" if by_price else "Lasso"
-    return SparseModel.fit(title, design, pose, penalty, folds, seed)
+    return SparseModel.fit(title, design, pose, penalty, folds, seed, progress)
 
 
 @dataclass(frozen=True, eq=False)

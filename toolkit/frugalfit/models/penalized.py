@@ -10,12 +10,10 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.models.approximation import Approximation, approximate
 from frugalfit.models.design import Anchor, Design, Estimate, Recipe, df_by_column
-from frugalfit.models.indexes import accuracy
 from frugalfit.models.logistic import Fit
 from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.penalties import (
     DEFAULT_GRID,
-    TYPES,
     Grid,
     Penalties,
     Penalty,
@@ -25,16 +23,17 @@ from frugalfit.models.penalties import (
     grid_amounts,
 )
 from frugalfit.models.resampling import Rows
+from frugalfit.models.trace import trace_job
 from frugalfit.models.tree import approximate_by_tree
 from frugalfit.models.tuning import CRITERIA, Scorer, TargetDf, Tuning
-from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
+from frugalfit.runs.jobs import drain
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import TableSource
 from frugalfit.studies.wording import finite, quoted, suggestion
 
 SEPARATED = (
-    "The likelihood has no unique maximum (separation or collinearity), which can mislead "
-    "{criterion}, so cross-validation chose the penalty."
+    "The variables separate the outcomes, which misleads {criterion}, so cross-validation chose "
+    "the penalty."
 )
 
 
@@ -94,7 +93,7 @@ def _check(penalty: Penalty | str, df: float | None, grid: Grid | None, by_type:
 
 
 @dataclass(frozen=True, eq=False)
-class _FixedPenalty:
+class FixedPenalty:
     matrix: np.ndarray
     anchor: Anchor
 
@@ -113,7 +112,7 @@ def _model(
 ) -> "PenalizedModel":
     matrix = penalties.matrix(amounts)
     fit = design.polished(fit, matrix)
-    settled = _FixedPenalty(matrix, Anchor(design, fit))
+    settled = FixedPenalty(matrix, Anchor(design, fit))
     over_null = fit.log_likelihood - design.null_log_likelihood()
     return PenalizedModel(
         title="Penalised full model" if amounts.any() else "Full model by maximum likelihood",
@@ -188,37 +187,11 @@ class PenalizedModel(Model):
         A dict of lists by type gives every combination, with a column for each type. `folds` adds
         the cross-validated Q; a `test` table adds its deviance, roc_area and brier.
         """
-        job = self.trace_job(penalties, folds=folds, fresh_folds=fresh_folds, seed=seed, test=test)
-        return drain(job, "Tracing the penalty", progress)
-
-    def trace_job(
-        self,
-        penalties: Grid = DEFAULT_GRID,
-        *,
-        folds: Rows | None = None,
-        fresh_folds: bool = False,
-        seed: int = 0,
-        test: TableSource | None = None,
-    ) -> Job[pd.DataFrame]:
-        grid, pace = grid_amounts(penalties), Pace()
         held_out = None if test is None else self.design.held_out(test)
         inner = 10 if folds is None else folds
         scorer = Scorer(self.design, self._penalties, None, inner, fresh_folds, seed)
-        names = TYPES if np.ptp(grid, axis=1).any() else ("penalty",)
-        rows = []
-        for amounts in grid:
-            fit, scores = scorer.fit(amounts, polish=True)
-            row = dict(zip(names, amounts, strict=False)) | scores._asdict()
-            if folds is not None:
-                row["Q"] = scorer.cross_validated_q(amounts, fit)
-            if held_out is not None:
-                log_odds = held_out[0] @ fit.coefficients + self.study.log_odds_shift
-                row |= accuracy(log_odds, held_out[1])
-            rows.append(row)
-            if (finished := len(rows) == len(grid)) or pace.due():
-                table = pd.DataFrame(rows)
-                table.attrs["finished"] = finished
-                yield Snapshot(table, len(rows) / len(grid))
+        job = trace_job(scorer, grid_amounts(penalties), folds is not None, held_out)
+        return drain(job, "Tracing the penalty", progress)
 
     def approximate(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.kernels.likelihood import FIRST_COLUMN, aligned_zeros, new_panel
+from frugalfit.kernels.likelihood import aligned_zeros
 from frugalfit.kernels.proximal import fit_sparsely
 from frugalfit.models.design import Design, Estimate, risk_of
 from frugalfit.models.indexes import log_likelihoods
@@ -17,19 +17,15 @@ from frugalfit.models.path import Path
 from frugalfit.models.penalized import penalize
 from frugalfit.models.penalties import LARGEST
 from frugalfit.models.resampling import Folds, Rows
+from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.studies.wording import finite
 
+UNFINISHED = "The search for the penalty is unfinished; a lighter one may be better."
 PATH_LENGTH = 41
 PATH_RANGE = 1e-4
 _HOPELESS = 20.0
 """A rise in cross-validated deviance that ends the search for lighter penalties."""
 _EXACT, _ROUGH = 1e-14, 1e-3
-
-
-def panel_of(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
-    panel = new_panel(y, columns.shape[1], np.float64)
-    panel[FIRST_COLUMN:, : y.size] = columns.T
-    return panel
 
 
 class Problem:
@@ -72,7 +68,7 @@ Posing = Callable[[Design, np.ndarray], Problem]
 
 
 @dataclass(frozen=True, eq=False)
-class _Sparse:
+class SparseRecipe:
     """A recipe. With no `penalty`, cross-validation chooses it."""
 
     pose: Posing
@@ -80,16 +76,20 @@ class _Sparse:
     penalty: float | None
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        return Estimate(self.solve(design, weights, _ROUGH)[1])
-
-    def solve(
-        self, design: Design, weights: np.ndarray, tolerance: float
-    ) -> tuple[float, np.ndarray]:
         problem, penalty = self.pose(design, weights), self.penalty
         if penalty is None:
             penalties = problem.penalties()
-            penalty = float(penalties[np.argmin(list(self.deviances(design, weights, penalties)))])
-        return penalty, problem.solve(penalty, tolerance)
+            penalty = penalties[np.argmin(list(self.deviances(design, weights, penalties)))]
+        return Estimate(problem.solve(penalty, _ROUGH))
+
+    def choosing_job(self, design: Design, penalties: np.ndarray) -> Job[tuple[float, bool]]:
+        """The best penalty so far on all rows, and whether the search has ended."""
+        deviances = []
+        for deviance in self.deviances(design, np.ones(design.rows), penalties):
+            deviances.append(deviance)
+            best = float(penalties[np.argmin(deviances)])
+            yield Snapshot((best, False), len(deviances) / (len(penalties) + 1))
+        yield Snapshot((best, True), 1.0)
 
     def deviances(
         self, design: Design, weights: np.ndarray, penalties: np.ndarray
@@ -113,22 +113,40 @@ class _Sparse:
 class SparseModel(Model):
     """A model whose penalty sets some coefficients to exactly zero."""
 
-    recipe: _Sparse
-    settled: _Sparse
+    settled: SparseRecipe
     penalty: float
 
     @classmethod
     def fit(
-        cls, title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
+        cls,
+        title: str,
+        design: Design,
+        pose: Posing,
+        penalty: float | str,
+        folds: Rows,
+        seed: int,
+        progress: bool,
     ) -> "SparseModel":
         if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
             raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
         given = None if penalty == "cv" else float(penalty)
-        recipe = _Sparse(pose, Folds(design, folds, seed), given)
-        chosen, beta = recipe.solve(design, np.ones(design.rows), _EXACT)
-        settled = replace(recipe, penalty=chosen)
+        recipe, problem = (
+            SparseRecipe(pose, Folds(design, folds, seed), given),
+            pose(design, np.ones(design.rows)),
+        )
+        finished = True
+        if given is None:
+            given, finished = drain(
+                recipe.choosing_job(design, problem.penalties()), title, progress
+            )
         return cls(
-            title=title, design=design, beta=beta, recipe=recipe, settled=settled, penalty=chosen
+            title=title,
+            design=design,
+            beta=problem.solve(given),
+            recipe=recipe,
+            settled=replace(recipe, penalty=given),
+            notes=() if finished else (UNFINISHED,),
+            penalty=given,
         )
 
     @cached_property

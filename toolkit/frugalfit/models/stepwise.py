@@ -1,7 +1,7 @@
 """Fast backward stepwise selection, and a bootstrap of how unstable its choice is."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -42,10 +42,10 @@ def stepwise(
     full = design.maximum_likelihood
     backward = _Backward(StepDown(design, 2.0, hierarchical), Anchor(design, full), alpha)
     deletions = list(backward.deletions(design, None, full))
-    stop = len(list(backward.until_stopped(design, iter(deletions))))
+    stop = len(list(backward.until_stopped(design, deletions, design.is_separated(full))))
     model = _refitted(design, backward, deletions[:stop])
-    notes = (RANKED,) * full.ridged + model.notes
-    return StepwiseModel(**vars(model) | {"notes": notes}, _deletions=deletions, _stop=stop)
+    model = replace(model, notes=(RANKED,) * full.ridged + model.notes)
+    return StepwiseModel(**vars(model), _deletions=deletions, _stop=stop)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,8 @@ class _Backward:
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
         full = design.fit(weights, start=self.anchor.start(design, weights))
-        deletions = list(self.until_stopped(design, self.deletions(design, weights, full)))
+        ranked = self.deletions(design, weights, full)
+        deletions = list(self.until_stopped(design, ranked, design.is_separated(full, weights)))
         if not deletions:
             return Estimate(full.coefficients, full.ridged)
         return _keeping(design, deletions)(design, weights)
@@ -72,12 +73,16 @@ class _Backward:
             full = design.fit(weights, penalty=_RANKING_PENALTY * np.eye(design.width))
         return self.step_down(full.coefficients, full.covariance)
 
-    def until_stopped(self, design: Design, deletions: Iterator[Deletion]) -> Iterator[Deletion]:
+    def until_stopped(
+        self, design: Design, deletions: Iterable[Deletion], separated: bool
+    ) -> Iterator[Deletion]:
         if self.steps is not None:
             yield from islice(deletions, self.steps)
             return
         residual, df = 0.0, 0
         for deletion in deletions:
+            if separated:  # Among so many weak statistics, a pooled test would pass them all.
+                residual, df = 0.0, 0
             residual, df = residual + deletion.statistic, df + int(design.widths[deletion.term])
             if residual > (2 * df if self.alpha is None else chdtri(df, self.alpha)):
                 return
@@ -85,7 +90,7 @@ class _Backward:
 
 
 @dataclass(frozen=True, eq=False)
-class SameColumns:
+class _SameColumns:
     """Maximum likelihood on columns that are already chosen."""
 
     columns: np.ndarray
@@ -96,11 +101,11 @@ class SameColumns:
         return Estimate(fit.coefficients, fit.ridged)
 
 
-def _keeping(design: Design, deletions: list[Deletion]) -> SameColumns:
+def _keeping(design: Design, deletions: list[Deletion]) -> _SameColumns:
     kept = np.ones(len(design.terms), dtype=bool)
     kept[[deletion.term for deletion in deletions]] = False
     start = deletions[-1].beta if deletions else design.maximum_likelihood.coefficients
-    return SameColumns(design.columns_of(kept), start)
+    return _SameColumns(design.columns_of(kept), start)
 
 
 def _refitted(design: Design, recipe: Recipe, deletions: list[Deletion]) -> Model:

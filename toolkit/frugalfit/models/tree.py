@@ -67,7 +67,9 @@ def approximate_by_tree(full: Model, leaves: int) -> Approximation:
     current: dict[int, Leaf] = {0: ()}
     trees, asked = [Tree(design, ((),), nodes.value[:1, 0, 0])], []
     # The best split is made first, and its children take the next numbers.
-    for node in sorted(np.flatnonzero(nodes.children_left > 0), key=nodes.children_left.item):
+    for node in sorted(
+        np.flatnonzero(nodes.children_left > 0).tolist(), key=nodes.children_left.item
+    ):
         column, branch = columns[nodes.feature[node]], current.pop(node)
         for child, above in [
             (nodes.children_left[node], False),

@@ -17,6 +17,8 @@ from frugalfit.models.resampling import Folds, Rows
 CRITERIA = ("aicc", "aic", "bic", "cv")
 LIGHTEST = 0.5
 """The lowest rung of the search. A lighter penalty needs maximum likelihood to exist."""
+ROUGHLY = 0.02
+"""The relative precision of a penalty that is enough inside a resample."""
 _RUNG = 4.0
 _HOPELESS = 10.0
 """A fall from the best score, on the chi-square scale, that ends the search for lighter ones."""
@@ -86,7 +88,7 @@ class Tuning:
     seed: int
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        fit = self.choose(design, weights, precision=0.02)[1]
+        fit = self.choose(design, weights, precision=ROUGHLY)[1]
         return Estimate(fit.coefficients, fit.ridged)
 
     def choose(
@@ -103,9 +105,12 @@ class Tuning:
             amounts = max(self.grid, key=score)
             return amounts, scorer.fit(amounts)[0], criterion
         best, lightest = _best_rung(score, scorer.rows), 0.0
-        if best <= LIGHTEST * _RUNG and _separated(design, weights):
-            criterion, lightest = "cv", LIGHTEST
-            best = _best_rung(score, scorer.rows)
+        if best <= LIGHTEST * _RUNG:
+            plain = design.maximum_likelihood if weights is None else design.fit(weights)
+            lightest = LIGHTEST * plain.ridged
+            if criterion != "cv" and design.is_separated(plain, weights):
+                criterion = "cv"
+                best = _best_rung(score, scorer.rows)
         amounts = same * _refine(score, best, lightest, precision)
         if self.by_type:
             amounts = _refine_by_type(score, amounts, np.unique(self.penalties.types), scorer.rows)
@@ -126,10 +131,6 @@ def _best_rung(score: Callable[[np.ndarray], float], rows: float) -> float:
             break
         penalty /= _RUNG
     return max(scores, key=scores.__getitem__)
-
-
-def _separated(design: Design, weights: np.ndarray | None) -> bool:
-    return (design.maximum_likelihood if weights is None else design.fit(weights)).ridged
 
 
 def _refine(

@@ -81,7 +81,7 @@ class Population:
         pay = self.payoffs
         if_flagged = risk * pay.tp + (1 - risk) * pay.fp
         if_cleared = risk * pay.fn + (1 - risk) * pay.tn
-        flagged = np.asarray(rule.risk(table)) > rule.cutoff
+        flagged = rule.decide(table)
         cost = sum(self.prices[name] for name in rule.variables)
         return float(np.where(flagged, if_flagged, if_cleared).mean() - cost)
 

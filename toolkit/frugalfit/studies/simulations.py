@@ -1,6 +1,6 @@
 """Populations of normal predictors: a general family, and the two of Harrell (2001)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
@@ -16,7 +16,6 @@ EFFECTS = ("dense", "sparse", "nonlinear")
 FEWEST_VARIABLES, MOST_VARIABLES = 3, 300
 LOG_ODDS_SD = 1.6
 DESIGN_ROWS = 20_000
-TALK_PAYOFFS = Payoffs(tp=0, fn=-100, fp=-100, tn=0)
 INVENTED = "The data are synthetic, and the prices and payoffs are invented."
 
 
@@ -100,30 +99,26 @@ def _check(variables: int, effects: str, rate: float) -> None:
 
 def harrell_splines() -> Population:
     """The talk's first design: 175 rows, five independent linear effects fitted as splines."""
-    slopes = np.array([1, 0.5, 0.25, 0.125, 0])
-    cases = NormalCases(np.zeros((5, 0)), slopes, np.zeros(5))
-    return Population(
-        title="Harrell's spline simulation (synthetic)",
-        about=f"The first simulation of Harrell (2001). {INVENTED}",
-        cases=cases,
-        prices=dict.fromkeys(cases.names, 1.0),
-        payoffs=TALK_PAYOFFS,
-        rows=175,
-        seed=13,  # The first to give the talk's 92 events.
-        settings={"knots": dict.fromkeys(cases.names, 4)},
-    )
+    cases = NormalCases(np.zeros((5, 0)), np.array([1, 0.5, 0.25, 0.125, 0]), np.zeros(5))
+    population = _from_the_talk("spline", cases, price=1.0, rows=175, seed=13)
+    return replace(population, settings={"knots": dict.fromkeys(cases.names, 4)})
 
 
 def harrell_correlated() -> Population:
     """The talk's second design: 250 rows, 15 predictors correlated at 0.4, five with no effect."""
     slopes = np.array([8, 4, 4, 3, 2, 2, 2, 1, 1, 0.5, 0, 0, 0, 0, 0]) / 16
     cases = NormalCases(np.full((15, 1), np.sqrt(0.4)), slopes, np.zeros(15))
+    return _from_the_talk("correlated", cases, price=0.5, rows=250, seed=3)
+
+
+def _from_the_talk(name: str, cases: NormalCases, price: float, rows: int, seed: int) -> Population:
+    """Each default seed is the first that gives the talk's count of events, 92 or 119."""
     return Population(
-        title="Harrell's correlated simulation (synthetic)",
-        about=f"The second simulation of Harrell (2001). {INVENTED}",
+        title=f"Harrell's {name} simulation (synthetic)",
+        about=f"A simulation from Harrell (2001). {INVENTED}",
         cases=cases,
-        prices=dict.fromkeys(cases.names, 0.5),
-        payoffs=TALK_PAYOFFS,
-        rows=250,
-        seed=3,  # The first to give the talk's 119 events.
+        prices=dict.fromkeys(cases.names, price),
+        payoffs=Payoffs(tp=0, fn=-100, fp=-100, tn=0),
+        rows=rows,
+        seed=seed,
     )

@@ -1,0 +1,49 @@
+"""Cheap float32 steps toward a maximum, which leave the safe fit little more than a check to do."""
+
+import numpy as np
+
+from frugalfit.kernels.compiling import kernel
+from frugalfit.kernels.likelihood import add_derivatives, aligned_zeros, clear, scratch_for
+from frugalfit.kernels.newton import factorise, solve
+
+_STEPS = 10
+_PIVOT = 1e-5
+
+
+@kernel
+def approach(
+    panel: np.ndarray, weights: np.ndarray, penalty: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """A better start for a fit on all of a float32 panel's columns, or else the same one.
+
+    The information matrix, which is most of a step's cost, is kept while steps shrink fast.
+    """
+    size, rows = start.size, panel.shape[1]
+    model, beta, trusted = np.arange(1, size + 1), start.copy(), start.copy()
+    scratch, slopes = scratch_for(size, panel), aligned_zeros(size + 1, size + 1, penalty)
+    single, weight_row = np.empty(size, panel.dtype), aligned_zeros(1, rows, panel)
+    for i in range(weights.size):
+        weight_row[0, i] = weights[i]
+    curved, previous = np.bool_(size), np.inf
+    for _ in range(_STEPS):
+        for j in range(size):
+            single[j] = beta[j]
+        clear(slopes, size, curved)
+        add_derivatives(panel, model, weight_row, single, np.intp(0), rows, scratch, slopes, curved)
+        for a in range(1, size):
+            for b in range(1, size):
+                slopes[size, a] -= penalty[a - 1, b - 1] * single[b]
+            for b in range(1, a + 1 if curved else 0):
+                slopes[a, b] += penalty[a - 1, b - 1]
+        if curved and not factorise(slopes, size, _PIVOT):
+            break
+        decrement = solve(slopes, size, slopes[size])
+        if not decrement < previous / 4:  # Overshooting, separation, or the end of the precision.
+            break
+        for j in range(size):
+            trusted[j], beta[j] = beta[j], single[j] + slopes[size, j]
+        shrinkage = decrement / previous if previous < np.inf else 1.0
+        if decrement * shrinkage < 1e-11:
+            return beta
+        curved, previous = np.bool_(decrement > 1e-6 and 0.01 < shrinkage < 1), decrement
+    return trusted

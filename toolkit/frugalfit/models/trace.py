@@ -1,0 +1,32 @@
+"""The table of what each penalty does to a model."""
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.models.indexes import accuracy
+from frugalfit.models.penalties import TYPES
+from frugalfit.models.tuning import Scorer
+from frugalfit.runs.jobs import Job, Pace, Snapshot
+
+
+def trace_job(
+    scorer: Scorer,
+    grid: np.ndarray,
+    cross_validate: bool,
+    held_out: tuple[np.ndarray, np.ndarray] | None,
+) -> Job[pd.DataFrame]:
+    names = TYPES if np.ptp(grid, axis=1).any() else ("penalty",)
+    rows, pace = [], Pace()
+    for amounts in grid:
+        fit, scores = scorer.fit(amounts, polish=True)
+        row = dict(zip(names, amounts, strict=False)) | scores._asdict()
+        if cross_validate:
+            row["Q"] = scorer.cross_validated_q(amounts, fit)
+        if held_out is not None:
+            matrix, y = held_out
+            row |= accuracy(matrix @ fit.coefficients + scorer.design.study.log_odds_shift, y)
+        rows.append(row)
+        if (finished := len(rows) == len(grid)) or pace.due():
+            table = pd.DataFrame(rows)
+            table.attrs["finished"] = finished
+            yield Snapshot(table, len(rows) / len(grid))
