@@ -1,5 +1,6 @@
 """Opening any file that frugalfit writes."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,15 +31,22 @@ def load_upload(content: bytes, name: str) -> "Result | Study | Rule":
     return _opened(content, name, limit=MAX_UNPACKED_UPLOAD_BYTES)
 
 
-def is_saved(content: bytes) -> bool:
-    """Whether these first bytes are those of saved work or a checkpoint, whatever its name."""
+def is_saved(path: Path) -> bool:
+    """Whether the file is saved work or a checkpoint, whatever its name."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return _starts_as_saved(file.read(64))
+
+
+def _starts_as_saved(content: bytes) -> bool:
     # A zip file names its first member after 30 bytes.
     return content.startswith(b"PK") and content.startswith(b"frugalfit.json", 30)
 
 
 def _opened(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
     # Only saved work needs the kernels, which are slow to import.
-    if is_saved(content) or name.lower().endswith(".frugalfit"):
+    if _starts_as_saved(content) or name.lower().endswith(".frugalfit"):
         from frugalfit.files.saving import from_bytes
 
         return from_bytes(content, name, **limit)

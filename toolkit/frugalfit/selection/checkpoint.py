@@ -3,10 +3,12 @@
 import hashlib
 import time
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+
+import platformdirs
 
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job
@@ -21,6 +23,7 @@ from frugalfit.studies.study import Study
 INTERVAL_SECONDS = 5.0
 _WORK_PER_WRITE = 50
 """A slow write is followed by this many times as much searching."""
+_ABANDONED_SECONDS = 30 * 86_400
 
 
 def search_key(study: Study, recipe: Recipe, *fits: object) -> str:
@@ -40,6 +43,24 @@ class Checkpoint:
     def __init__(self, path: FilePath, temporary: bool = False) -> None:
         self.path, self._temporary = Path(path).expanduser(), temporary
         self.interrupted = False
+
+    @classmethod
+    def in_cache(cls, study: Study, recipe: Recipe) -> "Checkpoint":
+        """A temporary one in the user's cache, under a name that only this search finds."""
+        folder = platformdirs.user_cache_path("frugalfit") / "checkpoints"
+        with suppress(OSError):  # a search needs no cache, and warns if it comes to miss one
+            for file in folder.iterdir():
+                if time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
+                    file.unlink()
+        fits = (study.fingerprint, study.criterion, records.splits_text(recipe.splits))
+        budget = (recipe.evaluations, recipe.seconds)
+        key = search_key(study, recipe, fits, budget, version("frugalfit"))
+        return cls(folder / f"{key[:20]}.checkpoint", temporary=True)
+
+    def discard_if_temporary(self) -> None:
+        if self._temporary:
+            with suppress(OSError):
+                self.path.unlink()
 
     def read(self, study: Study, recipe: Recipe) -> Result | None:
         """What the file holds, if it exists. It is finished only if it is this very search."""
@@ -100,8 +121,10 @@ class Checkpoint:
     def _try_writing(self, result: Result) -> None:
         """A full disk must not cost the search itself."""
         try:
+            if self._temporary:
+                self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._write(result)
-        except InputError as error:
+        except (InputError, OSError) as error:
             warnings.warn(f"The search has no fresh checkpoint: {error}", stacklevel=1)
 
 

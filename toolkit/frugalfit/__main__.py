@@ -1,0 +1,5 @@
+"""`python -m frugalfit`."""
+
+from frugalfit.cli import app
+
+app(prog_name="frugalfit")

@@ -1,0 +1,199 @@
+"""What the commands do. Each loads the kernels or the dashboard only if it needs them."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from frugalfit.errors import InputError
+from frugalfit.files import options, summary
+from frugalfit.files.loading import load
+from frugalfit.files.predictions import predictions_csv, predictions_xlsx
+from frugalfit.models.rule import Rule
+from frugalfit.studies.disk import write_atomically
+from frugalfit.studies.study import ARGUMENTS, Study
+from frugalfit.studies.tables import Table, read_table
+from frugalfit.studies.wording import counted, listed
+
+if TYPE_CHECKING:
+    from frugalfit.selection.recipe import Recipe
+    from frugalfit.selection.result import Result
+
+_OUTPUTS = ("save", "rule", "report", "checkpoint")
+
+
+def say(text: str) -> None:
+    print(summary.printable(text), file=sys.stderr)
+
+
+def select(source: str, top: int, as_json: bool, quiet: bool, **given: Any) -> bool:
+    """`given` holds only the options that were typed. False means that Ctrl-C cut it short."""
+    from frugalfit.selection.checkpoint import Checkpoint
+    from frugalfit.selection.search import search
+
+    if top < 1:
+        raise InputError(f"--top is {top}. Ask for at least one model.")
+    outputs = {key: Path(given[key]) for key in _OUTPUTS if key in given}
+    _check_names(outputs)
+    _check_outputs(outputs.values(), options.files_read(source, given.get("costs")))
+    base, earlier = _opened(source)
+    study = options.make_study(base, {key: given[key] for key in ARGUMENTS if key in given})
+    if study.payoffs is None:
+        raise InputError(
+            "Say what each decision is worth, with losses negative. If a miss costs 500 and a "
+            "false alarm 100: --payoffs tp=0,fn=-500,fp=-100,tn=0"
+        )
+    recipe = _recipe(earlier, given)
+    _tell_audit(study, quiet)
+    if earlier and not earlier.applies_to(study):
+        earlier = None
+    elif earlier and study is not earlier.study:
+        earlier = earlier.for_study(study)
+    if "checkpoint" in outputs:
+        checkpoint = Checkpoint(outputs["checkpoint"])
+    else:
+        checkpoint = Checkpoint.in_cache(study, recipe)
+    if earlier and earlier.finished and not earlier.provisional and recipe is earlier.recipe:
+        result = earlier
+    else:
+        if checkpoint.path.exists() and not quiet:
+            say(f"Going on from the checkpoint {checkpoint.path}")
+        how = {"checkpoint": checkpoint, "workers": given.get("workers"), "progress": not quiet}
+        result = search(study, **vars(recipe), resume=earlier, **how)
+    if checkpoint.interrupted:
+        say("No file was written. Run the same command to go on.")
+    else:
+        _write(result, outputs, quiet)
+        checkpoint.discard_if_temporary()
+    _print(summary.as_json(result, top) if as_json else summary.as_text(result, top))
+    return not checkpoint.interrupted
+
+
+def _check_names(outputs: Mapping[str, Path]) -> None:
+    from frugalfit.files.saving import check_work_name
+
+    if "save" in outputs:
+        check_work_name(outputs["save"])
+    for key, suffixes in [("rule", [".json"]), ("report", [".html", ".htm"])]:
+        if key in outputs:
+            _check_suffix(outputs[key], f"--{key}", suffixes)
+
+
+def _check_suffix(path: Path, option: str, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{option} cannot write {path}. End its name in {' or '.join(suffixes)}.")
+
+
+def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse before the work what would fail after it, or would destroy an input."""
+    inputs = [path for path in map(Path.expanduser, inputs) if path.exists()]
+    taken = set()
+    for given in outputs:
+        path = given.expanduser().resolve()
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise InputError(f"{given} is an input, and would be overwritten. Choose another name.")
+        if path in taken:
+            raise InputError(f"{given} is named for two outputs. Give each its own name.")
+        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(f"{given} cannot be written. Name a file in a folder of your own.")
+        taken.add(path)
+
+
+def _opened(source: str) -> "tuple[Study | Table, Result | None]":
+    opened = options.open_source(source)
+    return (opened, None) if isinstance(opened, Study | Table) else (opened.study, opened)
+
+
+def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
+    from frugalfit.selection.recipe import OPTIMIZERS, Recipe
+    from frugalfit.selection.search import amended
+
+    recipe = earlier.recipe if earlier else Recipe()
+    settings = {key: given[key] for key in vars(recipe) if key in given}
+    if "cutoff" in settings:
+        settings["cutoff"] = options.value_of(settings["cutoff"])
+    recipe = amended(recipe, **settings) if settings else recipe
+    if "tuning" not in given:
+        return recipe
+    if isinstance(recipe.method, str):
+        raise InputError(
+            f"--set tunes an optimizer. Add --method with one of {listed(OPTIMIZERS)}."
+        )
+    tuning = options.assignments(given["tuning"], "--set", "n_star=5")
+    return amended(recipe, method=recipe.method.copy(**tuning))
+
+
+def _tell_audit(study: Study, quiet: bool) -> None:
+    # Warnings last, where they stay in sight.
+    for row in study.audit.sort_values("severity", kind="stable").itertuples():
+        if row.severity == "warning" or not quiet:
+            say(f"{row.severity.capitalize()}: {row.finding} {row.action}")
+
+
+def _write(result: "Result", outputs: Mapping[str, Path], quiet: bool) -> None:
+    for key, path in outputs.items():
+        if key == "save":
+            from frugalfit.files.saving import save
+
+            save(result, path)
+        elif key == "rule":
+            result.rule().save(path)
+        elif key == "report":
+            from frugalfit.files.reporting import report
+
+            report(result, path)
+        if not quiet:
+            say(f"Wrote {path}{', which holds the data' * (key == 'save')}.")
+
+
+def _print(text: str) -> None:
+    """A console that lacks a character must not cost the answer."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) -> None:
+    if output:
+        _check_outputs([output], [rule_path, cases])
+        _check_suffix(output, "--output", [".csv", ".xlsx"])
+    rule, table = _rule_in(rule_path), read_table(cases)
+    for note in table.notes:
+        say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
+    predictions = rule.predict(table)
+    if output:
+        write = predictions_xlsx if output.suffix.lower() == ".xlsx" else predictions_csv
+        write_atomically(output, write(table, predictions))
+    if as_json:
+        _print(summary.predictions_json(predictions))
+    elif not output:
+        content = predictions_csv(table, predictions).decode("utf-8-sig")
+        sys.stdout.buffer.write(
+            (summary.printable(content) if sys.stdout.isatty() else content).encode()
+        )
+    decisions = predictions["decision"].value_counts().items()
+    say(f"{counted(len(table), 'case')}: {listed(f'{n:,} to {what}' for what, n in decisions)}.")
+    if filled := int((predictions["filled"] != "").sum()):
+        say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
+
+
+def _rule_in(path: Path) -> Rule:
+    opened = load(path) if path.suffix.lower() not in (".csv", ".tsv", ".xlsx") else None
+    if opened is None or isinstance(opened, Study):
+        raise InputError(
+            f"{path.name} holds no rule. Make one with frugalfit select ... --rule rule.json, and "
+            "name it before the cases."
+        )
+    return opened if isinstance(opened, Rule) else opened.rule()
+
+
+def serve(source: str | None, address: str, port: int, show: bool) -> None:
+    study = _opened(source)[0] if source else None
+    if isinstance(study, Table):
+        raise InputError(
+            f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "
+            "the Data page."
+        )
+    from frugalfit.dashboard import server
+
+    server.serve(study=study, address=address, port=port, show=show)

@@ -1,0 +1,172 @@
+"""The Python, and the study file, that make a result again."""
+
+import json
+import shlex
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, is_dataclass
+from functools import cache
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.records import has_listed_splits, method_name, splits_text
+from frugalfit.selection.result import Result
+from frugalfit.studies.costs import Costs
+from frugalfit.studies.examples import EXAMPLES, example
+from frugalfit.studies.splits import IndependentSplits
+from frugalfit.studies.study import Study
+from frugalfit.studies.study_file import study_toml
+
+_WIDTH = 88
+_example = cache(example)
+
+
+class Code(NamedTuple):
+    python: str
+    study_file: str
+    """TOML. Its opening comments give the command that runs it."""
+
+
+class _Source(str):
+    """Python to be written as it is."""
+
+
+def show_code(result: Result) -> Code:
+    """Both read the table from the current folder, unless it is a built-in example's."""
+    name, toml = _example_name(result.study), study_toml(result.study)
+    notes = list(_notes(result))
+    if name:
+        making = f"study = ff.example({_literal(name)})"
+        if changes := _changes(_example(name), result.study):
+            making = _call(f"{making}.replace", [], changes)
+    else:
+        arguments = tomllib.loads(toml)
+        data = arguments.pop("data")
+        del arguments["format"]
+        if result.study.payoffs:
+            arguments["payoffs"] = result.study.payoffs
+        making = _call("study = ff.Study", [data], arguments)
+        if not result.study.sample.source.file_name:
+            notes.append(f"Your table is taken to be in {data}.")
+    searching = _call("result = ff.search", [_Source("study")], _settings(result.recipe))
+    lines = ["import frugalfit as ff", "", *map(_comment, notes), making, searching]
+    lines += ["print(result.top())", "rule = result.rule()"]
+    if name:
+        notes.append(
+            f'Get the table with ff.example("{name}").table.to_csv("{name}.csv", index=False)'
+        )
+    notes.append(_command(result.recipe))
+    return Code("\n".join(lines) + "\n", "\n".join([*map(_comment, notes), toml]))
+
+
+def _example_name(study: Study) -> str | None:
+    source = study.sample.source
+    name = PurePath(source.file_name).stem
+    is_example = name in EXAMPLES and source.frame.equals(_example(name).sample.source.frame)
+    return name if is_example else None
+
+
+def _changes(original: Study, study: Study) -> dict[str, Any]:
+    before, after = original.arguments(), study.arguments()
+    changes = {key: value for key, value in after.items() if value != before[key]}
+    if "outcome" in changes:
+        changes["event"] = study.event
+    old, new = original.price_list, study.price_list
+    if old and new and old != new:
+        was, now = _amounts(old), _amounts(new)
+        edits = {name: now[name] for name in was if now.get(name, was[name]) != was[name]}
+        if old.repriced(edits) == new:
+            changes["costs"] = edits
+    return changes
+
+
+def _amounts(costs: Costs) -> dict[str, float]:
+    amounts = [*costs.prices.tolist(), *costs.fees.tolist()]
+    return dict(zip(costs.variables + costs.fee_names, amounts, strict=True))
+
+
+def _notes(result: Result) -> Iterator[str]:
+    recipe = result.recipe
+    if not result.finished or result.provisional:
+        yield "The result shown is not final. This runs its search to the end."
+    if recipe.seconds:
+        yield "The budget is in seconds, so another run may get more or less far."
+    if not method_name(recipe.method):
+        yield f"First set my_optimizer to your own {recipe.method!r}."
+    if has_listed_splits(recipe):
+        yield f"First set my_splits to your own {splits_text(recipe.splits)}."
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """The arguments of `search` that are not at their defaults. The seed is always shown."""
+    given = dict(vars(recipe))
+    if has_listed_splits(recipe):
+        given["splits"] = _Source("my_splits")
+    if not (name := method_name(recipe.method)):
+        given["method"] = _Source("my_optimizer")
+    elif not _tuning(recipe.method):
+        given["method"] = name
+    return {key: x for key, x in given.items() if key == "seed" or x != getattr(Recipe, key)}
+
+
+def _tuning(method: str | Optimizer) -> dict[str, Any]:
+    if isinstance(method, str):
+        return {}
+    return {key: x for key, x in method.settings().items() if x != type(method).param[key].default}
+
+
+def _command(recipe: Recipe) -> str:
+    settings = _settings(recipe)
+    if any(isinstance(value, _Source | IndependentSplits) for value in settings.values()):
+        return "These settings of the search need Python: pass it ff.load('study.toml')."
+    if "method" in settings:
+        settings["method"] = method_name(recipe.method)
+    words = ["frugalfit", "select", "study.toml"]
+    for key, value in settings.items():
+        words += [f"--{key}", str(value)]
+    for key, value in _tuning(recipe.method).items():
+        words += ["--set", f"{key}={value}"]
+    return f"Save this as study.toml, beside the table, and run: {shlex.join(words)}"
+
+
+def _comment(text: str) -> str:
+    return "# " + "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _call(function: str, values: list[Any], keywords: Mapping[str, Any], indent: int = 0) -> str:
+    parts = [_literal(value, indent + 4) for value in values]
+    parts += [f"{key}={_literal(value, indent + 4)}" for key, value in keywords.items()]
+    return _bracketed(f"{function}(", parts, ")", indent)
+
+
+def _bracketed(opening: str, parts: list[str], closing: str, indent: int) -> str:
+    line = f"{opening}{', '.join(parts)}{closing}"
+    if indent + len(line) <= _WIDTH and "\n" not in line:
+        return line
+    margin = " " * indent
+    return "".join([f"{opening}\n", *(f"{margin}    {part},\n" for part in parts), margin, closing])
+
+
+def _literal(value: Any, indent: int = 0) -> str:
+    match value:
+        case _Source():
+            return value
+        case str():
+            return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+        case Mapping():
+            parts = [f"{_literal(key)}: {_literal(x, indent + 4)}" for key, x in value.items()]
+            return _bracketed("{", parts, "}", indent)
+        case list() | tuple():
+            return _bracketed("[", [_literal(x, indent + 4) for x in value], "]", indent)
+        case Costs():
+            table = value.table().dropna()
+            shared = {row.variable: [row.shared, row.shared_cost] for row in table.itertuples()}
+            prices = dict(zip(value.variables, value.prices.tolist(), strict=True))
+            return _call("ff.Costs.of", [prices, shared], {}, indent)
+        case Optimizer():
+            return _call(f"ff.{type(value).__name__}", [], _tuning(value), indent)
+    if is_dataclass(value) and not isinstance(value, type):
+        return _call(f"ff.{type(value).__name__}", [], asdict(value), indent)
+    return str(value)

@@ -1,0 +1,48 @@
+"""The audit, fit to leave the room: it quotes no cell and points to no row."""
+
+import pandas as pd
+
+from frugalfit.studies.study import Study
+from frugalfit.studies.wording import counted, quoted
+
+# Any other kind is reworded, so a new check is private until it is listed here.
+_ABOUT_COLUMNS = {
+    *("event", "groups", "prevalence", "few events", "leak", "duplicate", "collinear", "knots"),
+    *("interaction", "empty", "date", "identifier", "repeated ids", "free text", "blank rows"),
+    *("no price", "no costs", "no candidates", "over the cap"),
+}
+_REWORDED = {
+    "separation": "{} separates the outcome, wholly or in part.",
+    "rare level": "{} has a value that is in very few rows.",
+    "stray text": "{} holds numbers, but for some text.",
+    "missing code": "{} has a value far from all others.",
+    "integer codes": "{} has only a few whole numbers.",
+    "merged spellings": "{} has several spellings of one value.",
+    "constant": "{} is constant.",
+    "unreadable": "{} cannot be read as numbers.",
+    "repeated rows": "Some rows repeat earlier ones.",
+    "title": "The file has a title above its header.",
+    "unnamed column": "A column has no name.",
+}
+
+
+def shareable_audit(study: Study) -> pd.DataFrame:
+    """Every finding of `study.audit`: severity, finding and action."""
+    rows = [(row.severity, *_worded(study, *row[2:])) for row in study.audit.itertuples()]
+    return pd.DataFrame(rows, columns=["severity", "finding", "action"])
+
+
+def _worded(study: Study, kind: str, column: str, finding: str, action: str) -> tuple[str, str]:
+    if kind in _ABOUT_COLUMNS or (kind == "separation" and not column):
+        return finding, action
+    if kind == "missing":
+        missing = study.table[column].isna()
+        rows = counted(int(missing.sum()), "row")
+        return f"{quoted(column)} is missing in {rows} ({missing.mean():.1%}).", action
+    if kind == "missing outcome":
+        rows = counted(len(study.sample.source) - study.y.size, "row")
+        return f"The outcome is missing in {rows}.", action
+    if kind in _REWORDED:
+        return _REWORDED[kind].format(quoted(column)), action
+    subject = f" of {quoted(column)}" if column else ""
+    return f"There is a finding on the {kind}{subject}.", "The study's own audit has the details."

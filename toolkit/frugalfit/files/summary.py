@@ -1,0 +1,101 @@
+"""A result for a terminal, and for another program."""
+
+import json
+import re
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.files.answer import answer
+
+if TYPE_CHECKING:
+    from frugalfit.selection.result import Result
+
+FORMAT = 1
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' text must not be able to steer a terminal."""
+    return _CONTROLS.sub(" ", text)
+
+
+def league_table(result: "Result", count: int) -> pd.DataFrame:
+    """`top`, as text to read."""
+    top, money = result.top(count), result.study.money
+    amounts = {
+        name: ["" if np.isnan(amount) else money(amount) for amount in top[name]]
+        for name in ("utility", "se", "cost", "payoff")
+    }
+    return pd.DataFrame(
+        {
+            "rank": [str(rank) for rank in top.index + 1],
+            **amounts,
+            "cutoff": [f"{cutoff:g}" for cutoff in top["cutoff"]],
+            "variables": [", ".join(names) or "(none)" for names in top["variables"]],
+        }
+    )
+
+
+def as_text(result: "Result", count: int) -> str:
+    study = result.study
+    parts = [f"{study.title}\n{study.about}".strip(), "\n".join(filter(None, answer(result)))]
+    if result.ranking:
+        rule = result.rule()
+        points = rule.table().astype(str).rename(columns={"if_missing": "if missing"})
+        parts += [
+            f"The best models, by the search's own score per case\n"
+            f"{_columns(league_table(result, count), left=['variables'])}",
+            f"The rule, for the risk that {study.outcome} is {study.event}\n"
+            f"{_columns(points[['points', 'item', 'if missing']], left=['item', 'if missing'])}\n"
+            f"{rule.instructions} {rule.note}".strip(),
+        ]
+    parts.append(f"{result.status} Seed {result.recipe.seed}.")
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def _columns(table: pd.DataFrame, left: list[str]) -> str:
+    columns = []
+    for name in table.columns:
+        cells = [name, *table[name]]
+        if any(cells[1:]):
+            align = str.ljust if name in left else str.rjust
+            columns.append([align(cell, max(map(len, cells))) for cell in cells])
+    return "\n".join("  ".join(("", *row)).rstrip() for row in zip(*columns, strict=True))
+
+
+def as_json(result: "Result", count: int) -> str:
+    study = result.study
+    return _strict_json(
+        {
+            "format": FORMAT,
+            "version": version("frugalfit"),
+            "answer": str(answer(result)),
+            "top": _rows(result.top(count)),
+            "frequencies": result.frequencies(count).to_dict(),
+            "rule": json.loads(result.rule().to_json()) if result.ranking else None,
+            "method": result.method,
+            "criterion": study.criterion,
+            "evaluations": result.evaluations,
+            "seed": result.recipe.seed,
+            "finished": result.finished,
+            "rows": study.y.size,
+            "events": int(study.y.sum()),
+            "audit": _rows(study.audit),
+        }
+    )
+
+
+def predictions_json(predictions: pd.DataFrame) -> str:
+    return _strict_json({"format": FORMAT, "predictions": _rows(predictions.reset_index())})
+
+
+def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = table.astype(object).where(table.notna(), None).to_dict("records")
+    return rows
+
+
+def _strict_json(data: dict[str, Any]) -> str:
+    return json.dumps(data, allow_nan=False, default=np.generic.item)
