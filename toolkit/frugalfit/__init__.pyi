@@ -11,7 +11,10 @@ from .models.lasso import lasso as lasso
 from .models.penalized import penalize as penalize
 from .models.rule import Rule as Rule
 from .models.stepwise import stepwise as stepwise
-from .selection.comparison import compare as compare
+from .selection.comparing.experiment import compare as compare
+from .selection.comparing.presets import grid as grid
+from .selection.comparing.watching import contest as contest
+from .selection.comparing.watching import step_through as step_through
 from .selection.evaluation import evaluate as evaluate
 from .selection.optimizers.annealing import Annealing as Annealing
 from .selection.optimizers.base import Optimizer as Optimizer

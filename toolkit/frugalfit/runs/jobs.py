@@ -2,12 +2,13 @@
 
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
 T = TypeVar("T", covariant=True)
+S = TypeVar("S")
 
 SNAPSHOT_SECONDS = 0.1
 """About how often a job should yield, since that is how soon it can be stopped."""
@@ -24,6 +25,30 @@ class Snapshot(Generic[T]):
 
 
 Job: TypeAlias = Generator[Snapshot[T], None, None]
+
+
+Steps: TypeAlias = Generator[None, None, T]
+"""Work that pauses now and then, so that its job can report or stop."""
+
+
+def pausing(steps: Steps[T], pause: Callable[[], S]) -> Generator[S, None, T]:
+    """The same work and result, yielding `pause()` at each pause."""
+    with closing(steps):
+        try:
+            while True:
+                next(steps)
+                yield pause()
+        except StopIteration as ending:
+            return ending.value
+
+
+def finish(steps: Steps[T]) -> T:
+    """Do the work with no pause."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as ending:
+        return ending.value
 
 
 class Pace:

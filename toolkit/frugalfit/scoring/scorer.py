@@ -3,20 +3,16 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from frugalfit.runs.jobs import SNAPSHOT_SECONDS
+from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.ledger import CAPACITY, Block, Ledger
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.subsets import Constraints, pack
-
-T = TypeVar("T")
-Steps: TypeAlias = Generator[None, None, T]
-"""Work that pauses now and then, so that its job can report or stop."""
 
 _TASK_SECONDS = 0.02
 _TASK_SUBSETS = 64

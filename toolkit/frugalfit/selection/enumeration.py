@@ -6,8 +6,9 @@ from itertools import islice
 import numpy as np
 
 from frugalfit.errors import InputError
+from frugalfit.runs.jobs import Steps, pausing
 from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.scorer import Scorer, Steps
+from frugalfit.scoring.scorer import Scorer
 from frugalfit.selection.budget import Budget
 from frugalfit.selection.feasible import Census, feasible_subsets
 
@@ -108,15 +109,11 @@ class Screening:
         splits, before = self._scorer.criterion.splits_per_round, self.evaluations
         self._stage, self._stage_began = (self._stage[1], until), self._scorer.tallied
         self._stage_work = max(subsets.size * rounds * splits, 1)
-        scoring = self._scorer.score(subsets.tolist(), rounds)
-        try:
-            while True:
-                next(scoring)
-                tallied = self._scorer.tallied - self._stage_began
-                self.evaluations = before + tallied * (rounds - had) // rounds
-                yield
-        except StopIteration as ending:
-            self.evaluations = before + subsets.size * (rounds - had) * splits
-            return np.array(ending.value)
-        finally:
-            scoring.close()
+
+        def count() -> None:
+            tallied = self._scorer.tallied - self._stage_began
+            self.evaluations = before + tallied * (rounds - had) // rounds
+
+        utilities = yield from pausing(self._scorer.score(subsets.tolist(), rounds), count)
+        count()
+        return np.array(utilities)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.runs.jobs import SNAPSHOT_SECONDS
+from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Steps
 from frugalfit.scoring.criteria import CrossValidation
-from frugalfit.scoring.scorer import Scorer, Steps, Task, perform
+from frugalfit.scoring.scorer import Scorer, Task, perform
 from frugalfit.selection.budget import Budget
 from frugalfit.selection.league import LEAGUE_SIZE, League
 from frugalfit.selection.optimizers.base import Context, Optimizer, Request
@@ -42,6 +42,9 @@ class Loop:
     ) -> None:
         self.problem, self.scorer, self.budget, self._seed = problem, scorer, budget, seed
         self.league = League()
+        self.visits = 0
+        self.scored_at_length: list[int] = []
+        """The subset of each visit that took more than one split or round."""
         self.journal, self._replayed = array("d", journal), 0
         self._nominated: Sequence[int] | None = None
         self._latest: dict[int, tuple[int, float]] = {}
@@ -79,6 +82,11 @@ class Loop:
         finally:
             self._halt[0] = 1
 
+    def run(self, optimizer: Optimizer, watcher: Watcher | None = None) -> "Loop":
+        for _ in self.steps(optimizer, watcher):
+            pass
+        return self
+
     def table(self) -> list[int]:
         """The best subsets so far: the optimizer's own choice if it made one, or the league's."""
         chosen = [s for s in dict.fromkeys(self._nominated or ()) if self.problem.feasible(s)]
@@ -107,6 +115,7 @@ class Loop:
         for subset in map(int, request.subsets):
             if self.problem.feasible(subset):
                 reply.append((yield from visit(subset, request.splits, request.adaptive)))
+                self.visits += 1
             else:
                 self._charge(1)
                 reply.append(-math.inf)
@@ -127,6 +136,8 @@ class Loop:
             if feasible:
                 paid_for.append(subset)
         utilities = dict(zip(paid_for, (yield from self._shared(paid_for, rounds)), strict=True))
+        self.visits += len(paid_for)
+        self.scored_at_length += paid_for * (rounds > 1)
         self._latest.update({subset: (rounds, u) for subset, u in utilities.items()})
         if short:
             raise _OutOfBudget
@@ -144,6 +155,7 @@ class Loop:
         if rounds > 1:
             self._charge((rounds - 1) * criterion.splits_per_round)
             [utility] = yield from self._shared([subset], rounds)
+        self.scored_at_length += [subset] * (rounds > 1)
         league.offer(subset, utility, pooled=False)
         return utility
 
@@ -182,6 +194,7 @@ class Loop:
         self._replayed += 2
         if math.isnan(full):
             return utility
+        self.scored_at_length += [subset] * (splits > 1)
         self.league.offer(subset, full, pooled=True)
         return full
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from frugalfit.scoring.scorer import Scorer, Steps
+from frugalfit.runs.jobs import Steps
+from frugalfit.scoring.scorer import Scorer
 from frugalfit.selection.budget import Budget
 from frugalfit.selection.loop import Loop
 from frugalfit.selection.optimizers.base import Optimizer

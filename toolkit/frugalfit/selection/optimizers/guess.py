@@ -1,4 +1,4 @@
-"""A guess at any subset's utility that needs no fit, and learns from the subsets that are scored."""
+"""A guess at any subset's utility that needs no fit, and learns from those that are scored."""
 
 import numpy as np
 from scipy.special import ndtr

@@ -35,11 +35,9 @@ class Race(Optimizer):
             reserve = min(_REFINING * (budget.spent + budget.left), _ENOUGH_TO_REFINE) * (full > 1)
             affordable = (budget.left - reserve) / problem.round
             batch = int(min(max(_FIRST_BATCH, _GROWTH * field.scored), affordable))
-            if (
-                (batch < 1
-                and field.scored)
-                or not (newcomers := field.most_promising(max(batch, 1))).size
-            ):
+            if (batch < 1 and field.scored) or not (
+                newcomers := field.most_promising(max(batch, 1))
+            ).size:
                 break
             yield from score(newcomers, 1)
 
