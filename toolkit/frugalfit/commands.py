@@ -59,7 +59,11 @@ def select(source: str, top: int, as_json: bool, quiet: bool, **given: Any) -> b
     else:
         if checkpoint.path.exists() and not quiet:
             say(f"Going on from the checkpoint {checkpoint.path}")
-        how = {"checkpoint": checkpoint, "workers": given.get("workers"), "progress": not quiet}
+        how: dict[str, Any] = {
+            "checkpoint": checkpoint,
+            "workers": given.get("workers"),
+            "progress": not quiet,
+        }
         result = search(study, **vars(recipe), resume=earlier, **how)
     if checkpoint.interrupted:
         say("No file was written. Run the same command to go on.")

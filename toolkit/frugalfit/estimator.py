@@ -117,14 +117,6 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         cases = self._cases(X)
         return self.classes_[(self.rule_.decide(cases) == bool(self._event_place)).astype(int)]
 
-    def transform(self, X: Any) -> Any:
-        """The chosen columns, as they were given."""
-        check_is_fitted(self)
-        if not isinstance(X, pd.DataFrame):
-            return super().transform(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return X.iloc[:, self.get_support()]
-
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return np.array([name in self.variables_ for name in self._names])

@@ -45,7 +45,5 @@ def answer(result: "Result") -> Answer:
     )
     worth = f"By the search's own score its utility is {money(best.utility)} a case"
     if against:
-        worth += (
-            f": {against}. The best of many scores is likely to be better than new cases bear out"
-        )
+        worth += f": {against}. Expect less on new cases: the best of many scores is flattering"
     return Answer(headline, f"{worth}.", caveat)

@@ -34,7 +34,7 @@ def open_source(source: str) -> "Result | Study | Table":
         return read_table(path)
     if isinstance(opened := load(path), Rule):
         raise InputError(f"{path.name} is a rule. Use it with: frugalfit predict {path.name} CASES")
-    return opened  # type: ignore[no-any-return]
+    return opened
 
 
 def files_read(source: str, costs: str | None) -> list[Path]:

@@ -12,6 +12,7 @@ from frugalfit.scoring.criteria import make_criterion
 from frugalfit.scoring.ledger import Ledger
 from frugalfit.selection import archive, records
 from frugalfit.selection.result import Result
+from frugalfit.studies import limits
 from frugalfit.studies.disk import FilePath, atomic_file
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.study import Study
@@ -95,6 +96,9 @@ def from_bytes(
         study = Study(table, **arguments | {"costs": costs})
         if (record := manifest["search"]) is None:
             return study
+        if "splits" in arrays:  # each round of labels becomes several lists of row numbers
+            size = 8 * arrays["splits"].size * int(record["recipe"]["splits"]["per_round"])
+            limits.check_bytes(size, limit, f"The list of splits in {name}")
         recipe = records.recipe_of(record, arrays)
         criterion = make_criterion(study, recipe.splits, recipe.seed)
         if records.holds_for(record, criterion):

@@ -1,0 +1,96 @@
+import html
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import frugalfit as ff
+from clinic import COSTS, clinic, clinic_table
+from frugalfit.files.answer import answer
+from frugalfit.files.disclosure import shareable_audit
+
+TAG = "</script><img src=x onerror=alert(1)>"
+
+
+def own_part(page):
+    """The page without the drawing library."""
+    return html.unescape(re.sub(r"<script>(?!Bokeh\.embed).*?</script>", "", page, flags=re.S))
+
+
+def test_the_answer_gives_the_gains_that_evaluate_gives():
+    study = clinic(currency="$")
+    result = ff.search(study)
+    names = result.top(1)["variables"][0]
+    best, everything, nothing = (
+        ff.evaluate(study, [subset])["utility"][0] for subset in (names, study.candidates, ())
+    )
+    words = answer(result)
+    assert words.headline == "Collect age, marker and ward, at a cost of $1.30 a case."
+    assert f"${best - everything:.2f} better than collecting all 4 variables" in words.worth
+    assert f"${best - nothing:.2f} better than collecting nothing" in words.worth
+    assert "search's own score" in words.worth
+    assert not words.caveat
+
+
+def test_a_report_tells_the_whole_story(tmp_path):
+    result = ff.search(clinic(), "exhaustive", evaluations=12 * 48, seed=71)
+    page = ff.report(result, tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == page
+    parts = [
+        *answer(result),
+        result.rule().instructions,
+        *result.rule().table()["item"],
+        "Unfinished",
+        "<td>71</td>",
+        f"numpy {np.__version__}",
+        "'marker' is missing in 15 rows",
+    ]
+    assert [part for part in parts if part not in own_part(page)] == []
+    with pytest.raises(ff.InputError, match="print it from a browser"):
+        ff.report(result, tmp_path / "report.pdf")
+
+
+def test_a_report_quotes_no_cell_and_names_no_row():
+    table = clinic_table()
+    table["assay"] = np.where(table["died"] == "yes", 7654.3, 1234.5) + np.arange(240) % 7
+    table["town"] = ["Secretville"] + ["Aby", "ABY", "Bro"] * 79 + ["Bro"] * 2
+    table["site"] = "Secret Hospital"
+    table.loc[5, "died"] = None
+    table.index = [f"secret-{row}" for row in table.index]
+    costs = COSTS | {"assay": 1e3, "town": 1e3, "site": 1}
+    study = clinic(table, costs=costs)
+    secrets = ["secret-", "Secretville", "Secret Hospital", "7654.3", "1240.5", "ABY"]
+    assert all(secret in study.audit.to_csv() for secret in secrets)
+    assert len(shareable_audit(study)) == len(study.audit)
+    page = own_part(ff.report(ff.search(study, splits=3)))
+    assert [secret for secret in secrets if secret in page] == []
+    assert "'assay' separates the outcome" in page
+
+
+@pytest.mark.browser
+def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    names = {"age": TAG, "marker": "$$x^2$$", "ward": "=1+1 {{ 2 * 3 }}", "noise": "noise"}
+    labels = dict.fromkeys(["title", "about", "currency", "action", "no_action"], TAG)
+    costs = {names[name]: price for name, price in COSTS.items()}
+    study = clinic(clinic_table().rename(columns=names), costs=costs, **labels)
+    path = tmp_path / "report.html"
+    ff.report(ff.search(study, splits=3), path)
+    requests, faults = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.goto(path.as_uri())
+        for label in ("Number of variables", "Share of the best", "Cutoff: the risk", "x^2"):
+            page.locator("svg text", has_text=label).first.wait_for(timeout=15_000)
+        assert page.locator("img").count() == 0
+        assert page.title() == page.locator("h1").inner_text() == TAG
+        assert all(name in page.locator(".headline").inner_text() for name in list(costs)[:3])
+        assert page.pdf().startswith(b"%PDF")
+        browser.close()
+    assert (requests, faults) == ([path.as_uri()], [])

@@ -1,0 +1,304 @@
+import io
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import frugalfit as ff
+from clinic import clinic, clinic_table
+from frugalfit.cli import app
+from frugalfit.runs.jobs import Pace
+from frugalfit.selection import checkpoint
+from frugalfit.studies.study_file import study_toml
+
+CASES = Path(__file__).parent / "data" / "hard-inputs"
+TABLE = "data.csv --outcome died --costs costs.csv --payoffs tp=0,fn=-50,fp=-20,tn=0"
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """Works in a folder that has the clinic's files, with a cache of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(checkpoint.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+    clinic_table().to_csv("data.csv", index=False)
+    clinic().costs.table().to_csv("costs.csv", index=False)
+    Path("study.toml").write_text(study_toml(clinic("data.csv")))
+    return tmp_path / "cache" / "checkpoints"
+
+
+def run(command, code=0):
+    ran = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
+    assert ran.exit_code == code, ran.stderr
+    return ran
+
+
+def parsed(ran):
+    return json.loads(ran.stdout, parse_constant=pytest.fail)
+
+
+def assert_top(ran, result):
+    top = pd.DataFrame(parsed(ran)["top"]).astype({"se": float})
+    top["variables"] = top["variables"].map(tuple)
+    pd.testing.assert_frame_equal(top, result.top(), check_exact=True)
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "frugalfit", "--help"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numba", "panel", "pandas", "numpy"}
+    assert all(word in ran.stdout for word in ["select", "predict", "serve", "Exit codes"])
+
+
+def test_every_kind_of_source_gives_the_library_s_result():
+    result = ff.search(clinic())
+    ff.save(result, "work.frugalfit")
+    ff.save(result.study, "unsearched")
+    for source in [f"{TABLE} --criterion crossval", "study.toml", "work.frugalfit", "unsearched"]:
+        assert_top(run(f"select {source} --json"), result)
+    heart = ff.search(ff.example("heart"), "tabu", evaluations=200)
+    assert_top(run("select heart --method tabu --evaluations 2e2 --json"), heart)
+
+
+def test_options_reach_the_study_and_the_search():
+    ran = run(
+        "select study.toml --costs marker=2.5 --payoffs fn=-80 --required age --excluded noise "
+        "--max-cost 9 --prevalence 0.2 --knots age=3 --interaction age,ward --method tabu "
+        "--set n_star=2 --set aspiration=False --evaluations 200 --splits 6 --seed 5 "
+        "--cutoff 0.3 --workers 1 --json"
+    )
+    study = clinic(
+        payoffs=ff.Payoffs(0, -80, -20, 0),
+        required=["age"],
+        excluded=["noise"],
+        max_cost=9,
+        prevalence=0.2,
+        knots={"age": 3},
+        interactions=[("age", "ward")],
+    ).replace(costs={"marker": 2.5})
+    method = ff.Tabu(n_star=2, aspiration=False)
+    assert_top(ran, ff.search(study, method, evaluations=200, splits=6, seed=5, cutoff=0.3))
+
+
+def test_saved_work_keeps_its_settings_under_changes():
+    ff.save(ff.search(clinic(), "exhaustive", splits=6, seed=3), "work.frugalfit")
+    for option, change in [
+        ("--costs age=30", {"costs": {"age": 30}}),
+        ("--knots age=3", {"knots": {"age": 3}}),
+    ]:
+        expected = ff.search(clinic().replace(**change), "exhaustive", splits=6, seed=3)
+        assert_top(run(f"select work.frugalfit {option} --json"), expected)
+
+
+def test_json_is_strict_where_there_is_no_standard_error():
+    data = parsed(run("select study.toml --splits 3 --top 2 --json"))
+    assert [row["se"] for row in data["top"]] == [None, None]
+
+
+def test_the_answer_and_the_notes_go_their_own_ways(cache):
+    ran = run(
+        "select study.toml --rule r.json --report r.html --save w.frugalfit --title '\x1b[2J'"
+    )
+    assert "Collect age, marker and ward" in ran.stdout
+    assert "\x1b" not in ran.stdout
+    assert "Note: 'marker' is missing" in ran.stderr
+    assert ff.load("r.json") == ff.load("w.frugalfit").rule()
+    assert "Collect age, marker and ward" in Path("r.html").read_text(encoding="utf-8")
+    assert run("select study.toml --quiet").stderr == ""
+    assert not cache.exists()
+
+
+def test_a_stopped_search_goes_on_and_leaves_nothing_behind(cache, monkeypatch):
+    command, steps = "select study.toml --method tabu --evaluations 600 --json", iter(range(9))
+    with monkeypatch.context() as patch:
+
+        def due(_):
+            if next(steps) == 4:
+                raise KeyboardInterrupt
+            return True
+
+        patch.setattr(Pace, "due", due)
+        assert not parsed(run(f"{command} --rule rule.json", 130))["finished"]
+    assert not Path("rule.json").exists()
+    assert len(list(cache.iterdir())) == 1
+    (cache / "abandoned").touch()
+    os.utime(cache / "abandoned", (0, 0))
+    ran = run(command)
+    assert "Going on" in ran.stderr
+    assert_top(ran, ff.search(clinic(), "tabu", evaluations=600))
+    assert not list(cache.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("select hart", "Did you mean 'heart'"),
+        ("select missing.csv", "cannot be read"),
+        ("select data.csv", "--outcome"),
+        ("select data.csv --outcome died", "--payoffs"),
+        ("select study.toml --payoffs fn=-1,000", "no comma inside a number"),
+        ("select study.toml --payoffs fn=much", "finite number"),
+        ("select study.toml --costs age=1,age=2", "twice"),
+        ("select study.toml --method taboo", "Did you mean 'tabu'"),
+        ("select study.toml --set n_star=2", "Add --method"),
+        ("select study.toml --method tabu --set depth=2", "settings of"),
+        ("select study.toml --cutoff high", "break-even"),
+        ("select study.toml --checkpoint data.csv", "is an input"),
+        ("select study.toml --checkpoint ./study.toml", "is an input"),
+        (f"select {TABLE} --checkpoint costs.csv", "is an input"),
+        ("select study.toml --save other.csv", "other.frugalfit"),
+        ("select study.toml --rule costs.csv", ".json"),
+        ("select study.toml --report nowhere/r.html", "cannot be written"),
+        ("select study.toml --save x --checkpoint x", "two outputs"),
+        ("predict study.toml data.csv", "holds no rule"),
+        ("predict data.csv rule.json", "before the cases"),
+        ("predict rule.json data.csv -o data.csv", "is an input"),
+        ("serve data.csv", "Data page"),
+    ],
+)
+def test_faults_are_explained_and_change_no_file(command, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    ran = run(command, 2)
+    assert message in ran.stderr.partition("Error: ")[2]
+    assert ran.stdout == ""
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_predict():
+    run("select study.toml --rule rule.json --save work.frugalfit")
+    cases = clinic_table(30, seed=1).assign(id=[f"{row:03}" for row in range(30)], risk="=1+1")
+    cases.to_csv("new.csv", index=False)
+    risk = ff.load("rule.json").risk(cases)
+
+    ran = run("predict rule.json new.csv")
+    printed = pd.read_csv(io.StringIO(ran.stdout), dtype={"id": str})
+    assert list(printed) == [*cases, "predicted_risk", "decision", "filled"]
+    np.testing.assert_allclose(printed["predicted_risk"], risk)
+    assert "filled in 2 cases" in ran.stderr
+
+    rows = parsed(run("predict work.frugalfit new.csv --json"))["predictions"]
+    assert [(row["line"], row["risk"]) for row in rows] == list(enumerate(risk, 2))
+
+    assert run("predict rule.json new.csv -o out.xlsx").stdout == ""
+    first = pd.read_excel("out.xlsx", engine="calamine", dtype=object).iloc[0]
+    assert first[["age", "id", "risk"]].tolist() == [cases["age"][0], "000", "=1+1"]
+
+
+def test_serve_stays_on_loopback(monkeypatch):
+    calls = []
+    monkeypatch.setattr("frugalfit.dashboard.server.serve", lambda **given: calls.append(given))
+    run("serve")
+    run("serve study.toml --port 5010 --no-show")
+    assert calls[0] == {"study": None, "address": "127.0.0.1", "port": 5006, "show": True}
+    assert calls[1].pop("study").fingerprint == clinic().fingerprint
+    assert calls[1] == {"address": "127.0.0.1", "port": 5010, "show": False}
+
+
+# Each case's options, and what standard error must say.
+REFUSED = {
+    "outcome_text": "Set event",
+    "outcome_one_two": "Set event",
+    "outcome_three_values": "lines 19, 66 and 133",
+    "infinite_value": "line 43",
+    "duplicate_column_names": "Columns 5 and 6",
+    "costs_ambiguous_number": "line 6",
+    "costs_misspelt_variable": "'pressure'",
+    "costs_negative": "line 5",
+}
+AS_CLEAN = {
+    "constant_column": ("", "'batch' is constant"),
+    "id_and_free_text": ("", "'record_id'"),
+    "outcome_text": ("--event Died", "spellings"),
+    "outcome_true_false": ("", "The event is 'TRUE'"),
+    "outcome_one_two": ("--event 2", "The event is '2'"),
+    "outcome_leak": ("--excluded file_status", ""),
+    "column_all_missing": ("", "'biopsy' is empty"),
+    "extreme_scales": ("", ""),
+    "odd_column_names": ("", ""),
+    "semicolon_bom_title": ("", "title"),
+    "costs_currency": ("", ""),
+}
+ANSWERED = {
+    "clean": ("", "54 rows"),
+    "complete_separation": ("", "Warning: 'assay' separates"),
+    "quasi_separation": ("", "Warning: 'rare_sign'"),
+    "outcome_leak": ("--quiet", "Warning: 'file_status' reproduces"),
+    "duplicate_and_collinear": ("", "'marker_copy' repeats 'marker'"),
+    "level_seen_once": ("--required clinic", "'island'"),
+    "four_level_factor": ("", ""),
+    "integer_coded_categories": ("", "list it in categorical"),
+    "outcome_missing": ("", "6 rows"),
+    "missing_spellings": ("", "'smoker' is missing in 4 rows"),
+    "six_events": ("", "6 events"),
+    "more_predictors_than_events": ("--evaluations 1000", "12 events"),
+    "nothing_worth_buying": ("", ""),
+    "repeated_patients": ("", "Warning: 'patient_id' repeats"),
+    "costs_missing_variable": ("", "Warning: 'enzyme' has no price"),
+    # Even payoffs, at which these few rows rank the pairs as their deviance does.
+    **{
+        f"predictors_{count}": ("--max-cost 2 --payoffs tp=0,fn=-100,fp=-100,tn=0", "")
+        for count in (63, 64, 65)
+    },
+}
+
+
+def hard(case, options="", code=0, payoffs="tp=0,fn=-500,fp=-100,tn=0"):
+    data, costs = (shlex.quote(str(CASES / case / name)) for name in ("data.csv", "costs.csv"))
+    given = f"--outcome outcome --costs {costs} --payoffs {payoffs} --splits 12"
+    return run(f"select {data} {given} --json {options}", code)
+
+
+def scores(ran):
+    return [x for row in parsed(ran)["top"] for x in (row["size"], row["cost"], row["utility"])]
+
+
+def test_no_hard_input_is_left_out():
+    assert {*REFUSED, *AS_CLEAN, *ANSWERED} == {x.name for x in CASES.iterdir() if x.is_dir()}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_hard_inputs_that_are_refused(case):
+    assert REFUSED[case] in hard(case, code=2).stderr
+
+
+@pytest.mark.parametrize("case", AS_CLEAN)
+def test_hard_inputs_that_give_the_clean_result(case):
+    options, message = AS_CLEAN[case]
+    ran = hard(case, options)
+    assert message in ran.stderr
+    assert scores(ran) == pytest.approx(scores(hard("clean")))
+
+
+@pytest.mark.parametrize("case", ANSWERED)
+def test_hard_inputs_that_get_an_answer_and_a_working_rule(case):
+    options, message = ANSWERED[case]
+    ran = hard(case, f"{options} --rule rule.json")
+    assert message in ran.stderr
+    assert np.isfinite(scores(ran)).all()
+    cases = shlex.quote(str(CASES / case / "data.csv"))
+    rows = parsed(run(f"predict rule.json {cases} --json"))["predictions"]
+    assert all(0 <= row["risk"] <= 1 for row in rows)
+    best = parsed(ran)["top"][0]["variables"]
+    if case.startswith("predictors"):
+        assert best == ["x01", f"x{case[-2:]}"]
+    if case == "duplicate_and_collinear":
+        assert "marker" not in best
+
+
+def test_hard_inputs_with_options_that_put_them_right():
+    coded = hard("integer_coded_categories", "--categorical ward")
+    assert scores(coded) == pytest.approx(scores(hard("four_level_factor")))
+    assert "40 groups" in hard("repeated_patients", "--groups patient_id").stderr
+    named = parsed(hard("odd_column_names", "--required 'pressure, \"seated\"'"))
+    assert 'pressure, "seated"' in named["top"][0]["variables"]
+    nothing = parsed(hard("nothing_worth_buying", payoffs="false_alarm=1,miss_ratio=5"))
+    assert nothing["answer"].startswith("Collect nothing. Every case gets the same decision: act.")
+    assert nothing["top"][0]["utility"] == pytest.approx(-0.6625)
