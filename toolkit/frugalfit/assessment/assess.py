@@ -1,0 +1,192 @@
+"""Repeating a whole search on part of the data, to learn what its winner is really worth."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from frugalfit.assessment.assessment import Assessment, Policy
+from frugalfit.assessment.holdouts import Cases, later_period, other_table, outer_folds
+from frugalfit.assessment.intervals import Estimate, earnings, estimate
+from frugalfit.assessment.trials import Procedure, Rules, Trial, repeat
+from frugalfit.errors import InputError
+from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.runs.workers import Workers
+from frugalfit.selection.result import Result
+from frugalfit.studies.splits import whole_number
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import Table, TableSource
+from frugalfit.studies.wording import counted
+
+FOLDS, MOST_FOLDS = 6, 100
+RUNNERS_UP = 9
+
+_UNFINISHED = "The search was unfinished, so its repeats were given the same short budget."
+_PROVISIONAL = (
+    "Prices changed after the search. Its repeats ran at the new prices; resume it to be sure "
+    "that the winner shown is the best at those."
+)
+
+
+def assess(
+    result: Result,
+    *,
+    folds: int = FOLDS,
+    seed: int = 0,
+    period: str | None = None,
+    since: Any = None,
+    test: TableSource | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool = True,
+) -> Assessment:
+    """The utility to expect from `result.rule()` on new cases, which the search's score is not.
+
+    Everything that was learnt from the data (fills, reference model, subset, coefficients and
+    cutoff) is learnt again without each of `folds` outer folds, and judged on that fold.
+
+    With `period`, a column of numbers or dates, it is learnt from the earlier rows and judged on
+    those from `since` on (by default the last quarter). With `test`, the rule itself is judged on
+    that table. The folds then serve only to measure stability.
+
+    The same seed gives the same answer with any `workers` or `executor`.
+    """
+    job = assess_job(
+        result,
+        folds=folds,
+        seed=seed,
+        period=period,
+        since=since,
+        test=test,
+        workers=workers,
+        executor=executor,
+    )
+    assessment = drain(job, "Assessing", progress)
+    if assessment is None:
+        raise KeyboardInterrupt
+    return assessment
+
+
+def assess_job(
+    result: Result,
+    *,
+    folds: int = FOLDS,
+    seed: int = 0,
+    period: str | None = None,
+    since: Any = None,
+    test: TableSource | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+) -> Job[Assessment | None]:
+    """`assess` as a job. Every value but the last is None."""
+    _check(result, period, since, test)
+    study, rules = result.study, Rules.of(result)
+    own = Trial.of(rules, Table(study.table))
+    count, seed = whole_number(folds, "folds", 2, MOST_FOLDS), whole_number(seed, "seed", 0)
+    fold_of = outer_folds(study, count, seed)
+    parts = [np.flatnonzero(fold_of != fold) for fold in range(fold_of.max() + 1)]
+    pool = Workers(workers, executor)
+
+    if test is not None:
+        table, cases = other_table(study, test)
+        judged, judge_of = [Trial.of(rules, table)], np.zeros(cases.rows.size, np.intp)
+        trials = yield from _repeats(result, parts, pool)
+        basis, drifts = "of a separate table", np.zeros((1, len(rules)))
+    elif period is not None:
+        earlier, later, basis = later_period(study, period, since)
+        *trials, on_earlier = yield from _repeats(result, [*parts, earlier], pool)
+        cases, judged, judge_of = Cases.of(study, later), [on_earlier], np.zeros_like(later)
+        drifts = _drifts(study, own, [*trials, on_earlier])
+    else:
+        trials = yield from _repeats(result, parts, pool)
+        cases, judged, judge_of = Cases.of(study, np.arange(study.y.size)), trials, fold_of
+        basis, drifts = f"in {len(parts)} outer folds", _drifts(study, own, trials)
+
+    assessment = Assessment(
+        study,
+        own.variables,
+        float(result.ranking.utility[0]),
+        f"{counted(cases.rows.size, 'held-out case')} {basis}",
+        cases,
+        *_judge(study, cases, judged, judge_of, drifts),
+        tuple(trial.variables for trial in trials),
+        _rivals(result),
+        (_UNFINISHED,) * (not result.finished) + (_PROVISIONAL,) * result.provisional,
+    )
+    yield Snapshot(assessment, 1.0)
+
+
+def _check(result: Result, period: str | None, since: Any, test: TableSource | None) -> None:
+    if not isinstance(result, Result):
+        raise InputError(
+            f"assess takes the result of a search, not {type(result).__name__}. Call "
+            "ff.assess(ff.search(study))."
+        )
+    if period is not None and test is not None:
+        raise InputError("Both period and test were given. Assess on one of them at a time.")
+    if period is None and since is not None:
+        raise InputError(f"since={since!r} needs period, the column that it is a value of.")
+
+
+def _repeats(
+    result: Result, parts: list[np.ndarray], pool: Workers
+) -> Generator[Snapshot[None], None, list[Trial]]:
+    trials, halt = list[Trial](), np.zeros(1, np.uint8)
+    tasks = [(rows, halt) for rows in parts]
+    with pool, closing(pool.poll(repeat, Procedure.of(result), tasks)) as arrivals:
+        try:
+            yield Snapshot(None, 0.0)
+            for trial in arrivals:
+                trials += [] if trial is None else [trial]
+                yield Snapshot(None, min(len(trials) / len(parts), 0.999))
+        finally:
+            halt[0] = 1
+    return trials
+
+
+def _drifts(study: Study, own: Trial, trials: Sequence[Trial]) -> np.ndarray:
+    """How much more each repeat's rules earn than the rules in use, on the same rows."""
+    payoffs, weights = study.need_payoffs(), Cases.of(study, np.arange(study.y.size)).weights
+    utilities = [earnings(payoffs, study.y, x.flagged) @ weights - x.costs for x in (own, *trials)]
+    return np.asarray(utilities[1:] - utilities[0])
+
+
+def _judge(
+    study: Study, cases: Cases, trials: Sequence[Trial], judge_of: np.ndarray, drifts: np.ndarray
+) -> tuple[Policy, Policy, Policy, Estimate, Estimate]:
+    """Case i is decided by the rules of trial `judge_of[i]`."""
+    risks = np.stack([trial.risks for trial in trials])[judge_of, :, cases.rows].T
+    flagged = np.stack([trial.flagged for trial in trials])[judge_of, :, cases.rows].T
+    costs = np.stack([trial.costs for trial in trials])[judge_of].T
+    amounts, errors = earnings(study.need_payoffs(), cases.y, flagged) - costs, _errors(study)
+
+    def policy(k: int) -> Policy:
+        found = estimate(cases, amounts[k], errors, np.mean(drifts[:, k] ** 2))
+        return Policy(found.value, found.interval, risks[k], flagged[k], costs[k])
+
+    def gain(k: int) -> Estimate:
+        drift, differ = np.mean((drifts[:, 0] - drifts[:, k]) ** 2), (flagged[0] != flagged[k])
+        return estimate(cases, amounts[0] - amounts[k], errors * differ.any(), drift)
+
+    return policy(0), policy(1), policy(2), gain(1), gain(2)
+
+
+def _errors(study: Study) -> np.ndarray:
+    payoffs = study.need_payoffs()
+    return np.array([payoffs.tn - payoffs.fp, payoffs.tp - payoffs.fn])
+
+
+def _rivals(result: Result) -> tuple[tuple[str, ...], ...]:
+    """The runners-up whose scores trail by less than the paired differences vary by chance."""
+    study, scores = result.study, result.ranking.utility[: RUNNERS_UP + 1]
+    rules = [result.rule(place) for place in range(scores.size)]
+    flagged = Trial.of(rules, Table(study.table)).flagged
+    cases = Cases.of(study, np.arange(study.y.size))
+    amounts, rivals = earnings(study.need_payoffs(), study.y, flagged), []
+    for k in range(1, scores.size):
+        errors = _errors(study) * (flagged[0] != flagged[k]).any()
+        gap = estimate(cases, amounts[0] - amounts[k], errors, 0.0)
+        if scores[0] - scores[k] <= gap.interval[1] - gap.value:
+            rivals.append(rules[k].variables)
+    return tuple(rivals)

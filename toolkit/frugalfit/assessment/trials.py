@@ -1,0 +1,100 @@
+"""One repetition of a whole search on some of a study's rows."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from frugalfit.errors import InputError
+from frugalfit.models.rule import Rule
+from frugalfit.scoring.criteria import CrossValidation
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.result import Result
+from frugalfit.selection.search import search_job
+from frugalfit.studies.splits import IndependentSplits, Rounds
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import Table
+
+
+class Rules(NamedTuple):
+    """A search's winner, and the two policies that need no search."""
+
+    chosen: Rule
+    nothing: Rule
+    everything: Rule
+
+    @classmethod
+    def of(cls, result: Result) -> "Rules":
+        study = result.study
+        intercept = np.array([logit(study.prevalence or study.y.mean())])
+        nothing = Rule.of(study, (), intercept, study.need_payoffs().break_even)
+        return cls(result.rule(), nothing, result.rule(study.candidates))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Three rules applied to every row of a table. The arrays have a row for each rule."""
+
+    variables: tuple[str, ...]
+    """What the search chose."""
+    costs: np.ndarray
+    risks: np.ndarray
+    flagged: np.ndarray
+
+    @classmethod
+    def of(cls, rules: Sequence[Rule], table: Table) -> "Trial":
+        risks = np.array([rule.risk(table) for rule in rules])
+        flagged = np.array([rule._flags(risk) for rule, risk in zip(rules, risks, strict=True)])
+        return cls(rules[0].variables, np.array([rule.cost for rule in rules]), risks, flagged)
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """All that a worker needs to repeat a search. `splits` are those that the search used."""
+
+    study: Study
+    recipe: Recipe
+    splits: Rounds | None
+
+    @classmethod
+    def of(cls, result: Result) -> "Procedure":
+        recipe, criterion = result.recipe, result.criterion
+        if recipe.seconds is not None or not result.finished:
+            # The work that was done stands in for the clock, so that the answer repeats.
+            screened = recipe.method == "auto" and result.method.startswith("every subset")
+            budget = None if screened else max(result.evaluations, 1)
+            recipe = replace(recipe, seconds=None, evaluations=budget)
+        splits = criterion.splits if isinstance(criterion, CrossValidation) else None
+        return cls(result.study, recipe, splits)
+
+    def recipe_for(self, rows: np.ndarray) -> Recipe:
+        """Splits are drawn again where they can be, and otherwise cut down to these rows."""
+        codes = self.study.group_codes
+        units = rows.size if codes is None else np.unique(codes[rows]).size
+        drawn = isinstance(self.recipe.splits, Real | IndependentSplits)
+        if self.splits is None or (drawn and units >= 3):
+            return self.recipe
+        cut = [
+            [np.flatnonzero(np.isin(rows, side)) for side in pair] for pair in self.splits.pairs()
+        ]
+        if not (usable := [pair for pair in cut if all(side.size for side in pair)]):
+            raise InputError(
+                "Holding rows out leaves none of the search's splits with both of its sides. "
+                "Search with more splits or more groups, or with criterion='reference'."
+            )
+        return replace(self.recipe, splits=usable)
+
+
+def repeat(procedure: Procedure, task: tuple[np.ndarray, np.ndarray]) -> Trial | None:
+    """Search the task's rows alone. Setting its flag from another thread abandons the search."""
+    (rows, halt), study = task, procedure.study
+    with closing(search_job(study.take(rows), procedure.recipe_for(rows), workers=1)) as job:
+        for snapshot in job:
+            if halt[0]:
+                return None
+            result = snapshot.value
+    return Trial.of(Rules.of(result), Table(study.table))
