@@ -132,7 +132,6 @@ def select(
     quiet: Annotated[bool, _option(_OUTPUT, "",
         "Show warnings, but no notes or progress.", "--quiet", "-q")] = False,
 ) -> None:
-    # fmt: on
     """Find the variables worth paying for, and the rule that uses them.
 
     Options override what a study says. The answer goes to standard output; progress, notes and
@@ -144,6 +143,7 @@ def select(
     with _commands() as commands:
         if not commands.select(**given):
             raise typer.Exit(INTERRUPTED)
+# fmt: on
 
 
 @app.command(no_args_is_help=True)
