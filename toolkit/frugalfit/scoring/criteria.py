@@ -126,10 +126,11 @@ class Reference(Criterion):
     tally_rows = COUNT_ROWS
     default_cutoff = "break-even"
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
+        """`risks` stand in for the reference model's, where the truth is known."""
         from frugalfit.scoring.reference_model import reference_risks
 
-        super().__init__(study, reference_risks(study))
+        super().__init__(study, reference_risks(study) if risks is None else risks)
         self.identity = ("reference", study.fingerprint, *study.candidates)
 
     def add_rounds(

@@ -1,0 +1,144 @@
+"""The problems of the decision benchmark, and their truths.
+
+The lists were fixed before the reference model was tuned. It was tuned on DEVELOPMENT alone;
+REPORTING and the real tables only ever judged it. All prices but heart's are invented.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import frugalfit as ff
+from frugalfit.scoring.criteria import Reference
+from frugalfit.scoring.ledger import Ledger
+from frugalfit.selection.recipe import Recipe
+from frugalfit.studies.simulations import DESIGN_ROWS, LOG_ODDS_SD
+from frugalfit.studies.tables import Table
+
+TRUTH_ROWS, TRUTH_SEED = 100_000, 1_000_000
+SCOUTING_ROWS, FINALISTS = 10_000, 150
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`effects` is a kind of simulated effect, or the name of a population of its own."""
+
+    effects: str
+    variables: int
+    rate: float
+    rows: int
+    seed: int = 0
+    mixed_signs: bool = False
+    """Correlated variables push opposite ways as often as the same way."""
+
+    def __str__(self) -> str:
+        kind = self.effects.replace("_", " ") + ", mixed signs" * self.mixed_signs
+        return f"{kind}; {self.variables} variables, {self.rows:,} rows, {self.rate:.0%} events"
+
+    def population(self) -> ff.populations.Population:
+        if hasattr(ff.populations, self.effects):
+            return getattr(ff.populations, self.effects)()
+        population = ff.populations.simulated(self.variables, self.effects, self.rate, self.seed)
+        if not self.mixed_signs:
+            return population
+        generator, cases = np.random.default_rng(self.seed), population.cases
+        signs = generator.choice([-1, 1], self.variables)
+        cases = replace(cases, slopes=cases.slopes * signs, intercept=0.0)
+        _, signal = cases(generator, DESIGN_ROWS)
+        stretch = LOG_ODDS_SD / signal.std()
+        intercept = brentq(lambda x: expit(x + stretch * signal).mean() - self.rate, -50, 50)
+        slopes, bends = stretch * cases.slopes, stretch * cases.bends
+        cases = replace(cases, slopes=slopes, bends=bends, intercept=intercept)
+        return replace(population, cases=cases)
+
+
+DEVELOPMENT = (
+    Problem("dense", 14, 0.2, 300, 101),
+    Problem("sparse", 14, 0.05, 2500, 102),
+    Problem("nonlinear", 14, 0.4, 1000, 103),
+    Problem("sparse", 30, 0.3, 300, 104),
+    Problem("dense", 30, 0.05, 10_000, 105),
+    Problem("nonlinear", 40, 0.1, 2500, 106),
+    Problem("dense", 83, 0.3, 1000, 107),
+    Problem("sparse", 83, 0.1, 1000, 108),
+    Problem("dense", 20, 0.2, 500, 109, mixed_signs=True),
+    Problem("nonlinear", 20, 0.1, 1000, 110, mixed_signs=True),
+    Problem("harrell_correlated", 15, 0.5, 300),
+)
+REPORTING = (
+    Problem("pneumonia", 14, 0.158, 300),
+    Problem("pneumonia", 14, 0.158, 2532),
+    Problem("pneumonia83", 83, 0.158, 2532),
+    Problem("dense", 14, 0.05, 1000, 201),
+    Problem("dense", 40, 0.3, 300, 202),
+    Problem("dense", 83, 0.1, 10_000, 203),
+    Problem("sparse", 14, 0.3, 300, 204),
+    Problem("sparse", 40, 0.03, 10_000, 205),
+    Problem("sparse", 83, 0.2, 1000, 206),
+    Problem("nonlinear", 14, 0.1, 10_000, 207),
+    Problem("nonlinear", 30, 0.3, 500, 208),
+    Problem("nonlinear", 83, 0.05, 2500, 209),
+    Problem("dense", 20, 0.3, 1000, 210, mixed_signs=True),
+    Problem("sparse", 40, 0.1, 1000, 211, mixed_signs=True),
+    Problem("nonlinear", 14, 0.2, 300, 212, mixed_signs=True),
+)
+
+RHC_PAYOFFS = ff.Payoffs(tp=0, fn=-200, fp=-100, tn=0)
+RHC_FEES = {
+    ("blood gas", 1.0): ("pafi1", "paco21", "ph1"),
+    ("blood count", 0.5): ("wblc1", "hema1"),
+    ("chemistry", 0.5): ("alb1", "bili1", "crea1", "sod1", "pot1"),
+}
+RHC_PRICES = {"aps1": 3.0, "scoma1": 0.5, "urin1": 1.0, "cat1": 0.5, "cat2": 0.5, "age": 0.05}
+RHC_USUAL_PRICE = 0.2
+RHC_ROWS = 1500
+"""Searches see this many of the 5,735 patients, and are judged on the rest."""
+
+
+def rhc_study(path: str) -> ff.Study:
+    """The right heart catheterisation cohort (Connors et al. 1996), which cannot be shipped."""
+    study = ff.Study(path, outcome="died30", payoffs=RHC_PAYOFFS, title="Right heart catheter")
+    prices = {name: RHC_PRICES.get(name, RHC_USUAL_PRICE) for name in study.variables}
+    shared = {name: fee for fee, names in RHC_FEES.items() for name in names}
+    return study.replace(costs=ff.Costs.of(prices, shared))
+
+
+class Truth:
+    """The true risks of 100,000 cases, which say what any rule is worth."""
+
+    def __init__(self, population: ff.populations.Population) -> None:
+        self._risk = population.draw(TRUTH_ROWS, TRUTH_SEED).risk
+        self._study = population.study(TRUTH_ROWS, TRUTH_SEED, criterion="reference")
+        self._table, pay = Table(self._study.table), population.payoffs
+        self._if_flagged = self._risk * pay.tp + (1 - self._risk) * pay.fp
+        self._if_cleared = self._risk * pay.fn + (1 - self._risk) * pay.tn
+
+    def utility(self, rule: ff.Rule) -> float:
+        earned = np.where(rule.decide(self._table), self._if_flagged, self._if_cleared)
+        return float(earned.mean() - rule.cost)
+
+    @cached_property
+    def best(self) -> float:
+        """The utility of the best subset, fitted to the true risks, at its best cutoff.
+
+        A search of a tenth of the rows names the finalists. The best of them on all rows is then
+        improved until no variable added, dropped or swapped helps.
+        """
+        scouts = self._unsearched(self._study.take(slice(SCOUTING_ROWS)))
+        found = ff.search(scouts.study, resume=scouts, workers=1, progress=False)
+        judge, known = self._unsearched(self._study), {}
+        waiting = {frozenset(names) for names in found.top(FINALISTS)["variables"]}
+        promising = {name for names in waiting for name in names}
+        while waiting:
+            known |= {names: judge.model(names).utility for names in waiting}
+            best = max(known, key=known.__getitem__)
+            swaps = {best ^ {old, new} for old in best for new in promising - best}
+            waiting = (swaps | {best ^ {name} for name in self._study.variables}) - known.keys()
+        return self.utility(judge.rule(best))
+
+    def _unsearched(self, study: ff.Study) -> ff.Result:
+        criterion = Reference(study, self._risk[: study.y.size])
+        return ff.Result(study, Recipe(cutoff="tuned"), criterion, Ledger(), "none", 0, False)

@@ -1,0 +1,173 @@
+"""How much true utility does each way of choosing variables lose?
+
+Regret is the utility lost against the best subset for a logistic fit to the true risks of 100,000
+cases. Each population's mean regret is divided by that of the paper's method, and those ratios are
+averaged. Real tables have no known truth, so there the methods are judged on held-out rows.
+"""
+
+import argparse
+import shelve
+import time
+from collections.abc import Callable, MutableMapping, Sequence
+from contextlib import nullcontext
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import TunedThresholdClassifierCV
+
+import frugalfit as ff
+from decision_problems import DEVELOPMENT, REPORTING, RHC_ROWS, Problem, Truth, rhc_study
+from frugalfit.assessment.holdouts import outer_folds
+from frugalfit.assessment.intervals import earnings
+
+PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
+SAMPLES, REAL_SPLITS = 20, 10
+FORWARD_SAMPLES = 2
+"""Forward selection takes longer than all the other methods together, so it gets fewer."""
+
+
+def searched(criterion: str) -> Callable[[ff.Study], ff.Rule]:
+    return lambda study: ff.search(study, criterion=criterion, workers=1, progress=False).rule()
+
+
+def forward(study: ff.Study) -> ff.Rule:
+    """Add model columns while the cross-validated log loss improves, then tune the threshold."""
+    encoding = study.encoding.select(study.candidates)
+    raw = study.design[:, study.encoding.columns_of(study.candidates)]
+    centre, spread = raw.mean(axis=0), np.where(np.ptp(raw, axis=0) > 0, raw.std(axis=0), 1)
+    design, model = (raw - centre) / spread, LogisticRegression(solver="newton-cholesky")
+    selector = SequentialFeatureSelector(model, tol=1e-3, scoring="neg_log_loss", cv=3)
+    kept = selector.fit(design, study.y).get_support()
+    payoff = make_scorer(lambda y, flagged: earnings(study.payoffs, y, flagged == 1).mean())
+    tuned = TunedThresholdClassifierCV(model, scoring=payoff).fit(design[:, kept], study.y)
+    slopes = np.zeros(kept.size)
+    slopes[kept] = tuned.estimator_.coef_[0] / spread[kept]
+    names = {name for term in encoding.terms if kept[term.columns].any() for name in term.variables}
+    intercept = tuned.estimator_.intercept_[0] - slopes @ centre
+    coefficients = np.r_[intercept, slopes[encoding.columns_of(names)]]
+    return ff.Rule.of(study, names, coefficients, float(tuned.best_threshold_))
+
+
+METHODS: dict[str, Callable[[ff.Study], ff.Rule]] = {
+    PAPER: searched("crossval"),
+    OURS: searched("reference"),
+    "Priced lasso": lambda study: ff.lasso(study, by_price=True, progress=False).rule(),
+    "Full model": lambda study: ff.penalize(study, penalty=0).rule(),
+    "Stepwise": lambda study: ff.stepwise(study).rule(),
+    FORWARD: forward,
+}
+
+
+def remembered(store: MutableMapping, key: str, compute: Callable[[], object]):
+    if key not in store:
+        store[key] = compute()
+    return store[key]
+
+
+def regrets(problem: Problem, samples: int, methods: Sequence[str], store: MutableMapping):
+    """A row for each sample and a column for each method."""
+    population = problem.population()
+    truth = cache(lambda: Truth(population))
+    study = cache(lambda sample: population.study(problem.rows, sample))
+    best = remembered(store, f"best {problem!r}", lambda: truth().best)
+
+    def regret(method: str, sample: int) -> float:
+        if method == FORWARD and sample >= FORWARD_SAMPLES:
+            return np.nan
+        key = f"{method} {problem!r} {sample}"
+        return best - remembered(
+            store, key, lambda: truth().utility(METHODS[method](study(sample)))
+        )
+
+    return pd.DataFrame({method: [regret(method, i) for i in range(samples)] for method in methods})
+
+
+def simulated_table(tables: dict[Problem, pd.DataFrame]) -> pd.DataFrame:
+    means = pd.DataFrame({str(problem): table.mean() for problem, table in tables.items()}).T
+    ratios = means.div(means[PAPER], axis=0)
+    shown = means.map("{:.2f}".format)
+    shown.loc["**Mean regret relative to the paper's**"] = ratios.mean().map("**{:.2f}**".format)
+    generator = np.random.default_rng(0)
+    resampled = [
+        np.array(
+            [table.sample(frac=1, replace=True, random_state=generator).mean() for _ in range(200)]
+        )
+        for table in tables.values()
+    ]
+    paper = list(means.columns).index(PAPER)
+    error = np.mean([x / x[:, [paper]] for x in resampled], axis=0)
+    shown.loc["Its standard error"] = pd.DataFrame(error).std().map("{:.2f}".format).to_numpy()
+    if OURS in ratios:
+        shown["Reference / paper's"] = ratios[OURS].map("{:.2f}".format)
+    return shown.fillna("").rename_axis("Population")
+
+
+def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: MutableMapping):
+    """Each method's utility less the paper's on the same rows, and its standard error over rows."""
+
+    def earned(method: str, split: int) -> np.ndarray:
+        if study.y.size > 2 * RHC_ROWS:
+            seen = np.random.default_rng(split).permutation(study.y.size) < RHC_ROWS
+        else:
+            seen = outer_folds(study, 5, split // 5) != split % 5
+        rule = METHODS[method](study.take(seen))
+        amounts = earnings(study.payoffs, study.y, rule.decide(study.table)) - rule.cost
+        return np.where(seen, np.nan, amounts)
+
+    def by_row(method: str, count: int) -> pd.Series:
+        rows = [
+            remembered(store, f"{method} {study.title} {i}", lambda i=i: earned(method, i))
+            for i in range(count)
+        ]
+        return pd.DataFrame(rows).mean().dropna()
+
+    row = {PAPER: f"{by_row(PAPER, splits).mean():.2f}"}
+    for method in (method for method in methods if method != PAPER):
+        few = FORWARD_SAMPLES if study.y.size > 2 * RHC_ROWS else 5
+        count = min(splits, few) if method == FORWARD else splits
+        gain = by_row(method, count) - by_row(PAPER, count)
+        row[method] = f"{gain.mean():+.2f} ± {gain.sem():.2f}"
+    return row
+
+
+def markdown(table: pd.DataFrame) -> str:
+    table = table.reset_index()
+    rows = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows) + "\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="two small populations, and heart")
+    parser.add_argument("--development", action="store_true", help="the populations for tuning")
+    parser.add_argument("--samples", type=int, default=SAMPLES)
+    parser.add_argument("--without", nargs="*", default=[], choices=list(METHODS)[1:])
+    parser.add_argument("--rhc", help="a CSV file of the right heart catheterisation cohort")
+    parser.add_argument("--cache", help="a file that keeps results; delete it when code changes")
+    options = parser.parse_args()
+    methods = [method for method in METHODS if method not in options.without]
+    problems = DEVELOPMENT if options.development else REPORTING
+    studies = [ff.example("heart"), ff.example("credit")]
+    studies += [rhc_study(options.rhc)] if options.rhc else []
+    samples, splits = options.samples, REAL_SPLITS
+    if options.quick:
+        problems, samples = [problem for problem in problems if problem.rows == 300][:2], 2
+        studies, splits = studies[:1], 1
+
+    with shelve.open(options.cache) if options.cache else nullcontext({}) as store:
+        tables = {problem: regrets(problem, samples, methods, store) for problem in problems}
+        print(f"Mean regret a case over {samples} samples ({FORWARD_SAMPLES} for {FORWARD}).\n")
+        print(markdown(simulated_table(tables)), flush=True)
+        if not options.development:
+            real = {study.title: held_out(study, splits, methods, store) for study in studies}
+            print("Held-out utility a case of the paper's method, and the others' gains over it.\n")
+            print(markdown(pd.DataFrame(real).T.rename_axis("Table")))
+    print(f"{time.process_time():.0f} s of CPU.")
+
+
+if __name__ == "__main__":
+    main()
