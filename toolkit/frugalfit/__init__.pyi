@@ -31,3 +31,8 @@ from .studies.examples import example as example
 from .studies.payoffs import Payoffs as Payoffs
 from .studies.splits import IndependentSplits as IndependentSplits
 from .studies.study import Study as Study
+from .models.entry import enter_in_order as enter_in_order
+from .models.generalized_df import generalized_df as generalized_df
+from .models.means import shrink_group_means as shrink_group_means
+from .models.means import shrink_means as shrink_means
+from .files.code import show_code as show_code

@@ -51,9 +51,9 @@ def _opened(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
 
         return from_bytes(content, name, **limit)
     if name.lower().endswith(".json") or content.startswith(b"{"):
-        from frugalfit.models.rule import Rule
+        from frugalfit.models.tree_rule import TreeRule
 
-        return Rule.from_json(content, name)
+        return TreeRule.from_json(content, name)
     raise InputError(
         f"{name} is neither a study (.toml), a rule (.json) nor saved work (.frugalfit). To start "
         "from a table of data, make a study of it: Study(path, outcome=...)."

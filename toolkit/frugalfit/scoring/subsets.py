@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from frugalfit.errors import InputError
 from frugalfit.kernels.subsets import subset_costs
 from frugalfit.studies.costs import CAP_SLACK
 from frugalfit.studies.study import Study
@@ -29,6 +30,8 @@ def names_in(subset: int, study: Study) -> tuple[str, ...]:
 
 def pack(subsets: Sequence[int], variables: int) -> np.ndarray:
     """One row of bytes for each subset, as kernels take them."""
+    if max(subsets, default=0) >> variables:  # kernels check no bounds
+        raise InputError(f"A subset sets a bit beyond the study's {variables} variables.")
     width = variables // 8 + 1
     joined = bytearray().join([subset.to_bytes(width, "little") for subset in subsets])
     return np.frombuffer(joined, np.uint8).reshape(len(subsets), width)
@@ -61,8 +64,10 @@ class Constraints:
     def cost(self, subset: int) -> float:
         return self.costs(pack([subset], self.variables)).item()
 
-    def allow(self, subset: int, cost: float) -> bool:
-        return subset & ~self.optional == self.required and cost <= self.cap
+    def allow(self, subset: int, cost: float | None = None) -> bool:
+        if subset & ~self.optional != self.required:
+            return False
+        return not self.capped or (self.cost(subset) if cost is None else cost) <= self.cap
 
     def allow_each(self, packed: np.ndarray, costs: np.ndarray) -> np.ndarray:
         required, optional = pack([self.required, self.optional], self.variables)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from frugalfit.scoring.subsets import Constraints, pack, positions_in
 
-_PROBES = 24
+_WALKING_STEPS = 3000
 
 
 class Census(NamedTuple):
@@ -46,15 +46,16 @@ def census(constraints: Constraints) -> Census:
     fixed, optional = constraints.required.bit_count(), positions_in(constraints.optional)
     if not constraints.capped:
         return Census(2.0 ** min(len(optional), 1000), fixed + len(optional) / 2)
-    rng, count, sizes = random.Random(0), 0.0, 0.0
-    for _ in range(_PROBES):
+    rng, count, sizes, walks, steps = random.Random(0), 0.0, 0.0, 0, 0
+    while steps < _WALKING_STEPS:
+        walks += 1
         subset, witnessed, left = constraints.required, 1.0, optional
         for size in range(len(optional) + 1):
-            count, sizes = count + witnessed, sizes + witnessed * size
+            count, sizes, steps = count + witnessed, sizes + witnessed * size, steps + 1
             costs = constraints.costs(pack([subset | 1 << j for j in left], constraints.variables))
             left = [j for j, fits in zip(left, costs <= constraints.cap, strict=True) if fits]
-            if not left or count > 1e30:
+            if not left:
                 break
-            witnessed *= len(left) / (size + 1)
+            witnessed = min(witnessed * len(left) / (size + 1), 1e300)
             subset |= 1 << left.pop(rng.randrange(len(left)))
-    return Census(count / _PROBES, fixed + sizes / count)
+    return Census(count / walks, fixed + sizes / count)

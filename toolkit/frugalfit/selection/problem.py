@@ -47,8 +47,7 @@ class Problem:
         return self.constraints.cost(subset)
 
     def feasible(self, subset: int) -> bool:
-        constraints = self.constraints
-        return constraints.allow(subset, constraints.cost(subset) if constraints.capped else 0.0)
+        return self.constraints.allow(subset)
 
     def repair(self, subset: int, rng: random.Random) -> int:
         """Make a subset feasible, dropping variables at random until it is within the cap."""

@@ -1,5 +1,6 @@
 """A ledger's tallies as money, best first."""
 
+import math
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -34,12 +35,14 @@ class Ranking:
         priced = [pricer(block.tallies, block.rounds) for block in ledger.blocks]
         payoff, se, cutoff = np.concatenate(priced or [np.empty((3, 0))], axis=1)
         cost = Constraints(study).costs(ledger.packed)
+        # Rounded, so that neither the unit of money nor the order of sums can break a tie.
+        digits = 13 - math.ceil(math.log10(study.need_payoffs().scale))
         return cls(
             np.arange(cost.size),
             np.bitwise_count(ledger.packed).sum(axis=1, dtype=np.int64),
             cost,
             payoff,
-            payoff - cost,
+            (payoff - cost).round(digits),
             se,
             CUTOFFS[cutoff.astype(np.intp)],
             ledger.rounds * criterion.splits_per_round,
@@ -49,9 +52,8 @@ class Ranking:
         """The allowed models. Those with at least `full_splits` go before all others."""
         allowed = Constraints(study).allow_each(ledger.packed, self.cost)
         rows = ledger.latest[allowed[ledger.latest]]
-        # Rounded, so that neither the unit of money nor the order of sums can break a tie.
-        loss = -(self.utility[rows] / study.need_payoffs().scale).round(12)
-        keys = (*ledger.packed[rows].T, self.size[rows], loss, self.splits[rows] < full_splits)
+        brief = self.splits[rows] < full_splits
+        keys = (*ledger.packed[rows].T, self.size[rows], -self.utility[rows], brief)
         return self[rows[np.lexsort(keys)]]
 
     def __len__(self) -> int:

@@ -138,5 +138,10 @@ def _population(variables: int, seed: int) -> Population:
         rows=PATIENTS,
         seed=seed,
         outcome="died",
-        settings={"currency": "$", "action": "flag", "no_action": "clear"},
+        settings={
+            "currency": "$",
+            "action": "flag",
+            "no_action": "clear",
+            "excluded": ["hospital"],
+        },
     )

@@ -105,7 +105,7 @@ def compare_job(
 
 def fair_order(optimizers: Sequence[Optimizer]) -> list[int]:
     """Positions, so ordered that any first part has the same random share of every method."""
-    by_method, rng, turns = defaultdict(list), random.Random(0), {}
+    by_method, rng, turns = defaultdict(list), random.Random(0), dict[int, float]()
     for position, optimizer in enumerate(optimizers):
         by_method[optimizer.title].append(position)
     for positions in by_method.values():

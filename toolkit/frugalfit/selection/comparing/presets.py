@@ -31,7 +31,7 @@ _SIMPLE_CROSSOVER = {30: 0.88, 50: 0.5, 80: 0.3}
 
 
 def grid(kind: type[Optimizer], **choices: Iterable[Any]) -> list[Optimizer]:
-    """Every combination of the given values, as in `grid(Tabu, n_star=[2, 5], list_size=[3, 7])`."""
+    """Every combination of the values, as in `grid(Tabu, n_star=[2, 5], list_size=[3, 7])`."""
     return [
         kind(**dict(zip(choices, values, strict=True))) for values in product(*choices.values())
     ]

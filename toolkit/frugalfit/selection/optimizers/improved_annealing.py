@@ -36,7 +36,7 @@ class ImprovedAnnealing(Annealing):
 
     n_star = param.Integer(15)
     start_temperature = param.Number(
-        doc="In money. If empty, the paper's $0.50, scaled to the study's payoffs."
+        None, doc="In money. If empty, the paper's $0.50, scaled to the study's payoffs."
     )
     schedule = param.Selector(default="logarithmic")
     p_min = param.Magnitude(0.1, label="p min", doc="The least chance of proposing a variable.")

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run lab test lint bench
+
+run: .venv/.app .venv/.kernels
+	$(BIN)/frugalfit serve $(ARGS)
+
+lab: .venv/.dev .venv/.kernels
+	$(BIN)/jupyter lab notebooks
+
+# The kernels are compiled first, or each test process would compile its own.
+test: .venv/.dev .venv/.kernels
+	$(BIN)/python -c "import frugalfit as ff; ff.search(ff.example('heart'), 'race', evaluations=99).rule()"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Others: make bench BENCH=optimizers. docs/performance.md lists them.
+BENCH ?= engine
+bench: .venv/.dev .venv/.kernels
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$(BENCH).py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.app: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/.app
+
+# numba notices a change to a cached kernel's own file, but not to the kernels that it calls.
+.venv/.kernels: $(wildcard toolkit/frugalfit/kernels/*.py) | $(BIN)/python
+	rm -f toolkit/frugalfit/kernels/__pycache__/*.nb[ic]
+	touch $@

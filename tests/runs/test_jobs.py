@@ -1,0 +1,60 @@
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from frugalfit.runs import jobs
+from frugalfit.runs.background import Run
+from frugalfit.runs.jobs import Snapshot, drain
+from frugalfit.runs.workers import Workers
+
+
+def counting(fault=None):
+    for step in range(1, 5):
+        yield Snapshot(step, step / 5)
+    if fault:
+        raise fault
+    yield Snapshot(5, 1.0)
+
+
+def test_a_bar_shows_only_on_a_long_call_that_wants_one(monkeypatch, capsys):
+    assert drain(counting(), "Counting") == 5
+    monkeypatch.setattr(jobs, "_QUIET_SECONDS", -1)
+    drain(counting(), "Counting", progress=False)
+    assert capsys.readouterr().err == ""
+    drain(counting(), "Counting")
+    assert "Counting:" in capsys.readouterr().err
+
+
+def test_a_background_run_keeps_its_error_and_its_last_snapshot():
+    run = Run(counting(ValueError("broken")))
+    run.wait()
+    assert (run.latest.value, str(run.error), run.running) == (4, "broken", False)
+
+
+def test_results_come_in_order_and_a_slow_task_lets_the_caller_breathe():
+    released = threading.Event()
+    with Workers(3) as workers:
+        results = workers.poll(lambda gate, n: (n or gate.wait()) and n, released, range(20))
+        assert next(results) is None
+        released.set()
+        assert [n for n in results if n is not None] == list(range(20))
+
+
+def test_a_tasks_own_timeout_is_not_taken_for_a_wait():
+    def fail(*_):
+        raise TimeoutError("its own")
+
+    with Workers(1) as workers, pytest.raises(TimeoutError, match="its own"):
+        list(workers.map(fail, None, [1]))
+
+
+def test_the_library_loads_no_drawing_code():
+    program = (
+        "import sys, frugalfit as ff\n"
+        "assert 'numba' not in sys.modules\n"
+        "ff.evaluate(ff.example('heart'), [()])\n"
+        "print(*{'panel', 'holoviews', 'bokeh', 'sklearn', 'statsmodels'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

@@ -1,0 +1,355 @@
+import _thread
+import itertools
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from pandas.testing import assert_frame_equal
+from sklearn.metrics import confusion_matrix
+
+import frugalfit as ff
+import oracle
+from frugalfit.runs.background import Run
+from frugalfit.scoring import scorer
+from frugalfit.scoring.criteria import CrossValidation
+from frugalfit.scoring.subsets import Constraints
+from frugalfit.selection.feasible import census, feasible_subsets
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.search import search_job
+from oracle import thirds, toy_study
+
+HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
+FEES = pd.DataFrame(
+    {
+        "variable": [f"x{j}" for j in range(6)],
+        "cost": [0.1, 0.2, 0.1, 0.3, 0.1, 0.0],
+        "shared": ["lab", None, "lab", "scan", "scan", None],
+        "shared_cost": [0.5, None, 0.5, 0.25, 0.25, None],
+    }
+)
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """Lists the number of (model, round) pairs in each call to the engine."""
+    calls, add_rounds = [], CrossValidation.add_rounds
+
+    def counting(self, subsets, tallies, start, stop, halt):
+        calls.append(len(subsets) * (stop - start))
+        return add_rounds(self, subsets, tallies, start, stop, halt)
+
+    monkeypatch.setattr(CrossValidation, "add_rounds", counting)
+    return calls
+
+
+def test_enumeration_ranks_every_subset_as_statsmodels_does():
+    study, splits = toy_study(4), thirds(400, 2)
+    top = ff.search(study, "exhaustive", splits=splits).top(None)
+    models = [m for size in range(5) for m in itertools.combinations(study.variables, size)]
+    expected = pd.Series({m: oracle.utility(study, m, splits) for m in models}.values(), models)
+    assert list(top.columns) == [
+        "variables",
+        "size",
+        "cost",
+        "payoff",
+        "utility",
+        "se",
+        "cutoff",
+        "splits",
+    ]
+    assert list(top["variables"]) == list(expected.sort_values(ascending=False).index)
+    np.testing.assert_allclose(top["utility"], expected.sort_values(ascending=False))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_auto_finds_the_enumerations_best_for_less(seed):
+    study = toy_study(11, 800, seed)
+    auto, exhaustive = ff.search(study, seed=seed), ff.search(study, "exhaustive", seed=seed)
+    assert_frame_equal(auto.top(100), exhaustive.top(100), check_exact=True)
+    assert auto.evaluations < exhaustive.evaluations == 2**11 * 48
+
+
+@pytest.mark.parametrize("method", ["exhaustive", "auto", "race"])
+def test_workers_change_nothing(method):
+    study = toy_study(9)
+    alone = ff.search(study, method, workers=1).top(None)
+    with ThreadPoolExecutor(3) as pool:
+        for options in ({"workers": 2}, {"workers": 5}, {"executor": pool}):
+            assert_frame_equal(
+                ff.search(study, method, **options).top(None), alone, check_exact=True
+            )
+
+
+def test_a_tally_does_not_depend_on_its_batch():
+    study = ff.example("heart")
+    top = ff.search(study.replace(required=study.variables[:5]), "exhaustive").top(None)[::23]
+    alone = pd.concat([ff.evaluate(study, [model]) for model in top["variables"]])
+    assert_frame_equal(alone.set_axis(top.index), top, check_exact=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_column_order_and_units_change_nothing(seed):
+    study, rng = toy_study(seed=seed), np.random.default_rng(seed)
+    table = study.table[list(rng.permutation(study.table.columns))]
+    for name in study.variables:
+        table[name] = (
+            (table[name] + rng.uniform(-1e3, 1e3))
+            * rng.choice([-1, 1])
+            * 10.0 ** rng.integers(-6, 9)
+        )
+    before, after = (
+        ff.search(s, "exhaustive").top(None) for s in (study, study.replace(table=table))
+    )
+    before, after = (t.set_index(t["variables"].map(frozenset))["utility"] for t in (before, after))
+    assert after.index[0] == before.index[0]
+    np.testing.assert_allclose(after[before.index], before, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "method", ["auto", "race", "annealing", "improved-annealing", "genetic", "tabu"]
+)
+def test_the_unit_of_money_changes_nothing(method):
+    study = toy_study(8)
+    costs = dict(zip(study.variables, 100 * study.costs.prices, strict=True))
+    cents = study.replace(costs=costs, payoffs=ff.Payoffs(1000, -10_000, -4000, 200))
+    budget = None if method == "auto" else 1500
+    before, after = (ff.search(s, method, evaluations=budget).top() for s in (study, cents))
+    before[["cost", "payoff", "utility", "se"]] *= 100
+    assert_frame_equal(after, before)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_repriced_enumeration_equals_a_fresh_one_and_fits_nothing(seed, fitted):
+    study, rng = toy_study(seed=seed, costs=FEES), np.random.default_rng(seed)
+    changes = {
+        "costs": {"lab": rng.uniform(0, 3), "x1": rng.uniform(0, 3)},
+        "payoffs": ff.Payoffs.from_ratios(rng.uniform(5, 90), rng.uniform(0.2, 9), rng.random()),
+        "max_cost": rng.uniform(1, 4),
+        "excluded": ["x4"],
+    }
+    fresh, result = (
+        ff.search(study.replace(**changes), "exhaustive"),
+        ff.search(study, "exhaustive"),
+    )
+    fitted.clear()
+    repriced = result.reprice(**changes)
+    assert_frame_equal(repriced.top(None), fresh.top(None), check_exact=True)
+    assert not fitted
+    assert not repriced.provisional
+
+
+def test_a_repriced_shortcut_is_provisional_until_it_is_resumed(fitted):
+    study = toy_study(11, 800)
+    repriced = ff.search(study).reprice(costs={"x0": 30})
+    fresh = ff.search(repriced.study)
+    fitted.clear()
+    resumed = ff.search(repriced.study, resume=repriced)
+    assert repriced.provisional
+    assert "Provisional" in repr(repriced)
+    assert not resumed.provisional
+    assert_frame_equal(resumed.top(), fresh.top(), check_exact=True)
+    assert 0 < 3 * sum(fitted) <= fresh.evaluations - 3 * 2**11
+
+
+def test_lifting_a_cap_is_provisional_and_tightening_it_is_not():
+    result = ff.search(toy_study(max_cost=1.5), "exhaustive")
+    assert result.reprice(max_cost=None).provisional
+    assert not result.reprice(max_cost=1).provisional
+    assert result.reprice(max_cost=1).top(None)["cost"].max() <= 1
+
+
+def test_more_splits_go_on_from_the_tallies_already_made(fitted):
+    study = toy_study()
+    brief, full = ff.search(study, "exhaustive", splits=12), ff.search(study, "exhaustive")
+    fitted.clear()
+    assert_frame_equal(
+        ff.search(study, splits=48, resume=brief).top(None), full.top(None), check_exact=True
+    )
+    assert sum(fitted) == 64 * 12
+    assert_frame_equal(ff.search(study, splits=12, resume=full).top(None), brief.top(None))
+
+
+def test_tallies_from_other_data_are_refused():
+    result = ff.search(toy_study())
+    with pytest.raises(ff.InputError, match="other data"):
+        ff.search(toy_study(seed=1), resume=result)
+    with pytest.raises(ff.InputError, match="alters the fits"):
+        result.reprice(prevalence=0.01)
+
+
+@pytest.mark.parametrize("cap", [None, 0.0, 0.6, 0.7, 1.2])
+def test_constraints_and_shared_fees_against_brute_force(cap):
+    study = toy_study(costs=FEES, required=["x5"], excluded=["x1"], max_cost=cap)
+    expected = {}
+    for size in range(5):
+        for extra in itertools.combinations(["x0", "x2", "x3", "x4"], size):
+            rows = FEES[FEES["variable"].isin(extra)]
+            cost = rows["cost"].sum() + rows.drop_duplicates("shared")["shared_cost"].sum()
+            if cap is None or cost <= cap + 1e-9:
+                expected[(*extra, "x5")] = cost
+    top = ff.search(study, "exhaustive", splits=3).top(None)
+    assert dict(zip(top["variables"], top["cost"], strict=True)) == pytest.approx(expected)
+
+
+def test_the_count_under_a_cap_is_about_right():
+    constraints = Constraints(toy_study(24, max_cost=2.0))
+    assert census(constraints).subsets == pytest.approx(
+        len(list(feasible_subsets(constraints))), rel=0.35
+    )
+
+
+def test_an_endless_enumeration_is_refused_with_an_estimate_and_the_alternative():
+    with pytest.raises(ff.InputError, match=r"9\.7e\+24 subsets.*years.*race"):
+        ff.search(ff.example("pneumonia83"), "exhaustive")
+
+
+def test_a_long_enumeration_keeps_only_its_best(monkeypatch):
+    study = toy_study(10)
+    whole = ff.search(study, "exhaustive", splits=6)
+    monkeypatch.setattr(scorer, "CAPACITY", 200)
+    bounded = ff.search(study, "exhaustive", splits=6)
+    assert len(bounded.ranking) <= 200
+    assert_frame_equal(bounded.top(100), whole.top(100))
+    assert bounded.reprice(costs={"x0": 9}).provisional
+
+
+def test_a_budget_cuts_an_enumeration_short_and_it_resumes():
+    study = toy_study()
+    part = ff.search(study, "exhaustive", evaluations=1000)
+    assert (part.finished, part.evaluations, len(part.ranking)) == (False, 960, 20)
+    whole = ff.search(study, resume=part, evaluations=10**6)
+    assert whole.finished
+    assert_frame_equal(whole.top(None), ff.search(study, "exhaustive").top(None))
+
+
+def test_ctrl_c_keeps_what_was_found(monkeypatch, capsys):
+    add_rounds, calls = CrossValidation.add_rounds, itertools.count()
+
+    def interrupting(*arguments):
+        time.sleep(0.03)
+        if next(calls) == 20:
+            _thread.interrupt_main()
+        return add_rounds(*arguments)
+
+    monkeypatch.setattr(CrossValidation, "add_rounds", interrupting)
+    result = ff.search(toy_study(22), "exhaustive", workers=2)
+    assert not result.finished
+    assert 0 < len(result.ranking) < 2**22
+    assert "Unfinished" in repr(result)
+    assert "interrupted" in capsys.readouterr().err
+
+
+def test_stop_ends_a_background_run_and_its_workers():
+    before = set(threading.enumerate())
+    run = Run(search_job(toy_study(22), Recipe("exhaustive"), workers=2))
+    while run.running and not (run.latest and run.latest.value.ranking):
+        time.sleep(0.01)
+    run.stop()
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert not thread.is_alive()
+    assert run.error is None
+    assert not run.latest.value.finished
+
+
+def test_frequencies_are_shares_of_the_top():
+    result = ff.search(toy_study())
+    expected = result.top(10)["variables"].explode().value_counts() / 10
+    assert result.frequencies(10).pipe(lambda s: s[s > 0]).to_dict() == expected.to_dict()
+
+
+def test_a_models_details_and_rule_match_statsmodels():
+    study, splits = toy_study(), thirds(400, 2)
+    result = ff.search(study, splits=splits)
+    model = result.model(["x1", "x0"])
+    design = oracle.design_of(study, model.variables)
+    risks, outcomes = oracle.held_out_risks(design, study.y, splits)
+    cells = confusion_matrix(outcomes, risks > model.cutoff, labels=[1, 0], normalize="all")
+    fitted_risks = sm.Logit(study.y, design).fit(disp=0).predict()
+    np.testing.assert_allclose(model.table, cells)
+    assert [model.sensitivity, model.specificity] == pytest.approx(
+        np.diag(cells) / cells.sum(axis=1)
+    )
+    assert model.pseudo_r2 == pytest.approx(
+        np.diff(pd.Series(fitted_risks).groupby(study.y).mean())[0]
+    )
+    assert model.by_cutoff["utility"].max() == pytest.approx(model.utility)
+    np.testing.assert_allclose(model.rule().risk(study.table), fitted_risks, rtol=1e-7)
+    assert (result.rule().variables, result.rule().cutoff) == tuple(
+        result.top(1)[["variables", "cutoff"]].iloc[0]
+    )
+
+
+def test_a_rule_learnt_from_oversampled_events_predicts_the_populations_rate():
+    study = toy_study(rows=3000, prevalence=0.05)
+    risk = ff.search(study).rule().risk(study.table)
+    assert 0.05 * risk[study.y == 1].mean() + 0.95 * risk[study.y == 0].mean() == pytest.approx(
+        0.05, abs=0.003
+    )
+
+
+def test_names_stay_text_in_a_notebook():
+    table = toy_study(2).table.rename(columns={"x0": "<img src=x>"})
+    result = ff.search(ff.Study(table, outcome="y", payoffs=oracle.PAYOFFS))
+    for page in (result._repr_html_(), result.model()._repr_html_()):
+        assert "&lt;img src=x&gt;" in page
+        assert "<img" not in page
+
+
+def test_a_search_asks_for_payoffs_and_a_known_method():
+    with pytest.raises(ff.InputError, match="payoffs"):
+        ff.search(toy_study(payoffs=None))
+    with pytest.raises(ff.InputError, match="tabu"):
+        ff.search(toy_study(), "taboo")
+
+
+@pytest.mark.parametrize("criterion", ["crossval", "reference"])
+class TestHardInputs:
+    def search(self, case, criterion, miss=500, ratio=5, **changes):
+        files = {"table": HARD / case / "data.csv", "costs": HARD / case / "costs.csv"}
+        payoffs = ff.Payoffs(tp=0, fn=-miss, fp=-miss / ratio, tn=0)
+        study = ff.Study(
+            **files, outcome="outcome", payoffs=payoffs, criterion=criterion, **changes
+        )
+        return ff.search(study, splits=12)
+
+    def test_nothing_worth_buying(self, criterion):
+        result = self.search("nothing_worth_buying", criterion, miss=5)
+        assert result.top(1)["variables"][0] == ()
+        assert result.top(1)["utility"][0] == pytest.approx(-0.6625, abs=1e-4)
+        assert result.rule().decide(result.study.table).all()
+
+    def test_the_cheaper_twin_is_bought_and_nothing_that_it_determines(self, criterion):
+        result = self.search("duplicate_and_collinear", criterion, miss=1500)
+        best = set(result.rule().variables)
+        assert "marker" not in best
+        assert not best >= {"marker_copy", "enzyme", "lab_total"}
+        twins = [result.model([name]).utility for name in ("marker_copy", "marker")]
+        assert twins[0] - twins[1] == pytest.approx(result.study.costs.total(["marker"]) - 6)
+
+    @pytest.mark.parametrize("count", [63, 64, 65])
+    def test_the_last_of_many_columns_is_found(self, criterion, count):
+        result = self.search(f"predictors_{count}", criterion, ratio=1, max_cost=2)
+        assert result.rule().variables == ("x01", f"x{count}")
+        assert len(result.ranking) == 1 + count + count * (count - 1) // 2
+
+    @pytest.mark.parametrize(
+        "case", ["six_events", "complete_separation", "quasi_separation", "level_seen_once"]
+    )
+    def test_every_score_and_risk_is_finite(self, criterion, case):
+        result = self.search(case, criterion)
+        assert np.isfinite(result.top(None)["utility"]).all()
+        assert np.isfinite(result.rule(result.study.variables).risk(result.study.table)).all()
+
+    @pytest.mark.parametrize(
+        "case", ["constant_column", "column_all_missing", "semicolon_bom_title"]
+    )
+    def test_the_answer_is_that_of_the_clean_file(self, criterion, case):
+        assert_frame_equal(
+            self.search(case, criterion).top(), self.search("clean", criterion).top()
+        )
