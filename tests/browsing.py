@@ -1,0 +1,103 @@
+"""Starting a server, and using its pages in a browser."""
+
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import pandas as pd
+
+PATIENCE_SECONDS = 30
+"""Enough for a busy machine that has yet to compile the kernels."""
+
+
+class Server(NamedTuple):
+    url: str
+    process: subprocess.Popen
+    log: Path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, log):
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
+    try:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not _listens(port):
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield Server(f"http://localhost:{port}", process, log)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Tab:
+    """A Playwright `page`, with the `faults` seen on it and the dashboard's common gestures."""
+
+    def __init__(self, browser, url, width, height):
+        self.page = page = browser.new_page(viewport={"width": width, "height": height})
+        self.faults = []
+        page.set_default_timeout(1000 * PATIENCE_SECONDS)
+        page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("request", self._check_stays_local)
+        page.goto(url)
+
+    def _check_stays_local(self, request):
+        address = urlsplit(request.url)
+        if address.scheme.startswith("http") and address.hostname != "localhost":
+            self.faults.append(f"Asked for {request.url}")
+
+    def sees(self, text):
+        """Wait until this text or pattern is on show."""
+        self.page.get_by_text(text).filter(visible=True).first.wait_for()
+
+    def press(self, button):
+        self.page.get_by_role("button", name=button).first.click()
+
+    def fill(self, label, text):
+        box = self.page.get_by_role("textbox", name=label)
+        box.fill(text)
+        box.press("Enter")
+
+    def choose(self, current, option):
+        """In the drop-down list that now shows `current`."""
+        self.page.get_by_role("combobox").filter(has_text=current).first.click()
+        self.page.get_by_role("menuitem", name=option).click()
+
+    def table(self, filename):
+        """The table that downloads under this name, without `.csv`."""
+        return self.page.locator(f".table-{filename}")
+
+    def download(self, filename):
+        with self.page.expect_download() as started:
+            self.table(filename).get_by_role("button", name="CSV").click()
+        return pd.read_csv(started.value.path(), encoding="utf-8-sig")
+
+    def price_cell(self, name, column="price"):
+        row = (
+            self.table("prices")
+            .get_by_role("row")
+            .filter(has=self.page.get_by_title(name, exact=True))
+        )
+        return row.locator(f'[tabulator-field="{column}"]')
+
+    def set_price(self, name, text):
+        self.price_cell(name).click()
+        box = self.price_cell(name).locator("input")
+        box.fill(text)
+        box.press("Enter")

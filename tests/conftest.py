@@ -1,0 +1,66 @@
+"""One dashboard server and one browser for all tests, started only if a test asks for them."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from browsing import Tab, free_port, serving
+
+TESTS = Path(__file__).parent
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
+
+
+def _fail_a_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = filter(None, [os.environ.get("FRUGALFIT_CHROMIUM"), "chromium", "chromium-browser"])
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("No browser: install chromium, or set FRUGALFIT_CHROMIUM to its path.")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def dashboard_server(tmp_path_factory):
+    """Serves apps/explorer.py and each script in tests/apps, under its own name."""
+    port, apps = free_port(), [TESTS.parent / "apps/explorer.py", *TESTS.glob("apps/*.py")]
+    command = [sys.executable, "-m", "panel", "serve", *apps, "--address=127.0.0.1"]
+    log = tmp_path_factory.mktemp("dashboard") / "server.log"
+    with serving([*command, f"--port={port}"], port, log) as server:
+        yield server
+
+
+@pytest.fixture
+def open_app(chromium, dashboard_server):
+    """Opens an app by name. Afterwards, any outside request, console error or traceback fails."""
+    tabs, logged = [], len(dashboard_server.log.read_text())
+
+    def open_tab(name="explorer", width=1440, height=900):
+        tabs.append(Tab(chromium, f"{dashboard_server.url}/{name}", width, height))
+        return tabs[-1]
+
+    yield open_tab
+    for tab in tabs:
+        tab.page.context.close()
+    assert [fault for tab in tabs for fault in tab.faults] == []
+    assert "Traceback" not in dashboard_server.log.read_text()[logged:]

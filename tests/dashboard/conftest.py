@@ -1,0 +1,19 @@
+import pytest
+
+import frugalfit as ff
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Heart, with seven candidates."""
+    study = ff.example("heart")
+    return study.replace(excluded=study.variables[7:])
+
+
+@pytest.fixture
+def explorer(small):
+    explorer = ff.Explorer(small)
+    explorer.__panel__()
+    explorer.wait()
+    yield explorer
+    explorer.search.discard()

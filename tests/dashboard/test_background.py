@@ -1,0 +1,87 @@
+import threading
+import time
+from types import SimpleNamespace
+
+import numba
+import pytest
+from bokeh.document import Document
+from panel.io.state import set_curdoc
+
+import frugalfit as ff
+from frugalfit.dashboard.background import Background
+from frugalfit.runs.jobs import Snapshot
+
+
+def endless():
+    while True:
+        yield Snapshot("so far", 0.5)
+        time.sleep(0.001)
+
+
+def failing(error):
+    yield Snapshot("so far", 0.5)
+    raise error
+
+
+def test_stop_keeps_what_was_found_and_may_be_repeated():
+    job = Background()
+    job.start(endless())
+    job.stop()
+    job.wait()
+    job.stop()
+    assert (job.value, job.fraction, job.running, job.error) == ("so far", 0.5, False, "")
+
+
+def test_a_new_job_ends_the_old_one():
+    job, old = Background(), endless()
+    job.start(old)
+    run = job._run
+    job.start(Snapshot("new", 1.0) for _ in range(1))
+    job.wait()
+    run.wait(10)
+    assert job.value == "new" and not run.running
+
+
+@pytest.mark.parametrize(
+    ("error", "shown", "logged"),
+    [(ff.InputError("Fix this."), "Fix this.", False), (KeyError("x"), "with KeyError", True)],
+)
+def test_an_error_is_put_in_words(error, shown, logged, caplog):
+    job = Background()
+    job.start(failing(error))
+    job.wait()
+    assert shown in job.error and bool(caplog.records) == logged
+
+
+def test_it_says_when_it_is_compiling():
+    inside, seen = threading.Event(), threading.Event()
+
+    def marker():
+        pass
+
+    @numba.extending.overload(marker)
+    def pause_while_compiling():
+        inside.set()
+        seen.wait(30)
+        return lambda: 1
+
+    job = Background()
+    job.start(Snapshot(numba.njit(lambda: marker())(), 1.0) for _ in range(1))
+    inside.wait(30)
+    job.poll()
+    was_compiling = job.compiling
+    seen.set()
+    job.wait()
+    assert was_compiling and not job.compiling and job.value == 1
+
+
+def test_the_end_of_a_session_stops_its_job():
+    document, context = Document(), SimpleNamespace()
+    document._session_context = lambda: context
+    with set_curdoc(document):
+        job = Background()
+    job.start(endless())
+    for callback in document.session_destroyed_callbacks:
+        callback(context)
+    job.wait(10)
+    assert not job.running

@@ -1,0 +1,134 @@
+import signal
+import socket
+import sys
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+from bokeh.document import Document
+from bokeh.models import Plot, Scatter
+
+import frugalfit as ff
+from browsing import PATIENCE_SECONDS, free_port, serving
+from frugalfit.dashboard.prices import price_rows
+from frugalfit.dashboard.search_settings import METHOD_NAMES
+from frugalfit.dashboard.select_page import SelectPage
+from frugalfit.dashboard.server import serve
+
+
+def edit(explorer, name, column, value):
+    row = price_rows(explorer.study)["name"].tolist().index(name)
+    explorer.sidebar.prices.edit(row, column, value)
+    return explorer.sidebar.prices.grid.value[column].iloc[row]
+
+
+def test_a_shared_fee_stands_above_its_variables_and_speaks_for_them(explorer):
+    names = price_rows(explorer.study)["name"].tolist()
+    assert names[4:7] == ["blood_draw", "cholesterol", "high_fasting_sugar"]
+    assert edit(explorer, "blood_draw", "price", "10") == "10.00"
+    assert explorer.result.study.costs.total(names[5:7]) == pytest.approx(10 + 5.17 + 3.1)
+    edit(explorer, "blood_draw", "status", "require")
+    assert explorer.study.required == tuple(names[5:7])
+    edit(explorer, "cholesterol", "status", "never")
+    assert price_rows(explorer.study)["status"][4:7].tolist() == ["mixed", "never", "require"]
+
+
+@pytest.mark.parametrize("typed", ["-3", "", None, "cheap", "1,5", "inf", "nan"])
+def test_a_bad_price_is_explained_and_undone(explorer, typed):
+    before = explorer.result
+    assert edit(explorer, "age", "price", typed) == "1.00"
+    assert "price of 'age'" in explorer.message and explorer.result is before
+    edit(explorer, "age", "price", "2")
+    assert explorer.message == ""
+
+
+def test_ratios_and_amounts_stay_in_step(explorer):
+    editor = explorer.sidebar.payoffs
+    editor.more.open = True
+    boxes = {name: field.widget for name, field in editor.fields.items()}
+    boxes["miss_ratio"].value = "4"
+    assert boxes["fn"].value == "-10000"
+    boxes["tp"].value = "500"
+    assert boxes["hit_ratio"].value == "0.2"
+    boxes["fp"].value = "1"
+    assert "false alarm pays" in explorer.message and boxes["fp"].value == "-2500"
+    assert explorer.result.study.payoffs == ff.Payoffs(500, -10000, -2500, 0)
+
+
+def test_a_study_without_payoffs_asks_for_them_and_then_starts(small):
+    explorer = ff.Explorer(small.replace(payoffs=None))
+    assert explorer.wait() is None and "needs payoffs" in explorer.search.error
+    explorer.sidebar.payoffs.fields["false_alarm"].widget.value = "100"
+    explorer.sidebar.payoffs.fields["miss_ratio"].widget.value = "3"
+    assert explorer.wait().study.payoffs == ff.Payoffs(0, -300, -100, 0)
+
+
+@pytest.mark.parametrize("method", METHOD_NAMES.values())
+def test_parameters_and_their_widgets_move_each_other(explorer, method):
+    settings = explorer.pages["Select"].settings
+    settings.fold.open = True
+    explorer.param.update(method=method, evaluations=300)
+    assert settings.fields["method"].widget.value == method
+    assert list(settings.optimizer_fields) == list(
+        explorer.optimizer.settings() if explorer.optimizer else ()
+    )
+    settings.fields["evaluations"].widget.value = "2.5"
+    assert "whole number at least 1" in explorer.message
+    assert settings.fields["evaluations"].widget.value == "300"
+    settings.fields["seed"].widget.value = "7"
+    assert explorer.wait().recipe.seed == 7
+
+
+def test_the_picker_keeps_the_edits_of_each_study(small):
+    own = ff.Study(small.table, outcome="disease", costs={"age": 1}, payoffs=small.payoffs)
+    explorer = ff.Explorer(own)
+    picker = explorer.sidebar.picker.field.widget
+    explorer.change(max_cost=5)
+    picker.value = "credit"
+    assert explorer.study.currency == "DM"
+    picker.value = "own"
+    assert explorer.wait().study.max_cost == 5
+
+
+def test_a_rendered_picture_follows_an_edit(explorer):
+    root = explorer.pages["Select"].by_size.__panel__().get_root(Document())
+    explorer.change(costs={"chest_pain": 900})
+    [plot] = root.select({"type": Plot})
+    *_, star = (x.data_source.data for x in plot.renderers if isinstance(x.glyph, Scatter))
+    np.testing.assert_allclose(star["y"], explorer.result.top(1)["utility"])
+
+
+def test_a_page_works_alone_and_catches_up_after_being_hidden(small):
+    page = SelectPage(small)
+    page.shown = False
+    result = page.state.wait()
+    assert page.league.frame.empty
+    page.shown = True
+    assert page.league.frame["utility"].tolist() == result.top()["utility"].tolist()
+
+
+def test_the_headline_gives_the_cost_and_the_saving(explorer):
+    study, best = explorer.study, explorer.result.top(1).iloc[0]
+    saving = best["utility"] - ff.evaluate(study, [study.candidates], progress=False)["utility"][0]
+    sentence = explorer.pages["Select"].headline.sentence
+    assert study.money(best["cost"]) in sentence.object and study.money(saving) in sentence.object
+    explorer.change(max_cost=0)
+    assert "Collect <b>nothing</b>" in sentence.object
+
+
+def test_serve_answers_and_ends_quietly_on_ctrl_c(tmp_path):
+    port = free_port()
+    code = f"from frugalfit.dashboard.server import serve; serve(port={port}, show=False)"
+    with serving([sys.executable, "-c", code], port, tmp_path / "log") as server:
+        with urlopen(server.url, timeout=PATIENCE_SECONDS) as reply:
+            assert "<title>frugalfit</title>" in reply.read().decode()
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(PATIENCE_SECONDS) == 0
+    assert "http://127.0.0.1" in server.log.read_text()
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_a_port_in_use_is_refused_in_words():
+    taken = socket.create_server(("127.0.0.1", 0))
+    with taken, pytest.raises(ff.InputError, match="Choose another port"):
+        serve(port=taken.getsockname()[1], show=False)

@@ -1,0 +1,87 @@
+import re
+
+import pytest
+
+import frugalfit as ff
+
+pytestmark = pytest.mark.browser
+
+SCRIPT = "<img src=x onerror=window.hacked=1>"
+
+
+def best_utility(result):
+    return result.study.money(result.top(1)["utility"][0]).replace("-", "−")
+
+
+def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
+    tab = open_app()
+    result = ff.search(ff.example("heart"), "exhaustive", progress=False, workers=1)
+    tab.sees("Finished: 8,192 models")
+    tab.sees(best_utility(result))
+    tab.sees("search’s own scores")
+
+    tab.set_price("vessels_coloured", "400")
+    result = result.reprice(costs={"vessels_coloured": 400})
+    tab.sees(best_utility(result))
+    tab.set_price("age", "-3")
+    tab.sees("Not changed. The price of 'age' is -3")
+    tab.price_cell("age").get_by_text("1.00").wait_for()
+
+    tab.fill("A miss", "1")
+    tab.sees("risk of 50%")
+    tab.price_cell("sex", "status").click()
+    tab.page.get_by_text("never", exact=True).click()
+    result = result.reprice(payoffs=ff.Payoffs(0, -2500, -2500, 0), excluded=["sex"])
+    tab.sees("Finished: 4,096 models")
+    assert tab.download("league")["utility"].tolist() == pytest.approx(
+        list(result.top()["utility"])
+    )
+
+    tab.table("league").locator(".tabulator-row").nth(2).click()
+    tab.sees("The model you clicked")
+    tab.sees(f"{result.model(2).sensitivity:.1%}")
+    tab.press("Back to the best")
+    tab.page.get_by_role("heading", name="The best model", exact=True).wait_for()
+    tab.page.locator(".bk-Canvas").first.click(position={"x": 90, "y": 100})
+    tab.sees("The model you clicked")
+
+    tab.page.get_by_role("checkbox", name="chest_pain").click()
+    gap = result.model().utility - result.model(["chest_pain"]).utility
+    tab.sees(f"Your pick scores {result.study.money(gap)} a case below the best")
+
+
+def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
+    tab = open_app(width=1280, height=720)
+    tab.sees("That saves")
+    tab.choose("Heart disease", "83 variables")
+    tab.sees("2,532 synthetic patients")
+    tab.press("Search settings")
+    tab.choose("Automatic", "Every subset")
+    tab.sees("would take some")
+    tab.table("league").locator(".tabulator-row").first.wait_for(state="hidden")
+
+    tab.fill("Budget", "100000000")
+    tab.sees("Best so far")
+    tab.choose("Every subset", "Tabu")
+    tab.page.get_by_role("textbox", name="List size").wait_for()
+    tab.sees(re.compile(r"Searching: \d+ models"))
+    tab.press("Stop")
+    tab.sees("Unfinished")
+    assert len(tab.download("frequencies")) == 83
+    tab.press("Run")
+    tab.sees("Searching")
+    tab.press("Stop")
+    tab.sees("Unfinished")
+
+
+def test_hostile_names_stay_text(open_app):
+    tab = open_app("hostile")
+    tab.sees("Finished: 8 models")
+    tab.press("Rewards")
+    tab.set_price(SCRIPT, "-1")
+    tab.sees(f"The price of '{SCRIPT}' is -1")
+    tab.page.get_by_role("checkbox", name=SCRIPT).click()
+    tab.sees("Your pick scores")
+    assert "'=1+1" in tab.download("prices")["variable"].tolist()
+    assert tab.page.locator("img").count() == 0
+    assert tab.page.evaluate("window.hacked") is None

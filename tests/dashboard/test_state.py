@@ -1,0 +1,102 @@
+import random
+
+import pandas as pd
+import pytest
+
+import frugalfit as ff
+from frugalfit.dashboard import closeups
+from frugalfit.dashboard.state import State
+from frugalfit.scoring.criteria import CrossValidation
+
+
+def fresh(study, method="exhaustive", **options):
+    return ff.search(study, method, progress=False, workers=1, **options).top()
+
+
+@pytest.fixture
+def state(small):
+    state = State(small)
+    state.wait()
+    return state
+
+
+def test_it_searches_by_itself_and_enumerates_where_that_is_quick(state, small):
+    assert state.result.finished
+    pd.testing.assert_frame_equal(state.result.top(), fresh(small))
+
+
+def test_an_edit_ranks_again_at_once_with_no_fit(state, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(CrossValidation, "add_rounds")
+        state.change(costs={"chest_pain": 900}, payoffs=ff.Payoffs(0, -5000, -2500, 0))
+    assert not state.search.running
+    pd.testing.assert_frame_equal(state.result.top(), fresh(state.study))
+
+
+def test_an_edit_that_admits_new_models_resumes_the_search(state):
+    state.change(excluded=state.study.variables[8:])
+    assert state.result.provisional and state.search.running
+    pd.testing.assert_frame_equal(state.wait().top(), fresh(state.study))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_result_always_belongs_to_the_study_whatever_the_order_of_edits(small, seed):
+    state, rng, seen = State(small), random.Random(seed), []
+    state.param.watch(
+        lambda *_: seen.append((state.result, state.study)), ["study", "result"], precedence=1
+    )
+    edits = [
+        lambda: state.change(costs={rng.choice(small.candidates): rng.uniform(0, 200)}),
+        lambda: state.change(max_cost=rng.choice([None, 3, 150])),
+        lambda: state.change(prevalence=rng.choice([None, 0.2])),
+        lambda: state.change(excluded=small.variables[rng.randint(5, 7) :]),
+        lambda: setattr(state, "seed", rng.randint(0, 2)),
+        state.search.stop,
+        state.search.poll,
+        state.run,
+        state.wait,
+    ]
+    for _ in range(30):
+        rng.choice(edits)()
+    state.run()
+    pd.testing.assert_frame_equal(state.wait().top(), fresh(state.study, seed=state.seed))
+    assert all(result is None or result.study is study for result, study in seen)
+
+
+def test_a_method_starts_afresh_and_follows_its_settings(state, small):
+    state.param.update(method="tabu", evaluations=600)
+    assert state.result is None and isinstance(state.optimizer, ff.Tabu)
+    state.optimizer.n_star = 2
+    expected = fresh(small, ff.Tabu(n_star=2), evaluations=600)
+    pd.testing.assert_frame_equal(state.wait().top(), expected)
+    state.optimizer = ff.Genetic(population=10)
+    assert state.method == "genetic" and state.wait().recipe.method.population == 10
+    state.method = "auto"
+    assert state.optimizer is None
+
+
+def test_a_new_cutoff_needs_no_search(state):
+    state.cutoff = "break-even"
+    assert not state.search.running and set(state.result.top()["cutoff"]) == {0.25}
+
+
+@pytest.mark.parametrize("seconds", [1.0, 0.0], ids=["at once", "in the background"])
+def test_the_models_in_view_score_as_evaluate_does(small, seconds, monkeypatch):
+    monkeypatch.setattr(closeups, "_AT_ONCE_SECONDS", seconds)
+    state = State(small, pick=["thallium_scan", "age"])
+    state.wait()
+    expected = ff.evaluate(small, [("age", "thallium_scan"), (), small.candidates], progress=False)
+    found = [state.models.pick, state.models.nothing, state.models.everything]
+    assert [model.utility for model in found] == pytest.approx(list(expected["utility"]))
+
+
+def test_other_data_clears_the_result_and_the_choices(state):
+    state.param.update(pick=["age"], selected=("sex",))
+    state.example = "credit"
+    assert (state.result, state.pick, state.selected, state.example) == (None, [], None, "credit")
+    state.search.discard()
+
+
+def test_it_takes_only_a_study():
+    with pytest.raises(ff.InputError, match="takes a Study, not str"):
+        State("heart")

@@ -1,0 +1,1 @@
+"""The dashboard: one state object, and small Panel viewers of it."""

@@ -1,0 +1,75 @@
+"""The whole dashboard."""
+
+from functools import cached_property
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+from panel.util import edit_readonly
+
+from frugalfit.dashboard.look import HEADER_SX, THEME, load_extensions, stack
+from frugalfit.dashboard.select_page import SelectPage
+from frugalfit.dashboard.sidebar import Sidebar
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.view import Page
+from frugalfit.studies.study import Study
+
+PAGES: dict[str, type[Page]] = {
+    "Select": SelectPage,
+}
+
+
+class Explorer(State, pn.viewable.Viewer):
+    """The dashboard for a study, or for the heart example. It starts searching at once.
+
+    `result` is what the screen shows, and setting a parameter (`study`, `method`, `seed`, `pick`,
+    `page` and so on) moves its widget. `change(costs={"age": 3})` edits the study.
+    """
+
+    page = param.Selector(objects=list(PAGES), doc="The page that is shown.")
+
+    def __init__(self, study: Study | None = None, **params: Any) -> None:
+        super().__init__(study, **params)
+        self.pages: dict[str, Page] = {}
+        """Each page is built on its first visit."""
+
+    @cached_property
+    def sidebar(self) -> Sidebar:
+        return Sidebar(self)
+
+    @cached_property
+    def _screen(self) -> pmui.Page:
+        names, main = list(PAGES), stack(margin=16)
+        tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable")
+
+        def turn(*_: Any) -> None:
+            if self.page not in self.pages:
+                self.pages[self.page] = PAGES[self.page](self)
+            for name, page in self.pages.items():
+                page.shown = name == self.page
+            tabs.active, main.objects = names.index(self.page), [self.pages[self.page].layout]
+
+        turn()
+        self.param.watch(turn, "page")
+        tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
+        screen = pmui.Page(
+            title="frugalfit",
+            header=[tabs],
+            sidebar=[self.sidebar],
+            main=[main],
+            sidebar_width=340,
+            main_width=1500,
+            busy_indicator=None,
+            theme_config=THEME,
+            sx=HEADER_SX,
+        )
+        # A page follows the whole server's busy flag, so any session's every callback would
+        # update all the others.
+        with edit_readonly(screen):
+            screen.busy = False
+        return screen
+
+    def __panel__(self) -> pmui.Page:
+        load_extensions()
+        return self._screen

@@ -1,0 +1,121 @@
+"""Inputs that always show the value in force. A refused edit is explained and undone."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+
+from frugalfit.dashboard.state import State
+from frugalfit.errors import InputError
+from frugalfit.studies.wording import quoted
+
+_HELP = ":host .MuiFormHelperText-root { line-height: 1.3; margin-inline: 4px }"
+_LOOK = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
+
+
+def read_number(text: str, what: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise InputError(
+        f"{what}: {quoted(text) if text.strip() else 'an empty box'} is not a number. Type "
+        "digits, with a point for any decimals, such as 1250.5."
+    )
+
+
+class Field(pn.viewable.Viewer):
+    """Ties a widget to a value. `read` gives it, `write` may refuse it, and `refresh` shows it."""
+
+    def __init__(
+        self, state: State, widget: Any, read: Callable[[], Any], write: Callable[[Any], None]
+    ) -> None:
+        super().__init__()
+        self.widget, self._state, self._read, self._write = widget, state, read, write
+        self.refresh()
+        widget.param.watch(self._edit, "value")
+
+    def refresh(self) -> None:
+        self.widget.value = self._read()
+
+    def _edit(self, event: Any) -> None:
+        if event.new != self._read():
+            with self._state.reporting():
+                self._write(event.new)
+            self.refresh()
+
+    def __panel__(self) -> Any:
+        return self.widget
+
+
+def number_field(
+    state: State,
+    label: str,
+    read: Callable[[], float | None],
+    write: Callable[[Any], None],
+    *,
+    optional: bool = False,
+    **params: Any,
+) -> Field:
+    """A text box, since the number box ignores whatever is typed after a first Enter."""
+    widget = pmui.TextInput(label=label, stylesheets=[_HELP], **_LOOK | params)
+    return Field(
+        state,
+        widget,
+        lambda: "" if (number := read()) is None else f"{number + 0:.12g}",
+        lambda text: write(
+            None if optional and not text.strip() else read_number(text, widget.label)
+        ),
+    )
+
+
+def choice_field(
+    state: State,
+    label: str,
+    options: Mapping[str, Any],
+    read: Callable[[], Any],
+    write: Callable[[Any], None],
+    **params: Any,
+) -> Field:
+    widget = pmui.Select(label=label, options=dict(options), stylesheets=[_HELP], **_LOOK | params)
+    return Field(state, widget, read, write)
+
+
+def parameter_field(
+    state: State, parameter: param.Parameter, read: Callable[[], Any], write: Callable[[Any], None]
+) -> Field:
+    """The input for a number, a choice or a switch, with its label, help and bounds."""
+    label, help_text = parameter.label, parameter.doc or ""
+    if isinstance(parameter, param.Boolean):
+        box = pmui.Checkbox(label=label, description=help_text, **_LOOK)
+        return Field(state, box, read, write)
+    if isinstance(parameter, param.Selector):
+        return choice_field(state, label, parameter.get_range(), read, write, helper_text=help_text)
+
+    def write_checked(number: float | None) -> None:
+        write(None if number is None else _within_bounds(parameter, number))
+
+    optional = parameter.allow_None
+    return number_field(state, label, read, write_checked, optional=optional, helper_text=help_text)
+
+
+def _within_bounds(parameter: param.Number, number: float) -> float:
+    whole = isinstance(parameter, param.Integer)
+    (low, high), (from_low, to_high) = parameter.bounds or (None, None), parameter.inclusive_bounds
+    limits, fits = [], number.is_integer() or not whole
+    if low is not None:
+        limits.append(f"{'at least' if from_low else 'above'} {low:,}")
+        fits &= number >= low if from_low else number > low
+    if high is not None:
+        limits.append(f"{'at most' if to_high else 'below'} {high:,}")
+        fits &= number <= high if to_high else number < high
+    if not fits:
+        wanted = " ".join(["a whole number" if whole else "a number", *limits[:1]])
+        raise InputError(
+            f"{parameter.label} cannot be {number:g}. Give {' and '.join([wanted, *limits[1:]])}."
+        )
+    return int(number) if whole else number

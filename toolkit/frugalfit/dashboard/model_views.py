@@ -1,0 +1,143 @@
+"""One model looked at closely, and the user's own pick beside the best."""
+
+import pandas as pd
+import panel as pn
+import panel_material_ui as pmui
+
+from frugalfit import plots
+from frugalfit.dashboard.fields import Field
+from frugalfit.dashboard.look import VEILABLE, card, html, stack, tag, veil
+from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.tables import Column, Table, wrapped
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.words import amount, figures, outcome_words, percent, priced, with_unit
+from frugalfit.scoring.subsets import Constraints, from_positions
+from frugalfit.selection.model import Model
+
+
+def broken_limits(model: Model) -> str:
+    """A warning, if the search may not choose this model."""
+    study = model.study
+    if Constraints(study).allow(from_positions(study.positions(model.variables)), model.cost):
+        return ""
+    return tag("p", "This breaks a “require”, a “never” or the spending limit.", "warning")
+
+
+class ModelDetails(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._summary = html(styles=VEILABLE)
+        self._back = pmui.Button(
+            label="Back to the best",
+            variant="text",
+            size="small",
+            margin=(0, -4),
+            visible=False,
+            on_click=lambda _: setattr(state, "selected", None),
+        )
+        self.decisions = Table("Its decisions", "Shares of all cases.", "decisions")
+        self.curve = Picture(
+            "Utility by cutoff", "The dot is the cutoff in use; the dashed line is break-even."
+        )
+        self._body = stack(self.decisions, self.curve, gap=16, margin=(8, 0, 0, 0))
+        self.layout = card(self._summary, self._back, self._body)
+
+    def draw(self) -> None:
+        model, best = self.state.models.selected, self.state.models.best
+        veil(self._body, stale=model is None)
+        self._back.visible = self.state.selected is not None
+        if model is None:
+            self._summary.object = tag("p", "Scoring this model…", "caption")
+            return
+        study, is_best = model.study, best is not None and model.variables == best.variables
+        names = "".join(tag("span", name, "name") for name in model.variables)
+        facts = [
+            (priced(study, model.utility), "utility"),
+            (priced(study, model.cost), "cost"),
+            (percent(model.cutoff), "cutoff"),
+        ]
+        rates = [
+            (f"{model.sensitivity:.1%}", "sensitivity"),
+            (f"{model.specificity:.1%}", "specificity"),
+            (f"{self.state.closeups.pseudo_r2(model.variables):.3f}", "pseudo-R²"),
+        ]
+        self._summary.object = (
+            tag("h3", "The best model" if is_best else "The model you clicked")
+            + f'<div class="names">{names or "No variables"}</div>'
+            + figures(facts + rates, "small")
+            + broken_limits(model)
+        )
+        decisions = model.table.set_axis(["act", "do_not_act"], axis=1).reset_index(drop=True)
+        decisions.insert(0, "actual", outcome_words(study))
+        self.decisions.show(
+            decisions,
+            [
+                Column("actual", "Actual outcome", wrapped, align="left"),
+                Column("act", study.action, "{:.1%}".format, 90),
+                Column("do_not_act", study.no_action, "{:.1%}".format, 90),
+            ],
+        )
+        self.curve.show(plots.utility_by_cutoff(model).opts(height=240), study.currency)
+
+
+class OwnPick(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        label = {"margin": 0, "overflowWrap": "anywhere", "flex": "1 0 170px", "maxWidth": "100%"}
+        ticks = pmui.CheckBoxGroup(
+            label="",
+            options=list(state.study.variables),
+            inline=True,
+            margin=0,
+            sizing_mode="stretch_width",
+            sx={
+                "& .MuiFormControlLabel-root": label,
+                "& .MuiFormControlLabel-label": {"fontSize": 13},
+                "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
+            },
+        )
+        self.ticks = Field(state, ticks, lambda: state.pick, lambda x: setattr(state, "pick", x))
+        self.table = Table(
+            "Try your own pick", "Tick variables to score them beside the best.", "own_pick"
+        )
+        self._verdict = html(styles=VEILABLE)
+        scrolling = pn.Column(
+            self.ticks, sizing_mode="stretch_width", max_height=230, scroll="y-auto"
+        )
+        self.layout = card(self.table, self._verdict, scrolling)
+        self.follow(self._draw_ticks, "study", "pick")
+
+    def _draw_ticks(self) -> None:
+        options = list(self.state.study.variables)
+        self.ticks.widget.param.update(options=options, value=self.state.pick)
+
+    def draw(self) -> None:
+        pick, best = self.state.models.pick, self.state.models.best
+        facts = ["variables", "size", "cost", "payoff", "utility", "se", "cutoff"]
+        rows = [
+            [label, *(getattr(model, fact) for fact in facts)]
+            for label, model in [("Your pick", pick), ("The best", best)]
+            if model
+        ]
+        study = self.state.study
+        self.table.show(
+            pd.DataFrame(rows, columns=["model", *facts]),
+            [
+                Column("model", "", align="left"),
+                Column("size", "Variables", width=68),
+                Column("cost", with_unit("Cost", study), amount, 78),
+                Column("utility", with_unit("Utility", study), amount, 88),
+            ],
+        )
+        if not (pick and best):
+            self._verdict.object = tag("p", "Scoring your pick…", "caption")
+            return
+        gap = best.utility - pick.utility
+        subject = "Your pick" if pick.variables else "With nothing ticked, it"
+        verdict = f"{subject} scores {priced(study, abs(gap))} a case "
+        verdict += "below the best." if gap >= 0 else "above the search’s best."
+        same = pick.variables == best.variables
+        self._verdict.object = tag("p", "That is the best model." if same else verdict) + (
+            broken_limits(pick) if pick.variables else ""
+        )

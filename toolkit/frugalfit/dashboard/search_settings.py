@@ -1,0 +1,80 @@
+"""The method, its budget and its settings."""
+
+from functools import partial
+from typing import Any
+
+import panel as pn
+
+from frugalfit.dashboard.fields import Field, choice_field, parameter_field
+from frugalfit.dashboard.fold import Fold
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.view import View
+from frugalfit.selection.recipe import OPTIMIZERS
+
+METHOD_NAMES = {"Automatic": "auto", "Every subset": "exhaustive"} | {
+    kind.title: name for name, kind in OPTIMIZERS.items()
+}
+_CRITERIA = {"Cross-validation": "crossval", "Reference model": "reference"}
+_SETTINGS = ("evaluations", "splits", "seed", "cutoff")
+
+
+def field_grid(*fields: Field) -> pn.Row:
+    columns = "repeat(auto-fill, minmax(200px, 1fr))"
+    styles = {"display": "grid", "grid-template-columns": columns, "gap": "14px 12px"}
+    return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
+
+
+class SearchSettings(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.fields: dict[str, Field] = {}
+        self.optimizer_fields: dict[str, Field] = {}
+        self._kind: type | None = None
+        self._particular = field_grid()
+        self.layout = self.fold = Fold("Search settings", self._build)
+
+    def _build(self) -> list[Any]:
+        state = self.state
+
+        def tied(name: str) -> tuple[Any, Any]:
+            return partial(getattr, state, name), partial(setattr, state, name)
+
+        self.fields["method"] = choice_field(
+            state,
+            "Method",
+            METHOD_NAMES,
+            *tied("method"),
+            helper_text="Automatic scores every subset where that is quick, and otherwise races.",
+        )
+        for name in _SETTINGS:
+            self.fields[name] = parameter_field(state, state.param[name], *tied(name))
+        self.fields["criterion"] = choice_field(
+            state,
+            "Criterion",
+            _CRITERIA,
+            lambda: state.study.criterion,
+            lambda criterion: state.change(criterion=criterion),
+            helper_text="Score on held-out rows, or against a penalised model of all variables.",
+        )
+        self.follow(self._draw, "study", "method", "optimizer", *_SETTINGS)
+        return [field_grid(*self.fields.values()), self._particular]
+
+    def _draw(self) -> None:
+        optimizer = self.state.optimizer
+        if type(optimizer) is not self._kind:
+            self._kind = type(optimizer)
+            names = optimizer.settings() if optimizer else ()
+            self.optimizer_fields = {name: self._optimizer_field(name) for name in names}
+            fields = list(self.optimizer_fields.values())
+            self._particular.param.update(objects=fields, visible=bool(fields))
+        for field in (*self.fields.values(), *self.optimizer_fields.values()):
+            field.refresh()
+
+    def _optimizer_field(self, name: str) -> Field:
+        state = self.state
+        return parameter_field(
+            state,
+            state.optimizer.param[name],
+            lambda: getattr(state.optimizer, name),
+            lambda value: setattr(state.optimizer, name, value),
+        )

@@ -1,0 +1,68 @@
+"""The jobs behind the Select page."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from frugalfit.dashboard.background import WORKERS
+from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring.ledger import CAPACITY, Ledger
+from frugalfit.scoring.scorer import Scorer
+from frugalfit.scoring.subsets import Constraints, from_positions
+from frugalfit.selection.enumeration import enumeration_seconds
+from frugalfit.selection.feasible import census
+from frugalfit.selection.model import Model
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.result import Result
+from frugalfit.selection.search import search_job
+from frugalfit.studies.study import Study
+
+Names = tuple[str, ...]
+
+_ENUMERATION_SECONDS = 5.0
+
+
+def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
+    """`search_job`, where "auto" enumerates if that is quick: every later reprice is then exact."""
+    if resume is None:
+        with closing(search_job(study, recipe, workers=1)) as opening:
+            resume = next(opening).value
+        # These compile or load their kernels here, where the wait freezes no page.
+        _ = resume.model(study.candidates[:1]).pseudo_r2, study.audit
+    if recipe.method == "auto" and recipe.evaluations is None:
+        count = census(Constraints(study))
+        quick = enumeration_seconds(resume.criterion, count) < _ENUMERATION_SECONDS
+        if quick and count.subsets <= CAPACITY:
+            recipe = replace(recipe, method="exhaustive")
+    yield from search_job(study, recipe, resume, WORKERS)
+
+
+@dataclass(frozen=True)
+class Closeup:
+    """What a close look at a model needs and no price changes: its full tally, and its fit."""
+
+    ledger: Ledger
+    pseudo_r2: float
+
+    def model(self, result: Result, names: Names) -> Model:
+        """At the result's prices, with no fit."""
+        return replace(result, ledger=self.ledger).model(names)
+
+
+def closeups_job(result: Result, models: Sequence[Names]) -> Job[dict[Names, Closeup]]:
+    """Scores models on the result's splits, apart from its ranking and its constraints."""
+    study, criterion, made = result.study, result.criterion, dict[Names, Closeup]()
+    pricer = criterion.pricer(study, result.recipe.cutoff)
+    with Workers(1) as workers:
+        for names in models:
+            subset = from_positions(study.positions(names))
+            row = result.ledger.row_of.get(subset)
+            begun = Ledger() if row is None else result.ledger.keeping([row])
+            scorer = Scorer(criterion, pricer, Constraints(study), workers, begun)
+            with closing(scorer.score([subset], criterion.rounds)) as steps:
+                for _ in steps:
+                    yield Snapshot(made, len(made) / len(models))
+            pseudo_r2 = replace(result, ledger=scorer.ledger).model(names).pseudo_r2
+            made = made | {names: Closeup(scorer.ledger, pseudo_r2)}
+            yield Snapshot(made, len(made) / len(models))

@@ -1,0 +1,135 @@
+"""A table with a title, a caption and a CSV download."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import pandas as pd
+import panel as pn
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.look import TABLE_CSS, VEILABLE, html, icon, stack, tag
+from frugalfit.files.tables import to_csv
+
+_DOWNLOAD = icon("M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z")
+
+
+class Markup(str):
+    """A cell's HTML, in which any user's text has been escaped. Other cells are plain text."""
+
+
+class Column(NamedTuple):
+    """How to show one column of a frame. With no `width` in pixels, it takes the room left."""
+
+    key: str
+    title: str
+    text: Callable[[Any], str] = str
+    width: int | None = None
+    align: str = "right"
+
+
+def wrapped(text: str) -> Markup:
+    return Markup(tag("div", text, "wrapped"))
+
+
+def one_line(text: str, style: str = "") -> Markup:
+    """Cut short if need be, and whole in a tooltip."""
+    return Markup(f'<span class="{style}" title="{escape(text)}">{escape(text)}</span>')
+
+
+def share_bar(share: float) -> Markup:
+    bar = f'<div><div style="width:{share:.0%}"></div></div>'
+    return Markup(f'<div class="share"><span>{share:.0%}</span>{bar}</div>')
+
+
+def grid(**params: Any) -> pn.widgets.Tabulator:
+    """A Tabulator in the dashboard's look."""
+    usual = {
+        "show_index": False,
+        "sortable": False,
+        "selectable": False,
+        "layout": "fit_columns",
+        "theme": "simple",
+        "sizing_mode": "stretch_width",
+        "margin": 0,
+        "pagination": None,
+        "configuration": {"columnDefaults": {"resizable": False}, "renderVertical": "basic"},
+    }
+    return pn.widgets.Tabulator(stylesheets=[TABLE_CSS], **usual | params)
+
+
+def downloadable(
+    title: pn.pane.HTML, body: Any, filename: str, frame: Callable[[], pd.DataFrame]
+) -> pn.Column:
+    """`body` under a heading, whose button downloads whatever `frame` gives at that moment."""
+    download = pmui.FileDownload(
+        callback=lambda: BytesIO(to_csv(frame())),
+        filename=f"{filename}.csv",
+        label="CSV",
+        icon=_DOWNLOAD,
+        button_style="text",
+        size="small",
+        margin=(-4, -6, -4, 6),
+        sx={"whiteSpace": "nowrap"},
+        styles=VEILABLE,
+    )
+    heading = pn.Row(title, download, sizing_mode="stretch_width")
+    return stack(heading, body, gap=6, css_classes=[f"table-{filename}"])
+
+
+class Table(pn.viewable.Viewer):
+    """Shows chosen columns of a frame as text, and downloads all of them as they are.
+
+    `on_click` receives the position of the clicked row.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        caption: str,
+        filename: str,
+        *,
+        on_click: Callable[[int], None] | None = None,
+        page_size: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.frame, self._page_size = pd.DataFrame(), page_size
+        self._grid = grid(
+            disabled=True, css_classes=["clickable"] if on_click else [], styles=VEILABLE
+        )
+        if on_click:
+            self._grid.on_click(lambda event: on_click(event.row))
+        heading = html(tag("h3", title) + tag("p", caption, "caption"))
+        self._layout = downloadable(heading, self._grid, filename, lambda: self.frame)
+
+    def show(self, frame: pd.DataFrame, columns: Sequence[Column], chosen: int = -1) -> None:
+        """`chosen` is the position of a row to highlight."""
+        self.frame = frame
+        cells = {f"c{i}": _cells(frame[x.key], x.text) for i, x in enumerate(columns)}
+        if 0 <= chosen < len(frame):
+            cells["c0"][chosen] += '<i class="chosen"></i>'
+        shown = dict(zip(cells, columns, strict=True))
+        aligned = {field: column.align for field, column in shown.items()}
+        paged = self._page_size is not None and len(frame) > self._page_size
+        layout = {
+            "titles": {field: escape(column.title) for field, column in shown.items()},
+            "widths": {field: column.width for field, column in shown.items() if column.width},
+            "formatters": {field: {"type": "html"} for field in shown},
+            "text_align": aligned,
+            "header_align": aligned,
+            "pagination": "local" if paged else None,
+            "page_size": self._page_size if paged else None,
+        }
+        changes = {name: x for name, x in layout.items() if getattr(self._grid, name) != x}
+        if not (value := pd.DataFrame(cells, dtype=object)).equals(self._grid.value):
+            changes["value"] = value
+        self._grid.param.update(**changes)
+
+    def __panel__(self) -> pn.Column:
+        return self._layout
+
+
+def _cells(values: pd.Series, text: Callable[[Any], str]) -> list[str]:
+    texts = map(text, values.tolist())
+    return [str(cell) if isinstance(cell, Markup) else escape(cell) for cell in texts]

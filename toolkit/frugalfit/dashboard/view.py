@@ -1,0 +1,75 @@
+"""What the parts of a page, and whole pages, have in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+
+from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
+from frugalfit.dashboard.state import State
+from frugalfit.studies.study import Study
+
+
+class View(pn.viewable.Viewer):
+    """A part of the screen that is drawn from the state. Subclasses set `layout`."""
+
+    layout: pn.viewable.Viewable
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.state = state
+
+    def follow(self, draw: Callable[[], None], *names: str) -> None:
+        """Draw now, and after each change to these parameters of the state."""
+        self.state.param.watch(lambda *_: draw(), list(names), precedence=1)
+        draw()
+
+    def __panel__(self) -> pn.viewable.Viewable:
+        return self.layout
+
+
+class Page(View):
+    """A tab of the explorer. Given a study, or an explorer to follow, it fills a notebook cell.
+
+    Subclasses write `build`. While hidden, a page draws nothing, and it catches up when shown.
+    """
+
+    shown = param.Boolean(True)
+
+    def __init__(self, state: State | Study | None = None) -> None:
+        super().__init__(state if isinstance(state, State) else State(state))
+        self._overdue: dict[Callable[[], None], None] = {}
+        sticky = {"position": "sticky", "top": "8px", "z-index": "10"}
+        self._notice = html(styles=sticky)
+        self.layout = stack(self._notice, *self.build())
+        self.follow(self._draw_notice, "message")
+
+    def build(self) -> list[Any]:
+        """The page's rows, from the top down."""
+        raise NotImplementedError
+
+    def follow(self, draw: Callable[[], None], *names: str) -> None:
+        def draw_if_shown() -> None:
+            if self.shown:
+                draw()
+            else:
+                self._overdue[draw] = None
+
+        super().follow(draw_if_shown, *names)
+
+    @param.depends("shown", watch=True)
+    def _catch_up(self) -> None:
+        overdue, self._overdue = self._overdue, {}
+        for draw in overdue:
+            draw()
+
+    def _draw_notice(self) -> None:
+        message = self.state.message
+        markup = f'<div role="alert">{tag("p", f"Not changed. {message}", "error")}</div>'
+        self._notice.param.update(object=markup, visible=bool(message))
+
+    def __panel__(self) -> pmui.Column:
+        load_extensions()
+        return pmui.Column(self.layout, theme_config=THEME, sizing_mode="stretch_width")

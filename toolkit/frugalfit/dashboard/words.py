@@ -1,0 +1,40 @@
+"""Phrases and figures that several parts of the dashboard use."""
+
+import math
+from collections.abc import Iterable
+from html import escape
+
+from frugalfit.dashboard.look import tag
+from frugalfit.studies.display import money
+from frugalfit.studies.study import Study
+
+
+def amount(number: float) -> str:
+    """Money for a column whose heading has the unit."""
+    return "" if math.isnan(number) else money(number, "").replace("-", "−")
+
+
+def priced(study: Study, number: float) -> str:
+    return study.money(number).replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """'25%' or '33.3%', with all the digits that a risk in either tail needs."""
+    return f"{100 * share:.{3 if share < 0.99 else 5}g}%"
+
+
+def with_unit(label: str, study: Study) -> str:
+    return f"{label} ({study.currency})" if study.currency else label
+
+
+def outcome_words(study: Study) -> tuple[str, str]:
+    """What to call a case with the event, and one without."""
+    if str(study.event).lower() in ("1", "true", "yes"):
+        return f"{study.outcome}: yes", f"{study.outcome}: no"
+    return f"{study.outcome}: {study.event}", f"{study.outcome}: not {study.event}"
+
+
+def figures(pairs: Iterable[tuple[str, str]], style: str = "") -> str:
+    """A row of figures, each above its label."""
+    parts = (f'<div class="figure"><b>{escape(x)}</b>{tag("span", y)}</div>' for x, y in pairs)
+    return f'<div class="figures {style}">{"".join(parts)}</div>'
