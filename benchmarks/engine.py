@@ -14,6 +14,9 @@ from sklearn.linear_model import LogisticRegression
 import frugalfit as ff
 from measuring import best_seconds, peer_seconds, print_table
 
+PAPERS_PRECISION = 57
+"""Balanced splits that give the standard error of the paper's 500 independent ones."""
+
 
 def scikit_learn_risks(modelling: np.ndarray, y: np.ndarray, validation: np.ndarray) -> np.ndarray:
     model = LogisticRegression(C=np.inf, fit_intercept=False, solver="newton-cholesky")
@@ -50,13 +53,13 @@ def enumeration_megabytes() -> float:
     study = ff.example("pneumonia")
     ff.evaluate(study, [study.variables])
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    ff.search(study, "exhaustive", workers=1, progress=False).top()
+    ff.search(study, "exhaustive", splits=PAPERS_PRECISION, workers=1, progress=False).top()
     return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 
 def enumeration(megabytes: float) -> Iterator[list[str]]:
     study = ff.example("pneumonia")
-    search = partial(ff.search, study, "exhaustive", progress=False)
+    search = partial(ff.search, study, "exhaustive", splits=PAPERS_PRECISION, progress=False)
     one, two = (best_seconds(partial(search, workers=n), clock=time.perf_counter) for n in (1, 2))
     peer = 10 * 500 * peer_seconds(study, random_models(study, 40))
     result = search()
@@ -81,4 +84,8 @@ if __name__ == "__main__":
         "Target",
     ]
     print_table("One evaluation on one core", header, evaluations())
-    print_table("All 16,384 pneumonia models", ["", "Measured", "Target"], enumeration(megabytes))
+    print_table(
+        f"All 16,384 pneumonia models, {PAPERS_PRECISION} splits",
+        ["", "Measured", "Target"],
+        enumeration(megabytes),
+    )

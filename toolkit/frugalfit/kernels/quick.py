@@ -18,7 +18,8 @@ PIVOT = 1e-3
 MAX_STEPS = 14
 _WARM_STEPS = 10
 _WARM_ENOUGH = 1.0
-_RESCUE_TOLERANCE = 1e-7
+_RESCUE_TOLERANCE = 1e-4
+"""The step after this leaves about its square, except toward a maximum at infinity."""
 
 
 @helper
