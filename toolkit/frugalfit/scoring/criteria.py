@@ -34,7 +34,7 @@ class Criterion(ABC):
         self.panel, self.terms = lay_out(study, outcomes)
         self._columns_per_variable = study.design.shape[1] / max(len(study.variables), 1)
         # One case on the wrong side of a cutoff matters more in a small table.
-        tolerance = float(np.clip(1e-6 * (outcomes.size / 2500) ** 3, 1e-9, 1e-5))
+        tolerance = float(np.clip(2e-7 * (outcomes.size / 2500) ** 3, 1e-9, 1e-5))
         self._fitting = (float(outcomes.mean()), study.log_odds_shift, tolerance)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
