@@ -1,0 +1,212 @@
+"""Comparing providers by observed and expected events, under a cheap model and the full one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from frugalfit.assessment.findings import Finding
+from frugalfit.assessment.funnels import Tail, count_distributions, design_effects
+from frugalfit.assessment.offers import kept, need_result
+from frugalfit.errors import InputError
+from frugalfit.models.means import FEWEST_GROUPS, shrink_means
+from frugalfit.models.penalized import penalize
+from frugalfit.selection.result import Result
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import Table
+from frugalfit.studies.wording import counted, finite, known_names, listed, quoted
+
+OUTER_LEVEL = 0.998
+_SURE = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProviderComparison(Finding):
+    """A row for each `model` ("cheap" or "full") and `provider`, in order of expected events.
+
+    `ratio` is observed over expected, and `shrunk` pulls it toward the others'. `lower` and `upper`
+    are its limits at `level`, and the outer pair those at 99.8%. `flag` is "high" or "low" beyond
+    the first pair, and otherwise "as expected". `changed` says that the two models' flags differ.
+    """
+
+    title = "Providers compared"
+
+    column: str
+    variables: tuple[str, ...]
+    """What the cheap model buys."""
+    level: float
+
+    @property
+    def flags(self) -> pd.DataFrame:
+        """Each provider's cases and events, with its ratio and flag under both models."""
+        cheap, full = (
+            self.table[self.table["model"] == model].set_index("provider")
+            for model in ("cheap", "full")
+        )
+        both = {
+            f"{column}_{model}": table[column]
+            for column in ("ratio", "flag")
+            for model, table in (("cheap", cheap), ("full", full))
+        }
+        flags = cheap[["cases", "observed"]].assign(**both, changed=cheap["changed"])
+        return flags.sort_index().reset_index()
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """The rows of `flags` on which the two models disagree."""
+        return self.flags[lambda flags: flags["changed"]].reset_index(drop=True)
+
+    @property
+    def headline(self) -> str:
+        flags = self.flags
+        cheap, full = ((flags[name] != "as expected").sum() for name in ("flag_cheap", "flag_full"))
+        changed = flags.loc[flags["changed"], "provider"]
+        return (
+            f"Of {counted(len(flags), 'provider')}, the full model flags {full} and the cheap rule "
+            f"{cheap}; chance alone would flag up to {len(flags) * (1 - self.level):.2g} on "
+            "average. "
+            + (f"The flag changes for {listed(changed)}." if len(changed) else "No flag changes.")
+        )
+
+    def _summary(self) -> pd.DataFrame:
+        flags = self.flags
+        flagged = flags["changed"] | (flags["flag_full"] != "as expected")
+        return flags.iloc[np.lexsort((~flagged, ~flags["changed"]))]
+
+
+def compare_providers(
+    result: Result, column: str, *, model: int | Iterable[str] = 0, level: float = 0.95
+) -> ProviderComparison:
+    """Judge each value of `column` by its events against those that its cases' risks predict.
+
+    That is done with the rule of `model` (as in `Result.rule`; by default the best) and with the
+    penalised full model, to show which flags change when the one replaces the other.
+    """
+    need_result(result, "compare_providers")
+    if not 0.5 <= finite(level, "level") <= OUTER_LEVEL:
+        raise InputError(f"level is {level:g}. Give one from 0.5 to {OUTER_LEVEL}, such as 0.95.")
+    study, table = result.study, Table(result.study.table)
+    column = _one_column(study, column)
+    labels = table.labels(column).remove_unused_categories()
+    rows = np.flatnonzero(labels.codes >= 0)
+    providers, y = labels.codes[rows].astype(np.intp), study.y[rows]
+    _check_providers(column, labels.categories.size, y)
+
+    # A model that knew the provider would expect the very differences that are being sought.
+    names = tuple(name for name in result.model(model).variables if name != column)
+    others = tuple(name for name in study.candidates if name != column)
+    risks = {
+        "cheap": result.rule(names).risk(table),
+        "full": kept(result, ("penalised", others), lambda: _full_risks(study, others)),
+    }
+    groups = None if study.group_codes is None else study.group_codes[rows]
+    parts = {
+        name: _profile(y, _calibrated(risk[rows], y), providers, groups, level)
+        for name, risk in risks.items()
+    }
+    changed = parts["cheap"]["flag"] != parts["full"]["flag"]
+    for name, part in parts.items():
+        part.insert(0, "model", name)
+        part.insert(1, "provider", labels.categories)
+        part["changed"] = changed
+    ordered = [part.sort_values("expected", kind="stable") for part in parts.values()]
+    return ProviderComparison(
+        study=study,
+        table=pd.concat(ordered, ignore_index=True),
+        notes=_notes(study, column, rows.size, labels.categories.size),
+        column=column,
+        variables=names,
+        level=float(level),
+    )
+
+
+def _one_column(study: Study, column: str) -> str:
+    names = known_names(column, tuple(study.table.columns), "column")
+    if len(names) != 1 or names[0] == study.outcome:
+        raise InputError(
+            f"column={column!r} cannot name the providers. Give one column other than the "
+            "outcome, such as the hospital."
+        )
+    return names[0]
+
+
+def _check_providers(column: str, count: int, y: np.ndarray) -> None:
+    if not 2 <= count <= y.size / 2:
+        raise InputError(
+            f"{quoted(column)} has {counted(count, 'value')} in {counted(y.size, 'row')}. Give a "
+            "column that names two or more providers, most of them with several cases."
+        )
+    if y.sum() in (0, y.size):
+        raise InputError(
+            f"All the rows with a {quoted(column)} have the same outcome. Fill it in for the rest."
+        )
+
+
+def _notes(study: Study, column: str, rows: int, providers: int) -> tuple[str, ...]:
+    notes = []
+    if column in study.candidates:
+        notes.append(f"{quoted(column)} is a priced variable, and was left out of both models.")
+    if rows < study.y.size:
+        notes.append(f"Left out: {counted(study.y.size - rows, 'row')} with no {quoted(column)}.")
+    if providers < FEWEST_GROUPS:
+        notes.append(f"There are no shrunken ratios, which need {FEWEST_GROUPS} providers.")
+    if study.prevalence:
+        notes.append(
+            "Counts are at the table's event rate, not the population's. They compare fairly only "
+            "if all providers were sampled alike."
+        )
+    return tuple(notes)
+
+
+def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
+    """Penalised, since an overfitted model expects whatever happened, and so flags no one."""
+    if not variables:
+        return np.full(study.y.size, study.y.mean())
+    excluded = [name for name in study.variables if name not in variables]
+    return penalize(study.replace(excluded=excluded, required=(), max_cost=None)).fitted
+
+
+def _calibrated(risks: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Shifted in log odds, so that all providers together expect the events that they had."""
+    log_odds, rate = logit(risks.clip(_SURE, 1 - _SURE)), y.mean()
+    shift = brentq(lambda shift: expit(log_odds + shift).mean() - rate, -60, 60)
+    return np.asarray(expit(log_odds + shift).clip(_SURE, 1 - _SURE))
+
+
+def _profile(
+    y: np.ndarray, risks: np.ndarray, providers: np.ndarray, groups: np.ndarray | None, level: float
+) -> pd.DataFrame:
+    cases, observed = np.bincount(providers), np.bincount(providers, y)
+    expected, variance = np.bincount(providers, risks), np.bincount(providers, risks * (1 - risks))
+    widening = np.ones(cases.size)
+    if groups is not None:
+        widening = np.sqrt(design_effects(y, risks, providers, groups))
+    discounted = observed + (expected - observed) * (1 - 1 / widening)
+    tails = (1 - level) / 2, (1 - OUTER_LEVEL) / 2
+    limits, chance = np.empty((4, cases.size)), np.empty(cases.size)
+    for batch, chances in count_distributions(risks, providers):
+        above, below, most = Tail(chances), Tail(chances[:, ::-1]), chances.shape[1] - 1
+        chance[batch] = np.minimum(above.at(discounted[batch]), below.at(most - discounted[batch]))
+        limits[::2, batch] = [most - below.limit(tail) for tail in tails]
+        limits[1::2, batch] = [above.limit(tail) for tail in tails]
+    limits = np.clip(expected + (limits - expected) * widening, 0, cases) / expected
+    ratio, shrunk = observed / expected, np.full(cases.size, np.nan)
+    if cases.size >= FEWEST_GROUPS:
+        shrunk = shrink_means(ratio, variance * (widening / expected) ** 2)["shrunk"].to_numpy()
+    return pd.DataFrame(
+        {
+            "cases": cases,
+            "observed": observed.astype(int),
+            "expected": expected,
+            "ratio": ratio,
+            "shrunk": shrunk,
+            **dict(zip(("lower", "upper", "outer_lower", "outer_upper"), limits, strict=True)),
+            "p": np.minimum(2 * chance, 1),
+            "flag": np.select(
+                [chance >= tails[0], observed > expected], ["as expected", "high"], "low"
+            ),
+        }
+    )
