@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 120
 """Enough for a busy machine that has yet to compile the kernels."""
 
 

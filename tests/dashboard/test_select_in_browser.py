@@ -45,8 +45,8 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     tab.page.locator(".bk-Canvas").first.click(position={"x": 90, "y": 100})
     tab.sees("The model you clicked")
 
-    tab.page.get_by_role("checkbox", name="chest_pain").click()
-    gap = result.model().utility - result.model(["chest_pain"]).utility
+    tab.page.get_by_role("checkbox", name="rest_ecg").click()
+    gap = result.model().utility - result.model(["rest_ecg"]).utility
     tab.sees(f"Your pick scores {result.study.money(gap)} a case below the best")
 
 

@@ -8,7 +8,7 @@ import panel_material_ui as pmui
 import param
 from panel.util import edit_readonly
 
-from frugalfit.dashboard.look import HEADER_SX, THEME, load_extensions, stack
+from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack
 from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
@@ -41,7 +41,7 @@ class Explorer(State, pn.viewable.Viewer):
     @cached_property
     def _screen(self) -> pmui.Page:
         names, main = list(PAGES), stack(margin=16)
-        tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable")
+        tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable", sx=TABS_SX)
 
         def turn(*_: Any) -> None:
             if self.page not in self.pages:

@@ -22,6 +22,10 @@ THEME = {
     "dark": _SHARED | {"palette": {"primary": {"main": "#6bb6ea"}}},
 }
 HEADER_SX = {"& .MuiAppBar-root": {"background": "#12456d", "color": "white", "boxShadow": "none"}}
+TABS_SX = {
+    "& .MuiTab-root": {"color": "#fffb", "fontSize": 14},
+    "& .MuiTab-root.Mui-selected": {"color": "white"},
+}
 
 VEILABLE = {"visibility": "var(--results, visible)"}
 """The styles of anything that shows a result."""

@@ -1,7 +1,6 @@
 """One model looked at closely, and the user's own pick beside the best."""
 
 import pandas as pd
-import panel as pn
 import panel_material_ui as pmui
 
 from frugalfit import plots
@@ -60,10 +59,11 @@ class ModelDetails(View):
         rates = [
             (f"{model.sensitivity:.1%}", "sensitivity"),
             (f"{model.specificity:.1%}", "specificity"),
-            (f"{self.state.closeups.pseudo_r2(model.variables):.3f}", "pseudo-R²"),
+            (f"{self.state.closeups.pseudo_r2(model.variables):z.3f}", "pseudo-R²"),
         ]
         self._summary.object = (
             tag("h3", "The best model" if is_best else "The model you clicked")
+            + tag("p", "Per case, as the search scored it.", "caption")
             + f'<div class="names">{names or "No variables"}</div>'
             + figures(facts + rates, "small")
             + broken_limits(model)
@@ -92,6 +92,7 @@ class OwnPick(View):
             margin=0,
             sizing_mode="stretch_width",
             sx={
+                "& .MuiFormGroup-root": {"maxHeight": 230, "overflowY": "auto"},
                 "& .MuiFormControlLabel-root": label,
                 "& .MuiFormControlLabel-label": {"fontSize": 13},
                 "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
@@ -102,10 +103,7 @@ class OwnPick(View):
             "Try your own pick", "Tick variables to score them beside the best.", "own_pick"
         )
         self._verdict = html(styles=VEILABLE)
-        scrolling = pn.Column(
-            self.ticks, sizing_mode="stretch_width", max_height=230, scroll="y-auto"
-        )
-        self.layout = card(self.table, self._verdict, scrolling)
+        self.layout = card(self.table, self._verdict, self.ticks)
         self.follow(self._draw_ticks, "study", "pick")
 
     def _draw_ticks(self) -> None:
@@ -134,7 +132,7 @@ class OwnPick(View):
             self._verdict.object = tag("p", "Scoring your pick…", "caption")
             return
         gap = best.utility - pick.utility
-        subject = "Your pick" if pick.variables else "With nothing ticked, it"
+        subject = "Your pick" if pick.variables else "Collecting nothing"
         verdict = f"{subject} scores {priced(study, abs(gap))} a case "
         verdict += "below the best." if gap >= 0 else "above the search’s best."
         same = pick.variables == best.variables

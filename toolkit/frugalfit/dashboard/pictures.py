@@ -51,8 +51,8 @@ class Picture(pn.viewable.Viewer):
 
 def _fit_axes_to_data(plot: Any, _: Any) -> None:
     """The browser then rescales the axes by itself."""
-    plot.state.x_range = DataRange1d(range_padding=0.06)
-    plot.state.y_range = DataRange1d(range_padding=0.14)
+    plot.state.x_range = DataRange1d(range_padding=0.06, syncable=False)
+    plot.state.y_range = DataRange1d(range_padding=0.14, syncable=False)
 
 
 def _refill(plot: Any, drawing: hv.Overlay) -> bool:

@@ -38,7 +38,7 @@ def price_rows(study: Study) -> pd.DataFrame:
 
 def _label(name: str, kind: str) -> str:
     if kind == "fee":
-        return f"<b>{one_line(name)}</b> {tag('span', 'shared fee', 'muted')}"
+        return f"<b>{one_line(name)}</b> {tag('span', 'shared', 'muted')}"
     return str(one_line(name, kind))
 
 
@@ -96,7 +96,7 @@ class Prices(View):
         study = self.state.study
         self._rows = rows = price_rows(study)
         self._heading.object = tag("h3", with_unit("Prices per case", study)) + tag(
-            "p", "Click a price or a “use” to change it.", "caption"
+            "p", "Click to edit. A shared fee is paid once.", "caption"
         )
         self._cap.widget.label = with_unit("Spending limit per case", study)
         self._cap.refresh()

@@ -42,18 +42,18 @@ class SelectPage(Page):
         self.run_bar = RunBar(state.search, state.run, self._status)
         self.by_size = Picture(
             "Utility by number of variables",
-            "Boxes hold the middle half of the models; the star is the best. Click a dot.",
+            "Boxes: the middle half of scores. Dots: each size’s best, hollow if scored briefly.",
             self._select_size,
         )
         self.frequencies = Table(
             "Variables in the best models",
-            f"How many of the best {LEAGUE_SIZE} models use each one.",
+            "The share of the league table that uses each.",
             "frequencies",
             page_size=10,
         )
         self.league = Table(
             "League table",
-            "The search’s own score per case, ± its error from the splits. Click a row.",
+            "The search’s own score per case, ± split error. Click a row, or a dot above.",
             "league",
             on_click=self._select_row,
         )
@@ -62,7 +62,6 @@ class SelectPage(Page):
             side_by_side((card(self.by_size), 500), (card(self.frequencies), 350)),
             side_by_side((card(self.league), 500), (stack(self.details, self.own_pick), 350)),
         )
-        self._drawn: Result | None = None
         self.follow(self._draw, "result", "models")
         controls = pn.Row(self.run_bar, self.settings.fold.button, sizing_mode="stretch_width")
         return [card(self.headline, controls, self.settings.fold.body), self._results]
@@ -84,17 +83,20 @@ class SelectPage(Page):
         self.headline.draw()
         self.run_bar.refresh()
         if result is not None:
-            if result is not self._drawn:
-                self._draw_ranking(result)
+            self._draw_frequencies(result)
+            self._draw_sizes(result)
             self._draw_league(result)
             self.details.draw()
             self.own_pick.draw()
         veil(self._results, stale=result is None)
-        self._drawn = result
 
-    def _draw_ranking(self, result: Result) -> None:
+    def _draw_sizes(self, result: Result) -> None:
+        marked = None if self.state.selected is None else self.state.models.selected
+        drawing = plots.utility_by_size(result, marked).opts(height=325)
+        self.by_size.show(drawing, result.study.currency)
+
+    def _draw_frequencies(self, result: Result) -> None:
         study = result.study
-        self.by_size.show(plots.utility_by_size(result).opts(height=325), study.currency)
         self.frequencies.show(
             plots.frequencies_table(result, LEAGUE_SIZE),
             [

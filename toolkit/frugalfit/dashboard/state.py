@@ -85,8 +85,11 @@ class State(param.Parameterized):
 
     @property
     def example(self) -> str | None:
-        """The name of the example whose data the study has, if any."""
-        return next((x for x in EXAMPLES if shared_example(x).sample is self.study.sample), None)
+        """The name of the example that the study is, whatever its prices, or None."""
+        study = self.study
+        namesakes = (name for name in EXAMPLES if shared_example(name).title == study.title)
+        digest = study.sample.digest
+        return next((x for x in namesakes if shared_example(x).sample.digest == digest), None)
 
     @example.setter
     def example(self, name: str) -> None:

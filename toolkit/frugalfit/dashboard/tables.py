@@ -68,7 +68,7 @@ def downloadable(
         filename=f"{filename}.csv",
         label="CSV",
         icon=_DOWNLOAD,
-        button_style="text",
+        variant="text",
         size="small",
         margin=(-4, -6, -4, 6),
         sx={"whiteSpace": "nowrap"},

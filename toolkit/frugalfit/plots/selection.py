@@ -37,13 +37,15 @@ def utility_by_size_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(
         {"size": sizes, "models": counts}
         | dict(zip(_QUARTILES, quartiles.T, strict=True))
-        | {"rank": first + 1, "variables": leaders["variables"], "utility": leaders["utility"]}
+        | {"rank": first + 1}
+        | {column: leaders[column] for column in ("variables", "utility", "splits")}
     )
 
 
-def utility_by_size(result: Result) -> hv.Overlay:
+def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
     """Boxplots of utility against the number of variables: Figures 1 and 3 of Fouskakis &
-    Draper (2008). Whiskers span all the models scored, and a dot marks the best of each size."""
+    Draper (2008). Whiskers span all the models scored, and a dot is the best of its size: hollow
+    if scored on only some splits. The star is the best of all, and `marked` gets a ring."""
     table, study = utility_by_size_table(result), result.study
     size, utility = table["size"].to_numpy(), table["utility"].to_numpy()
     lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T
@@ -54,18 +56,28 @@ def utility_by_size(result: Result) -> hv.Overlay:
     leaders = {
         "x": size,
         "y": utility,
-        "names": [variable_list(names) for names in table["variables"]],
-        "score": [study.money(amount) for amount in utility],
+        "names": np.array([variable_list(names) for names in table["variables"]], object),
+        "score": np.array([study.money(amount) for amount in utility], object),
         "models": table["models"].to_numpy(),
     }
     tips = [("Best", "@names"), ("Its utility", "@score"), ("Models scored", "@models{0,0}")]
+    in_full = table["splits"].to_numpy() >= result.splits
+
+    def dots(chosen: np.ndarray, fill: float) -> hv.Points:
+        data = {name: values[chosen] for name, values in leaders.items()}
+        return hv.Points(data, ["x", "y"], ["names", "score", "models"]).opts(
+            color=BLUE, fill_alpha=fill, line_width=1.5, size=8, hover_tooltips=tips
+        )
+
     layers = [
         hv.Rectangles((left, q1, right, q3)).opts(
             fill_color=BLUE, fill_alpha=0.2, line_color=BLUE, padding=(0.02, 0.08)
         ),
         hv.Segments(tuple(strokes)).opts(color=BLUE, line_width=1.5),
-        hv.Points(leaders, ["x", "y"], ["names", "score", "models"]).opts(
-            color=BLUE, size=8, hover_tooltips=tips
+        dots(in_full, 1),
+        dots(~in_full, 0),
+        hv.Points(([marked.size], [marked.utility]) if marked else ([], [])).opts(
+            color=ORANGE, fill_alpha=0, line_width=2.5, size=17
         ),
         hv.Points((size[best], utility[best])).opts(color=ORANGE, marker="star", size=19),
     ]
