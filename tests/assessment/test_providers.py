@@ -100,7 +100,7 @@ def test_repeated_rows_of_a_patient_are_not_more_evidence():
 
     def flagged(table, **settings):
         found = compare_providers(searched(table, **settings), "hospital")
-        return (found.flags.flag_full != "as expected").sum()
+        return (found.flags.flag_cheap != "as expected").sum()
 
     assert abs(flagged(repeated, groups="patient") - flagged(once)) <= 3
     assert flagged(repeated) > 2 * flagged(once)

@@ -15,6 +15,7 @@ import numpy as np
 
 from frugalfit.assessment.offers import Offers, Question, kept
 from frugalfit.assessment.scouting import Scout
+from frugalfit.kernels.tallies import COUNT_ROWS
 from frugalfit.runs.jobs import Job, Snapshot, Steps, drain, pausing
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.ledger import CAPACITY, Ledger
@@ -39,7 +40,8 @@ _LISTABLE = 1 << 17
 _FULL_SECONDS, _BRIEF_SECONDS, _SEARCH_SECONDS = 0.5, 2.0, 2.0
 """What may be spent on scoring all subsets in full, or all briefly, and on each exploration."""
 _STANDARD_ERRORS = 2.5
-_WITNESSES = 40
+_KEPT_TALLIES = 2 * CAPACITY
+_WITNESSES, _RECENT = 40, 2000
 _PROPOSALS, _FINALISTS, _PATIENCE, _PASSES = 16, 4, 2, 12
 
 
@@ -104,14 +106,16 @@ class Survey:
         """Each is made once, however often prices change."""
         found = {subset: self._tallies.get((subset, rounds)) for subset in subsets}
         if missing := [subset for subset, tally in found.items() if tally is None]:
-            if len(self._tallies) > CAPACITY:
+            if len(self._tallies) > _KEPT_TALLIES:
                 self._tallies.clear()
             pricer = self._pricers[0]
             scorer = Scorer(self._criterion, pricer, self.constraints, self._pool, Ledger())
             yield from scorer.score(missing, rounds)
+            # No standard error is asked of a brief tally, so its counts are enough to keep.
+            rows = None if rounds == self._criterion.rounds else COUNT_ROWS
             for block in scorer.ledger.blocks:
-                for subset, tally in zip(block.subsets, block.tallies, strict=True):
-                    found[subset] = self._tallies[subset, rounds] = tally
+                for subset, tally in zip(block.subsets, block.tallies[:, :rows], strict=True):
+                    found[subset] = self._tallies[subset, rounds] = tally.copy()
         return np.array([found[subset] for subset in subsets])
 
     def score(self, subsets: Iterable[int], rounds: int | None = None) -> Steps[None]:
@@ -160,12 +164,15 @@ class Survey:
         else:
             yield from self.confirm([ask.question for ask in asks])
 
-    def confirm(self, questions: Sequence[Question]) -> Steps[None]:
-        """Give more rounds to the brief tallies that could, but for luck, beat a leader."""
+    def confirm(self, questions: Sequence[Question], latest: int = 0) -> Steps[None]:
+        """Give more rounds to the brief tallies that could, but for luck, beat a leader.
+
+        With `latest`, only that many of the newest are considered.
+        """
         if self.coverage == "exact" or not len(self._brief):
             return
         luck, full = (yield from self._luck()), self._criterion.rounds
-        screened, live, count = self.coverage == "screened", self._brief, _FINALISTS
+        screened, live, count = self.coverage == "screened", self._brief[-latest:], _FINALISTS
         while True:
             had = np.fromiter(map(self._rounds.get, unpack(live.packed)), int, len(live))
             live = live[had == live.rounds]
@@ -214,9 +221,11 @@ class Survey:
                         ask.question, ask.column, leader, self._rounds, _PROPOSALS
                     )
                     yield
+            if not open_questions:
+                return
             yield from self.score(proposed, 1)
-            yield from self.confirm(open_questions)
-            if not open_questions or self.seconds > limit:
+            yield from self.confirm(open_questions, max(2 * len(proposed), _RECENT))
+            if self.seconds > limit:
                 return
 
     def notes(self, best: Offers) -> tuple[str, ...]:
