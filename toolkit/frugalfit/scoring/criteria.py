@@ -7,7 +7,7 @@ import numpy as np
 
 from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.likelihood import aligned_zeros
-from frugalfit.kernels.reference import tally_expected
+from frugalfit.kernels.reference import bin_decay, tally_expected
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
 from frugalfit.scoring.layout import lay_out
 from frugalfit.scoring.pricing import Pricer
@@ -15,6 +15,7 @@ from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
 
 _LABELS_AT_ONCE = 1 << 24
+REACH = 1.4
 
 
 class Criterion(ABC):
@@ -120,7 +121,7 @@ class CrossValidation(Criterion):
 
 
 class Reference(Criterion):
-    """Take the penalised full model's risks as the truth, and fit each subset to them."""
+    """Take a shrunken model of all the candidates as the truth, and fit subsets to its risks."""
 
     rounds = splits_per_round = 1
     tally_rows = COUNT_ROWS
@@ -131,13 +132,17 @@ class Reference(Criterion):
         from frugalfit.scoring.reference_model import reference_risks
 
         super().__init__(study, reference_risks(study) if risks is None else risks)
+        # The usual rate for a smoother's reach, so that its bias fades as the luck does.
+        self._decay = bin_decay(REACH * study.y.size**-0.2)
         self.identity = ("reference", study.fingerprint, *study.candidates)
 
     def add_rounds(
         self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
     ) -> np.ndarray:
-        cases = self.outcomes.size
-        return tally_expected(self.panel, self.terms, *self._fitting, subsets, cases, tallies, halt)
+        cases, decay = self.outcomes.size, self._decay
+        return tally_expected(
+            self.panel, self.terms, *self._fitting, subsets, cases, decay, tallies, halt
+        )
 
 
 def is_criterion_of(criterion: Criterion, study: Study) -> bool:

@@ -1,13 +1,74 @@
-"""The model whose risks the reference criterion takes as the truth."""
+"""The model whose risks the reference criterion takes as the truth.
+
+It is a logistic regression with a ridge penalty for each term. The penalties are those at which
+the fit matches the posterior mean under the adaptive prior of `shrinkage`.
+"""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from frugalfit.models.penalized import penalize
+from frugalfit.models.logistic import Logistic
+from frugalfit.scoring.reference_terms import Family, Terms, reference_terms
+from frugalfit.scoring.shrinkage import kept_shares
 from frugalfit.studies.study import Study
+
+_REFITS, _UPDATES, _STEP = 2, 4, 0.7
+_FIRST_PENALTY = 10.0
+_LEAST_PENALTY, _MOST_PENALTY = 1e-2, 1e7
 
 
 def reference_risks(study: Study) -> np.ndarray:
     """Each row's risk, at the event rate of the table itself."""
-    risks = penalize(study).risk(study.table)
-    return np.asarray(expit(logit(risks) - study.log_odds_shift))
+    terms = reference_terms(study)
+    if not terms.widths.size:
+        return np.full(study.y.size, study.y.mean())
+    logistic, inflation = (
+        Logistic(terms.columns.T.astype(float), study.y),
+        design_effect(study, terms.columns),
+    )
+    penalties = _FIRST_PENALTY * terms.widths * np.where(terms.families == Family.MAIN, 1, 10)
+    start = None
+    for refit in range(_REFITS + 1):
+        diagonal = np.repeat(penalties, terms.widths)
+        fit = logistic.fit(penalty=np.diag(inflation * diagonal), start=start)
+        if refit == _REFITS:
+            break
+        # Near the fit the likelihood is a normal one, on which updates need no pass over the rows.
+        precision = np.linalg.inv(fit.covariance[1:, 1:]) / inflation
+        information, pull = precision - np.diag(diagonal), precision @ fit.coefficients[1:]
+        for _ in range(_UPDATES):
+            penalties = _updated(penalties, terms, information, pull)
+        start = fit.coefficients
+    return np.asarray(expit(fit.log_odds(terms.columns.T)))
+
+
+def _updated(
+    penalties: np.ndarray, terms: Terms, information: np.ndarray, pull: np.ndarray
+) -> np.ndarray:
+    """Lift each term's own penalty to see what the data say of it, and shrink that afresh."""
+    widths, starts = terms.widths, np.cumsum(terms.widths) - terms.widths
+    covariance = np.linalg.inv(information + np.diag(np.repeat(penalties, widths)))
+    variance = np.add.reduceat(covariance.diagonal(), starts) / widths
+    kept = np.maximum(1 - penalties * variance, 1e-9)
+    squares, noise = np.add.reduceat((covariance @ pull) ** 2, starts) / kept**2, variance / kept
+    for family in np.unique(terms.families):
+        own = terms.families == family
+        kept[own] = kept_shares(squares[own], noise[own], widths[own], family == Family.MAIN)
+    wanted = np.clip((1 - kept) / (kept * noise), _LEAST_PENALTY, _MOST_PENALTY)
+    return np.asarray(penalties * (wanted / penalties) ** _STEP)
+
+
+def design_effect(study: Study, columns: np.ndarray) -> float:
+    """How many rows are worth one independent case, given that rows of a group may be alike.
+
+    It compares the variance of the slopes' scores when summed by group with that by row.
+    """
+    if study.group_codes is None:
+        return 1.0
+    residuals, by_group, by_row = study.y - study.y.mean(), 0.0, 1e-300
+    for column in columns:
+        scores = column * residuals
+        scores -= scores.mean()
+        by_group += np.square(np.bincount(study.group_codes, scores)).sum()
+        by_row += scores @ scores
+    return max(by_group / by_row, 1.0)
