@@ -10,7 +10,7 @@ import shelve
 import time
 from collections.abc import Callable, MutableMapping, Sequence
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -23,15 +23,24 @@ import frugalfit as ff
 from decision_problems import DEVELOPMENT, REPORTING, RHC_ROWS, Problem, Truth, rhc_study
 from frugalfit.assessment.holdouts import outer_folds
 from frugalfit.assessment.intervals import earnings
+from frugalfit.selection.enumeration import SCREEN_SUBSETS
 
 PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
 SAMPLES, REAL_SPLITS = 20, 10
 FORWARD_SAMPLES = 2
 """Forward selection takes longer than all the other methods together, so it gets fewer."""
+RACE_EVALUATIONS = 3000
+"""The reference criterion is smooth, so it gets a short race. The paper's gets the default."""
 
 
-def searched(criterion: str) -> Callable[[ff.Study], ff.Rule]:
-    return lambda study: ff.search(study, criterion=criterion, workers=1, progress=False).rule()
+def paper(study: ff.Study) -> ff.Rule:
+    return ff.search(study, criterion="crossval", workers=1, progress=False).rule()
+
+
+def reference(study: ff.Study, cutoff: str) -> ff.Rule:
+    budget = RACE_EVALUATIONS if 2 ** len(study.candidates) > SCREEN_SUBSETS else None
+    settings = {"criterion": "reference", "cutoff": cutoff, "evaluations": budget}
+    return ff.search(study, **settings, workers=1, progress=False).rule()
 
 
 def forward(study: ff.Study) -> ff.Rule:
@@ -53,8 +62,9 @@ def forward(study: ff.Study) -> ff.Rule:
 
 
 METHODS: dict[str, Callable[[ff.Study], ff.Rule]] = {
-    PAPER: searched("crossval"),
-    OURS: searched("reference"),
+    PAPER: paper,
+    OURS: partial(reference, cutoff="break-even"),
+    "Reference, tuned cutoff": partial(reference, cutoff="tuned"),
     "Priced lasso": lambda study: ff.lasso(study, by_price=True, progress=False).rule(),
     "Full model": lambda study: ff.penalize(study, penalty=0).rule(),
     "Stepwise": lambda study: ff.stepwise(study).rule(),
@@ -98,8 +108,8 @@ def simulated_table(tables: dict[Problem, pd.DataFrame]) -> pd.DataFrame:
         )
         for table in tables.values()
     ]
-    paper = list(means.columns).index(PAPER)
-    error = np.mean([x / x[:, [paper]] for x in resampled], axis=0)
+    place = list(means.columns).index(PAPER)
+    error = np.mean([x / x[:, [place]] for x in resampled], axis=0)
     shown.loc["Its standard error"] = pd.DataFrame(error).std().map("{:.2f}".format).to_numpy()
     if OURS in ratios:
         shown["Reference / paper's"] = ratios[OURS].map("{:.2f}".format)
@@ -113,7 +123,7 @@ def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: Mutabl
         if study.y.size > 2 * RHC_ROWS:
             seen = np.random.default_rng(split).permutation(study.y.size) < RHC_ROWS
         else:
-            seen = outer_folds(study, 5, split // 5) != split % 5
+            seen = outer_folds(study, 5, split // 5, stratified=True) != split % 5
         rule = METHODS[method](study.take(seen))
         amounts = earnings(study.payoffs, study.y, rule.decide(study.table)) - rule.cost
         return np.where(seen, np.nan, amounts)

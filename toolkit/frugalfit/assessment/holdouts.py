@@ -13,6 +13,7 @@ from frugalfit.studies.tables import Table, TableSource, read_table
 from frugalfit.studies.wording import counted, known_names, quoted
 
 _LATER_SHARE = 0.25
+_SCARCE = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +41,18 @@ class Cases:
         )
 
 
-def outer_folds(study: Study, count: int, seed: int) -> np.ndarray:
-    """Each row's fold. Groups stay whole, and events are spread as evenly as that allows."""
+def outer_folds(study: Study, count: int, seed: int, stratified: bool = False) -> np.ndarray:
+    """Each row's fold. Groups stay whole.
+
+    Folds that all share the table's event rate would hide the cost of having to estimate it. So
+    events are spread evenly only on request, or where the rate is given, or events are scarce.
+    """
     units = np.arange(study.y.size) if study.group_codes is None else study.group_codes
     sizes, events = np.bincount(units), np.bincount(units, study.y)
     shuffled = np.random.default_rng(seed).permutation(sizes.size)
-    order = shuffled[np.lexsort((-sizes[shuffled], -events[shuffled]))]
+    scarce = min(np.count_nonzero(events), np.count_nonzero(sizes - events)) < _SCARCE
+    spread = events * (stratified or scarce or study.prevalence is not None)
+    order = shuffled[np.lexsort((-sizes[shuffled], -spread[shuffled]))]
     count = min(count, sizes.size)
     # Dealing back and forth keeps the first fold from taking the largest group of every round.
     turn, place = np.divmod(np.arange(sizes.size), count)
