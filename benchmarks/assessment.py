@@ -14,10 +14,10 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from decision_problems import Problem, Truth
-from decisions import markdown, remembered
 
 import frugalfit as ff
+from decision_problems import Problem, Truth
+from decisions import markdown, remembered
 from frugalfit.assessment.trials import Rules
 
 SEARCHES = {

@@ -123,7 +123,7 @@ def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: Mutabl
         if study.y.size > 2 * RHC_ROWS:
             seen = np.random.default_rng(split).permutation(study.y.size) < RHC_ROWS
         else:
-            seen = outer_folds(study, 5, split // 5, stratified=True) != split % 5
+            seen = outer_folds(study, 5, split // 5) != split % 5
         rule = METHODS[method](study.take(seen))
         amounts = earnings(study.payoffs, study.y, rule.decide(study.table)) - rule.cost
         return np.where(seen, np.nan, amounts)

@@ -13,7 +13,6 @@ from frugalfit.studies.tables import Table, TableSource, read_table
 from frugalfit.studies.wording import counted, known_names, quoted
 
 _LATER_SHARE = 0.25
-_SCARCE = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +40,16 @@ class Cases:
         )
 
 
-def outer_folds(study: Study, count: int, seed: int, stratified: bool = False) -> np.ndarray:
-    """Each row's fold. Groups stay whole.
+def outer_folds(study: Study, count: int, seed: int) -> np.ndarray:
+    """Each row's fold. Groups stay whole, and events are spread as evenly as that allows.
 
-    Folds that all share the table's event rate would hide the cost of having to estimate it. So
-    events are spread evenly only on request, or where the rate is given, or events are scarce.
+    Otherwise a fold rich in events is judged by rules learnt from rows poor in them. That wrongs
+    buying nothing most of all, so that noise could seem to beat it.
     """
     units = np.arange(study.y.size) if study.group_codes is None else study.group_codes
     sizes, events = np.bincount(units), np.bincount(units, study.y)
     shuffled = np.random.default_rng(seed).permutation(sizes.size)
-    scarce = min(np.count_nonzero(events), np.count_nonzero(sizes - events)) < _SCARCE
-    spread = events * (stratified or scarce or study.prevalence is not None)
-    order = shuffled[np.lexsort((-sizes[shuffled], -spread[shuffled]))]
+    order = shuffled[np.lexsort((-sizes[shuffled], -events[shuffled]))]
     count = min(count, sizes.size)
     # Dealing back and forth keeps the first fold from taking the largest group of every round.
     turn, place = np.divmod(np.arange(sizes.size), count)
