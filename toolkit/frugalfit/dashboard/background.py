@@ -7,6 +7,7 @@ import panel as pn
 import param
 from numba.core import event
 
+from frugalfit.dashboard.arrival import on_its_way
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Job
@@ -98,6 +99,7 @@ class Background(param.Parameterized):
             self._timer.start()
 
     def _tick(self) -> None:
-        self.poll()
+        if not on_its_way():
+            self.poll()
         if self._run is None:
             self._timer.stop()

@@ -8,6 +8,7 @@ import panel_material_ui as pmui
 import param
 from panel.util import edit_readonly
 
+from frugalfit.dashboard.arrival import Beacon
 from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack
 from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.sidebar import Sidebar
@@ -57,7 +58,7 @@ class Explorer(State, pn.viewable.Viewer):
             title="frugalfit",
             header=[tabs],
             sidebar=[self.sidebar],
-            main=[main],
+            main=[main, Beacon()],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,

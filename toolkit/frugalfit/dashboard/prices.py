@@ -96,7 +96,7 @@ class Prices(View):
         study = self.state.study
         self._rows = rows = price_rows(study)
         self._heading.object = tag("h3", with_unit("Prices per case", study)) + tag(
-            "p", "Click to edit. A shared fee is paid once.", "caption"
+            "p", "Click to edit. Shared fees count once.", "caption"
         )
         self._cap.widget.label = with_unit("Spending limit per case", study)
         self._cap.refresh()

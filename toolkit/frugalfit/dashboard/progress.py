@@ -28,7 +28,7 @@ class RunBar(pn.viewable.Viewer):
         self._stop = pmui.Button(
             label="Stop", variant="outlined", on_click=lambda _: job.stop(), **look
         )
-        self._status = html(align="center", margin=(0, 0, 0, 6))
+        self._status = html(align="center", margin=(0, 20, 0, 6))
         job.param.watch(self.refresh, ["running", "fraction", "compiling", "error"], precedence=1)
         self.refresh()
 

@@ -59,7 +59,7 @@ class SelectPage(Page):
         )
         self.details, self.own_pick = ModelDetails(state), OwnPick(state)
         self._results = stack(
-            side_by_side((card(self.by_size), 500), (card(self.frequencies), 350)),
+            side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
             side_by_side((card(self.league), 500), (stack(self.details, self.own_pick), 350)),
         )
         self.follow(self._draw, "result", "models")

@@ -7,6 +7,7 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 
+from frugalfit.dashboard.arrival import Beacon
 from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.studies.study import Study
@@ -72,4 +73,4 @@ class Page(View):
 
     def __panel__(self) -> pmui.Column:
         load_extensions()
-        return pmui.Column(self.layout, theme_config=THEME, sizing_mode="stretch_width")
+        return pmui.Column(self.layout, Beacon(), theme_config=THEME, sizing_mode="stretch_width")
