@@ -163,8 +163,9 @@ def peers() -> None:
                     seconds = time.process_time() - began
                     equal = ff.search(study, "race", seconds=seconds, workers=1, progress=False)
                     peer, ours = judged(study, [theirs, equal.rule().variables])
-                    sooner = seconds / seconds_to_reach(study, peer)
-                    figures = [f"{seconds:.1f}", f"{peer:.2f}", f"{ours:.2f}", f"{sooner:.0f}×"]
+                    times = [seconds_to_reach(study, peer - slack) for slack in (0, 0.06)]
+                    sooner = [f"{seconds / t:.0f}×" if t < np.inf else "not reached" for t in times]
+                    figures = [f"{seconds:.1f}", f"{peer:.2f}", f"{ours:.2f}", *sooner]
                     yield [f"{name}, {variables}", label, *figures]
 
     header = [
@@ -173,7 +174,8 @@ def peers() -> None:
         "CPU s",
         "Its utility",
         "Race in that time",
-        "Race gets there sooner",
+        "Matches it sooner by",
+        "Within one se (0.06) sooner by",
     ]
     print_table("Other tools on the same utility", header, rows())
 

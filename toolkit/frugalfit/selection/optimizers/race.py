@@ -1,5 +1,6 @@
 """Racing: guess every subset's utility, test the promising briefly, and the doubtful at length."""
 
+import math
 from collections.abc import Generator
 
 import numpy as np
@@ -9,9 +10,6 @@ from frugalfit.selection.optimizers.base import Context, Optimizer, Proposals, R
 from frugalfit.selection.optimizers.field import Field, highest
 from frugalfit.selection.problem import Problem
 
-_REFINING = 0.78
-"""The share of the budget that is kept for settling the edge of the league table."""
-_ENOUGH_TO_REFINE = 9000
 _FIRST_BATCH, _GROWTH = 24, 0.3
 _PASSES = 8
 
@@ -32,7 +30,7 @@ class Race(Optimizer):
             run.note(phase="exploring" if rounds == 1 else "refining", accepted=leaders)
 
         while True:
-            reserve = min(_REFINING * (budget.spent + budget.left), _ENOUGH_TO_REFINE) * (full > 1)
+            reserve = _kept_for_refining(budget.spent + budget.left) if full > 1 else 0
             affordable = (budget.left - reserve) / problem.round
             batch = int(min(max(_FIRST_BATCH, _GROWTH * field.scored), affordable))
             if (batch < 1 and field.scored) or not (
@@ -46,6 +44,13 @@ class Race(Optimizer):
             for level in np.unique(rounds).tolist():
                 yield from score(rows[rounds == level], level)
         return field.subsets(field.leaders(LEAGUE_SIZE))
+
+
+def _kept_for_refining(evaluations: float) -> float:
+    """Most of a small budget, as the guess finds good models sooner than scores rank them."""
+    if math.isinf(evaluations):  # a time limit, before any pace is known
+        return 0
+    return max(min(0.78 * evaluations, 9000), 0.25 * evaluations)
 
 
 def _most_doubtful(field: Field, full: int, allowance: float) -> tuple[np.ndarray, np.ndarray]:
