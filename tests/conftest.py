@@ -1,6 +1,7 @@
 """One dashboard server and one browser for all tests, started only if a test asks for them."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -63,4 +64,8 @@ def open_app(chromium, dashboard_server):
     for tab in tabs:
         tab.page.context.close()
     assert [fault for tab in tabs for fault in tab.faults] == []
-    assert "Traceback" not in dashboard_server.log.read_text()[logged:]
+    log = dashboard_server.log.read_text()[logged:]
+    raised = set(re.findall(r"^Traceback .*\n(?: .*\n)+([\w.]+)", log, re.MULTILINE))
+    # Tornado logs these when a tab closes while an update is on its way to it.
+    closed = {"tornado.websocket.WebSocketClosedError", "tornado.iostream.StreamClosedError"}
+    assert raised <= closed, log

@@ -1,4 +1,4 @@
-"""Waiting for a notebook's output to reach the browser. Updates that are sent before then are lost."""
+"""Waiting for a notebook's output to reach the browser, since earlier updates are lost."""
 
 import time
 from typing import Any

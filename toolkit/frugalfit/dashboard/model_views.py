@@ -92,7 +92,8 @@ class OwnPick(View):
             margin=0,
             sizing_mode="stretch_width",
             sx={
-                "& .MuiFormGroup-root": {"maxHeight": 230, "overflowY": "auto"},
+                "maxHeight": 230,
+                "overflowY": "auto",
                 "& .MuiFormControlLabel-root": label,
                 "& .MuiFormControlLabel-label": {"fontSize": 13},
                 "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
