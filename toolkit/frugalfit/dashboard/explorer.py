@@ -1,6 +1,7 @@
 """The whole dashboard."""
 
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 import panel as pn
@@ -10,15 +11,19 @@ from panel.util import edit_readonly
 
 from frugalfit.dashboard.arrival import Beacon
 from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack
-from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
 from frugalfit.studies.study import Study
 
-PAGES: dict[str, type[Page]] = {
-    "Select": SelectPage,
+PAGES = {
+    "Select": "frugalfit.dashboard.select_page:SelectPage",
+    "Optimizers": "frugalfit.dashboard.optimizers.page:OptimizersPage",
+    "Shrink": "frugalfit.dashboard.shrink.page:ShrinkPage",
+    "Trust": "frugalfit.dashboard.trust.page:TrustPage",
+    "Data": "frugalfit.dashboard.data.page:DataPage",
 }
+"""Imported on the first visit, since some need libraries that take seconds to load."""
 
 
 class Explorer(State, pn.viewable.Viewer):
@@ -46,7 +51,7 @@ class Explorer(State, pn.viewable.Viewer):
 
         def turn(*_: Any) -> None:
             if self.page not in self.pages:
-                self.pages[self.page] = PAGES[self.page](self)
+                self.pages[self.page] = resolve_name(PAGES[self.page])(self)
             for name, page in self.pages.items():
                 page.shown = name == self.page
             tabs.active, main.objects = names.index(self.page), [self.pages[self.page].layout]

@@ -41,7 +41,7 @@ def veil(layout: pn.Column, stale: bool) -> None:
 
 def load_extensions() -> None:
     """Inline, so that a notebook needs no network. A page cannot add an extension once shown."""
-    pn.extension("tabulator", inline=True)
+    pn.extension("tabulator", "filedropper", inline=True)
 
 
 def icon(path: str) -> str:

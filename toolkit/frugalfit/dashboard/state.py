@@ -15,7 +15,7 @@ from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import from_positions, names_in
 from frugalfit.selection.model import Model
 from frugalfit.selection.optimizers.base import Optimizer
-from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe
+from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe, as_method
 from frugalfit.selection.result import Result
 from frugalfit.studies.examples import EXAMPLES, example
 from frugalfit.studies.study import Study
@@ -114,6 +114,22 @@ class State(param.Parameterized):
             self.message = str(error)
         else:
             self.message = ""
+
+    def adopt(self, result: Result) -> None:
+        """Show a result from elsewhere, such as saved work, with its study and settings."""
+        recipe, named = result.recipe, isinstance(result.recipe.method, str)
+        settings = {
+            "method": recipe.method if named else self.method,
+            "optimizer": None if named else as_method(recipe.method),
+            "evaluations": recipe.evaluations,
+            "seed": recipe.seed,
+            "cutoff": recipe.cutoff if isinstance(recipe.cutoff, str) else "auto",
+        }
+        if isinstance(recipe.splits, int) and recipe.splits <= self.param.splits.bounds[1]:
+            settings["splits"] = recipe.splits
+        self.param.update(study=result.study, selected=None, pick=[], **settings)
+        self.search.discard()
+        self._publish(result)
 
     def run(self) -> None:
         """Go on with an unfinished search, or else search afresh."""
