@@ -1,7 +1,10 @@
 """Running any job behind a page. The job's thread touches nothing here: a timer polls it."""
 
 import logging
+import time
+from collections.abc import Callable, Hashable
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 import panel as pn
 import param
@@ -11,11 +14,22 @@ from frugalfit.dashboard.arrival import on_its_way
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Job
-from frugalfit.runs.workers import core_count
+from frugalfit.runs.sharing import SharedJobs
+from frugalfit.runs.turns import QUEUE, Party
 
 POLL_MILLISECONDS = 300
-WORKERS = max(core_count() - 1, 1)
+WORKERS = QUEUE.cores
 """For a page's jobs. One core stays free to answer the browser."""
+RESOURCES: dict[str, Any] = {"workers": WORKERS, "executor": None}
+"""The arguments for a job that can use a cluster. A server that has one puts it here."""
+SHARED = SharedJobs(256 * 2**20)
+
+_DRAWING_SHARE = 0.15
+"""Of the server's time, for drawing the progress of all sessions' runs. Edits get the rest."""
+_STATUS_SHARE = 0.05
+_parties = WeakKeyDictionary[Any, Party]()
+_NOTEBOOK = Party(QUEUE)
+_polled = WeakSet["Background"]()
 
 
 class _Compiler(event.Listener):
@@ -42,6 +56,22 @@ def explain(error: Exception) -> str:
     return f"The run failed with {type(error).__name__}. The server's log has the details."
 
 
+class _Ration:
+    """Spaces out something that every running job does, so that all together keep to a share of
+    the time."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self._ended, self._seconds = share, 0.0, 0.0
+
+    def spend(self, action: Callable[[], None]) -> bool:
+        if time.monotonic() < self._ended + self._seconds * len(_polled) / self._share:
+            return False
+        began = time.thread_time()
+        action()
+        self._ended, self._seconds = time.monotonic(), time.thread_time() - began
+        return True
+
+
 class Background(param.Parameterized):
     """One job at a time, as parameters to watch. It stops when its browser session ends."""
 
@@ -49,20 +79,28 @@ class Background(param.Parameterized):
     fraction = param.Magnitude(0.0, doc="The share of the work that is done.")
     running = param.Boolean(False)
     compiling = param.Boolean(False, doc="The job may be waiting for kernels to compile.")
+    place = param.Integer(0, doc="In the queue that sessions share; 0 while it has a core.")
     error = param.String("", doc="Why the job failed, in words for the user.")
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
         self._run: Run[Any] | None = None
-        self._timer = pn.io.PeriodicCallback(callback=self._tick, period=POLL_MILLISECONDS)
+        self._timer = pn.io.PeriodicCallback(
+            callback=self._tick, period=POLL_MILLISECONDS, background=True
+        )
+        self._party = _NOTEBOOK
         if pn.state.curdoc and pn.state.curdoc.session_context:
-            pn.state.on_session_destroyed(lambda _: self.stop())
+            self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
+            pn.state.on_session_destroyed(lambda _: self._run and self._run.abandon())
 
-    def start(self, job: Job[Any]) -> None:
-        """Run this job in place of any other."""
-        self.stop()
-        self._run = Run(job)
-        self.param.update(value=None, fraction=0.0, running=True, error="")
+    def start(self, job: Job[Any], key: Hashable = None) -> None:
+        """Run this job in place of any other. Jobs with equal keys, which come from
+        `examples.work_key` or `examples.result_key`, run once for all sessions."""
+        self._abandon()
+        self._run = Run(SHARED.follow(key, job), self._party)
+        self._drawing, self._status = _Ration(_DRAWING_SHARE), _Ration(_STATUS_SHARE)
+        _polled.add(self)
+        self.param.update(value=None, fraction=0.0, running=True, place=0, error="")
         # Panel loses updates that are sent to Material widgets while their page is loading.
         pn.state.onload(self._start_timer)
 
@@ -73,8 +111,7 @@ class Background(param.Parameterized):
 
     def discard(self) -> None:
         """End the job and forget what it found."""
-        self.stop()
-        self._run = None
+        self._abandon()
         self.param.update(value=None, fraction=0.0, running=False, compiling=False, error="")
 
     def wait(self, seconds: float | None = None) -> None:
@@ -87,19 +124,44 @@ class Background(param.Parameterized):
         if (run := self._run) is None:
             return
         running = run.running  # Read first, so that a last snapshot cannot be missed.
-        news: dict[str, Any] = {"running": running, "compiling": running and _compiler.depth > 0}
+        news: dict[str, Any] = {"running": running} | self._standing(run, running)
         if (latest := run.latest) and latest.value is not self.value:
-            news |= {"value": latest.value, "fraction": min(latest.fraction, 1.0)}
+            news["value"] = latest.value
         if not running:
-            self._run, news["error"] = None, explain(run.error) if run.error else ""
+            self._abandon()
+            news["error"] = explain(run.error) if run.error else ""
         self.param.update(**news)
+
+    def _standing(self, run: Run[Any], running: bool) -> dict[str, Any]:
+        return {
+            "compiling": running and _compiler.depth > 0,
+            "place": run.place if running else 0,
+            "fraction": min(run.latest.fraction, 1.0) if run.latest else 0.0,
+        }
+
+    def _abandon(self) -> None:
+        if self._run:
+            self._run.abandon()
+        self._run = None
+        _polled.discard(self)
 
     def _start_timer(self) -> None:
         if not self._timer.running:
             self._timer.start()
 
     def _tick(self) -> None:
-        if not on_its_way():
-            self.poll()
+        if (run := self._run) and not on_its_way():
+            if _tab_has_closed():
+                run.stop()
+            if not run.running:
+                self.poll()
+            elif not self._drawing.spend(self.poll):
+                self._status.spend(lambda: self.param.update(**self._standing(run, True)))
         if self._run is None:
             self._timer.stop()
+
+
+def _tab_has_closed() -> bool:
+    """Known at once, whereas its session lives on for up to half a minute."""
+    context = pn.state.curdoc and pn.state.curdoc.session_context
+    return bool(context and context.session and not context.session.connection_count)

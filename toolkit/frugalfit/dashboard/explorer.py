@@ -9,11 +9,17 @@ import panel_material_ui as pmui
 import param
 from panel.util import edit_readonly
 
+from frugalfit.dashboard.address_bar import address_bar
 from frugalfit.dashboard.arrival import Beacon
+from frugalfit.dashboard.examples import shared_example
+from frugalfit.dashboard.links import our_entries, read_link
 from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
+from frugalfit.errors import InputError
+from frugalfit.selection.result import Result
+from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
 
 PAGES = {
@@ -27,16 +33,30 @@ PAGES = {
 
 
 class Explorer(State, pn.viewable.Viewer):
-    """The dashboard for a study, or for the heart example. It starts searching at once.
+    """The dashboard for a study, a result, or the heart example. It starts searching at once.
 
     `result` is what the screen shows, and setting a parameter (`study`, `method`, `seed`, `pick`,
-    `page` and so on) moves its widget. `change(costs={"age": 3})` edits the study.
+    `page` and so on) moves its widget. `change(costs={"age": 3})` edits the study. On a server
+    it opens as its address says, and keeps that address up to date.
     """
 
     page = param.Selector(objects=list(PAGES), doc="The page that is shown.")
 
-    def __init__(self, study: Study | None = None, **params: Any) -> None:
-        super().__init__(study, **params)
+    def __init__(self, study: Study | Result | None = None, **params: Any) -> None:
+        if isinstance(study, Result):
+            saved, self._served = study, study.study
+        else:
+            saved, self._served = None, shared_example(EXAMPLES[0]) if study is None else study
+        linked, refusal = {}, ""
+        if entries := our_entries(pn.state.session_args):
+            try:
+                linked = read_link(entries, self._served, type(self))
+            except InputError as error:
+                refusal = f"This link cannot be opened. {error}"
+        super().__init__(**{"study": self._served, "message": refusal} | params | linked)
+        if saved:
+            self.adopt(saved)
+            self.param.update(**linked)
         self.pages: dict[str, Page] = {}
         """Each page is built on its first visit."""
 
@@ -59,11 +79,12 @@ class Explorer(State, pn.viewable.Viewer):
         turn()
         self.param.watch(turn, "page")
         tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
+        in_session = pn.state.curdoc and pn.state.curdoc.session_context
         screen = pmui.Page(
             title="frugalfit",
             header=[tabs],
             sidebar=[self.sidebar],
-            main=[main, Beacon()],
+            main=[main, address_bar(self, self._served) if in_session else Beacon()],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,

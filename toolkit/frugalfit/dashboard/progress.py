@@ -29,14 +29,17 @@ class RunBar(pn.viewable.Viewer):
             label="Stop", variant="outlined", on_click=lambda _: job.stop(), **look
         )
         self._status = html(align="center", margin=(0, 20, 0, 6))
-        job.param.watch(self.refresh, ["running", "fraction", "compiling", "error"], precedence=1)
+        news = ["running", "fraction", "compiling", "place", "error"]
+        job.param.watch(self.refresh, news, precedence=1)
         self.refresh()
 
     def refresh(self, *_: Any) -> None:
         job = self._job
         self._run.disabled, self._stop.disabled = job.running, not job.running
         bar = f'<div class="progress"><div style="width:{job.fraction:.0%}"></div></div>'
-        status = tag("p", COMPILING if job.compiling else self._describe(), "caption")
+        waiting = f" Sharing the server: number {job.place} in the queue."
+        text = self._describe() + waiting * (job.running and job.place > 0)
+        status = tag("p", COMPILING if job.compiling else text, "caption")
         self._status.object = (
             tag("p", job.error, "error") if job.error else status + bar * job.running
         )

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from frugalfit.dashboard.background import WORKERS
+from frugalfit.dashboard.background import RESOURCES, SHARED
+from frugalfit.dashboard.examples import example_name, work_key
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.ledger import CAPACITY, Ledger
 from frugalfit.scoring.scorer import Scorer
+from frugalfit.scoring.stock import STOCK
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.selection.enumeration import enumeration_seconds
 from frugalfit.selection.feasible import census
@@ -24,18 +26,44 @@ _ENUMERATION_SECONDS = 5.0
 
 
 def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
-    """`search_job`, where "auto" enumerates if that is quick: every later reprice is then exact."""
+    """`search_job`, where "auto" enumerates if that is quick: every later reprice is then exact.
+
+    On an example, equal searches run once for all sessions, and any others share their tallies.
+    """
+    key = work_key(study, recipe, "search") if resume is None else None
+    with closing(SHARED.follow(key, _search(study, recipe, resume))) as job:
+        latest = None
+        for snapshot in job:
+            if snapshot is not latest:
+                latest, own = snapshot, replace(snapshot.value, study=study)
+            yield Snapshot(own, snapshot.fraction)
+
+
+def _opening(study: Study, recipe: Recipe) -> Job[Result]:
+    """A search with no tallies yet. Its criterion holds at any prices."""
+    with closing(search_job(study, Recipe(splits=recipe.splits, seed=recipe.seed), None, 1)) as job:
+        opening = next(job).value
+    # This compiles or loads its kernels here, where the wait freezes no page.
+    _ = opening.model(study.candidates[:1]).pseudo_r2
+    yield Snapshot(opening, 1.0)
+
+
+def _search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
     if resume is None:
-        with closing(search_job(study, recipe, workers=1)) as opening:
-            resume = next(opening).value
-        # These compile or load their kernels here, where the wait freezes no page.
-        _ = resume.model(study.candidates[:1]).pseudo_r2, study.audit
+        study.need_payoffs()
+        name = example_name(study)
+        fits = (study.fingerprint, study.criterion, study.candidates, recipe.splits, recipe.seed)
+        *_, opened = SHARED.follow(name and (name, *fits), _opening(study, recipe))
+        resume = replace(opened.value, recipe=recipe, bookmark=None)
+        if name:
+            STOCK.admit(resume.criterion)
+    _ = study.audit  # slow on large data, and the page will ask for it
     if recipe.method == "auto" and recipe.evaluations is None:
         count = census(Constraints(study))
         quick = enumeration_seconds(resume.criterion, count) < _ENUMERATION_SECONDS
         if quick and count.subsets <= CAPACITY:
             recipe = replace(recipe, method="exhaustive")
-    yield from search_job(study, recipe, resume, WORKERS)
+    yield from search_job(study, recipe, resume, **RESOURCES)
 
 
 @dataclass(frozen=True)

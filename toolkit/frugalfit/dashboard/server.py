@@ -1,36 +1,101 @@
 """Serving the dashboard."""
 
+import gc
+import secrets
 import socket
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import panel as pn
+from bokeh.server.util import create_hosts_allowlist
 
-from frugalfit.dashboard.explorer import Explorer
+from frugalfit.dashboard.background import RESOURCES
+from frugalfit.dashboard.explorer import PAGES, Explorer
 from frugalfit.errors import InputError
+from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
+
+_LOOPBACK = ("localhost", "127.0.0.1")
+_SWITCH_SECONDS = 0.0005
+"""How long a reply waits, each time it needs the interpreter back from a running job."""
 
 
 def serve(
-    study: Study | None = None, address: str = "127.0.0.1", port: int = 5006, show: bool = True
+    study: Study | Result | None = None,
+    address: str = "127.0.0.1",
+    port: int = 5006,
+    show: bool = True,
+    *,
+    password: str | None = None,
+    origins: Sequence[str] = (),
+    executor: Any = None,
 ) -> None:
     """Give each browser tab its own explorer, until Ctrl-C. By default only this computer can
-    connect. `show` opens a browser."""
+    connect. `show` opens a browser.
+
+    `password` turns on Panel's login: one password for all, or a JSON file of names and
+    passwords. `origins` are more names, as host:port, by which browsers may reach this server.
+    `executor` is a Dask client for the long jobs.
+    """
+    login = _login(password)
+    if address not in _LOOPBACK and not login:
+        warnings.warn(
+            f"Anyone who can reach {address} can use this dashboard and see its study. Set a "
+            "password.",
+            stacklevel=2,
+        )
     try:
         port = port or _free_port(address)
         server = pn.serve(
             lambda: Explorer(study),
             address=address,
             port=port,
-            websocket_origin=[f"{host}:{port}" for host in _host_names(address)],
+            websocket_origin=_origins(address, port, origins),
             title="frugalfit",
             show=show,
             start=False,
+            check_unused_sessions_milliseconds=2000,
+            **login,
         )
     except OSError as error:
         raise InputError(
             f"The dashboard cannot listen on {address}, port {port}: {error.strerror}. Choose "
             "another port or address."
         ) from None
+    if executor is not None:
+        RESOURCES.update(workers=None, executor=executor)
+    _prepare(for_many=bool(login) or address not in _LOOPBACK)
     server.run_until_shutdown()
+
+
+def _prepare(for_many: bool) -> None:
+    """Spare every session the pauses that one of them would otherwise cause."""
+    for page in list(PAGES.values())[: None if for_many else 1]:
+        resolve_name(page)
+    gc.freeze()  # or each collection would walk through all the libraries
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def _login(password: str | None) -> dict[str, str]:
+    if password is None:
+        return {}
+    # Panel would take the first for no login at all, and the second for the password itself.
+    if not password or (password.endswith(".json") and not Path(password).is_file()):
+        raise InputError(
+            "The password is empty, or names a .json file that does not exist. Give a password, "
+            'or a file such as {"ann": "her password"}.'
+        )
+    return {
+        "basic_auth": password,
+        "cookie_secret": secrets.token_urlsafe(32),
+        # Panel's own page asks the internet for its pictures.
+        "login_template": str(files("frugalfit.dashboard") / "login.html"),
+    }
 
 
 def _free_port(address: str) -> int:
@@ -38,9 +103,17 @@ def _free_port(address: str) -> int:
         return int(probe.getsockname()[1])
 
 
-def _host_names(address: str) -> set[str]:
+def _origins(address: str, port: int, more: Sequence[str]) -> list[str]:
     """What a browser may call this server. Pages from any other origin are refused."""
-    names = {address, "localhost", "127.0.0.1"}
-    if address not in ("localhost", "127.0.0.1"):
+    names = {address, *_LOOPBACK}
+    if address not in _LOOPBACK:
         names |= {socket.gethostname().lower(), socket.getfqdn().lower()}
-    return names
+    try:
+        return [
+            *(f"{name}:{port}" for name in names),
+            *create_hosts_allowlist(more, port)[: len(more)],
+        ]
+    except ValueError:
+        raise InputError(
+            "An origin is a host and its port, such as stats.example.org:443, with no https://."
+        ) from None

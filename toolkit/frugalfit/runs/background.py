@@ -5,17 +5,22 @@ from contextlib import closing
 from typing import Generic, TypeVar
 
 from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.turns import QUEUE, Party, give_way, taking_turns
 
 T = TypeVar("T")
 
 
 class Run(Generic[T]):
-    """Starts a job at once. Poll `latest`, `error` and `running`: the thread calls nothing back."""
+    """Queues a job at once. Poll `latest`, `error` and `running`: the thread calls nothing back.
 
-    def __init__(self, job: Job[T]) -> None:
+    The runs of one `party` divide its share of the cores between them.
+    """
+
+    def __init__(self, job: Job[T], party: Party | None = None) -> None:
         self.latest: Snapshot[T] | None = None
         self.error: Exception | None = None
-        self._stopping = threading.Event()
+        self._party = party or Party(QUEUE)
+        self._stopping, self._abandoned = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._drain, args=(job,), daemon=True)
         self._thread.start()
 
@@ -23,17 +28,31 @@ class Run(Generic[T]):
     def running(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def place(self) -> int:
+        """In the queue for the cores; 0 while it has one."""
+        return self._party.queue.place(self._party)
+
     def stop(self) -> None:
         """End the job at its next snapshot, which is kept."""
         self._stopping.set()
+
+    def abandon(self) -> None:
+        """As `stop`, but a job that has not begun never does."""
+        self._abandoned.set()
+        self.stop()
 
     def wait(self, seconds: float | None = None) -> None:
         self._thread.join(seconds)
 
     def _drain(self, job: Job[T]) -> None:
         try:
-            with closing(job):
+            with taking_turns(self._party, self._abandoned), closing(job):
+                if self._abandoned.is_set():
+                    return
                 for self.latest in job:
+                    if self.latest.fraction < 1:
+                        give_way(self._stopping)
                     if self._stopping.is_set():
                         break
         except Exception as error:

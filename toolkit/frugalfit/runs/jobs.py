@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
+from frugalfit.runs.turns import give_way
+
 T = TypeVar("T", covariant=True)
 S = TypeVar("S")
 
@@ -52,13 +54,14 @@ def finish(steps: Steps[T]) -> T:
 
 
 class Pace:
-    """Tells a loop when its next snapshot is due."""
+    """Tells a loop when its next snapshot is due. Asking is also its moment to share the cores."""
 
     def __init__(self, seconds: float = SNAPSHOT_SECONDS) -> None:
         self._seconds = seconds
         self._last = time.monotonic()
 
     def due(self) -> bool:
+        give_way()
         now = time.monotonic()
         if now - self._last < self._seconds:
             return False

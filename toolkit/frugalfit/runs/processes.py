@@ -2,12 +2,17 @@
 
 import os
 import signal
-from collections.abc import Iterator
-from concurrent.futures import Executor
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 import loky
+
+from frugalfit.runs.jobs import SNAPSHOT_SECONDS
+from frugalfit.runs.turns import QUEUE, for_same_party, in_queue, standing_aside
 
 _IDLE_SECONDS = 60
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -20,17 +25,73 @@ def _settle(module: str) -> None:
     import_module(module)
 
 
+def _start(count: int, module: str) -> Any:
+    return loky.ProcessPoolExecutor(
+        count, timeout=_IDLE_SECONDS, initializer=_settle, initargs=(module,), env=_ONE_THREAD
+    )
+
+
+_idle: list[Any] = []
+_room = threading.Semaphore(QUEUE.cores + 1)
+"""One more process than cores, so that one very long task cannot hold up everyone's."""
+
+
+class _Borrowing(ThreadPoolExecutor):
+    """Runs each task, in its turn, in one of the few processes that all queued jobs share."""
+
+    def __init__(self, count: int, module: str) -> None:
+        super().__init__(count, "frugalfit")
+        self._module, self.closed = module, False
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(for_same_party(self._call), function, *args, **kwargs)
+
+    def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        while not _room.acquire(blocking=False):
+            with standing_aside(), _room:
+                pass
+        try:
+            if self.closed:
+                raise CancelledError
+            return self._call_in_process(function, *args, **kwargs)
+        finally:
+            _room.release()
+
+    def _call_in_process(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            process = _idle.pop()
+        except IndexError:
+            process = _start(1, self._module)
+        try:
+            future = process.submit(function, *args, **kwargs)
+            while not wait([future], SNAPSHOT_SECONDS).done:
+                if self.closed:
+                    raise CancelledError
+            result = future.result()
+        except BaseException:
+            process.shutdown(kill_workers=True)
+            raise
+        _idle.append(process)
+        return result
+
+
 @contextmanager
 def worker_processes(count: int, module: str) -> Iterator[Executor]:
-    """Processes that start importing `module` at once, and are killed on leaving the block.
+    """Processes that import `module`. Leaving the block kills whatever they are doing.
 
     loky's need no `if __name__ == "__main__"`, and can run classes defined in a notebook.
     """
-    pool = loky.ProcessPoolExecutor(
-        count, timeout=_IDLE_SECONDS, initializer=_settle, initargs=(module,), env=_ONE_THREAD
-    )
+    if in_queue():
+        borrowing = _Borrowing(count, module)
+        try:
+            yield borrowing
+        finally:
+            borrowing.closed = True
+            borrowing.shutdown(wait=False, cancel_futures=True)
+        return
+    pool = _start(count, module)
     try:
-        pool.submit(int)
+        pool.submit(int)  # so that they start importing at once
         yield pool
     finally:
         pool.shutdown(kill_workers=True)

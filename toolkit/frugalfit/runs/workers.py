@@ -1,6 +1,5 @@
 """Spreading a job's tasks over threads, an executor or a Dask cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +10,9 @@ from typing import Any, Self, TypeVar
 
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS
+from frugalfit.runs.turns import core_count, for_same_party, standing_aside
 
 T = TypeVar("T")
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Workers:
@@ -40,18 +33,23 @@ class Workers:
                 f"executor={executor!r} cannot run tasks. Give a concurrent.futures.Executor or a "
                 "Dask client."
             )
-        self._on_cluster = hasattr(executor, "scatter")
-        available = sum(executor.nthreads().values()) if self._on_cluster else core_count()
+        self._cluster = None
+        if hasattr(executor, "register_plugin"):
+            from frugalfit.runs.cluster import Cluster
+
+            self._cluster = Cluster(executor)
+        available = self._cluster.threads if self._cluster else core_count()
         self.count = max(int(count or available), 1)
         self.executor = executor
         self._threads = ThreadPoolExecutor(self.count, "frugalfit")
-        self._sent: dict[int, tuple[Any, Any]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+        if self._cluster:
+            self._cluster.close()
 
     def map(
         self, function: Callable[[Any, Any], T], shared: Any, tasks: Iterable[Any]
@@ -67,10 +65,11 @@ class Workers:
         pending: deque[Any] = deque()
         submitted = (self._submit(function, shared, task) for task in tasks)
         try:
-            pending.extend(islice(submitted, 2 * self.count))
+            pending.extend(islice(submitted, (4 if self._cluster else 2) * self.count))
             while pending:
                 try:
-                    result = pending[0].result(SNAPSHOT_SECONDS)
+                    with standing_aside():
+                        result = pending[0].result(SNAPSHOT_SECONDS)
                 except TimeoutError:
                     if not pending[0].done():
                         yield None
@@ -84,9 +83,8 @@ class Workers:
                 future.cancel()
 
     def _submit(self, function: Callable[[Any, Any], T], shared: Any, task: Any) -> Any:
-        if not self._on_cluster:
-            return (self.executor or self._threads).submit(function, shared, task)
-        if id(shared) not in self._sent:
-            [copy] = self.executor.scatter([shared], broadcast=True, hash=False)
-            self._sent[id(shared)] = shared, copy
-        return self.executor.submit(function, self._sent[id(shared)][1], task, pure=False)
+        if self._cluster:
+            return self._cluster.submit(function, shared, task)
+        if self.executor:
+            return self.executor.submit(function, shared, task)
+        return self._threads.submit(for_same_party(function), shared, task)

@@ -12,6 +12,7 @@ from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.ledger import CAPACITY, Block, Ledger
 from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.stock import STOCK
 from frugalfit.scoring.subsets import Constraints, pack
 
 _TASK_SECONDS = 0.02
@@ -33,7 +34,7 @@ class Task(NamedTuple):
 
 
 def perform(criterion: Criterion, task: Task) -> tuple[np.ndarray, np.ndarray]:
-    # A cluster may repeat a task, and may deliver its arrays read-only.
+    # A cluster may repeat a task, and an executor may deliver its arrays read-only.
     tallies = criterion.blank(len(task.packed)) if task.tallies is None else task.tallies.copy()
     halt = task.halt if task.halt.flags.writeable else task.halt.copy()
     return tallies, criterion.add_rounds(task.packed.copy(), tallies, task.start, task.stop, halt)
@@ -103,13 +104,38 @@ class Scorer:
         return self.pricer(np.stack([block.tallies[row] for block, row in places]), rounds)[1]
 
     def _make(self, subsets: list[int], rounds: int) -> Generator[Block | None, None, None]:
-        """Blocks for these subsets, or None while one is awaited."""
+        """Blocks for these subsets, or None while one is awaited. They come from the common
+        stock where they can, which changes the time taken and nothing else."""
+        if (shelf := STOCK.shelf(self.criterion, rounds)) is None:
+            yield from self._tally(subsets, rounds)
+            return
+        while subsets:
+            size = shelf.size
+            blocks, subsets = shelf.take(subsets)
+            yield from blocks
+            if not subsets:
+                return
+            done = set[int]()
+            with closing(self._tally(subsets, rounds)) as made:
+                for block in made:
+                    if block is not None:
+                        STOCK.add(shelf, block)
+                        done.update(block.subsets)
+                    yield block
+                    # Another search has added some, which may be the very next ones.
+                    if done and shelf.size > size + len(done):
+                        break
+            subsets = [subset for subset in subsets if subset not in done]
+
+    def _tally(self, subsets: list[int], rounds: int) -> Generator[Block | None, None, None]:
         each = self.criterion.seconds(sum(map(int.bit_count, subsets)) / len(subsets), rounds)
         local, halt = self.workers.executor is None, np.zeros(1, np.uint8)
         step = max(int(_TASK_SECONDS * (1 if local else _REMOTE_FACTOR) / each), _TASK_SUBSETS)
         brief = each * len(subsets) < _HANDOVER_SECONDS * (1 if local else _REMOTE_FACTOR)
         if not brief:
-            step = min(step, -(-len(subsets) // self.workers.count))
+            # Equal tasks, and as many for each worker, so that all finish together.
+            waves = -(-len(subsets) // (step * self.workers.count))
+            step = -(-len(subsets) // (waves * self.workers.count))
         plan = list(self._plan(subsets, rounds, step))
         tasks = (self._task(part, places, rounds, halt) for part, places in plan)
         results: Generator[tuple[np.ndarray, np.ndarray] | None, None, None]

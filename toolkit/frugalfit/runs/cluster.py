@@ -1,0 +1,105 @@
+"""Running tasks on a Dask cluster."""
+
+import asyncio
+import logging
+import pickle
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+
+from frugalfit.errors import InputError
+
+try:
+    from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
+except ImportError:
+    raise InputError("A cluster needs Dask. Run: pip install 'frugalfit[cluster]'") from None
+
+_CONNECT_SECONDS = 5
+
+
+class _Parcel(WorkerPlugin):
+    """A job's data. Dask gives a plugin once to each worker, even one that joins later, whereas
+    scattered data is lost with its worker, and is dropped and sent again between tasks."""
+
+    def __init__(self, shared: Any) -> None:
+        self.shared = shared
+
+
+class _Sweeper(SchedulerPlugin):
+    """Removes the parcels of a client that was killed before it could."""
+
+    name, idempotent = "frugalfit-sweeper", True
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        names = [name for name in scheduler.worker_plugins if name.startswith(_prefix(client))]
+        self._sweeping = asyncio.gather(
+            *(scheduler.unregister_worker_plugin(None, name) for name in names)
+        )
+
+
+def _prefix(client: str) -> str:
+    return f"frugalfit-{client}-"
+
+
+def _perform(parcel: str, call: bytes) -> Any:
+    function, task = pickle.loads(call)
+    return function(get_worker().plugins[parcel].shared, task)
+
+
+class Cluster:
+    """One job's use of a Dask client."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._parcels: dict[int, tuple[Any, str]] = {}
+        self.threads = sum(client.nthreads().values())
+
+    def submit(self, function: Callable[[Any, Any], Any], shared: Any, task: Any) -> Any:
+        if id(shared) not in self._parcels:
+            name = _prefix(self._client.id) + uuid4().hex
+            self._parcels[id(shared)] = shared, name
+            self._client.register_plugin(_Sweeper())
+            try:
+                self._client.register_plugin(_Parcel(shared), name)
+            except OSError:  # a worker died in the middle of it
+                self._client.register_plugin(_Parcel(shared), name)
+        # As bytes, or Dask would search the task for futures, and rebuild its tuples.
+        call = cloudpickle.dumps((function, task))
+        key = f"{getattr(function, '__name__', 'task').strip('_')}-{uuid4().hex}"
+        return self._client.submit(_perform, self._parcels[id(shared)][1], call, key=key)
+
+    def close(self) -> None:
+        """Take the job's data off the workers."""
+        while self._parcels and self._client.status == "running":
+            with suppress(OSError):
+                self._client.unregister_worker_plugin(self._parcels.popitem()[1][1])
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A client of the scheduler at this address, whose failures are put in words."""
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give "
+            "the address that it prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    try:
+        if not client.nthreads():
+            raise InputError(
+                f"The scheduler at {address} has no workers. Start some: dask worker {address}"
+            )
+        yield client
+    except (CancelledError, KilledWorker) as error:
+        raise InputError(
+            f"The cluster at {address} lost its scheduler, or one worker after another. See their "
+            "logs, and run the same command again."
+        ) from error
+    finally:
+        client.close()

@@ -1,0 +1,70 @@
+"""Tallies that all of a process's searches may draw on, for data that is no one's secret."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Hashable
+from weakref import WeakSet
+
+import numpy as np
+
+from frugalfit.scoring.criteria import Criterion
+from frugalfit.scoring.ledger import CAPACITY, Block
+
+
+class Shelf:
+    """The blocks of one criterion and one number of rounds."""
+
+    def __init__(self) -> None:
+        self.places: dict[int, tuple[Block, int]] = {}
+        self.size = 0
+
+    def take(self, subsets: list[int]) -> tuple[list[Block], list[int]]:
+        """Blocks of just these subsets, copied only where not wanted whole; and those left."""
+        rows, missing = defaultdict[Block, list[int]](list), []
+        for subset in subsets:
+            if place := self.places.get(subset):
+                rows[place[0]].append(place[1])
+            else:
+                missing.append(subset)
+        return [_part(block, wanted) for block, wanted in rows.items()], missing
+
+
+def _part(block: Block, rows: list[int]) -> Block:
+    if len(rows) == len(block.subsets):
+        return block
+    kept = np.zeros(len(block.subsets), bool)
+    kept[rows] = True
+    return block.only(kept)
+
+
+class Stock:
+    """Holds at most `capacity` tallies, and only those of criteria that were admitted."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity, self._lock = capacity, threading.Lock()
+        self._admitted = WeakSet[Criterion]()
+        self._shelves: dict[Hashable, Shelf] = {}
+
+    def admit(self, criterion: Criterion) -> None:
+        self._admitted.add(criterion)
+
+    def shelf(self, criterion: Criterion, rounds: int) -> Shelf | None:
+        if criterion not in self._admitted:
+            return None
+        with self._lock:
+            key = (criterion.identity, rounds)
+            self._shelves[key] = shelf = self._shelves.pop(key, None) or Shelf()
+            return shelf
+
+    def add(self, shelf: Shelf, block: Block) -> None:
+        """A full shelf takes no more, and the least recently used shelves make room."""
+        with self._lock:
+            if shelf.size + len(block.subsets) > self._capacity:
+                return
+            shelf.places.update({s: (block, row) for row, s in enumerate(block.subsets)})
+            shelf.size += len(block.subsets)
+            while sum(x.size for x in self._shelves.values()) > self._capacity:
+                del self._shelves[next(iter(self._shelves))]
+
+
+STOCK = Stock(2 * CAPACITY)
