@@ -9,7 +9,7 @@ import pandas as pd
 
 from frugalfit.kernels.ranks import lowess
 from frugalfit.models.design import Design, Recipe, risk_of
-from frugalfit.models.resampling import Bootstrap, Refits, Resampling
+from frugalfit.models.resampling import Bootstrap, Folds, Refits, Resampling
 from frugalfit.runs.jobs import Job
 from frugalfit.studies.display import summary_html
 
@@ -72,10 +72,13 @@ def calibration_job(
     design: Design,
     beta: np.ndarray,
     recipe: Recipe,
-    plan: Bootstrap,
+    plan: Bootstrap | Folds,
     workers: int | None,
     executor: Any,
 ) -> Job[Calibration]:
+    if isinstance(plan, Folds):
+        resampling = Resampling(design, recipe, plan, _out_of_fold)
+        return resampling.job(partial(_pooled, design.y), workers, executor)
     apparent = calibration_of(design.matrix @ beta, design.y)
     measure = partial(_optimism, apparent.curve["predicted"].to_numpy())
     resampling = Resampling(design, recipe, plan, measure)
@@ -106,3 +109,14 @@ def _corrected(apparent: Calibration, refits: Refits) -> Calibration:
         failed=refits.failed,
         finished=refits.finished,
     )
+
+
+def _out_of_fold(design: Design, betas: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.ndarray:
+    return np.where(test > 0, betas @ design.matrix.T, np.nan)
+
+
+def _pooled(y: np.ndarray, refits: Refits) -> Calibration:
+    """One curve for all folds, since a fold alone has too few rows to smooth."""
+    folds, rows = np.nonzero(~np.isnan(refits.measures))
+    pooled = calibration_of(refits.measures[folds, rows], y[rows])
+    return replace(pooled, failed=refits.failed, finished=refits.finished)

@@ -129,5 +129,5 @@ class EntryModel(Model):
     @cached_property
     def path(self) -> Path[Model]:
         """Every step, with the columns entered, df, aic, aicc and bic."""
-        truth = penalize(self.study).fitted
+        truth = penalize(self.study, progress=False).fitted
         return Path("Entry in a fixed order", self.design, self._models, self._details, truth)

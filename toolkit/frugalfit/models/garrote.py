@@ -9,7 +9,7 @@ from frugalfit.models.penalized import FixedPenalty, penalize
 from frugalfit.models.penalties import Penalty
 from frugalfit.models.resampling import Rows
 from frugalfit.models.sparse import Problem, SparseModel, SparseRecipe
-from frugalfit.models.tuning import ROUGHLY, Tuning
+from frugalfit.models.tuning import Tuning
 from frugalfit.studies.study import Study
 
 
@@ -29,7 +29,7 @@ def garrote(
     `initial` is that fit's penalty, as in `penalize`: 0 gives Breiman's own form, which needs
     maximum likelihood to exist.
     """
-    first = penalize(study, initial)
+    first = penalize(study, initial, seed=seed, progress=progress)
     model = SparseModel.fit(
         "Non-negative garrote",
         first.design,
@@ -67,6 +67,6 @@ class _Retuned:
     garrote: SparseRecipe
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        amounts, fit, _ = self.tuning.choose(design, weights, ROUGHLY)
+        amounts, fit, *_ = self.tuning.choose(design, weights)
         initial = FixedPenalty(self.tuning.penalties.matrix(amounts), Anchor(design, fit, weights))
         return replace(self.garrote, pose=_Garrote(initial))(design, weights)

@@ -128,15 +128,16 @@ class Model:
         workers: int | None = None,
         executor: Any = None,
     ) -> Job[pd.DataFrame]:
-        design, recipe = self.design, self.recipe if rechoose else self.settled
-        plan = Bootstrap(design, resamples, seed) if folds is None else Folds(design, folds, seed)
-        return validation_job(design, self.beta, recipe, plan, workers, executor)
+        recipe = self.recipe if rechoose else self.settled
+        plan = self._plan(resamples, folds, seed)
+        return validation_job(self.design, self.beta, recipe, plan, workers, executor)
 
     def calibration(
         self,
         resamples: Rows = 200,
         seed: int = 0,
         *,
+        folds: Rows | None = None,
         test: TableSource | None = None,
         rechoose: bool = True,
         workers: int | None = None,
@@ -145,15 +146,16 @@ class Model:
     ) -> Calibration:
         """Observed against predicted risk: corrected by the bootstrap, or on a `test` table.
 
+        `folds` gives one curve of the risks that each row got while it was left out.
         `resamples=0` gives the apparent curve alone, at once.
         """
         if test is not None:
             matrix, y = self.design.held_out(test)
             return calibration_of(self.log_odds(matrix) + self.study.log_odds_shift, y)
-        if isinstance(resamples, int) and resamples == 0:
+        if folds is None and isinstance(resamples, int) and resamples == 0:
             return calibration_of(self.log_odds(self.design.matrix), self.design.y)
         job = self.calibration_job(
-            resamples, seed, rechoose=rechoose, workers=workers, executor=executor
+            resamples, seed, folds=folds, rechoose=rechoose, workers=workers, executor=executor
         )
         return drain(job, "Calibrating", progress)
 
@@ -162,15 +164,19 @@ class Model:
         resamples: Rows = 200,
         seed: int = 0,
         *,
+        folds: Rows | None = None,
         rechoose: bool = True,
         workers: int | None = None,
         executor: Any = None,
     ) -> Job[Calibration]:
-        recipe, plan = (
-            self.recipe if rechoose else self.settled,
-            Bootstrap(self.design, resamples, seed),
-        )
+        recipe = self.recipe if rechoose else self.settled
+        plan = self._plan(resamples, folds, seed)
         return calibration_job(self.design, self.beta, recipe, plan, workers, executor)
+
+    def _plan(self, resamples: Rows, folds: Rows | None, seed: int) -> Bootstrap | Folds:
+        if folds is None:
+            return Bootstrap(self.design, resamples, seed)
+        return Folds(self.design, folds, seed)
 
     def _facts(self) -> dict[str, str]:
         return {}

@@ -22,11 +22,12 @@ from frugalfit.models.penalties import (
     criteria,
     grid_amounts,
 )
+from frugalfit.models.penalty_scores import Scorer
 from frugalfit.models.resampling import Rows
 from frugalfit.models.trace import trace_job
 from frugalfit.models.tree import approximate_by_tree
-from frugalfit.models.tuning import CRITERIA, Scorer, TargetDf, Tuning
-from frugalfit.runs.jobs import drain
+from frugalfit.models.tuning import CRITERIA, UNFINISHED, TargetDf, Tuning
+from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import TableSource
 from frugalfit.studies.wording import finite, quoted, suggestion
@@ -47,6 +48,7 @@ def penalize(
     folds: Rows = 10,
     fresh_folds: bool = False,
     seed: int = 0,
+    progress: bool = True,
 ) -> "PenalizedModel":
     """Fit all of a study's candidates with a quadratic penalty.
 
@@ -58,22 +60,57 @@ def penalize(
     `df` asks for that many effective d.f. instead; a dict `penalty` then gives only proportions.
     "cv" maximises Q over `folds`, drawn once or, with `fresh_folds`, for every penalty.
     """
+    job = penalize_job(
+        study,
+        penalty,
+        df=df,
+        grid=grid,
+        by_type=by_type,
+        folds=folds,
+        fresh_folds=fresh_folds,
+        seed=seed,
+    )
+    return drain(job, "Choosing the penalty", progress)
+
+
+def penalize_job(
+    study: Study,
+    penalty: Penalty | str | None = None,
+    *,
+    df: float | None = None,
+    grid: Grid | None = None,
+    by_type: bool = False,
+    folds: Rows = 10,
+    fresh_folds: bool = False,
+    seed: int = 0,
+) -> Job["PenalizedModel"]:
+    """`penalize`, with the best model so far as each snapshot."""
     if penalty is None:
-        penalty = 1.0 if df is not None else "aicc" if study.groups is None else "cv"
+        penalty = 1.0 if df is not None else default_criterion(study)
     _check(penalty, df, grid, by_type)
     design = Design(study)
     penalties = Penalties(design)
     if df is not None:
         target = TargetDf(penalties, amounts_of(penalty), finite(df, "df"))
-        return _model(design, penalties, *target.choose(design), target)
-    if not isinstance(penalty, str):
+        yield Snapshot(_model(design, penalties, *target.choose(design), target), 1.0)
+    elif not isinstance(penalty, str):
         amounts = amounts_of(penalty)
-        return _model(design, penalties, amounts, design.fit(penalty=penalties.matrix(amounts)))
-    choices = None if grid is None else grid_amounts(grid)
-    tuning = Tuning(penalties, penalty, choices, by_type, folds, fresh_folds, seed)
-    amounts, fit, used = tuning.choose(design)
-    notes = () if used == penalty else (SEPARATED.format(criterion=penalty),)
-    return _model(design, penalties, amounts, fit, tuning, notes)
+        fit = design.fit(penalty=penalties.matrix(amounts))
+        yield Snapshot(_model(design, penalties, amounts, fit), 1.0)
+    else:
+        choices = None if grid is None else grid_amounts(grid)
+        tuning, shown = Tuning(penalties, penalty, choices, by_type, folds, fresh_folds, seed), None
+        for snapshot in tuning.job(design):
+            if (choice := snapshot.value) is not shown:
+                notes = (SEPARATED.format(criterion=penalty),) * (choice.criterion != penalty)
+                notes += (UNFINISHED,) * (not choice.finished)
+                model = _model(design, penalties, choice.amounts, choice.fit, tuning, notes)
+                shown = choice
+            yield Snapshot(model, snapshot.fraction)
+
+
+def default_criterion(study: Study) -> str:
+    return "aicc" if study.groups is None else "cv"
 
 
 def _check(penalty: Penalty | str, df: float | None, grid: Grid | None, by_type: bool) -> None:
@@ -172,6 +209,11 @@ class PenalizedModel(Model):
         fit = self.design.fit(penalty=self._penalties.matrix(amounts), start=self.beta)
         return _model(self.design, self._penalties, amounts, fit)
 
+    @cached_property
+    def unpenalised(self) -> "PenalizedModel":
+        """The same model by maximum likelihood."""
+        return _model(self.design, self._penalties, amounts_of(0), self.design.maximum_likelihood)
+
     def trace(
         self,
         penalties: Grid = DEFAULT_GRID,
@@ -187,11 +229,22 @@ class PenalizedModel(Model):
         A dict of lists by type gives every combination, with a column for each type. `folds` adds
         the cross-validated Q; a `test` table adds its deviance, roc_area and brier.
         """
+        job = self.trace_job(penalties, folds=folds, fresh_folds=fresh_folds, seed=seed, test=test)
+        return drain(job, "Tracing the penalty", progress)
+
+    def trace_job(
+        self,
+        penalties: Grid = DEFAULT_GRID,
+        *,
+        folds: Rows | None = None,
+        fresh_folds: bool = False,
+        seed: int = 0,
+        test: TableSource | None = None,
+    ) -> Job[pd.DataFrame]:
         held_out = None if test is None else self.design.held_out(test)
         inner = 10 if folds is None else folds
         scorer = Scorer(self.design, self._penalties, None, inner, fresh_folds, seed)
-        job = trace_job(scorer, grid_amounts(penalties), folds is not None, held_out)
-        return drain(job, "Tracing the penalty", progress)
+        return trace_job(scorer, grid_amounts(penalties), folds is not None, held_out)
 
     def approximate(
         self,

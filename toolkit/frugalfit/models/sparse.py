@@ -17,10 +17,10 @@ from frugalfit.models.path import Path
 from frugalfit.models.penalized import penalize
 from frugalfit.models.penalties import LARGEST
 from frugalfit.models.resampling import Folds, Rows
+from frugalfit.models.tuning import UNFINISHED
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.studies.wording import finite
 
-UNFINISHED = "The search for the penalty is unfinished; a lighter one may be better."
 PATH_LENGTH = 41
 PATH_RANGE = 1e-4
 _HOPELESS = 20.0
@@ -82,14 +82,13 @@ class SparseRecipe:
             penalty = penalties[np.argmin(list(self.deviances(design, weights, penalties)))]
         return Estimate(problem.solve(penalty, _ROUGH))
 
-    def choosing_job(self, design: Design, penalties: np.ndarray) -> Job[tuple[float, bool]]:
-        """The best penalty so far on all rows, and whether the search has ended."""
-        deviances = []
+    def choosing_job(self, design: Design, penalties: np.ndarray) -> Job[tuple[list[float], bool]]:
+        """The deviances so far on all rows, and whether the search has ended."""
+        found: list[float] = []
         for deviance in self.deviances(design, np.ones(design.rows), penalties):
-            deviances.append(deviance)
-            best = float(penalties[np.argmin(deviances)])
-            yield Snapshot((best, False), len(deviances) / (len(penalties) + 1))
-        yield Snapshot((best, True), 1.0)
+            found = [*found, deviance]
+            yield Snapshot((found, False), len(found) / (len(penalties) + 1))
+        yield Snapshot((found, True), 1.0)
 
     def deviances(
         self, design: Design, weights: np.ndarray, penalties: np.ndarray
@@ -115,6 +114,7 @@ class SparseModel(Model):
 
     settled: SparseRecipe
     penalty: float
+    _deviances: list[float] | None
 
     @classmethod
     def fit(
@@ -134,11 +134,11 @@ class SparseModel(Model):
             SparseRecipe(pose, Folds(design, folds, seed), given),
             pose(design, np.ones(design.rows)),
         )
-        finished = True
+        deviances, finished = None, True
         if given is None:
-            given, finished = drain(
-                recipe.choosing_job(design, problem.penalties()), title, progress
-            )
+            penalties = problem.penalties()
+            deviances, finished = drain(recipe.choosing_job(design, penalties), title, progress)
+            given = float(penalties[np.argmin(deviances)])
         return cls(
             title=title,
             design=design,
@@ -147,6 +147,7 @@ class SparseModel(Model):
             settled=replace(recipe, penalty=given),
             notes=() if finished else (UNFINISHED,),
             penalty=given,
+            _deviances=deviances,
         )
 
     @cached_property
@@ -163,9 +164,16 @@ class SparseModel(Model):
             models.append(
                 Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
             )
-        deviances = pd.Series(self.settled.deviances(design, ones, penalties))
+        job = self.settled.choosing_job(design, penalties)
+        deviances = pd.Series(self._deviances or drain(job, f"{self.title} path")[0])
         details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=deviances)
-        return Path(f"{self.title} path", design, models, details, penalize(self.study).fitted)
+        return Path(
+            f"{self.title} path",
+            design,
+            models,
+            details,
+            penalize(self.study, progress=False).fitted,
+        )
 
     def _facts(self) -> dict[str, str]:
         return {"Penalty": f"{self.penalty:.4g}"}

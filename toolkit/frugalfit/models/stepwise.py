@@ -178,7 +178,7 @@ class StepwiseModel(Model):
             _refitted(self.design, replace(self.recipe, steps=count), self._deletions[:count])
             for count in range(len(self._deletions) + 1)
         ]
-        truth = penalize(self.study).fitted
+        truth = penalize(self.study, progress=False).fitted
         return Path("Backward stepwise", self.design, models, self._details(), truth)
 
     def _details(self) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from frugalfit.models.indexes import accuracy
 from frugalfit.models.penalties import TYPES
-from frugalfit.models.tuning import Scorer
+from frugalfit.models.penalty_scores import Scorer
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 
 

@@ -3,76 +3,42 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq, minimize, minimize_scalar
 
 from frugalfit.errors import InputError
-from frugalfit.models.design import Design, Estimate, df_by_column
-from frugalfit.models.indexes import log_likelihoods, quality
+from frugalfit.models.design import Design, Estimate
 from frugalfit.models.logistic import Fit
-from frugalfit.models.penalties import TYPES, Criteria, Penalties, criteria
-from frugalfit.models.resampling import Folds, Rows
+from frugalfit.models.penalties import TYPES, Penalties
+from frugalfit.models.penalty_scores import Scorer
+from frugalfit.models.resampling import Rows
+from frugalfit.runs.jobs import Job, Pace, Snapshot
 
 CRITERIA = ("aicc", "aic", "bic", "cv")
 LIGHTEST = 0.5
 """The lowest rung of the search. A lighter penalty needs maximum likelihood to exist."""
-ROUGHLY = 0.02
-"""The relative precision of a penalty that is enough inside a resample."""
+UNFINISHED = "The search for the penalty is unfinished; another may be better."
+_PRECISELY, _ROUGHLY = 1e-4, 0.02
+"""The relative precision of a chosen penalty: on all rows, and inside a resample."""
+_USUAL_TRIALS = 18
 _RUNG = 4.0
 _HOPELESS = 10.0
 """A fall from the best score, on the chi-square scale, that ends the search for lighter ones."""
 
 
-class Scorer:
-    """Fits one weighted sample at many penalties, each fit starting from the one before."""
+class Choice(NamedTuple):
+    """The penalty for each type of term, its fit, and the criterion that chose it."""
 
-    def __init__(
-        self,
-        design: Design,
-        penalties: Penalties,
-        weights: np.ndarray | None = None,
-        folds: Rows = 10,
-        fresh_folds: bool = False,
-        seed: int = 0,
-    ) -> None:
-        self.design, self.penalties = design, penalties
-        self._weights = np.ones(design.rows) if weights is None else weights
-        self.rows, self._null = self._weights.sum(), design.null_log_likelihood(weights)
-        self._folds, self._fresh_folds, self._seed = folds, fresh_folds, seed
-        self._splits: list[tuple[np.ndarray, np.ndarray]] = []
-        self._start: np.ndarray | None = None
+    amounts: np.ndarray
+    fit: Fit
+    criterion: str
+    finished: bool = True
 
-    def fit(self, amounts: np.ndarray, polish: bool = False) -> tuple[Fit, Criteria]:
-        matrix = self.penalties.matrix(amounts)
-        fit = self.design.fit(self._weights, penalty=matrix, start=self._start)
-        if polish:
-            fit = self.design.polished(fit, matrix)
-        self._start = None if fit.ridged else fit.coefficients
-        df = float(df_by_column(fit, matrix).sum())
-        return fit, criteria(fit.log_likelihood - self._null, df, self.rows)
 
-    def cross_validated_q(self, amounts: np.ndarray, fit: Fit) -> float:
-        """Q of `fit`, less the mean amount by which training folds beat test folds."""
-        design, matrix = self.design, self.penalties.matrix(amounts)
-        if self._fresh_folds or not self._splits:
-            self._splits = Folds(design, self._folds, self._seed).within(design, self._weights)
-            self._seed += 1
-        optimism = 0.0
-        for training, test in self._splits:
-            beta = design.fit(training, penalty=matrix, start=fit.coefficients).coefficients
-            rowwise = log_likelihoods(design.matrix @ beta, design.y)
-            optimism += quality(rowwise, design.y, training) - quality(rowwise, design.y, test)
-        apparent = (2 * (fit.log_likelihood - self._null) + 1) / self.rows
-        return float(apparent - optimism / max(len(self._splits), 1))
-
-    def score(self, criterion: str, amounts: np.ndarray) -> float:
-        """On the chi-square scale, and finite."""
-        fit, scores = self.fit(amounts)
-        if criterion == "cv":
-            return self.rows * self.cross_validated_q(amounts, fit)
-        # With separation the effective d.f. melt away, and a perfect fit would seem the best.
-        return max(getattr(scores, criterion), -1e12) if not fit.ridged else -1e12
+class _SnapshotDueError(Exception):
+    """Breaks out of scipy's optimisers, which cannot pause."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,22 +54,54 @@ class Tuning:
     seed: int
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        fit = self.choose(design, weights, precision=ROUGHLY)[1]
+        fit = self.choose(design, weights).fit
         return Estimate(fit.coefficients, fit.ridged)
 
-    def choose(
-        self, design: Design, weights: np.ndarray | None = None, precision: float = 1e-4
-    ) -> tuple[np.ndarray, Fit, str]:
-        """The penalty for each type of term, its fit, and the criterion that chose it."""
+    def choose(self, design: Design, weights: np.ndarray) -> Choice:
+        """On a resample, where a rough penalty is enough."""
         scorer = Scorer(design, self.penalties, weights, self.folds, self.fresh_folds, self.seed)
-        criterion, same = self.criterion, np.ones(len(TYPES))
+        return self._search(scorer, weights, lambda *trial: scorer.score(*trial)[0], _ROUGHLY)
+
+    def job(self, design: Design) -> Job[Choice]:
+        """On all rows. After each snapshot the search is replayed through the scores so far."""
+        scorer = Scorer(design, self.penalties, None, self.folds, self.fresh_folds, self.seed)
+        scores: dict[tuple[str, bytes], float] = {}
+        leaders: dict[str, tuple[float, Choice]] = {}
+        pace, usual = Pace(), _USUAL_TRIALS * (1 + 3 * self.by_type)
+
+        def score(criterion: str, amounts: np.ndarray) -> float:
+            if (key := (criterion, amounts.tobytes())) not in scores:
+                scores[key], fit = scorer.score(criterion, amounts)
+                if criterion not in leaders or scores[key] > leaders[criterion][0]:
+                    leaders[criterion] = scores[key], Choice(amounts, fit, criterion, False)
+                if pace.due():
+                    raise _SnapshotDueError
+            return scores[key]
+
+        while True:
+            try:
+                choice = self._search(scorer, None, score, _PRECISELY)
+                break
+            except _SnapshotDueError:
+                expected = max(usual if self.grid is None else len(self.grid), len(scores) + 1)
+                yield Snapshot(next(reversed(leaders.values()))[1], len(scores) / expected)
+        yield Snapshot(choice, 1.0)
+
+    def _search(
+        self,
+        scorer: Scorer,
+        weights: np.ndarray | None,
+        score_by: Callable[[str, np.ndarray], float],
+        precision: float,
+    ) -> Choice:
+        design, criterion = scorer.design, self.criterion
 
         def score(amounts: np.ndarray) -> float:
-            return scorer.score(criterion, amounts)
+            return score_by(criterion, amounts)
 
         if self.grid is not None:
             amounts = max(self.grid, key=score)
-            return amounts, scorer.fit(amounts)[0], criterion
+            return Choice(amounts, scorer.fit(amounts)[0], criterion)
         best, lightest = _best_rung(score, scorer.rows), 0.0
         if best <= LIGHTEST * _RUNG:
             plain = design.maximum_likelihood if weights is None else design.fit(weights)
@@ -111,10 +109,10 @@ class Tuning:
             if criterion != "cv" and design.is_separated(plain, weights):
                 criterion = "cv"
                 best = _best_rung(score, scorer.rows)
-        amounts = same * _refine(score, best, lightest, precision)
+        amounts = np.full(len(TYPES), _refine(score, best, lightest, precision))
         if self.by_type:
             amounts = _refine_by_type(score, amounts, np.unique(self.penalties.types), scorer.rows)
-        return amounts, scorer.fit(amounts)[0], criterion
+        return Choice(amounts, scorer.fit(amounts)[0], criterion)
 
 
 def _heaviest(rows: float) -> float:
