@@ -16,6 +16,17 @@ from frugalfit.studies.study import Study
 from frugalfit.studies.wording import counted, suggestion
 
 _EQUAL_SPENDING = 0.02
+_MOST_LEVELS, _RANGES = 6, 3
+
+
+def _levels(values: pd.Series) -> pd.Series:
+    if values.nunique() <= _MOST_LEVELS or not pd.api.types.is_numeric_dtype(values):
+        return values
+    ranges = pd.qcut(values, _RANGES, duplicates="drop").cat.remove_unused_categories()
+    ends = values.groupby(ranges, observed=True).agg(["min", "max"]).to_numpy()
+    return ranges.cat.rename_categories(
+        [f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in ends]
+    )
 
 
 class RunRecord(NamedTuple):
@@ -96,30 +107,29 @@ class Comparison:
             missed=("missed", "median"),
         )
 
+    def inputs(self, method: str) -> pd.DataFrame:
+        """The inputs that vary among one method's settings, indexed by position in `settings`."""
+        title = self._title(method)
+        values = {i: x.settings() for i, x in enumerate(self.settings) if x.title == title}
+        inputs = pd.DataFrame(list(values.values()), index=list(values))
+        return inputs.loc[:, inputs.astype(str).nunique(dropna=False) > 1]
+
     def table(self, method: str) -> pd.DataFrame:
         """Tables 3, 4, 5 and 7: one method's settings, best first, with a column for each input
         that varies."""
-        title = self._title(method)
-        rows = self.ranking[self.ranking["method"] == title]
-        inputs = pd.DataFrame.from_dict(
-            {
-                i: setting.settings()
-                for i, setting in enumerate(self.settings)
-                if setting.title == title
-            },
-            orient="index",
-        )
-        varied = inputs.loc[rows.index, inputs.astype(str).nunique(dropna=False) > 1]
-        return pd.concat([varied, rows.drop(columns=["method", "settings"])], axis=1)
+        rows = self.ranking[self.ranking["method"] == self._title(method)]
+        scores = rows.drop(columns=["method", "settings"])
+        return pd.concat([self.inputs(method).loc[rows.index], scores], axis=1)
 
     def effects(self, method: str) -> pd.DataFrame:
-        """The mean adjusted p20 of one method's settings, at each value of each input."""
-        table = self.table(method)
-        inputs = table.columns[: table.columns.get_loc("runs")]
+        """The mean adjusted p20 of one method's settings, at each value of each input. An input
+        with more than six numbers has them grouped into ranges."""
+        inputs = self.inputs(method)
+        scores = self.ranking["adjusted"].reindex(inputs.index)
         rows = [
-            (name, value, len(part), part.mean(), part.sem())
+            (name, value, part.count(), part.mean(), part.sem())
             for name in inputs
-            for value, part in table["adjusted"].groupby(table[name], dropna=False)
+            for value, part in scores.groupby(_levels(inputs[name]), dropna=False, observed=True)
         ]
         return pd.DataFrame(rows, columns=["input", "value", "settings", "p20", "se"])
 

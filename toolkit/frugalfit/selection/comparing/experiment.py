@@ -22,6 +22,7 @@ from frugalfit.selection.search import with_criterion
 from frugalfit.studies.splits import whole_number
 from frugalfit.studies.study import Study
 
+TRUTH_SPLITS = 501
 _RUNS_IN_A_TASK = 4
 _KNOWN_MODELS = 200
 
@@ -32,7 +33,7 @@ def compare(
     *,
     runs: int | None = None,
     evaluations: int = 3000,
-    truth_splits: int = 501,
+    truth_splits: int = TRUTH_SPLITS,
     seed: int = 0,
     criterion: str | None = "crossval",
     workers: int | None = None,
@@ -65,7 +66,7 @@ def compare_job(
     settings: str | Iterable[Optimizer | str] = "quick",
     runs: int | None = None,
     evaluations: int = 3000,
-    truth_splits: int = 501,
+    truth_splits: int = TRUTH_SPLITS,
     seed: int = 0,
     workers: int | None = None,
     executor: Any = None,

@@ -12,7 +12,7 @@ from frugalfit.runs.workers import Workers
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.selection.comparing.arena import Arena
 from frugalfit.selection.enumeration import SCREEN_SUBSETS, Screening
-from frugalfit.selection.feasible import census
+from frugalfit.selection.feasible import Census, census
 from frugalfit.selection.optimizers.base import Optimizer, Request
 from frugalfit.selection.ranking import Ranking
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -20,6 +20,7 @@ from frugalfit.selection.recipe import OPTIMIZERS
 _PROXY_MODELS = 3000
 _PROXY_BUDGETS = 10
 _SHORTLIST_ROUNDS = 4
+_SCREEN_SURVIVORS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,18 @@ class Truth:
                 row[f"share{suffix}"] = sizes.size / len(self.utilities)
             rows[method] = row
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+
+def truth_work(arena: Arena, subsets: Census) -> tuple[float, int]:
+    """Roughly what `find_truth` takes: seconds of scoring, and long runs in units of a budget."""
+    judge, size = arena.judge, subsets.mean_size
+    if subsets.subsets <= SCREEN_SUBSETS:
+        brief, full, budgets = subsets.subsets, _SCREEN_SURVIVORS, 0
+    else:
+        brief, full = len(OPTIMIZERS) * _PROXY_MODELS, _PROXY_MODELS
+        size, budgets = size / 2, len(OPTIMIZERS) * _PROXY_BUDGETS  # good models are small
+    shortlisting = brief * judge.seconds(size, _SHORTLIST_ROUNDS)
+    return shortlisting + min(full, brief) * judge.seconds(size, judge.rounds), budgets
 
 
 def find_truth(

@@ -1,0 +1,60 @@
+"""The Optimizers page: a race, the comparison study, and one run stepped through."""
+
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+
+from frugalfit.dashboard.fields import Field
+from frugalfit.dashboard.look import html, stack, tag
+from frugalfit.dashboard.optimizers.comparing import Comparing
+from frugalfit.dashboard.optimizers.part import Part
+from frugalfit.dashboard.optimizers.racing import Racing
+from frugalfit.dashboard.optimizers.settings import Settings
+from frugalfit.dashboard.optimizers.stepping import Stepping
+from frugalfit.dashboard.view import Page
+
+_PARTS = {"race": Racing, "compare": Comparing, "step": Stepping}
+_CRITERION = (
+    "This page always scores models by cross-validation, as Fouskakis and Draper (2008) did, "
+    "whatever the study’s own criterion."
+)
+
+
+class OptimizersPage(Page, Settings):
+    """`part` is "race", "compare" or "step", and `current.result` is what that part shows."""
+
+    def build(self) -> list[Any]:
+        self.parts: dict[str, Part] = {}
+        """Each is built on its first visit."""
+        switch = pmui.RadioButtonGroup(
+            options=self.param.part.get_range(), size="small", margin=0, sx={"whiteSpace": "nowrap"}
+        )
+        self._switch = Field(
+            self.state, switch, lambda: self.part, lambda part: setattr(self, "part", part)
+        )
+        self._main = stack()
+        self._update()
+        self.state.param.watch(self._update, ["study", "optimizer"], precedence=1)
+        names = [name for name in Settings.param if name != "name"]
+        self.param.watch(self._update, ["shown", *names], precedence=1)
+        note = html(tag("p", _CRITERION, "caption"), align="center")
+        return [
+            pn.Row(switch, note, sizing_mode="stretch_width", styles={"gap": "16px"}),
+            self._main,
+        ]
+
+    @property
+    def current(self) -> Part:
+        return self.parts[self.part]
+
+    @param.depends("stepped.param", watch=True)
+    def _update(self, *_: Any) -> None:
+        if self.part not in self.parts:
+            self.parts[self.part] = _PARTS[self.part](self.state, self)
+        self._switch.refresh()
+        for name, part in self.parts.items():
+            part.update(shown=self.shown and name == self.part)
+        if self._main.objects != [self.current.layout]:
+            self._main.objects = [self.current.layout]

@@ -1,0 +1,108 @@
+"""What the page's three parts share: a job whose result belongs to one question."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import panel as pn
+
+from frugalfit.dashboard.background import Background
+from frugalfit.dashboard.fields import Field, parameter_field
+from frugalfit.dashboard.look import stack, veil
+from frugalfit.dashboard.optimizers.settings import Settings
+from frugalfit.dashboard.progress import RunBar
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.view import View
+from frugalfit.runs.jobs import Job
+from frugalfit.selection.search import with_criterion
+from frugalfit.studies.study import Study
+
+
+def problem_of(study: Study) -> Hashable:
+    """Equal for two studies on which every optimizer would do the same."""
+    costs = study.costs
+    prices = (costs.prices.tobytes(), costs.fees.tobytes(), costs.fee_of.tobytes())
+    return study.fingerprint, prices, study.payoffs, study.required, study.excluded, study.max_cost
+
+
+def controls(*items: Any) -> pn.Row:
+    styles = {"gap": "12px", "flex-wrap": "wrap", "align-items": "center"}
+    return pn.Row(*items, sizing_mode="stretch_width", margin=(8, 0, 0, 0), styles=styles)
+
+
+class Part(View):
+    """Runs by itself while on show, whenever the question has changed."""
+
+    def __init__(self, state: State, settings: Settings) -> None:
+        super().__init__(state)
+        self.settings, self.job, self.shown = settings, Background(), False
+        self.fields: dict[str, Field] = {}
+        self.results = stack()
+        self._asked: Hashable = None
+        self.run_bar = RunBar(self.job, self.start, lambda: self.status() if self.shown else "")
+        self.layout = stack(self.build(), self.results)
+        self.job.param.watch(lambda *_: self._redraw(), ["value", "running"])
+
+    def build(self) -> pn.Column:
+        """Fill `results`, and return the card of controls that stands above them."""
+        raise NotImplementedError
+
+    def inputs(self) -> Hashable:
+        """What the result depends on, beside the study."""
+        raise NotImplementedError
+
+    def work(self) -> Job[Any]:
+        raise NotImplementedError
+
+    def status(self) -> str:
+        raise NotImplementedError
+
+    def draw(self, result: Any) -> None:
+        raise NotImplementedError
+
+    @property
+    def study(self) -> Study:
+        return with_criterion(self.state.study, "crossval")
+
+    @property
+    def current(self) -> bool:
+        """Whether the last run was for the study and the settings as they now are."""
+        return self._asked == (problem_of(self.state.study), self.inputs())
+
+    @property
+    def result(self) -> Any:
+        """What the run has found, or None if that is nothing or is out of date."""
+        return self.job.value if self.current else None
+
+    def field(self, name: str, width: int = 140) -> Field:
+        tied = (partial(act, self.settings, name) for act in (getattr, setattr))
+        field = self.fields[name] = parameter_field(self.state, self.settings.param[name], *tied)
+        field.widget.param.update(sizing_mode=None, width=width)
+        return field
+
+    def start(self) -> None:
+        self.job.discard()
+        self._asked = (problem_of(self.state.study), self.inputs())
+        self.job.start(self.work())
+
+    def update(self, shown: bool) -> None:
+        """Take in any change to the study or the settings."""
+        self.shown = shown
+        for field in self.fields.values():
+            field.refresh()
+        self.steer()
+        self._redraw()
+
+    def steer(self) -> None:
+        if self.shown and not self.current:
+            self.start()
+        elif not self.shown and self.job.running:
+            self._asked = None
+            self.job.discard()
+
+    def _redraw(self) -> None:
+        if self.shown:
+            if (result := self.result) is not None:
+                self.draw(result)
+            veil(self.results, stale=result is None)
+            self.run_bar.refresh()

@@ -1,0 +1,91 @@
+"""All the methods side by side, on one budget."""
+
+from collections.abc import Hashable
+
+import pandas as pd
+import panel as pn
+
+from frugalfit.dashboard.look import card, html, tag
+from frugalfit.dashboard.optimizers.part import Part, controls
+from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.tables import Column, Markup, Table, one_line
+from frugalfit.dashboard.words import amount, with_unit
+from frugalfit.plots.optimizers import contest, contest_table, method_colour
+from frugalfit.plots.style import variable_list
+from frugalfit.runs.jobs import Job
+from frugalfit.selection.comparing.watching import contest_job
+from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.recipe import OPTIMIZERS
+
+
+def method_cell(title: str) -> Markup:
+    return Markup(f'<span style="color:{method_colour(title)}">●</span> {one_line(title)}')
+
+
+class Racing(Part):
+    def build(self) -> pn.Column:
+        self.picture = Picture(
+            "Each method’s leading model",
+            "Higher and sooner is better. Leaders are judged on splits that no method sees, so a "
+            "line falls when its method is misled.",
+        )
+        self.standings = Table(
+            "Standings",
+            "Each method’s leader, and the evaluation since which it has led. Gaps can be luck.",
+            "race",
+        )
+        self.results.objects = [card(self.picture, min_height=385), card(self.standings)]
+        about = (
+            "The default method, Race, and the paper’s four search on the same budget. An "
+            "evaluation scores one model on one split of the rows."
+        )
+        fields = (self.field("race_evaluations"), self.field("race_seed", 90))
+        return card(html(tag("p", about)), controls(*fields, self.run_bar))
+
+    def entrants(self) -> list[Optimizer]:
+        """Each method at its defaults, but the Select page's with its own settings."""
+        entrants = {kind.title: kind() for kind in OPTIMIZERS.values()}
+        if own := self.state.optimizer:
+            entrants[own.title] = own.copy()
+        return list(entrants.values())
+
+    def inputs(self) -> Hashable:
+        return repr(self.entrants()), self.settings.race_evaluations, self.settings.race_seed
+
+    def work(self) -> Job[pd.DataFrame]:
+        settings = self.settings
+        return contest_job(
+            self.study, self.entrants(), settings.race_evaluations, settings.race_seed
+        )
+
+    @property
+    def result(self) -> pd.DataFrame | None:
+        laps = super().result
+        return None if laps is None or laps.empty else laps
+
+    def status(self) -> str:
+        if self.job.running:
+            return "Racing…"
+        if self.job.fraction < 1 or self.result is None:
+            return "Stopped before the finish. Press Run to race again."
+        first, own = contest_table(self.result).iloc[0], self.state.optimizer
+        tuned = f" {own.title} has the Select page’s settings." if own and own.settings() else ""
+        return (
+            f"Finished. {first['method']} ends highest, with a leader found by evaluation "
+            f"{first['since']:,}.{tuned}"
+        )
+
+    def draw(self, result: pd.DataFrame) -> None:
+        study, table = self.state.study, contest_table(result)
+        drawing = contest(result, study, self.settings.race_evaluations).opts(height=310)
+        self.picture.show(drawing, (study.currency, *result["method"].unique()))
+        self.standings.show(
+            table,
+            [
+                Column("method", "Method", method_cell, 170, "left"),
+                Column("variables", "Leader", lambda x: one_line(variable_list(x)), align="left"),
+                Column("utility", with_unit("Utility", study), amount, 96),
+                Column("behind", with_unit("Behind", study), amount, 96),
+                Column("since", "Since", "{:,}".format, 70),
+            ],
+        )

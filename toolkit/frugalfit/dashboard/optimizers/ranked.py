@@ -1,0 +1,158 @@
+"""The tables of a comparison study."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import pandas as pd
+import panel as pn
+
+from frugalfit.dashboard.fields import Field
+from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, tag
+from frugalfit.dashboard.optimizers.racing import method_cell
+from frugalfit.dashboard.optimizers.settings import Settings
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.tables import Column, Table, share_bar, wrapped
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.words import amount, with_unit
+from frugalfit.plots.optimizers import setting_words
+from frugalfit.selection.comparing.comparison import Comparison
+from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.recipe import OPTIMIZERS
+
+
+@lru_cache(maxsize=2048)
+def _in_words(optimizer: Optimizer, names: tuple[str, ...]) -> str:
+    labels = (type(optimizer).param[name].label for name in names)
+    parts = (
+        f"{label if label.isupper() else label.lower()} {setting_words(getattr(optimizer, name))}"
+        for name, label in zip(names, labels, strict=True)
+    )
+    return ", ".join(parts) or "nothing to set"
+
+
+def _figure(pattern: str) -> Callable[[float], str]:
+    return lambda number: "" if math.isnan(number) else format(number, pattern)
+
+
+def _score_bar(share: float) -> str:
+    return "" if math.isnan(share) else share_bar(share)
+
+
+class RankedSettings(View):
+    """Every setting, best first. A click makes one the Select page's optimizer."""
+
+    def __init__(self, state: State, settings: Settings, which: Field) -> None:
+        super().__init__(state)
+        self._settings, self._inputs = settings, dict[str, tuple[str, ...]]()
+        self._optimizers: tuple[Optimizer, ...] = ()
+        self.table = Table(
+            "Settings, best first",
+            "Click a row to use it on the Select page. Missed: how far a run’s first model falls "
+            "short of the true best.",
+            "settings",
+            on_click=self.adopt,
+            page_size=10,
+        )
+        self.adopted = html(align="center", styles=VEILABLE)
+        footer = pn.Row(which, self.adopted, sizing_mode="stretch_width", styles={"gap": "16px"})
+        self.layout = card(self.table, footer)
+
+    def adopt(self, row: int) -> None:
+        if row < len(self.table.frame):
+            self.state.optimizer = self._optimizers[self.table.frame.index[row]].copy()
+
+    def show(self, comparison: Comparison) -> None:
+        if comparison.settings is not self._optimizers:
+            self._optimizers = comparison.settings
+            self._names = [repr(optimizer) for optimizer in comparison.settings]
+            titles = {optimizer.title for optimizer in comparison.settings}
+            self._inputs = {title: tuple(comparison.inputs(title)) for title in titles}
+        frame, naming = self._listing(comparison)
+        frame.insert(0, "rank", range(1, len(frame) + 1))
+        in_use = repr(self.state.optimizer)
+        used = (frame["settings"] == in_use).to_numpy().nonzero()[0]
+        scores = [
+            Column("adjusted", "p20", _score_bar, 120, "left"),
+            Column("se", "±", _figure(".0%"), 48),
+            Column("missed", with_unit("Missed", self.state.study), amount, 88),
+            Column("runs", "Runs", _figure(".0f"), 50),
+        ]
+        columns = [Column("rank", "#", width=40), *naming, *scores]
+        self.table.show(frame, columns, used[0] if used.size else -1)
+        own, said = self.state.optimizer, ""
+        if in_use in self._names:
+            said = f"The Select page now searches with {own.title}: {self._words(own)}."
+        self.adopted.object = f'<div role="status">{tag("p", said, "name")}</div>' if said else ""
+
+    def _words(self, optimizer: Optimizer) -> str:
+        return _in_words(optimizer, self._inputs[optimizer.title])
+
+    def _listing(self, comparison: Comparison) -> tuple[pd.DataFrame, list[Column]]:
+        """Settings that have yet to run come last, so that the table keeps its size."""
+        ranking, method = comparison.ranking, self._settings.listed
+        waiting = [i for i in range(len(self._optimizers)) if i not in ranking.index]
+        frame = ranking.reindex([*ranking.index, *waiting])
+        frame["settings"] = [self._names[i] for i in frame.index]
+        frame["method"] = [self._optimizers[i].title for i in frame.index]
+        if method == "all":
+            frame.insert(2, "inputs", [self._words(self._optimizers[i]) for i in frame.index])
+            return frame, [
+                Column("method", "Method", method_cell, 160, "left"),
+                Column("inputs", "Settings", wrapped, align="left"),
+            ]
+        kind = OPTIMIZERS[method]
+        inputs = comparison.inputs(method)
+        return frame[frame["method"] == kind.title].join(inputs), [
+            Column(name, kind.param[name].label, setting_words, align="left")
+            for name in self._inputs[kind.title]
+        ]
+
+
+class PapersTables(pn.viewable.Viewer):
+    """Table 10, and Table 9 where the truth came from long runs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.effort = Table(
+            "Where the budget went",
+            "The paper’s Table 10: a run’s visits to models, on one split or round and on more.",
+            "effort",
+        )
+        self.dimensions = Table(
+            "Who found the best models",
+            "The paper’s Table 9: the share that each method’s long run met, and their size.",
+            "dimensions",
+        )
+        self._cards = [(card(self.effort), 420), (card(self.dimensions), 420)]
+        self._layout = side_by_side(*self._cards)
+        self._layout.objects = self._layout.objects[:1]
+
+    def show(self, comparison: Comparison) -> None:
+        method = Column("method", "Method", method_cell, align="left")
+        dimensions = comparison.dimensions().reset_index()
+        self.effort.show(
+            comparison.effort().reset_index(),
+            [
+                method,
+                Column("brief_visits", "Brief visits", _figure(",.0f"), 80),
+                Column("long_visits", "Long visits", _figure(",.0f"), 80),
+                Column("seconds", "CPU seconds", _figure(".2f"), 92),
+            ],
+        )
+        if len(dimensions):
+            self.dimensions.show(
+                dimensions,
+                [
+                    method,
+                    Column("share", "Met", _figure(".0%"), 48),
+                    Column("share_long", "At length", _figure(".0%"), 70),
+                    Column("mean_size", "Variables", _figure(".1f"), 70),
+                    Column("sd_size", "SD", _figure(".1f"), 42),
+                ],
+            )
+        if len(self._layout) != (wanted := 2 if len(dimensions) else 1):
+            self._layout.objects = [item for item, _ in self._cards[:wanted]]
+
+    def __panel__(self) -> pn.Row:
+        return self._layout

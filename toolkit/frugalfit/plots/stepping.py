@@ -1,0 +1,125 @@
+"""Pictures of one run from `ff.step_through`, as it stood after some step."""
+
+from collections.abc import Collection, Sequence
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import AdaptiveTicker, FixedTicker, NumeralTickFormatter
+
+from frugalfit.plots.optimizers import extent
+from frugalfit.plots.style import BLUE, GREY, ORANGE, PLAIN_NUMBERS, per_case, picture, shortened
+from frugalfit.studies.study import Study
+
+_MOST_NAMES, _MOST_MODELS, _RECENT_STEPS = 24, 100, 30
+
+
+def _whole_ticks() -> AdaptiveTicker:
+    return AdaptiveTicker(min_interval=1, num_minor_ticks=0)
+
+
+def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
+    """The utility reported for each proposal up to `step`: solid if accepted, hollow if not, and
+    ringed if made at that step. A line follows the current model, where the method has one."""
+    x, y = steps["step"].to_numpy(float), steps["utility"].to_numpy(float)
+    scored, accepted = np.isfinite(y), steps["accepted"].to_numpy(bool)
+    seen = scored & (x <= step)
+    held = seen & accepted & steps["current"].notna().to_numpy()
+    path = (np.r_[x[held], step], np.r_[y[held], y[held][-1]]) if held.any() else ([], [])
+
+    def dots(chosen: np.ndarray) -> hv.Points:
+        return hv.Points((x[chosen], y[chosen]))
+
+    layers = [
+        extent((1, min(x.max(), step + -step % _RECENT_STEPS)), (y[scored].min(), y[scored].max())),
+        dots(seen & ~accepted).opts(color=GREY, fill_alpha=0, line_alpha=0.8, size=5),
+        hv.Curve(path).opts(color=BLUE, line_width=1.5, interpolation="steps-post"),
+        dots(seen & accepted).opts(color=BLUE, size=6),
+        dots(seen & (x == step)).opts(color=ORANGE, fill_alpha=0, line_width=1.5, size=11),
+    ]
+    return picture(
+        layers,
+        "Step",
+        per_case("Reported utility", study),
+        padding=(0.03, 0.08),
+        xticks=_whole_ticks(),
+        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+    )
+
+
+def temperature(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
+    """An annealing run's temperature, with a dot at `step`."""
+    heated = steps[steps["temperature"].notna()]
+    x, y = heated["step"].to_numpy(float), heated["temperature"].to_numpy(float)
+    layers = [
+        extent((1, steps["step"].max()), (0, y.max(initial=0))),
+        hv.Curve((x, y)).opts(color=GREY, line_dash="dotted", line_width=1.5),
+        hv.Curve((x[x <= step], y[x <= step])).opts(color=BLUE, line_width=2.5),
+        hv.Points((x[x == step], y[x == step])).opts(color=ORANGE, size=11),
+    ]
+    return picture(
+        layers,
+        "Step",
+        per_case("Temperature", study),
+        padding=(0.03, 0.08),
+        xticks=_whole_ticks(),
+        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+    )
+
+
+def tabu_list(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
+    """A column for each of the last 30 steps: the current model's variables are filled, and those
+    on the tabu list are crossed."""
+    first = max(step - _RECENT_STEPS, 0) + 1
+    moves = steps[steps["step"].between(first, step) & steps["tabu"].notna()].drop_duplicates(
+        "step"
+    )
+    places, last = moves["step"].tolist(), min(first + _RECENT_STEPS - 1, steps["step"].max())
+    banned = hv.Points(_cells(study, places, moves["tabu"].tolist()), vdims="variable")
+    size = 8 if len(study.candidates) <= _MOST_NAMES else 4
+    crosses = banned.opts(marker="x", color=ORANGE, line_width=2, size=size)
+    return _grid(study, places, moves["current"].tolist(), (first, last), "Step", crosses)
+
+
+def population(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
+    """A column for each model, with its variables filled: the population after `step`, or that
+    step's proposals if the method keeps none. Only the first 100 are drawn."""
+    rows = steps[steps["step"] == step]
+    members = rows["population"].iloc[0]
+    models = members if isinstance(members, tuple) else rows["variables"].tolist()
+    models = sorted(models[:_MOST_MODELS], key=lambda names: (len(names), names))
+    places = range(1, len(models) + 1)
+    return _grid(study, places, models, (1, len(models)), "Models, from the smallest")
+
+
+def _cells(
+    study: Study, places: Sequence[int], models: Sequence[Collection[str]]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    row = {name: -i for i, name in enumerate(study.candidates)}
+    names = [name for model in models for name in model]
+    x = np.repeat(np.array(places, float), [len(model) for model in models])
+    return x, np.array([row[name] for name in names], float), np.array(names, object)
+
+
+def _grid(
+    study: Study,
+    places: Sequence[int],
+    models: Sequence[Collection[str]],
+    span: tuple[int, int],
+    xlabel: str,
+    *marks: hv.Element,
+) -> hv.Overlay:
+    (x, y, names), count = _cells(study, places, models), len(study.candidates)
+    filled = hv.Rectangles((x - 0.44, y - 0.42, x + 0.44, y + 0.42, names), vdims="variable").opts(
+        color=BLUE, fill_alpha=0.6, line_color=None, hover_tooltips=[("Variable", "@variable")]
+    )
+    labels = [(-i, shortened(name, 20)) for i, name in enumerate(study.candidates)]
+    return picture(
+        [extent((span[0] - 0.5, span[1] + 0.5), (1 - count, 0)), filled, *marks],
+        xlabel,
+        "" if count <= _MOST_NAMES else f"{count} variables: point at one for its name",
+        padding=0.04,
+        xticks=_whole_ticks(),
+        yticks=labels if count <= _MOST_NAMES else FixedTicker(ticks=[]),
+        show_grid=False,
+    )
