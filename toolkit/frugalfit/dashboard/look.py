@@ -66,9 +66,9 @@ def stack(*items: Any, gap: int = 12, **params: Any) -> pn.Column:
     return pn.Column(*items, styles=styles, **usual | params)
 
 
-def card(*items: Any, **params: Any) -> pn.Column:
+def card(*items: Any, gap: int = 8, **params: Any) -> pn.Column:
     edge = {"border": "1px solid #8884", "border-radius": "10px"}
-    return stack(*items, gap=8, styles=edge | {"padding": "14px 16px"}, **params)
+    return stack(*items, gap=gap, styles=edge | {"padding": "14px 16px"}, **params)
 
 
 def side_by_side(*columns: tuple[pn.Column, int], gap: int = 12) -> pn.Row:

@@ -39,6 +39,7 @@ class PayoffsEditor(View):
         super().__init__(state)
         self._draft: dict[str, float] = {}
         """What has been typed for a study that has no payoffs yet."""
+        self._table = state.study.sample.source
         self.fields: dict[str, Field] = {}
         self._break_even = html(margin=(4, 0, 0, 0))
         self.more = Fold("Rewards, and all four amounts", self._build_more)
@@ -84,6 +85,8 @@ class PayoffsEditor(View):
     def _draw(self) -> None:
         study = self.state.study
         labels = _labels(study)
+        if study.sample.source is not self._table:
+            self._table, self._draft = study.sample.source, {}
         for name, field in self.fields.items():
             field.widget.label, field.widget.helper_text = labels[name]
             field.refresh()

@@ -3,8 +3,9 @@
 from typing import Any
 
 import pandas as pd
+import panel as pn
 
-from frugalfit.dashboard.fields import number_field, read_number
+from frugalfit.dashboard.fields import Field, number_field, read_number
 from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.tables import downloadable, grid, one_line
@@ -42,9 +43,34 @@ def _label(name: str, kind: str) -> str:
     return str(one_line(name, kind))
 
 
-def _price_text(price: float) -> str:
+def price_text(price: float) -> str:
     """Cents at least, and every digit that was typed."""
     return f"{price:.2f}" if round(price, 2) == price else f"{price:.12g}"
+
+
+def cap_field(state: State) -> Field:
+    return number_field(
+        state,
+        "",
+        lambda: state.study.max_cost,
+        lambda cap: state.change(max_cost=cap),
+        optional=True,
+        placeholder="No limit",
+    )
+
+
+def refill(table: pn.widgets.Tabulator, cells: dict[str, list[str]]) -> None:
+    """Where the rows have the same names, send only the cells that differ, if any."""
+    old = table.value
+    if old is None or old["name"].tolist() != cells["name"]:
+        table.value = pd.DataFrame(cells, dtype=object)
+        return
+    patches = {
+        column: [(row, new) for row, new in enumerate(texts) if new != old[column].iat[row]]
+        for column, texts in cells.items()
+    }
+    if patches := {column: changes for column, changes in patches.items() if changes}:
+        table.patch(patches)
 
 
 class Prices(View):
@@ -64,14 +90,7 @@ class Prices(View):
             },
         )
         self.grid.on_edit(lambda event: self.edit(event.row, event.column, event.value))
-        self._cap = number_field(
-            state,
-            "",
-            lambda: state.study.max_cost,
-            lambda cap: state.change(max_cost=cap),
-            optional=True,
-            placeholder="No limit",
-        )
+        self._cap = cap_field(state)
         table = downloadable(self._heading, self.grid, "prices", lambda: state.study.costs.table())
         self.layout = stack(self._cap, table, gap=14)
         self.follow(self._draw, "study")
@@ -95,23 +114,16 @@ class Prices(View):
     def _draw(self) -> None:
         study = self.state.study
         self._rows = rows = price_rows(study)
-        self._heading.object = tag("h3", with_unit("Prices per case", study)) + tag(
-            "p", "Click to edit. Shared fees count once.", "caption"
+        hint = (
+            "Click to edit. Shared fees count once." if len(rows) else "Give some on the Data page."
         )
+        title = with_unit("Prices per case", study)
+        self._heading.object = tag("h3", title) + tag("p", hint, "caption")
         self._cap.widget.label = with_unit("Spending limit per case", study)
         self._cap.refresh()
         cells = {
             "name": list(map(_label, rows["name"], rows["kind"])),
-            "price": list(map(_price_text, rows["price"].tolist())),
+            "price": list(map(price_text, rows["price"].tolist())),
             "status": rows["status"].tolist(),
         }
-        old = self.grid.value
-        if old is None or old["name"].tolist() != cells["name"]:
-            self.grid.value = pd.DataFrame(cells, dtype=object)
-            return
-        patches = {
-            column: [(row, new) for row, new in enumerate(texts) if new != old[column].iat[row]]
-            for column, texts in cells.items()
-        }
-        if patches := {column: changes for column, changes in patches.items() if changes}:
-            self.grid.patch(patches)
+        refill(self.grid, cells)

@@ -127,6 +127,8 @@ def _matched(entries: list[Entry], columns: Sequence[str]) -> list[Entry]:
     matched = []
     for entry in entries:
         name = entry.variable if entry.variable in exact else find_name(entry.variable, columns)
+        # A downloaded price list has an apostrophe before any name that would run as a formula.
+        name = name or find_name(entry.variable.removeprefix("'"), columns)
         if name is not None:
             matched.append(entry._replace(variable=name))
         elif not (entry is entries[-1] and entry.place and _is_total(entry.variable)):

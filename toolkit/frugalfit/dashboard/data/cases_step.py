@@ -1,0 +1,125 @@
+"""The last step: the rule's verdict on new cases."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+
+from frugalfit.dashboard.background import Background
+from frugalfit.dashboard.data.desk import Desk, job_of
+from frugalfit.dashboard.data.previews import show_rows
+from frugalfit.dashboard.data.rule_step import ready
+from frugalfit.dashboard.data.rules import Rules
+from frugalfit.dashboard.data.step import Step, heading, in_a_row
+from frugalfit.dashboard.data.transfers import Download, Upload
+from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.tables import Table as Sheet
+from frugalfit.dashboard.words import figures
+from frugalfit.files.predictions import predictions_csv, predictions_xlsx
+from frugalfit.models.rule import Rule
+from frugalfit.studies.tables import Table, read_table
+from frugalfit.studies.wording import named
+
+_SHOWN_ROWS = 100
+
+
+class Scored(NamedTuple):
+    cases: Table
+    predictions: pd.DataFrame
+    first_rows: pd.DataFrame
+    counts: list[tuple[int, str]]
+
+
+def scored(rule: Rule, cases: Table) -> Scored:
+    predictions = rule.predict(cases)
+    head, decisions = predictions.head(_SHOWN_ROWS), predictions["decision"]
+    first = head.assign(risk=head["risk"].round(4))
+    if not first["filled"].any():
+        del first["filled"]
+    for name, column in cases.frame.head(_SHOWN_ROWS).items():
+        if name not in first.columns:
+            first[name] = column
+    counts = [
+        (len(cases), "cases"),
+        *((int((decisions == word).sum()), word) for word in (rule.action, rule.no_action)),
+        (int((predictions["filled"] != "").sum()), "had a blank filled in"),
+    ]
+    return Scored(cases, predictions, first, counts)
+
+
+class CasesStep(Step):
+    follows_result = True
+
+    def __init__(self, desk: Desk, rules: Rules) -> None:
+        super().__init__(desk)
+        self.rules, self.scoring = rules, Background()
+        self.upload = Upload("cases", self._read, self._take)
+        self._cases: Table | None = None
+        self._rule: Rule | None = None
+        self._asked: tuple[Rule | None, Table | None] = (None, None)
+        self._needs, self.summary = html(), html()
+        self.sheet = Sheet(
+            "Risks and decisions",
+            f"The first {_SHOWN_ROWS} cases. The buttons above download them all.",
+            "first_scored_cases",
+            page_size=10,
+        )
+        self.downloads = {
+            kind: Download(
+                self.state,
+                f"All cases ({kind})",
+                f"scored.{kind.lower()}",
+                partial(self._file, write),
+            )
+            for kind, write in [("CSV", predictions_csv), ("xlsx", predictions_xlsx)]
+        }
+        self._results = card(self.sheet)
+        title = heading("Score new cases", "Upload a table, in the same units as the study’s.")
+        self.layout = stack(
+            side_by_side(
+                (card(title, self.upload), 340),
+                (card(self._needs, self.summary, in_a_row(*self.downloads.values())), 460),
+            ),
+            self._results,
+        )
+        self.scoring.param.watch(lambda _: self._draw_scores(), "running")
+
+    def _file(self, write: Callable[[Table, pd.DataFrame], bytes]) -> bytes:
+        return write(*ready(self.scoring.value)[:2])
+
+    def _read(self, content: bytes, name: str) -> Table:
+        cases = read_table(content, name)
+        if rule := self._rule:
+            rule.risk(cases)  # so that a file which cannot be scored displaces none that was
+        return cases
+
+    def _take(self, cases: Table) -> str:
+        self._cases = cases
+        self.draw()
+        return f"Read {cases.name}."
+
+    def draw(self) -> None:
+        self._rule = rule = self.rules.current()
+        needs = self.rules.origin()
+        if rule and rule.variables:
+            needs += f" It needs only {named(rule.variables, 30)}, in any order."
+        self._needs.object = tag("h3", "The rule in use") + tag("p", needs, "caption")
+        if self._asked[0] is not rule or self._asked[1] is not self._cases:
+            self._asked = rule, self._cases
+            if rule is None or self._cases is None:
+                self.scoring.discard()
+            else:
+                self.scoring.start(job_of(scored, rule, self._cases))
+        self._draw_scores()
+
+    def _draw_scores(self) -> None:
+        result, error = self.scoring.value, self.scoring.error
+        for download in self.downloads.values():
+            download.disabled = result is None
+        veil(self._results, stale=result is None)
+        if result is None:
+            self.summary.object = tag("p", f"Not scored. {error}", "error") * bool(error)
+            return
+        self.summary.object = figures((f"{count:,}", label) for count, label in result.counts)
+        show_rows(self.sheet, result.first_rows)

@@ -1,0 +1,95 @@
+"""Ways to make one study from another. None needs a widget, and each may run in a thread."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from frugalfit.errors import InputError
+from frugalfit.studies.costs import Costs
+from frugalfit.studies.price_lists import read_costs
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import Table
+from frugalfit.studies.wording import quoted, spelling_key
+
+
+def unpriced_study(table: Table, outcome: str, event: str | None) -> Study:
+    """No column is a candidate until it has a price, so none is taken to be free."""
+    return Study(table, outcome=outcome, event=event, costs=Costs.of({}))
+
+
+def is_revision(table: Table, study: Study) -> bool:
+    """Whether a table looks like a newer export of the study's own."""
+    before = set(study.sample.source.columns)
+    shared = before.intersection(table.columns)
+    return study.outcome in shared and 2 * len(shared) > max(len(before), len(table.columns))
+
+
+def carried_over(study: Study, table: Table) -> Study:
+    """The study on another table, less whatever concerned columns that this one lacks."""
+    old, kept = study.arguments(), set(table.columns)
+    prices = price_list(study)
+    lists = {x: [y for y in old[x] if y in kept] for x in ("categorical", "required", "excluded")}
+    return study.replace(
+        table=table,
+        costs=prices.select([x for x in prices.variables if x in kept]),
+        knots={x: count for x, count in study.knots.items() if x in kept},
+        interactions=[pair for pair in study.interactions if kept.issuperset(pair)],
+        about="",
+        **lists,
+    )
+
+
+def price_list(study: Study) -> Costs:
+    """Every price that was given, even for a column that turned out to be unusable."""
+    return study.price_list or study.costs
+
+
+def with_prices(study: Study, prices: Mapping[str, float | None]) -> Study:
+    """None takes a price away. A variable keeps its shared fee."""
+    entries = price_list(study).to_data()
+    for name, amount in prices.items():
+        if amount is None:
+            entries.pop(name, None)
+        elif isinstance(entries.get(name), dict):
+            entries[name]["cost"] = amount
+        else:
+            entries[name] = amount
+    return _priced(study, entries)
+
+
+def with_rest_priced(study: Study, amount: float) -> Study:
+    """Identifiers, dates and free text stay without a price."""
+    rest = [name for name, why in study.sample.unused.items() if why.kind == "no price"]
+    return with_prices(study, dict.fromkeys(rest, amount))
+
+
+def with_fee(study: Study, fee: str, amount: float, members: Sequence[str]) -> Study:
+    """These variables alone share the fee; with none, it is gone. Unpriced ones are priced 0."""
+    costs = price_list(study)
+    leaving = fee_members(costs, fee)
+    if not fee.strip():
+        raise InputError("A shared fee needs a name, such as 'blood draw'.")
+    if not members and not leaving:
+        raise InputError(f"The fee {quoted(fee)} covers no variable. Choose those that share it.")
+    own = dict(zip(costs.variables, costs.prices.tolist(), strict=True))
+    entries = costs.to_data() | {name: own[name] for name in leaving}
+    for name in members:
+        entries[name] = {"cost": own.get(name, 0.0), "shared": fee.strip(), "shared_cost": amount}
+    return _priced(study, entries)
+
+
+def fee_members(costs: Costs, fee: str) -> dict[str, float]:
+    """The variables that share a fee, each with the fee's amount."""
+    return {
+        name: entry["shared_cost"]
+        for name, entry in costs.to_data().items()
+        if isinstance(entry, dict) and spelling_key(entry["shared"]) == spelling_key(fee)
+    }
+
+
+def without_variable(study: Study, name: str) -> Study:
+    required = [x for x in study.required if x != name]
+    return study.replace(required=required, excluded=[*study.arguments()["excluded"], name])
+
+
+def _priced(study: Study, entries: Mapping[str, Any]) -> Study:
+    return study.replace(costs=read_costs(entries))

@@ -1,0 +1,171 @@
+"""The second step: which columns are candidates, and what each costs."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.data import edits
+from frugalfit.dashboard.data.desk import Desk
+from frugalfit.dashboard.data.step import INPUT, Step, button, heading, paging
+from frugalfit.dashboard.data.transfers import Upload
+from frugalfit.dashboard.fields import read_number
+from frugalfit.dashboard.look import card, html, side_by_side, stack, tag
+from frugalfit.dashboard.prices import cap_field, price_text, refill
+from frugalfit.dashboard.tables import downloadable, grid, one_line
+from frugalfit.dashboard.words import with_unit
+from frugalfit.studies.costs import Costs
+from frugalfit.studies.price_lists import read_costs
+from frugalfit.studies.study import Study
+from frugalfit.studies.tables import read_table
+from frugalfit.studies.wording import counted, quoted
+
+# A blank price has no text to underline, so the cell itself must look open to typing.
+_BOXES = """.tabulator .tabulator-row .tabulator-cell.tabulator-editable {
+  background: #2b8acb1c; min-height: 26px !important; text-decoration: none }"""
+
+
+def price_sheet(study: Study) -> pd.DataFrame:
+    """A price file with a line for every column that could have one, blank where it has none."""
+    names = [x for x in study.sample.source.columns if x not in (study.outcome, study.groups)]
+    return edits.price_list(study).table().set_index("variable").reindex(names).reset_index()
+
+
+class PricesStep(Step):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.upload = Upload("prices", self._read, self._take)
+        self.grid = grid(
+            titles={"name": "Column", "price": "Price", "fee": "Shared fee", "values": "Values"},
+            widths={"name": "30%", "price": 84, "fee": "26%"},
+            text_align={"price": "right"},
+            header_align={"price": "right"},
+            formatters={key: {"type": "html"} for key in ("name", "fee", "values")},
+            editors=dict.fromkeys(["name", "fee", "values"])
+            | {"price": {"type": "input", "selectContents": True}},
+        )
+        self.grid.stylesheets = [*self.grid.stylesheets, _BOXES]
+        self.grid.on_edit(lambda event: self.set_price(self._names[event.row], event.value))
+        self._names: list[str] = []
+        self._heading = html()
+        self.rest = pmui.TextInput(label="Price for all the rest", **INPUT)
+        self.fee_name = pmui.TextInput(label="Name of the fee", placeholder="blood draw", **INPUT)
+        self.fee_amount = pmui.TextInput(label="Amount of the fee", **INPUT)
+        self.fee_members = pmui.MultiChoice(
+            label="Variables that share it", margin=0, sizing_mode="stretch_width"
+        )
+        self.fee_name.param.watch(lambda _: self._recall_fee(), "value")
+        self.fields = {
+            "currency": self.label_field("currency", "Currency", ""),
+            "max_cost": cap_field(self.state),
+        }
+        sheet = downloadable(
+            self._heading, self.grid, "price_list", lambda: price_sheet(self.state.study)
+        )
+        self.layout = side_by_side((card(sheet), 520), (stack(*self._tools()), 340))
+
+    def _tools(self) -> list[Any]:
+        def pair(first: Any, second: Any, share: int = 100) -> Any:
+            return side_by_side((stack(first), share), (stack(second), 100), gap=10)
+
+        fill = button("Fill the blanks", self.price_rest, sizing_mode="stretch_width", height=36)
+        return [
+            card(pair(*self.fields.values(), 45), pair(self.rest, fill, 150), gap=14),
+            card(
+                heading(
+                    "Or upload the prices",
+                    "A file headed variable and cost, which replaces those here. The CSV button "
+                    "gives you one to fill in.",
+                ),
+                self.upload,
+            ),
+            card(
+                heading(
+                    "Shared fees",
+                    "Paid once, however many of its variables are bought. Type an existing fee’s "
+                    "name to change it; with no variables it is removed.",
+                ),
+                pair(self.fee_name, self.fee_amount),
+                self.fee_members,
+                button("Set the fee", self.set_fee),
+                gap=12,
+            ),
+        ]
+
+    def set_price(self, name: str, typed: Any) -> None:
+        with self.state.reporting():
+            text = str(typed or "").strip()
+            amount = read_number(text, f"The price of {quoted(name)}") if text else None
+            self.desk.edit(partial(edits.with_prices, prices={name: amount}))
+        self.draw()
+
+    def price_rest(self) -> None:
+        with self.state.reporting():
+            amount = read_number(self.rest.value, self.rest.label)
+            self.desk.edit(partial(edits.with_rest_priced, amount=amount))
+
+    def set_fee(self) -> None:
+        with self.state.reporting():
+            fee, members = self.fee_name.value, list(self.fee_members.value)
+            amount = read_number(self.fee_amount.value, self.fee_amount.label) if members else 0.0
+            self.desk.edit(partial(edits.with_fee, fee=fee, amount=amount, members=members))
+
+    def _recall_fee(self) -> None:
+        """Another name starts another fee, unless the last one has yet to be set."""
+        costs = edits.price_list(self.state.study)
+        if members := edits.fee_members(costs, self.fee_name.value):
+            self.fee_amount.value = price_text(next(iter(members.values())))
+            self.fee_members.value = [name for name in members if name in self._names]
+        elif set(self.fee_members.value) <= set(costs.table().dropna()["variable"]):
+            self.fee_members.value = []
+
+    def _read(self, content: bytes, name: str) -> tuple[Costs, str]:
+        return read_costs(read_table(content, name), self.desk.table.columns), name
+
+    def _take(self, read: tuple[Costs, str]) -> str:
+        costs, name = read
+        self.desk.change(costs=costs)
+        return f"Read {counted(len(costs.variables), 'price')} from {name}."
+
+    def draw(self) -> None:
+        study = self.state.study
+        self._heading.object = tag("h3", with_unit("What each column costs per case", study)) + tag(
+            "p",
+            "Type a price and press Tab for the next; 0 is a price. Leave blank any column that is "
+            "not known when you decide.",
+            "caption",
+        )
+        self.fields["max_cost"].widget.label = with_unit("Spending limit per case", study)
+        for field in self.fields.values():
+            field.refresh()
+        if not self.desk.busy:
+            self._draw_sheet(study)
+
+    def _draw_sheet(self, study: Study) -> None:
+        sheet, profiles = price_sheet(study), self.desk.profiles() or {}
+        names = sheet["variable"].tolist()
+        typed = self.grid.value["price"].tolist() if names == self._names else [""] * len(names)
+        if names != self._names:
+            self._names = names
+            self.fee_members.param.update(options=names, value=[])
+        fees = zip(sheet["shared"], sheet["shared_cost"], strict=True)
+        cells = {
+            "name": [str(one_line(x)) for x in names],
+            "price": list(map(_as_typed, sheet["cost"].tolist(), typed)),
+            "fee": ["" if pd.isna(x) else str(one_line(f"{x}: {price_text(y)}")) for x, y in fees],
+            "values": [
+                str(one_line(profiles[x].examples, "muted")) if profiles else "" for x in names
+            ],
+        }
+        self.grid.param.update(**paging(len(names)))
+        refill(self.grid, cells)
+
+
+def _as_typed(amount: float, typed: str) -> str:
+    """Tidying an accepted price would redraw the grid, and close the box being typed in next."""
+    with suppress(TypeError, ValueError):
+        if float(typed) == amount:
+            return typed
+    return "" if pd.isna(amount) else price_text(amount)

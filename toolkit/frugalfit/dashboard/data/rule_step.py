@@ -1,0 +1,148 @@
+"""The fifth step: the rule for use by hand, and the files that carry the work away."""
+
+from html import escape
+from typing import Any, TypeVar
+
+from frugalfit.dashboard.data.desk import Desk
+from frugalfit.dashboard.data.rules import Rules
+from frugalfit.dashboard.data.step import Step, button, heading, in_a_row
+from frugalfit.dashboard.data.transfers import Download
+from frugalfit.dashboard.fold import Fold
+from frugalfit.dashboard.headline import expectation, warnings
+from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.progress import RunBar
+from frugalfit.dashboard.tables import Column, Table, wrapped
+from frugalfit.errors import InputError
+from frugalfit.files.code import Code, show_code
+from frugalfit.files.reporting import report_page
+from frugalfit.models.rule import Rule
+from frugalfit.studies.display import money
+from frugalfit.studies.wording import listed
+
+T = TypeVar("T")
+
+_TITLES = {"item": "What to read off the case", "if_missing": "If missing, use"}
+_CODE_STYLE = (
+    "background:#8881;border-radius:6px;font-size:12px;margin:0;overflow:auto;padding:10px"
+)
+
+
+def ready(thing: T | None) -> T:
+    """For a click that arrives just after a change has made its file out of date."""
+    if thing is None:
+        raise InputError("That file is out of date. Download it when the new result is shown.")
+    return thing
+
+
+def _sentence(rule: Rule) -> str:
+    names = listed([tag("span", name, "name") for name in rule.variables], most=30)
+    cost = f", for {tag('b', money(rule.cost, rule.currency))} a case" * bool(names)
+    return f'<h2 class="many">Collect {names or "<b>nothing</b>"}{cost}.</h2>'
+
+
+def _column(key: str, is_number: bool) -> Column:
+    title = _TITLES.get(key, key.capitalize())
+    if is_number:
+        return Column(key, title, lambda x: f"{x:.12g}".replace("-", "−"), 110)
+    return Column(key, title, wrapped, 150 if key in ("if_missing", "decision") else None, "left")
+
+
+class RuleStep(Step):
+    follows_result = True
+
+    def __init__(self, desk: Desk, rules: Rules) -> None:
+        super().__init__(desk)
+        state, self.rules = self.state, rules
+        self.rule: Rule | None = None
+        self.summary, self._instructions, self.listing = html(), html(), html()
+        self._outlook = html()
+        self._run_bar = RunBar(state.search, state.run, rules.origin)
+        self._running, self._origin = stack(self._run_bar), html()
+        self._close = button("Close this rule", lambda: setattr(rules, "opened", None))
+        self.points = Table("The rule, by hand", "Points are rounded; the file is exact.", "rule")
+        makers = {
+            "rule.json": ("Rule (JSON)", lambda: ready(self.rule).to_json()),
+            "report.html": ("Report (HTML)", self._report),
+            "search.py": ("Python script", lambda: self._code().python),
+            "study.toml": ("Study file", lambda: self._code().study_file),
+        }
+        self.downloads = {
+            name: Download(state, label, name, lambda make=make: make().encode())  # type: ignore[misc]
+            for name, (label, make) in makers.items()
+        }
+        self.code = Fold("Show the code", self._build_code)
+        self.code.param.watch(lambda _: self.draw(), "open")
+        self._sheet = card(self.points, self._instructions)
+        self.layout = stack(
+            card(self.summary, self._outlook, self._running, self._origin, self._close),
+            side_by_side((self._sheet, 560), (self._files(), 280)),
+            card(self.code),
+        )
+
+    def _files(self) -> Any:
+        report_text = (
+            "One printable page on the best model. It is ready once what to expect on new cases "
+            "has been worked out."
+        )
+        return card(
+            heading("Take it away", "Neither file holds a row of your data."),
+            self.downloads["report.html"],
+            html(tag("p", report_text, "caption")),
+            self.downloads["rule.json"],
+            html(
+                tag(
+                    "p",
+                    "Open it here later to score new cases, or use frugalfit predict.",
+                    "caption",
+                )
+            ),
+        )
+
+    def _build_code(self) -> list[Any]:
+        return [in_a_row(self.downloads["search.py"], self.downloads["study.toml"]), self.listing]
+
+    def _report(self) -> str:
+        state = self.state
+        reason = state.assessing.job.error or "The search is unfinished."
+        return report_page(ready(state.result), state.assessment or reason)
+
+    def _code(self) -> Code:
+        code, selected = show_code(ready(self.state.result)), self.state.selected
+        if selected is None:
+            return code
+        return code._replace(python=f"{code.python}rule = result.rule({list(selected)!r})\n")
+
+    def draw(self) -> None:
+        rule, opened = self.rules.current(), bool(self.rules.opened)
+        searched = self.state.result is not None and not self.state.search.running and not opened
+        for name, download in self.downloads.items():
+            download.disabled = rule is None if name == "rule.json" else not searched
+        if searched and self.state.assessing.busy:
+            self.downloads["report.html"].disabled = True
+        self._run_bar.refresh()
+        self._running.visible = not opened and self.state.study.payoffs is not None
+        self._origin.param.update(
+            object=tag("p", self.rules.origin(), "caption"), visible=not self._running.visible
+        )
+        self._close.visible = opened
+        best = searched and self.state.selected is None
+        self._outlook.param.update(object=f"<p>{expectation(self.state)}</p>", visible=best)
+        if self.code.open:
+            texts = self._code() if searched else ["The code appears with a search’s result."]
+            blocks = (f'<pre style="{_CODE_STYLE}">{escape(text)}</pre>' for text in texts)
+            self.listing.object = "<br>".join(blocks)
+        veil(self._sheet, stale=rule is None)
+        if rule is None:
+            self.summary.object, self._instructions.object = tag("h2", "The decision rule"), ""
+        elif rule is not self.rule:
+            self._draw_rule(rule, opened)
+        self.rule = rule
+
+    def _draw_rule(self, rule: Rule, opened: bool) -> None:
+        cautions = tag("p", rule.note, "warning") * bool(rule.note)
+        cautions += "" if opened else warnings(self.state.study)
+        self.summary.object = _sentence(rule) + f'<div style="margin-top:6px">{cautions}</div>'
+        self._instructions.object = f"<p>{tag('b', rule.instructions)}</p>"
+        table = rule.table()
+        keys = [key for key in table.columns if key != "variable"]
+        self.points.show(table, [_column(key, table[key].dtype.kind == "f") for key in keys])

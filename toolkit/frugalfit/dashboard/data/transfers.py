@@ -1,0 +1,116 @@
+"""Files on their way in and out. They stay in the session's memory, and a thread does the work."""
+
+import asyncio
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.background import Background, explain
+from frugalfit.dashboard.data.desk import job_of
+from frugalfit.dashboard.look import html, icon, stack, tag
+from frugalfit.dashboard.state import State
+from frugalfit.studies.limits import MAX_UPLOAD_BYTES
+
+UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
+_CHUNK_BYTES = 2_000_000
+"""Far below the 20 MB at which the server closes a connection, and quick to unpack."""
+_ARROW = icon("M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z")
+_DROPPER_CSS = """
+.bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 14px }
+.bk-input.filepond--root .filepond--drop-label { background: none; color: inherit }
+.filepond--drop-label, .filepond--drop-label label { cursor: pointer !important }
+.filepond--panel-root { background: #8881 }
+.filepond--root { border-radius: 8px; outline: 1px dashed #888; outline-offset: -1px }
+.filepond--label-action { color: var(--panel-primary-color); font-weight: 700 }
+"""
+
+
+class Upload(pn.viewable.Viewer):
+    """A place to drop a file. `read` gets its bytes and name in a thread, and may refuse it.
+    `take` then gets what was read, and says in a sentence what it did."""
+
+    def __init__(
+        self, name: str, read: Callable[[bytes, str], Any], take: Callable[[Any], str]
+    ) -> None:
+        super().__init__()
+        self._read, self._take, self.reading = read, take, Background()
+        self.status = html(visible=False)
+        self._slot = stack(self._dropper())
+        self._layout = stack(self._slot, self.status, gap=6, css_classes=[f"upload-{name}"])
+        self.reading.param.watch(self._finish, "running")
+
+    @property
+    def dropper(self) -> pn.widgets.FileDropper:
+        dropper: pn.widgets.FileDropper = self._slot[0]
+        return dropper
+
+    def _dropper(self) -> pn.widgets.FileDropper:
+        dropper = pn.widgets.FileDropper(
+            max_file_size=f"{UPLOAD_MEGABYTES}MB",
+            chunk_size=_CHUNK_BYTES,
+            previews=[],
+            stylesheets=[_DROPPER_CSS],
+            sizing_mode="stretch_width",
+            margin=0,
+        )
+        dropper.param.watch(self._arrive, "value")
+        return dropper
+
+    def _arrive(self, event: Any) -> None:
+        if event.new:
+            name, content = event.new.popitem()
+            # Panel decodes text only if it is strict UTF-8, so this gives back the very bytes.
+            content = content.encode() if isinstance(content, str) else content
+            self.say(f"Reading {name}…")
+            self.reading.start(job_of(self._read, content, name))
+
+    def _finish(self, _: Any) -> None:
+        if self.reading.running:
+            return
+        # A used dropper shows its file as a success, even one that was refused.
+        self._slot.objects = [self._dropper()]
+        if self.reading.error:
+            self.say(f"Not opened, and nothing has changed. {self.reading.error}", "error")
+        else:
+            self.say(self._take(self.reading.value))
+
+    def say(self, text: str, style: str = "caption") -> None:
+        markup = f'<div role="status">{tag("p", text, style)}</div>'
+        self.status.param.update(object=markup, visible=bool(text))
+
+    def __panel__(self) -> pn.Column:
+        return self._layout
+
+
+class Download(pmui.FileDownload):
+    """A button whose file `make` writes in a thread, at the click. A refusal goes to the page."""
+
+    def __init__(
+        self, state: State, label: str, filename: str, make: Callable[[], bytes], **params: Any
+    ) -> None:
+        look = {"icon": _ARROW, "variant": "outlined", "size": "small", "margin": 0}
+        super().__init__(
+            label=label, filename=filename, sx={"whiteSpace": "nowrap"}, **look | params
+        )
+        self._state, self._make = state, make
+
+    def content(self) -> bytes:
+        return self._make()
+
+    def _handle_click(self, event: Any = None) -> None:
+        pn.state.execute(self._send)
+
+    async def _send(self) -> None:
+        # The browser saves a file only when `data` changes, which a second click would not do.
+        self.param.update(data=None, loading=True)
+        try:
+            self._sync_data(
+                BytesIO(await asyncio.get_running_loop().run_in_executor(None, self._make))
+            )
+        except Exception as error:
+            self._state.message = explain(error)
+        finally:
+            self.loading = False
