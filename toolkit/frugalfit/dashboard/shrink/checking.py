@@ -1,0 +1,109 @@
+"""The two bootstraps that run on request: validation, and the stability of stepwise selection."""
+
+import math
+
+from frugalfit.dashboard.look import card, side_by_side, stack, veil
+from frugalfit.dashboard.progress import RunBar
+from frugalfit.dashboard.shrink.bench import Bench
+from frugalfit.dashboard.shrink.work import RESAMPLES
+from frugalfit.dashboard.tables import Column, Markup, Table, one_line, share_bar
+from frugalfit.dashboard.view import View
+from frugalfit.studies.wording import counted
+
+_MEANINGS = {
+    "Dxy": "ranking, 1 is perfect",
+    "R2": "variation explained",
+    "Intercept": "0 is calibrated",
+    "Slope": "below 1 is overfitted",
+    "Emax": "worst error in a risk",
+    "D": "discrimination",
+    "U": "unreliability",
+    "Q": "quality, D less U",
+    "B": "Brier, less is better",
+}
+
+
+def _index(name: str) -> Markup:
+    return one_line(f"{name}: {_MEANINGS[name]}")
+
+
+def _value(number: float) -> str:
+    return "" if math.isnan(number) else f"{number:z.3f}".replace("-", "−")
+
+
+class Checking(View):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench.state)
+        self._bench = bench
+        self.indexes = Table(
+            "How much does the model flatter itself?",
+            "Apparent is measured on its own rows. Corrected takes off what the bootstrap shows "
+            "to be luck.",
+            "validation",
+        )
+        self.terms = Table(
+            "Would stepwise choose the same again?",
+            "The share of resamples in which it kept each term.",
+            "stepwise_stability",
+            page_size=8,
+        )
+        self._bars = (
+            RunBar(bench.validation.job, bench.validate, self._validation_status),
+            RunBar(bench.stability.job, bench.repeat_stepwise, self._stability_status),
+        )
+        self._cards = (
+            card(self.indexes, self._bars[0], css_classes=["validation"]),
+            card(self.terms, self._bars[1], css_classes=["stability"]),
+        )
+        self.layout = stack(side_by_side((self._cards[0], 500), (self._cards[1], 350)))
+        bench.on(self.draw, bench.validation, bench.stability)
+        self.draw()
+
+    def _validation_status(self) -> str:
+        validation = self._bench.validation
+        if (table := validation.answer) is None:
+            return (
+                "Resampling…" if validation.job.running else f"Refits it on {RESAMPLES} resamples."
+            )
+        failed, again = table["failed"].max(), self._bench.settings.penalty is None
+        penalty = "each choosing its own penalty" if again else "all at your penalty"
+        return f"{RESAMPLES} resamples, {penalty}." + f" {failed} failed." * bool(failed)
+
+    def _stability_status(self) -> str:
+        stability = self._bench.stability
+        if (found := stability.answer) is None:
+            return (
+                "Resampling…" if stability.job.running else f"Repeats it on {RESAMPLES} resamples."
+            )
+        models = counted(len(found.models), "different model")
+        return (
+            f"{models} in {found.resamples} resamples; {found.same_choice:.0%} chose the original."
+        )
+
+    def draw(self) -> None:
+        table, stability = self._bench.validation.answer, self._bench.stability.answer
+        if table is not None:
+            titles = {
+                "apparent": "Apparent",
+                "corrected": "Corrected",
+                "test_sample": "On test",
+                "unpenalised_corrected": "No penalty, corrected",
+            }
+            shown = [
+                Column(key, title, _value, 26 + 6 * len(title))
+                for key, title in titles.items()
+                if key in table
+            ]
+            self.indexes.show(table, [Column("index", "Index", _index, align="left"), *shown])
+        if stability is not None:
+            self.terms.show(
+                stability.terms,
+                [
+                    Column("term", "Term", one_line, align="left"),
+                    Column("kept", "Original", lambda kept: "kept" * kept, 66),
+                    Column("share", "Share", share_bar, 104, "left"),
+                ],
+            )
+        for layout, bar, result in zip(self._cards, self._bars, (table, stability), strict=True):
+            veil(layout, stale=result is None)
+            bar.refresh()

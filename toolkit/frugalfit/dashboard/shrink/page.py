@@ -1,0 +1,60 @@
+"""The Shrink page: penalise the full model, then approximate it (Harrell 2001)."""
+
+from typing import Any
+
+from frugalfit.dashboard.shrink.bench import Bench
+from frugalfit.dashboard.shrink.checking import Checking
+from frugalfit.dashboard.shrink.choosing import Opening, PenaltyBar
+from frugalfit.dashboard.shrink.settings import Settings
+from frugalfit.dashboard.shrink.shrinking import Shrinking
+from frugalfit.dashboard.shrink.simplifying import Simplifying
+from frugalfit.dashboard.view import Page
+from frugalfit.errors import InputError
+from frugalfit.models.penalized import PenalizedModel, penalize
+from frugalfit.models.rule import Rule
+
+
+class ShrinkPage(Page, Settings):
+    """Its parameters and its widgets move each other. `model()` and `rule()` are what it shows."""
+
+    def build(self) -> list[Any]:
+        self.bench = bench = Bench(self.state, self)
+        self.opening, self.penalty_bar = Opening(bench), PenaltyBar(bench)
+        self.shrinking, self.simplifying = Shrinking(bench), Simplifying(bench)
+        self.checking = Checking(bench)
+        settings = ["source", "seed", "knots", "chosen_by", "penalty", "by_price", "rival", "shown"]
+        self.param.watch(self._react, settings, precedence=1)
+        self.follow(bench.update, "study")
+        parts = self.opening, self.penalty_bar, self.shrinking, self.simplifying, self.checking
+        return [part.layout for part in parts]
+
+    def _react(self, *events: Any) -> None:
+        changed = {event.name for event in events}
+        if changed & {"source", "chosen_by"} and "penalty" not in changed:
+            self.penalty = None
+        if self.shown:
+            self.bench.update()
+        else:
+            self.bench.pause()
+
+    def wait(self) -> None:
+        """Block until the results match the settings."""
+        self.bench.update()
+        self.bench.wait()
+        for result in (self.bench.basis, self.bench.shrunk, self.bench.simplified):
+            if result.answer is None:
+                raise InputError(result.job.error or "The fit was stopped. Press Run to fit again.")
+
+    def model(self) -> PenalizedModel:
+        """The full model at the slider's penalty."""
+        self.wait()
+        study, shrunk = self.bench.subject.study, self.bench.shrunk.answer
+        if shrunk.model.study is study:
+            return shrunk.model
+        # A change of prices refits nothing on the page, but a model carries its prices.
+        return penalize(study, self.chosen_by if self.penalty is None else self.penalty)
+
+    def rule(self) -> Rule:
+        """The approximation that has the chosen accuracy."""
+        self.wait()
+        return self.bench.rule()

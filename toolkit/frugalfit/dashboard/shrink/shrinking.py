@@ -1,0 +1,121 @@
+"""The pictures that move with the penalty."""
+
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.fields import Field
+from frugalfit.dashboard.fold import Fold
+from frugalfit.dashboard.look import card, side_by_side, stack, veil
+from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.shrink.bench import Bench
+from frugalfit.dashboard.shrink.choosing import amount_of
+from frugalfit.dashboard.shrink.widgets import MeasureChoice
+from frugalfit.dashboard.shrink.work import Basis, Shrunk
+from frugalfit.dashboard.tables import Column, Table, one_line
+from frugalfit.dashboard.view import View
+from frugalfit.plots.effects import draw_curves, strongest
+from frugalfit.plots.shrinkage import calibration_curves, penalty_trace
+
+_MOST_CURVES = 8
+
+
+class Shrinking(View):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench.state)
+        self._bench = bench
+        self.curves = Picture(
+            "Fitted curves",
+            "Each variable’s effect on the log odds, with the others at typical values. The band "
+            "holds 95% limits.",
+        )
+        self.trace = Picture(
+            "Penalty trace",
+            "The star is this measure’s best, and the ring is yours. Click to move it.",
+            self._tap,
+        )
+        self.calibration = Picture(
+            "Calibration", "On cases left out of the fit. Honest risks follow the diagonal."
+        )
+        self.measure = MeasureChoice(self.draw)
+        self.coefficients = Table(
+            "Coefficients", "In the table’s units, at your penalty.", "coefficients", page_size=10
+        )
+        self.trace_table = Table(
+            "The trace in numbers", "Larger AIC and BIC are better here.", "trace", page_size=10
+        )
+        picker = pmui.MultiChoice(
+            label="Variables to draw",
+            placeholder="The strongest",
+            max_items=_MOST_CURVES,
+            visual_size="small",
+            margin=0,
+            sizing_mode="stretch_width",
+        )
+        self._picker = Field(self.state, picker, self._picked, self._pick)
+        tables = (stack(self.coefficients), 420), (stack(self.trace_table), 420)
+        self.numbers = Fold(
+            "Choose the variables, and see the numbers",
+            lambda: [self._picker, side_by_side(*tables, gap=24)],
+        )
+        self.layout = stack(
+            card(self.curves, self.numbers, min_height=300),
+            side_by_side(
+                (card(self.trace, self.measure, min_height=330), 420), (card(self.calibration), 420)
+            ),
+        )
+        self.numbers.param.watch(lambda _: self.draw(), "open")
+        bench.on(self.draw, bench.shrunk, "curves")
+        self.draw()
+
+    def _picked(self) -> list[str]:
+        basis = self._bench.basis.answer
+        candidates = basis.subject.study.candidates if basis else ()
+        return [name for name in self._bench.settings.curves if name in candidates]
+
+    def _pick(self, names: list[str]) -> None:
+        self._bench.settings.curves = names
+
+    def _tap(self, x: float, _: float) -> None:
+        self._bench.move_penalty(x)
+
+    def draw(self) -> None:
+        basis, shrunk = self._bench.basis.answer, self._bench.shrunk.value
+        veil(self.layout, stale=not (basis and shrunk))
+        if not (basis and shrunk):
+            return
+        # On large data the pictures trail the slider. They fade; the readout has their penalty.
+        self.layout.styles = self.layout.styles | {
+            "opacity": "1" if self._bench.shrunk.current else "0.5"
+        }
+        key = basis.subject.fit_key
+        variables = self._picked() or strongest(basis.best.curves)
+        self.curves.show(draw_curves(shrunk.curves, variables).opts(height=250), (key, *variables))
+        measure = self.measure.among(basis.trace, basis.measure)
+        trace = penalty_trace(basis.trace, measure, shrunk.model.penalty)
+        self.trace.show(trace.opts(height=235), (key, basis.measure, measure))
+        both = {"Your penalty": shrunk.calibration, "No penalty": basis.plain.calibration}
+        self.calibration.show(calibration_curves(both).opts(height=280), "calibration")
+        if self.numbers.open:
+            self._draw_numbers(basis, shrunk)
+
+    def _draw_numbers(self, basis: Basis, shrunk: Shrunk) -> None:
+        options = list(basis.subject.study.candidates)
+        self._picker.widget.param.update(options=options, value=self._picked())
+        model, short = shrunk.model, "{:z.3g}".format
+        table = model.coefficients.to_frame().assign(
+            se=model.se, unpenalised=basis.plain.model.coefficients
+        )
+        self.coefficients.show(
+            table.reset_index(names="column"),
+            [
+                Column("column", "Column", one_line, align="left"),
+                Column("coefficient", "Estimate", short, 84),
+                Column("se", "±", short, 76),
+                Column("unpenalised", "No penalty", short, 90),
+            ],
+        )
+        criteria = {"df": "d.f.", "aic": "AIC", "aicc": "Corrected", "bic": "BIC"}
+        self.trace_table.show(
+            basis.trace,
+            [Column("penalty", "Penalty", amount_of)]
+            + [Column(key, title, "{:z,.2f}".format) for key, title in criteria.items()],
+        )

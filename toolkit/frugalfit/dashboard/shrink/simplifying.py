@@ -1,0 +1,195 @@
+"""Approximation against its rivals: the user picks the accuracy, and sees the price."""
+
+from html import escape
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.fields import Field
+from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.shrink.bench import Bench
+from frugalfit.dashboard.shrink.settings import label_of
+from frugalfit.dashboard.shrink.widgets import MeasureChoice, button, in_line, slider
+from frugalfit.dashboard.shrink.work import Simplified
+from frugalfit.dashboard.tables import Column, Markup, Table, one_line
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.words import amount, priced, with_unit
+from frugalfit.plots.paths import path_steps
+from frugalfit.plots.style import per_case, variable_list
+from frugalfit.studies.study import Study
+from frugalfit.studies.wording import listed
+
+_NOTCHES, _MOST_NAMES = 200, 12
+_HEADING = tag("h3", "A simpler model that mimics this one") + tag(
+    "p",
+    "Variables are dropped for how little they add to the penalised model’s predictions, not for "
+    "how they fit the outcome. Accuracy is the share of those predictions that remains (R²).",
+    "caption",
+)
+
+
+def offer(study: Study, step: Any) -> str:
+    names = listed([tag("span", name, "name") for name in step.variables], _MOST_NAMES)
+    price = f", for {tag('b', priced(study, step.cost))} a case" * bool(names)
+    sentence = f"Collect {names or '<b>nothing</b>'}{price}, to keep {tag('b', f'{step.r2:.1%}')}"
+    over = study.max_cost is not None and step.cost > study.max_cost * (1 + 1e-12)
+    warning = tag("p", "This is above the spending limit.", "warning") * over
+    return f'<h2 class="many">{sentence} of the full model.</h2>{warning}'
+
+
+class Simplifying(View):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench.state)
+        self._bench, settings = bench, bench.settings
+        self.sentence, self._status = html(styles=VEILABLE, min_height=28), html()
+        marks = [{"value": _NOTCHES * x // 100, "label": f"{x}%"} for x in range(0, 101, 10)]
+        self.slider = Field(
+            self.state,
+            slider("", start=0, end=_NOTCHES, marks=marks),
+            lambda: round(_NOTCHES * settings.accuracy),
+            lambda notch: setattr(settings, "accuracy", notch / _NOTCHES),
+        )
+        self._best = button("Best utility", self.choose_best)
+        self._download = pmui.FileDownload(
+            callback=lambda: BytesIO(self._bench.rule().to_json().encode()),
+            filename="rule.json",
+            label="Download the rule",
+            size="small",
+            margin=0,
+            align="center",
+            sx={"whiteSpace": "nowrap"},
+        )
+        self.measure = MeasureChoice(self.draw)
+        self.picture = Picture(
+            "Approximation against selection",
+            "Each mark is a model, and the ring is yours. Click to move it.",
+            self._tap,
+        )
+        self.picks = Table(
+            "Side by side",
+            "Utility per case takes the best-penalised model’s risks as true, which favours its "
+            "mimics. Only a test sample is neutral.",
+            "side_by_side",
+        )
+        self.steps = Table(
+            "Step by step",
+            "Error is the mean miss in log odds. Click a row.",
+            "approximation",
+            on_click=self.choose,
+            page_size=8,
+        )
+        by_price = pmui.Checkbox(label=settings.param.by_price.label, size="small", margin=0)
+        title = html(tag("h3", "Accuracy"), sizing_mode="fixed", width=68, align="center")
+        self.layout = card(
+            html(_HEADING),
+            in_line(
+                title, self.slider, self._best, self._download, css_classes=["accuracy-slider"]
+            ),
+            self.sentence,
+            self._status,
+            side_by_side(
+                (
+                    stack(
+                        self.picture,
+                        in_line(self.measure, bench.field("rival")),
+                        bench.field("by_price", by_price),
+                        min_height=480,
+                    ),
+                    420,
+                ),
+                (stack(self.picks, self.steps, gap=16), 440),
+                gap=24,
+            ),
+        )
+        bench.on(self.slider.refresh, "accuracy")
+        bench.on(self.draw, bench.simplified, "accuracy")
+        bench.simplified.job.param.watch(
+            lambda *_: self._draw_status(), ["error", "fraction"], precedence=1
+        )
+        self.draw()
+
+    def choose(self, step: int) -> None:
+        if (found := self._bench.simplified.answer) and step < len(found.steps):
+            self._bench.settings.accuracy = float(found.steps["r2"][step])
+
+    def choose_best(self) -> None:
+        if found := self._bench.simplified.answer:
+            self.choose(found.approximation.best_step)
+
+    def _tap(self, x: float, _: float) -> None:
+        if found := self._bench.simplified.answer:
+            self.choose(int(np.abs(found.steps["size"] - x).argmin()))
+
+    def _draw_status(self) -> None:
+        job = self._bench.simplified.job
+        working = tag("p", "Working…", "caption") * (job.running and job.fraction > 0)
+        text = tag("p", job.error, "error") if job.error else working
+        self._status.param.update(object=text, visible=bool(text))
+
+    def draw(self) -> None:
+        found: Simplified | None = self._bench.simplified.answer
+        study = found and found.approximation.design.study
+        self._best.disabled = self._download.disabled = not (study and study.payoffs)
+        self._draw_status()
+        if found and study:
+            step = self._bench.step
+            self.sentence.object = offer(study, found.steps.loc[step]) + tag(
+                "p", "Give payoffs in the sidebar to get utilities and a rule.", "caption"
+            ) * (study.payoffs is None)
+            self._draw_picture(found, study, step)
+            self._draw_tables(found, study, step)
+        veil(self.layout, stale=found is None)
+
+    @property
+    def _rival(self) -> str:
+        return label_of(self._bench.settings.param.rival, self._bench.settings.rival)
+
+    def _draw_picture(self, found: Simplified, study: Study, step: int) -> None:
+        offered = found.steps.dropna(axis="columns", how="all").columns.drop("size")
+        usual = next(name for name in ("deviance", "utility", "r2") if name in offered)
+        measure = self.measure.among(offered, usual)
+        tables = {"Approximation": found.steps}
+        if measure in found.rival_steps:
+            tables[self._rival] = found.rival_steps
+        drawing = path_steps(tables, measure, marked=step).opts(height=340)
+        if measure in ("utility", "cost"):
+            drawing.opts(ylabel=per_case(measure.capitalize(), study))
+        self.picture.show(drawing, (measure, study.currency, len(found.steps), *tables))
+
+    def _draw_tables(self, found: Simplified, study: Study, step: int) -> None:
+        money = [Column("cost", with_unit("Cost", study), amount, 76)]
+        if study.payoffs:
+            money.append(Column("utility", with_unit("Utility", study), amount, 88))
+        picks = pd.concat([found.steps.loc[[step], found.picks.columns], found.picks])
+        picks.insert(0, "model", ["Your approximation", f"{self._rival}’s own pick", "Full model"])
+        tested = [Column("test_utility", "On test", amount, 70)] * ("test_utility" in picks)
+        self.picks.show(
+            picks,
+            [
+                Column("model", "", one_line, align="left"),
+                Column("variables", "Variables", _counted_names, 72),
+                *money,
+                *tested,
+            ],
+        )
+        self.steps.show(
+            found.steps.reset_index(),
+            [
+                Column(
+                    "deleted", "Dropped", lambda name: one_line(name or "(nothing)"), align="left"
+                ),
+                Column("size", "Left", width=42),
+                Column("r2", "R²", "{:.1%}".format, 62),
+                Column("mean_abs_error", "Error", "{:.2f}".format, 52),
+                *money,
+            ],
+            step,
+        )
+
+
+def _counted_names(names: tuple[str, ...]) -> Markup:
+    return Markup(f'<span title="{escape(variable_list(names))}">{len(names)}</span>')

@@ -1,0 +1,185 @@
+"""The Shrink page's calculations, as jobs that touch no widget."""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.dashboard.background import WORKERS
+from frugalfit.errors import InputError
+from frugalfit.models.approximation import Approximation
+from frugalfit.models.calibration import Calibration
+from frugalfit.models.entry import enter_in_order
+from frugalfit.models.garrote import garrote
+from frugalfit.models.lasso import lasso
+from frugalfit.models.path import Path
+from frugalfit.models.penalized import PenalizedModel, default_criterion, penalize_job
+from frugalfit.models.stepwise import stepwise
+from frugalfit.plots.effects import fitted_curves_table
+from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.studies.codings import Number
+from frugalfit.studies.population import Population
+from frugalfit.studies.simulations import harrell_correlated, harrell_splines
+from frugalfit.studies.study import Study
+
+T = TypeVar("T")
+SIMULATIONS = {"splines": harrell_splines(), "correlated": harrell_correlated()}
+RIVALS = {
+    "stepwise": stepwise,
+    "lasso": lambda study: lasso(study, progress=False),
+    "garrote": lambda study: garrote(study, progress=False),
+    "entry": enter_in_order,
+}
+FOLDS, RESAMPLES = 10, 200
+_CONTINUOUS = 10
+"""The fewest distinct values for which a spline is offered."""
+_TRACE_POINTS = 30
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The user's study, or a draw from a simulation, with the page's splines."""
+
+    origin: Study | str
+    seed: int | None
+    knots: int | None
+    _rivals: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def population(self) -> Population | None:
+        return SIMULATIONS[self.origin] if isinstance(self.origin, str) else None
+
+    @property
+    def fit_key(self) -> tuple[Any, ...]:
+        """What a fit depends on, which leaves out prices and payoffs."""
+        origin = self.origin
+        data = origin if isinstance(origin, str) else (origin.fingerprint, origin.candidates)
+        return data, self.seed, self.knots
+
+    @cached_property
+    def study(self) -> Study:
+        origin = self.origin
+        study = SIMULATIONS[origin].study(seed=self.seed) if isinstance(origin, str) else origin
+        if self.knots is None:
+            return study
+        numbers = [coding.name for coding in study.encoding.codings if isinstance(coding, Number)]
+        continuous = [name for name in numbers if study.table[name].nunique() >= _CONTINUOUS]
+        return study.replace(knots=dict.fromkeys(continuous if self.knots else (), self.knots))
+
+    @cached_property
+    def test(self) -> pd.DataFrame | None:
+        return self.population and self.population.test_sample(self.seed)
+
+    def rival(self, name: str) -> Any:
+        """Kept, since it does not depend on the penalty."""
+        if name not in self._rivals:
+            self._rivals[name] = RIVALS[name](self.study)
+        return self._rivals[name]
+
+
+class Shrunk(NamedTuple):
+    """The full model at one penalty."""
+
+    model: PenalizedModel
+    curves: pd.DataFrame
+    calibration: Calibration
+
+
+class Basis(NamedTuple):
+    """All that stays the same while the slider moves. `measure` is the trace's criterion."""
+
+    subject: Subject
+    best: Shrunk
+    plain: Shrunk
+    trace: pd.DataFrame
+    measure: str
+
+
+class Simplified(NamedTuple):
+    """The steps of both methods, and `picks`: the rival's own choice, then the full model."""
+
+    approximation: Approximation
+    steps: pd.DataFrame
+    rival_steps: pd.DataFrame
+    picks: pd.DataFrame
+
+
+def _stage(job: Job[T], start: float, end: float) -> Generator[Snapshot[None], None, T]:
+    """Report a job as one stretch of a longer one, and return its last value."""
+    with closing(job):
+        for snapshot in job:
+            yield Snapshot(None, start + (end - start) * snapshot.fraction)
+    return snapshot.value
+
+
+def _shrunk(subject: Subject, model: PenalizedModel) -> Shrunk:
+    # On its own rows the unpenalised fit would look the best calibrated, so they are not used.
+    job = model.calibration_job(folds=FOLDS, rechoose=False, workers=1)
+    test = subject.test
+    calibration = drain(job, "", progress=False) if test is None else model.calibration(test=test)
+    return Shrunk(model, model.curves(), calibration)
+
+
+def basis_job(subject: Subject, chosen_by: str | None) -> Job[Basis | None]:
+    study = subject.study
+    if not study.candidates:
+        raise InputError("Every variable is set to “never”. Let the model use at least one.")
+    criterion = chosen_by or default_criterion(study)
+    best = yield from _stage(penalize_job(study, criterion), 0, 0.3)
+    heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * best.penalty)))
+    penalties = sorted({0.0, best.penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
+    folds = FOLDS if criterion == "cv" else None
+    trace = yield from _stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
+    plain = _shrunk(subject, best.unpenalised)
+    plain = plain._replace(curves=fitted_curves_table(best, subject.population))
+    yield Snapshot(None, 0.85)
+    measure = "Q" if folds else criterion
+    yield Snapshot(Basis(subject, _beside(plain, _shrunk(subject, best)), plain, trace, measure), 1)
+
+
+def _beside(plain: Shrunk, shrunk: Shrunk) -> Shrunk:
+    return shrunk._replace(curves=shrunk.curves.join(plain.curves[["unpenalised", "truth"]]))
+
+
+def shrunk_job(basis: Basis, penalty: float | None) -> Job[Shrunk]:
+    if penalty is None:
+        yield Snapshot(basis.best, 1)
+    else:
+        model = basis.best.model.with_penalty(penalty)
+        yield Snapshot(_beside(basis.plain, _shrunk(basis.subject, model)), 1)
+
+
+def simplified_job(
+    subject: Subject, penalty: float, by_price: bool, rival: str
+) -> Job[Simplified | None]:
+    full = yield from _stage(penalize_job(subject.study, penalty), 0, 0.1)
+    chosen, test = subject.rival(rival), subject.test
+    yield Snapshot(None, 0.4)
+    path = chosen.path
+    yield Snapshot(None, 0.7)
+    # One judge for all, whatever the slider says, or a model would be marking its own work.
+    approximation = replace(full.approximate(by_price=by_price), truth=path.truth)
+    picks = Path("", full.design, [chosen, full], pd.DataFrame(index=range(2)), path.truth)
+    tables = (one.table(test) for one in (approximation, path, picks))
+    yield Snapshot(Simplified(approximation, *tables), 1)
+
+
+def validation_job(basis: Basis, model: PenalizedModel) -> Job[pd.DataFrame | None]:
+    """The model's indexes, with the unpenalised fit's and, in a simulation, the test sample's."""
+    job = model.validate_job(RESAMPLES, workers=WORKERS)
+    table = yield from _stage(job, 0, 0.8)
+    plain = yield from _stage(basis.plain.model.validate_job(RESAMPLES, workers=WORKERS), 0.8, 1)
+    table = table.assign(unpenalised_corrected=plain["corrected"])
+    if (test := basis.subject.test) is not None:
+        table = table.assign(test_sample=model.validate(test=test)["corrected"])
+    yield Snapshot(table.reset_index(names="index"), 1)
+
+
+def stability_job(subject: Subject) -> Job[Any]:
+    job = subject.rival("stepwise").stability_job(RESAMPLES, workers=WORKERS)
+    stability = yield from _stage(job, 0, 1)
+    yield Snapshot(stability, 1)

@@ -1,0 +1,169 @@
+"""Each variable's fitted curve, with and without the penalty."""
+
+from collections.abc import Sequence
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import FixedTicker
+
+from frugalfit.errors import InputError
+from frugalfit.models.model import Model
+from frugalfit.models.penalized import PenalizedModel
+from frugalfit.plots.shrinkage import LEGEND
+from frugalfit.plots.style import BLUE, GREY, ORANGE, picture, shortened
+from frugalfit.studies.population import Population
+from frugalfit.studies.simulations import NormalCases
+from frugalfit.studies.wording import known_names
+
+USUAL_PANELS = 5
+_INSET, _MOST_LEVELS, _LETTERS_ACROSS = 0.1, 6, 130
+_WIDEST = 4.0
+"""How far a separated fit, or a wide band, may stretch the axis beyond the fitted log odds."""
+
+
+def fitted_curves_table(model: Model, population: Population | None = None) -> pd.DataFrame:
+    """`model.curves()`, with the log odds of the `unpenalised` fit and the population's `truth`."""
+    table = model.curves()
+    plain = model.unpenalised if isinstance(model, PenalizedModel) else None
+    return table.assign(
+        unpenalised=np.nan if plain is None else plain.curves()["log_odds"],
+        truth=np.nan if population is None else _truth(table, model, population),
+    )
+
+
+def _truth(table: pd.DataFrame, model: Model, population: Population) -> np.ndarray:
+    cases = population.cases
+    if not isinstance(cases, NormalCases) or not set(table["variable"]) <= set(cases.names):
+        raise InputError(
+            "True curves are known only for a study drawn from simulated(), harrell_splines() or "
+            "harrell_correlated(). Pass that population, or none."
+        )
+    usual = model.study.table[cases.names].median().to_numpy()
+    varied = table["variable"].to_numpy(object)[:, None] == np.array(cases.names, object)
+    values = np.where(varied, table[["value"]].to_numpy(), usual)
+    return cases.intercept + values @ cases.slopes + np.abs(values) @ cases.bends
+
+
+def strongest(table: pd.DataFrame, count: int = USUAL_PANELS) -> list[str]:
+    """The variables whose curves span the most log odds, in the table's order."""
+    curves = table.groupby("variable", sort=False)["log_odds"]
+    spans = curves.max() - curves.min()
+    return spans.index[spans.rank(ascending=False, method="first") <= count].tolist()
+
+
+def fitted_curves(
+    model: Model, variables: Sequence[str] | None = None, population: Population | None = None
+) -> hv.Overlay:
+    """A panel for each of `variables` (default: the five strongest), on one scale of log odds.
+
+    The band holds the 95% limits. Give the study's `population` to see the truth too.
+    """
+    table = fitted_curves_table(model, population)
+    if variables is None:
+        return draw_curves(table, strongest(table))
+    return draw_curves(table, known_names(variables, model.study.candidates, "variables"))
+
+
+def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
+    """The panels share one figure, so that a slider can redraw them all in a single message."""
+    letters = _LETTERS_ACROSS // max(len(variables), 1)
+    names, numbers = table["variable"].to_numpy(object), table["value"].to_numpy(float)
+    rows, places, ticks = [np.empty(0, int)], [np.empty(0)], []
+    for panel, name in enumerate(variables):
+        own = np.flatnonzero(names == name)
+        along, marks = _across(numbers[own], table["level"].iloc[own], letters)
+        rows.append(own)
+        places.append(panel + _INSET + (1 - 2 * _INSET) * along)
+        ticks += [(panel + _INSET + (1 - 2 * _INSET) * at, text) for at, text in marks]
+    shown, x = table.iloc[np.concatenate(rows)], np.concatenate(places)
+    low, high = _limits(shown)
+    y = {
+        column: shown[column].to_numpy(float).clip(low, high)
+        for column in ("log_odds", "lower", "upper", "unpenalised", "truth")
+    }
+    is_level, ends = shown["value"].isna().to_numpy(), np.cumsum([len(own) for own in rows])
+
+    def broken(values: np.ndarray) -> np.ndarray:
+        """With gaps between panels, and none of the levels, which no line should join."""
+        return np.insert(np.where(is_level, np.nan, values), ends, np.nan)
+
+    def line(column: str, label: str, colour: str, dash: str, marker: str) -> list[hv.Element]:
+        curve = hv.Curve((broken(x), broken(y[column])), label=label)
+        dots = hv.Points((x[is_level], y[column][is_level]))
+        return [
+            curve.opts(color=colour, line_dash=dash, line_width=2.5),
+            dots.opts(color=colour, marker=marker, size=9),
+        ] * bool(np.isfinite(y[column]).any())
+
+    outlines = [
+        np.column_stack(
+            [np.r_[x[own], x[own][::-1]], np.r_[y["lower"][own], y["upper"][own][::-1]]]
+        )
+        for own in map(slice, ends[:-1], ends[1:])
+        if not is_level[own].any() and np.isfinite(y["lower"][own]).all()
+    ]
+    settings = np.where(is_level, shown["level"], shown["value"].map("{:.4g}".format))
+    facts = (x, y["log_odds"], shown["variable"].to_numpy(object), settings, shown["risk"])
+    tips = [("Variable", "@variable"), ("At", "@setting"), ("Risk", "@risk{0.0%}")]
+    panels, top = np.arange(len(variables)), high + 0.16 * (high - low)
+    titles = [shortened(name, letters) for name in variables]
+    layers = [
+        hv.Rectangles((panels + 0.02, 0 * panels + low, panels + 0.98, 0 * panels + top)).opts(
+            fill_color=GREY, fill_alpha=0.08, line_color=None
+        ),
+        hv.Polygons(outlines).opts(fill_color=BLUE, fill_alpha=0.16, line_color=None),
+        hv.Segments(tuple(part[is_level] for part in (x, y["lower"], x, y["upper"]))).opts(
+            color=BLUE, alpha=0.25, line_width=8
+        ),
+        *line("truth", "Truth", GREY, "dotted", "square"),
+        *line("unpenalised", "No penalty", ORANGE, "dashed", "diamond"),
+        *line("log_odds", "Fitted", BLUE, "solid", "circle"),
+        hv.Points(facts, vdims=["variable", "setting", "risk"]).opts(
+            alpha=0, size=7, hover_tooltips=tips
+        ),
+        hv.Labels((panels + 0.5, 0 * panels + (high + top) / 2, titles), vdims="name").opts(
+            text_color=GREY, text_font_size="13px", text_font_style="bold"
+        ),
+    ]
+    return picture(
+        layers,
+        "",
+        "Log odds",
+        padding=0,
+        xticks=ticks or FixedTicker(ticks=[]),
+        gridstyle={"xgrid_line_color": None},
+        **LEGEND,
+    )
+
+
+def _across(
+    values: np.ndarray, levels: pd.Series, letters: int
+) -> tuple[np.ndarray, list[tuple[float, str]]]:
+    """Where a variable's settings lie in its panel, from 0 to 1, and the ticks to show."""
+    if np.isnan(values).all():
+        along, room = (np.arange(values.size) + 0.5) / values.size, max(letters // values.size, 4)
+        along = 0.5 + (along - 0.5) / (1 - 2 * _INSET)
+        marks = [(at, shortened(level, room)) for at, level in zip(along, levels, strict=True)]
+        return along, marks * (values.size <= _MOST_LEVELS)
+    low, span = values.min(), np.ptp(values) or 1.0
+    steps = 10 ** np.floor(np.log10(span)) * np.array([0.2, 0.5, 1, 2, 5])
+    step = steps[span / steps < 3.5][0] if values.size > 3 else None
+    ticks = (
+        values if step is None else np.arange(np.ceil(low / step), (low + span) // step + 1) * step
+    )
+    return (values - low) / span, [((tick - low) / span, f"{tick + 0:,.6g}") for tick in ticks]
+
+
+def _limits(shown: pd.DataFrame) -> tuple[float, float]:
+    """Set by the unpenalised fit where there is one, so that the axis holds still."""
+    if shown.empty:
+        return -1.0, 1.0
+    others = shown[["unpenalised", "truth"]].to_numpy().ravel()
+    if np.isnan(others).all():
+        others = shown[["lower", "upper"]].to_numpy().ravel()
+    fitted = shown["log_odds"].to_numpy()
+    everything = np.concatenate([fitted, others])
+    low = max(np.nanmin(everything), fitted.min() - _WIDEST)
+    high = min(np.nanmax(everything), fitted.max() + _WIDEST)
+    return float(np.floor(low - 0.25)), float(np.ceil(high + 0.25))

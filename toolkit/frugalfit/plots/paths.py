@@ -1,0 +1,122 @@
+"""Pictures of a sequence of models: approximations, stepwise deletions, a lasso's path."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import AdaptiveTicker, NumeralTickFormatter
+
+from frugalfit.errors import InputError
+from frugalfit.models.model import Model
+from frugalfit.models.path import Path
+from frugalfit.models.penalized import PenalizedModel
+from frugalfit.models.penalties import DEFAULT_GRID
+from frugalfit.models.sparse import SparseModel
+from frugalfit.plots.shrinkage import (
+    LEGEND,
+    MEASURES,
+    by_name,
+    measured,
+    penalty_scale,
+    penalty_ticks,
+    ring,
+)
+from frugalfit.plots.style import GREY, PALETTE, PLAIN_NUMBERS, picture, shortened, variable_list
+
+Steps = Path[Any] | pd.DataFrame
+_NAMED_LINES = len(PALETTE) - 1
+
+
+def path_steps(
+    paths: Steps | Mapping[str, Steps],
+    measure: str = "utility",
+    against: str = "size",
+    marked: int | None = None,
+) -> hv.Overlay:
+    """A measure of each step against its "size" or "cost", as in the last figure of Harrell (2001).
+
+    Takes a path, its `table(test)`, or a dict of either to compare by name. The `marked` step of
+    the first gets a ring.
+    """
+    layers, looks = [], zip(cycle(PALETTE), cycle(["circle", "diamond", "square", "triangle"]))
+    for (name, path), (colour, marker) in zip(by_name(paths).items(), looks, strict=False):
+        table = path.table() if isinstance(path, Path) else path
+        x, y = measured(table, against), measured(table, measure)
+        names = np.array([shortened(variable_list(v), 90) for v in table["variables"]], object)
+        tips = [
+            ("Variables", "@names"),
+            (MEASURES[against], "@x{0,0.[00]}"),
+            (MEASURES[measure], "@y{0,0.00[00]}"),
+        ]
+        is_first = not layers
+        layers += [
+            hv.Curve((x, y), label=name).opts(color=colour, line_width=2),
+            hv.Scatter((x, y, names), "x", ["y", "names"], label=name).opts(
+                color=colour, marker=marker, size=8 if len(table) < 30 else 5, hover_tooltips=tips
+            ),
+        ]
+        if is_first:
+            here = [] if marked is None else [table.index.get_loc(marked)]
+            layers.append(ring(x[here], y[here]))
+    return picture(
+        layers,
+        MEASURES[against],
+        MEASURES[measure],
+        padding=(0.03, 0.08),
+        xticks=AdaptiveTicker(min_interval=float(against == "size"), num_minor_ticks=0),
+        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        **LEGEND if isinstance(paths, Mapping) else {},
+    )
+
+
+def coefficient_paths_table(model: Model) -> pd.DataFrame:
+    """Each column's slope per standard deviation, with a row for each penalty."""
+    if isinstance(model, SparseModel):
+        penalties, models = model.path.details["penalty"].tolist(), model.path.models
+    elif isinstance(model, PenalizedModel):
+        penalties, models = list(DEFAULT_GRID), [model.with_penalty(x) for x in DEFAULT_GRID]
+    else:
+        raise InputError("Coefficient paths need a model from penalize, lasso or garrote.")
+    names = np.array(model.design.encoding.column_names, object)[model.design.varying]
+    slopes = [one.beta[1:] for one in models]
+    return pd.DataFrame(slopes, pd.Index(penalties, name="penalty"), names)
+
+
+def coefficient_paths(model: Model) -> hv.Overlay:
+    """How the slopes of a penalised, lasso or garrote model shrink as the penalty grows.
+
+    The dashed line is the model's own penalty, and the largest slopes there are named.
+    """
+    table, penalty = coefficient_paths_table(model), getattr(model, "penalty", None)
+    sparse = isinstance(model, SparseModel)
+    scale = np.asarray if sparse else penalty_scale
+    x, layers = scale(table.index), []
+    for rank, column in enumerate(np.argsort(-np.abs(model.beta[1:]), kind="stable")):
+        name, named = table.columns[column], rank < _NAMED_LINES
+        line = hv.Curve(
+            (x, table.iloc[:, column].to_numpy(), np.full(x.size, name, object)),
+            "x",
+            ["y", "column"],
+            label=f"{rank + 1}. {shortened(name, 20)}" * named,
+        )
+        look = (
+            {"color": PALETTE[rank], "line_width": 2.5}
+            if named
+            else {"color": GREY, "line_width": 1}
+        )
+        layers.append(line.opts(**look, hover_tooltips=[("Column", "@column"), ("Slope", "@y")]))
+    if isinstance(penalty, float) and (penalty > 0 or not sparse):
+        layers.append(
+            hv.VLine(float(scale(penalty))).opts(color=GREY, line_dash="dashed", line_width=1.5)
+        )
+    return picture(
+        layers,
+        "Penalty",
+        "Slope per standard deviation",
+        padding=(0.02, 0.06),
+        **{"logx": True} if sparse else {"xticks": penalty_ticks(table.index.max())},
+        **LEGEND | {"legend_position": "right", "legend_opts": {"border_line_color": None}},
+    )

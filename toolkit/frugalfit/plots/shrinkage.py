@@ -1,0 +1,202 @@
+"""Pictures of what a penalty does: its trace, calibration, and shrunken means."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import NumeralTickFormatter
+
+from frugalfit.errors import InputError
+from frugalfit.models.calibration import Calibration
+from frugalfit.models.penalties import TYPES
+from frugalfit.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    PERCENT,
+    PLAIN_NUMBERS,
+    picture,
+    shortened,
+)
+from frugalfit.studies.wording import quoted, suggestion
+
+MEASURES = {
+    "aicc": "Corrected AIC",
+    "aic": "AIC",
+    "bic": "BIC",
+    "Q": "Cross-validated Q",
+    "df": "Effective d.f.",
+    "deviance": "Test deviance",
+    "roc_area": "Test ROC area",
+    "brier": "Test Brier score",
+    "r2": "R² with the full model",
+    "mean_abs_error": "Mean error in log odds",
+    "q95_abs_error": "0.95 error in log odds",
+    "cv_deviance": "Cross-validated deviance",
+    "utility": "Utility per case",
+    "test_utility": "Test utility per case",
+    "cost": "Cost per case",
+    "size": "Number of variables",
+}
+"""The columns of traces and paths that can be drawn, with their axis labels."""
+LOSSES = ("deviance", "brier", "mean_abs_error", "q95_abs_error", "cv_deviance", "cost")
+"""The measures of which less is better."""
+
+LEGEND = {
+    "show_legend": True,
+    "legend_position": "top",
+    "legend_opts": {
+        "border_line_color": None,
+        "background_fill_alpha": 0,
+        "click_policy": "none",
+        "location": "left",
+        "margin": 0,
+        "padding": 2,
+        "spacing": 14,
+    },
+}
+
+
+def by_name(things: Any) -> dict[str, Any]:
+    """Several things to compare, or one that needs no name."""
+    return dict(things) if isinstance(things, Mapping) else {"": things}
+
+
+def measured(table: pd.DataFrame, measure: str) -> np.ndarray:
+    present = [name for name in MEASURES if name in table]
+    if measure not in present:
+        needs = (
+            "folds=" if measure == "Q" else "test=" * MEASURES.get(measure, "").startswith("Test")
+        )
+        advice = f"Give {needs} to measure it." if needs else suggestion(measure, present)
+        raise InputError(f"There is no {quoted(measure)} to draw. {advice}")
+    return table[measure].to_numpy(float)
+
+
+def ring(x: Any, y: Any) -> hv.Points:
+    """Marks what the user is looking at."""
+    return hv.Points((x, y)).opts(color=BLUE, fill_alpha=0, line_width=2.5, size=20)
+
+
+def penalty_scale(penalty: Any) -> Any:
+    """Logarithmic, with room for zero."""
+    return np.log10(1 + np.asarray(penalty, float))
+
+
+def penalty_ticks(heaviest: float) -> list[tuple[float, str]]:
+    """Places on `penalty_scale`, with their labels."""
+    leads = (1, 3) if heaviest < 2000 else (1,)
+    ticks = [0, *(lead * 10**power for power in range(16) for lead in leads)]
+    return [(float(penalty_scale(x)), f"{x:,}") for x in ticks if x <= heaviest]
+
+
+def penalty_trace(
+    traces: pd.DataFrame | Mapping[str, pd.DataFrame],
+    measure: str = "aicc",
+    marked: float | None = None,
+) -> hv.Overlay:
+    """A column of `model.trace()` against the penalty, as in Figure 1 of Harrell (2001).
+
+    A dict of traces compares them by name. A star is the best penalty of each, and the `marked`
+    penalty gets a ring. A trace by type of term may vary in one amount only.
+    """
+    layers, heaviest = [], 0.0
+    for (name, trace), colour in zip(by_name(traces).items(), cycle(PALETTE)):
+        penalty, score = _penalties(trace), measured(trace, measure)
+        order = [row for row in np.argsort(penalty) if np.isfinite(score[row])]
+        penalty, score, df = penalty[order], score[order], trace["df"].to_numpy()[order]
+        x, heaviest = penalty_scale(penalty), penalty.max(initial=heaviest)
+        tips = [("Penalty", "@penalty{0,0.[00]}"), (MEASURES[measure], "@y{0,0.00[00]}")]
+        tips += [("Effective d.f.", "@df{0.00}")] * (measure != "df")
+        best = np.argsort(score if measure in LOSSES else -score)[: int(measure != "df")]
+        here = penalty_scale([] if marked is None or not order else [marked])
+        layers += [
+            hv.Curve((x, score, penalty, df), "x", ["y", "penalty", "df"], label=name).opts(
+                color=colour, line_width=2.5, hover_tooltips=tips
+            ),
+            hv.Points((x[best], score[best])).opts(color=ORANGE, marker="star", size=17),
+            ring(here, np.interp(here, x, score) if order else []),
+        ]
+    return picture(
+        layers,
+        "Penalty",
+        MEASURES[measure],
+        padding=(0.03, 0.08),
+        xticks=penalty_ticks(heaviest),
+        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        **LEGEND if isinstance(traces, Mapping) else {},
+    )
+
+
+def _penalties(trace: pd.DataFrame) -> np.ndarray:
+    if "penalty" in trace:
+        return trace["penalty"].to_numpy()
+    varied = trace[[name for name in TYPES if trace[name].nunique() > 1]].to_numpy()
+    if not varied.size or np.ptp(varied, axis=1).any():
+        raise InputError(
+            "A picture has room for one penalty. Trace one type of term at a time, as in "
+            "{'simple': 2, 'nonlinear': [1, 10, 100]}, and pass a dict of such traces."
+        )
+    return varied[:, 0]
+
+
+def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) -> hv.Overlay:
+    """Observed against predicted risk, with the ideal as a dotted diagonal.
+
+    A dict compares models by name. A single bootstrap calibration is drawn before and after its
+    correction.
+    """
+    if isinstance(calibrations, Calibration):
+        whole, columns = calibrations.curve, {"Corrected": "corrected", "Apparent": "apparent"}
+        curves = {x: whole[["predicted", y]] for x, y in columns.items() if y in whole}
+    else:
+        curves = {name: one.curve.iloc[:, [0, -1]] for name, one in calibrations.items()}
+    top = min(np.ceil(10 * max(np.nanmax(x.to_numpy()) for x in curves.values())) / 10, 1.0)
+    tips = [("Predicted", "@x{0.0%}"), ("Observed", "@y{0.0%}")]
+    layers = [hv.Curve(([0, top], [0, top])).opts(color=GREY, line_dash="dotted", line_width=1.5)]
+    dashes = cycle(["solid", "dashed", "dotdash"])
+    for (name, curve), colour, dash in zip(curves.items(), cycle(PALETTE), dashes):
+        line = hv.Curve(tuple(curve.to_numpy().T.clip(0, 1)), label=name)
+        layers.append(line.opts(color=colour, line_dash=dash, line_width=2.5, hover_tooltips=tips))
+    return picture(
+        layers,
+        "Predicted risk",
+        "Observed share",
+        padding=0.02,
+        xformatter=NumeralTickFormatter(format=PERCENT),
+        yformatter=NumeralTickFormatter(format=PERCENT),
+        **LEGEND if len(curves) > 1 else {},
+    )
+
+
+def shrunken_means(means: pd.DataFrame) -> hv.Overlay:
+    """The table of `shrink_means`, in order: each group's own mean ± 1 s.e., and where it moves."""
+    table = means.sort_values("shrunk")
+    own, se, shrunk = table[["mean", "se", "shrunk"]].to_numpy().T
+    place, groups = np.arange(len(table)), table.index.astype(str).to_numpy(object)
+
+    def dots(values: np.ndarray, label: str, **look: Any) -> hv.Points:
+        tips = [("Group", "@group"), (label, "@x{0,0.00[00]}")]
+        points = hv.Points((values, place, groups), vdims="group", label=label)
+        return points.opts(size=9, hover_tooltips=tips, **look)
+
+    layers = [
+        hv.Segments((own - se, place, own + se, place)).opts(color=ORANGE, alpha=0.3, line_width=6),
+        hv.Segments((own, place, shrunk, place)).opts(color=GREY, line_width=1.5),
+        dots(own, "Its own mean", color=ORANGE, fill_alpha=0, line_width=2),
+        dots(shrunk, "Shrunk", color=BLUE),
+    ]
+    return picture(
+        layers,
+        "Mean",
+        "",
+        height=100 + 20 * len(table),
+        padding=(0.04, 0),
+        ylim=(-0.6, len(table) - 0.4),
+        yticks=[(int(y), shortened(name)) for y, name in zip(place, groups, strict=True)],
+        **LEGEND,
+    )
