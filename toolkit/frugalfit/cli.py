@@ -116,6 +116,9 @@ def select(
         "Cores to use; all by default.")] = None,
     checkpoint: Annotated[Path | None, _option(_SEARCH, "FILE",
         "Keep progress in this file, rather than in the user's cache.")] = None,
+    skip_assessment: Annotated[bool, _option(_SEARCH, "",
+        "Do not work out what to expect on new cases, which takes about six more searches.",
+        "--no-assess")] = False,
     top: Annotated[int, _option(_OUTPUT, "COUNT", "How many of the best models to list.")] = 20,
     as_json: Annotated[bool, _option(_OUTPUT, "", "Print one JSON object.", "--json")] = False,
     rule: Annotated[Path | None, _option(_OUTPUT, "FILE.json",
@@ -132,7 +135,7 @@ def select(
     quiet: Annotated[bool, _option(_OUTPUT, "",
         "Show warnings, but no notes or progress.", "--quiet", "-q")] = False,
 ) -> None:
-    """Find the variables worth paying for, and the rule that uses them.
+    """Find the variables worth paying for, what to expect of them, and their rule.
 
     Options override what a study says. The answer goes to standard output; progress, notes and
     warnings go to standard error. If a long search is stopped, the same command goes on with it.

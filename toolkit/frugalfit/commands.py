@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from frugalfit.errors import InputError
 from frugalfit.files import options, summary
+from frugalfit.files.answer import SKIPPED, try_assessing
 from frugalfit.files.loading import load
 from frugalfit.files.predictions import predictions_csv, predictions_xlsx
 from frugalfit.models.rule import Rule
@@ -17,6 +18,7 @@ from frugalfit.studies.tables import Table, read_table
 from frugalfit.studies.wording import counted, listed
 
 if TYPE_CHECKING:
+    from frugalfit.assessment.assessment import Assessment
     from frugalfit.selection.recipe import Recipe
     from frugalfit.selection.result import Result
 
@@ -27,7 +29,9 @@ def say(text: str) -> None:
     print(summary.printable(text), file=sys.stderr)
 
 
-def select(source: str, top: int, as_json: bool, quiet: bool, **given: Any) -> bool:
+def select(
+    source: str, top: int, as_json: bool, quiet: bool, skip_assessment: bool, **given: Any
+) -> bool:
     """`given` holds only the options that were typed. False means that Ctrl-C cut it short."""
     from frugalfit.selection.checkpoint import Checkpoint
     from frugalfit.selection.search import search
@@ -65,13 +69,20 @@ def select(source: str, top: int, as_json: bool, quiet: bool, **given: Any) -> b
             "progress": not quiet,
         }
         result = search(study, **vars(recipe), resume=earlier, **how)
-    if checkpoint.interrupted:
+    assessment: Assessment | str = SKIPPED
+    interrupted = checkpoint.interrupted
+    if not (interrupted or skip_assessment):
+        try:
+            assessment = try_assessing(result, given.get("workers"), not quiet)
+        except KeyboardInterrupt:
+            interrupted = True
+    if interrupted:
         say("No file was written. Run the same command to go on.")
     else:
-        _write(result, outputs, quiet)
+        _write(result, assessment, outputs, quiet)
         checkpoint.discard_if_temporary()
-    _print(summary.as_json(result, top) if as_json else summary.as_text(result, top))
-    return not checkpoint.interrupted
+    _print((summary.as_json if as_json else summary.as_text)(result, assessment, top))
+    return not interrupted
 
 
 def _check_names(outputs: Mapping[str, Path]) -> None:
@@ -135,7 +146,9 @@ def _tell_audit(study: Study, quiet: bool) -> None:
             say(f"{row.severity.capitalize()}: {row.finding} {row.action}")
 
 
-def _write(result: "Result", outputs: Mapping[str, Path], quiet: bool) -> None:
+def _write(
+    result: "Result", assessment: "Assessment | str", outputs: Mapping[str, Path], quiet: bool
+) -> None:
     for key, path in outputs.items():
         if key == "save":
             from frugalfit.files.saving import save
@@ -144,9 +157,9 @@ def _write(result: "Result", outputs: Mapping[str, Path], quiet: bool) -> None:
         elif key == "rule":
             result.rule().save(path)
         elif key == "report":
-            from frugalfit.files.reporting import report
+            from frugalfit.files.reporting import report_page
 
-            report(result, path)
+            write_atomically(path, report_page(result, assessment))
         if not quiet:
             say(f"Wrote {path}{', which holds the data' * (key == 'save')}.")
 

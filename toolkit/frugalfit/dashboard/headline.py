@@ -1,51 +1,74 @@
-"""The answer in a sentence, its main figures, and the audit's warnings."""
+"""The answer in a sentence, what to expect of it, and the audit's warnings."""
 
-from typing import Any
+from functools import partial
 
+from frugalfit.assessment.assessment import Assessment
 from frugalfit.dashboard.look import html, stack, tag
-from frugalfit.dashboard.state import Models, State
+from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.words import figures, priced
-from frugalfit.selection.model import Model
+from frugalfit.dashboard.words import priced, signed
+from frugalfit.files import answer
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import listed
 
 _MOST_NAMES, _LONG_SENTENCE, _OPEN_WARNINGS = 12, 110, 2
 _PURPOSE = (
     "Each set of variables is scored by what its decisions gain or lose, less what it costs to "
     "collect. The answer will appear here."
 )
+_CSS = """
+.amount { font-weight: 700; }
+.aside { color: var(--muted); font-size: 15px; }
+.expectation { font-size: 17px; margin-top: 4px; }
+.outlook { align-items: start; display: flex; flex-wrap: wrap; gap: 8px 24px; margin-top: 8px; }
+.outlook table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
+.outlook td { border-bottom: 1px solid #8882; padding: 3px 8px; white-space: nowrap; }
+.outlook td + td { text-align: right; }
+.outlook tr:first-child { background: color-mix(in srgb, var(--accent) 11%, transparent); }
+.outlook tr:last-child td { border: none; color: var(--muted); }
+.verdicts { flex: 1 1 420px; font-size: 12.5px; line-height: 1.4; }
+.verdicts p { border-left: 3px solid var(--accent); margin-bottom: 4px; padding-left: 8px; }
+.verdicts .doubt { border-color: #e69500; }
+"""
 
 
-def answer(study: Study, best: Any, everything: Model | None, settled: bool) -> str:
-    """What to collect, what that costs, and what it saves against collecting everything."""
-    most = _MOST_NAMES + (len(best.variables) == _MOST_NAMES + 1)
-    names = listed([tag("span", name, "name") for name in best.variables], most)
-    text = f"{'Collect' if settled else 'Best so far: collect'} {names or '<b>nothing</b>'}"
-    if best.variables:
-        text += f", for {tag('b', priced(study, best.cost))} a case"
-    if everything and everything.variables == best.variables:
-        text += ": every variable earns its price" if best.variables else ""
-    elif everything:
-        saving = best.utility - everything.utility
-        text += f". That {'saves' if saving >= 0 else 'loses'} "
-        text += f"{tag('b', priced(study, abs(saving)))} a case against collecting everything"
-    long = sum(map(len, best.variables[:_MOST_NAMES])) > _LONG_SENTENCE
-    return f'<h2 class="{"many" * long}">{text}.</h2>'
+def _marked(study: Study, text: str, style: str) -> str:
+    return tag("span", text if style == "name" else signed(study, text), style)
 
 
-def scores(study: Study, models: Models) -> str:
-    labelled = [
-        (models.best, "this choice"),
-        (models.everything, "collecting everything"),
-        (models.nothing, "collecting nothing"),
-    ]
-    pairs = [(priced(study, x.utility) if x else "…", label) for x, label in labelled]
-    note = (
-        "Utility per case: what the decisions gain or lose, less the price of the variables. These "
-        "are the search’s own scores, which flatter the winner."
+def _expectation(state: State) -> str:
+    """What to expect on new cases, or why that is not known yet."""
+    job = state.assessing.job
+    if state.assessment:
+        return answer.expectation(state.assessment, partial(_marked, state.study))
+    if state.assessing.busy:
+        so_far = f" {job.fraction:.0%}" * (job.fraction > 0)
+        return tag("span", f"Working out what to expect on new cases…{so_far}", "aside")
+    if state.search.running:
+        return tag("span", "What to expect on new cases follows when the search ends.", "aside")
+    reason = job.error or "Press Run on the Trust page to find out."
+    return tag("span", answer.unknown(reason), "aside")
+
+
+def _verdicts(assessment: Assessment) -> str:
+    said = [(text, "") for text in answer.findings(assessment)]
+    said += [(text, "doubt") for text in assessment.cautions]
+    return "".join(tag("p", signed(assessment.study, text), style) for text, style in said)
+
+
+def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
+    """The rows stay while their figures are awaited, so that the page does not jump."""
+    awaited = [answer.Figure(label, "…", "") for label in answer.POLICIES.values()]
+    own = answer.Figure(answer.OWN_SCORE, priced(study, score), "tends to flatter")
+    rows = (
+        tag("td", label.capitalize())
+        + tag("td", signed(study, utility), "amount")
+        + tag("td", signed(study, interval), "caption")
+        for label, utility, interval in [
+            *(answer.figures(assessment) if assessment else awaited),
+            own,
+        ]
     )
-    return f'<div class="scores">{figures(pairs)}{tag("p", note, "caption")}</div>'
+    return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 
 
 def warnings(study: Study) -> str:
@@ -56,22 +79,47 @@ def warnings(study: Study) -> str:
 
 
 class Headline(View):
+    """Its page calls `draw` when the result or the assessment changes."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.sentence, self.scores, self.warnings = html(), html(), html()
-        self.layout = stack(self.sentence, self.scores, self.warnings, gap=8)
+        self.sentence, self.outlook, self.warnings = html(), html(), html()
+        for pane in (self.sentence, self.outlook):
+            pane.stylesheets = [*pane.stylesheets, _CSS]
+        self.layout = stack(stack(self.sentence, self.outlook, gap=0), self.warnings, gap=8)
+        state.assessing.param.watch(self._draw_outlook, "busy", precedence=1)
+        state.assessing.job.param.watch(self._draw_outlook, ["fraction", "error"], precedence=1)
+        state.search.param.watch(self._draw_outlook, "running", precedence=1)
 
     def draw(self) -> None:
-        result, models = self.state.result, self.state.models
+        result = self.state.result
+        self._draw_outlook()
         if result is None:
             self.sentence.object = tag("h2", "Which measurements are worth paying for?") + tag(
                 "p", _PURPOSE, "caption"
             )
-            self.scores.visible = self.warnings.visible = False
+            self.warnings.visible = False
             return
-        settled, study = result.finished and not result.provisional, result.study
-        # On large data the ranking comes before the closer look at its best row.
-        best = models.best or next(result.top(1).itertuples())
-        self.sentence.object = answer(study, best, models.everything, settled)
-        self.scores.param.update(object=scores(study, models), visible=True)
+        settled, study = self.state.settled, result.study
+        best, mark = next(result.top(1).itertuples()), partial(_marked, study)
+        advice = answer.advice(study, best.variables, best.cost, settled, _MOST_NAMES, mark)
+        long = sum(map(len, best.variables[:_MOST_NAMES])) > _LONG_SENTENCE
+        self.sentence.object = f'<h2 class="{"many" * long}">{advice}</h2>'
         self.warnings.param.update(object=warnings(study), visible=bool(study.warnings))
+
+    def _draw_outlook(self, *_: object) -> None:
+        result, assessment = self.state.result, self.state.assessment
+        if result is None:
+            self.outlook.param.update(object="", visible=False)
+            return
+        method = (
+            f"{answer.UTILITY} To learn what to expect, the whole search is repeated on parts of "
+            "the data, and each winner is judged on the rest."
+        )
+        said = _verdicts(assessment) if assessment else tag("div", method, "caption")
+        figures = _figures(result.study, assessment, result.ranking.utility[0])
+        markup = (
+            f'<p class="expectation">{_expectation(self.state)}</p>'
+            f'<div class="outlook">{figures}<div class="verdicts">{said}</div></div>'
+        )
+        self.outlook.param.update(object=markup, visible=True)

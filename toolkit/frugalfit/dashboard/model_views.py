@@ -14,6 +14,8 @@ from frugalfit.dashboard.words import amount, figures, outcome_words, percent, p
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.selection.model import Model
 
+_BASES = {"crossval": "over its splits", "reference": "by the reference model’s risks"}
+
 
 def broken_limits(model: Model) -> str:
     """A warning, if the search may not choose this model."""
@@ -35,9 +37,12 @@ class ModelDetails(View):
             visible=False,
             on_click=lambda _: setattr(state, "selected", None),
         )
-        self.decisions = Table("Its decisions", "Shares of all cases.", "decisions")
+        self.decisions = Table(
+            "Its decisions", "Shares of all cases, as the search scored it.", "decisions"
+        )
         self.curve = Picture(
-            "Utility by cutoff", "The dot is the cutoff in use; the dashed line is break-even."
+            "Utility by cutoff",
+            "The search’s own score. Dot: the cutoff in use. Dashes: break-even.",
         )
         self._body = stack(self.decisions, self.curve, gap=16, margin=(8, 0, 0, 0))
         self.layout = card(self._summary, self._back, self._body)
@@ -52,7 +57,7 @@ class ModelDetails(View):
         study, is_best = model.study, best is not None and model.variables == best.variables
         names = "".join(tag("span", name, "name") for name in model.variables)
         facts = [
-            (priced(study, model.utility), "utility"),
+            (priced(study, model.utility), "own score"),
             (priced(study, model.cost), "cost"),
             (percent(model.cutoff), "cutoff"),
         ]
@@ -63,7 +68,7 @@ class ModelDetails(View):
         ]
         self._summary.object = (
             tag("h3", "The best model" if is_best else "The model you clicked")
-            + tag("p", "Per case, as the search scored it.", "caption")
+            + tag("p", f"Per case, as the search scored it {_BASES[study.criterion]}.", "caption")
             + f'<div class="names">{names or "No variables"}</div>'
             + figures(facts + rates, "small")
             + broken_limits(model)
@@ -126,7 +131,7 @@ class OwnPick(View):
                 Column("model", "", align="left"),
                 Column("size", "Variables", width=68),
                 Column("cost", with_unit("Cost", study), amount, 78),
-                Column("utility", with_unit("Utility", study), amount, 88),
+                Column("utility", with_unit("Score", study), amount, 88),
             ],
         )
         if not (pick and best):
@@ -135,7 +140,7 @@ class OwnPick(View):
         gap = best.utility - pick.utility
         subject = "Your pick" if pick.variables else "Collecting nothing"
         verdict = f"{subject} scores {priced(study, abs(gap))} a case "
-        verdict += "below the best." if gap >= 0 else "above the search’s best."
+        verdict += f"{'below' if gap >= 0 else 'above'} the best, by the search’s own score."
         same = pick.variables == best.variables
         self._verdict.object = tag("p", "That is the best model." if same else verdict) + (
             broken_limits(pick) if pick.variables else ""

@@ -1,4 +1,4 @@
-"""The method, its budget and its settings."""
+"""The criterion, the method, its budget and its settings."""
 
 from functools import partial
 from typing import Any
@@ -7,6 +7,7 @@ import panel as pn
 
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
+from frugalfit.dashboard.look import html, side_by_side, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -14,7 +15,15 @@ from frugalfit.selection.recipe import OPTIMIZERS
 METHOD_NAMES = {"Automatic": "auto", "Every subset": "exhaustive"} | {
     kind.title: name for name, kind in OPTIMIZERS.items()
 }
-_CRITERIA = {"Cross-validation": "crossval", "Reference model": "reference"}
+_CRITERIA = {"Reference model": "reference", "Cross-validation": "crossval"}
+_EXPLANATIONS = {
+    "reference": "One cautious model of all the variables gives each case a risk, and every set "
+    "of variables is scored by what its decisions would earn at those risks. Luck in the sample "
+    "sways this less than it does cross-validation, and it needs no splits.",
+    "crossval": "Every set of variables is fitted to some rows and scored by its decisions on the "
+    "others, over many splits, as in Fouskakis and Draper (2008). It trusts no model, but luck in "
+    "the sample sways it more than it does a reference model.",
+}
 _SETTINGS = ("evaluations", "splits", "seed", "cutoff")
 
 
@@ -30,7 +39,7 @@ class SearchSettings(View):
         self.fields: dict[str, Field] = {}
         self.optimizer_fields: dict[str, Field] = {}
         self._kind: type | None = None
-        self._particular = field_grid()
+        self._particular, self._explanation = field_grid(), html()
         self.layout = self.fold = Fold("Search settings", self._build)
 
     def _build(self) -> list[Any]:
@@ -48,19 +57,22 @@ class SearchSettings(View):
         )
         for name in _SETTINGS:
             self.fields[name] = parameter_field(state, state.param[name], *tied(name))
-        self.fields["criterion"] = choice_field(
+        grid = field_grid(*self.fields.values())
+        criterion = self.fields["criterion"] = choice_field(
             state,
-            "Criterion",
+            "How models are scored",
             _CRITERIA,
             lambda: state.study.criterion,
             lambda criterion: state.change(criterion=criterion),
-            helper_text="Score on held-out rows, or against a penalised model of all variables.",
         )
         self.follow(self._draw, "study", "method", "optimizer", *_SETTINGS)
-        return [field_grid(*self.fields.values()), self._particular]
+        scoring = side_by_side((stack(criterion), 200), (stack(self._explanation), 640))
+        return [scoring, grid, self._particular]
 
     def _draw(self) -> None:
-        optimizer = self.state.optimizer
+        optimizer, criterion = self.state.optimizer, self.state.study.criterion
+        self._explanation.object = tag("p", _EXPLANATIONS[criterion], "caption")
+        self.fields["splits"].widget.disabled = criterion == "reference"
         if type(optimizer) is not self._kind:
             self._kind = type(optimizer)
             names = optimizer.settings() if optimizer else ()

@@ -7,32 +7,25 @@ import panel as pn
 
 from frugalfit import plots
 from frugalfit.dashboard.headline import Headline
-from frugalfit.dashboard.look import card, side_by_side, stack, veil
+from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, stack, tag, veil
 from frugalfit.dashboard.model_views import ModelDetails, OwnPick
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.search_settings import SearchSettings
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line, share_bar, wrapped
+from frugalfit.dashboard.tables import Column, Table, one_line, share_bar, wrapped
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.words import amount, with_unit
-from frugalfit.plots.style import variable_list
+from frugalfit.dashboard.words import amount, described, with_unit
 from frugalfit.selection.league import LEAGUE_SIZE
 from frugalfit.selection.result import Result
-from frugalfit.studies.wording import counted, listed
+from frugalfit.studies.wording import counted
 
 _LONG_LIST = 80
-
-
-def _describe(names: tuple[str, ...], best: tuple[str, ...]) -> Markup:
-    """A model's variables or, where those would fill many lines, how it differs from the best."""
-    whole = variable_list(names)
-    added, dropped = [x for x in names if x not in best], [x for x in best if x not in names]
-    changes = [
-        f"{word} {listed(x, len(x))}" for word, x in [("with", added), ("without", dropped)] if x
-    ]
-    difference = f"As #1, {'; '.join(changes)}"
-    shorter = changes and len(whole) > max(_LONG_LIST, len(difference))
-    return wrapped(difference if shorter else whole)
+_SCORING = {
+    "crossval": "Scores are averages over the splits. ± is the luck of the splits, not the error "
+    "on new cases. A hollow dot above was scored on only some splits.",
+    "reference": "Scores are what each model would earn if the reference model’s risks were true. "
+    "There are no splits, so they have no ±.",
+}
 
 
 class SelectPage(Page):
@@ -42,7 +35,7 @@ class SelectPage(Page):
         self.run_bar = RunBar(state.search, state.run, self._status)
         self.by_size = Picture(
             "Utility by number of variables",
-            "Boxes: the middle half of scores. Dots: each size’s best, hollow if scored briefly.",
+            "The search’s own scores. Boxes: the middle half. Dots: each size’s best.",
             self._select_size,
         )
         self.frequencies = Table(
@@ -53,15 +46,19 @@ class SelectPage(Page):
         )
         self.league = Table(
             "League table",
-            "The search’s own score per case, ± split error. Click a row, or a dot above.",
+            "By the search’s own score per case. Click a row, or a dot above.",
             "league",
             on_click=self._select_row,
         )
         self.details, self.own_pick = ModelDetails(state), OwnPick(state)
+        self.scoring = html(styles=VEILABLE)
         self._results = stack(
             side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
-            side_by_side((card(self.league), 500), (stack(self.details, self.own_pick), 350)),
+            side_by_side(
+                (card(self.league, self.scoring), 500), (stack(self.details, self.own_pick), 350)
+            ),
         )
+        self.follow(self.headline.draw, "result", "assessment")
         self.follow(self._draw, "result", "models")
         controls = pn.Row(self.run_bar, self.settings.fold.button, sizing_mode="stretch_width")
         return [card(self.headline, controls, self.settings.fold.body), self._results]
@@ -80,7 +77,6 @@ class SelectPage(Page):
 
     def _draw(self) -> None:
         result = self.state.result
-        self.headline.draw()
         self.run_bar.refresh()
         if result is not None:
             self._draw_frequencies(result)
@@ -111,14 +107,21 @@ class SelectPage(Page):
         top = result.top(LEAGUE_SIZE)
         top.insert(0, "rank", range(1, len(top) + 1))
         models = top["variables"].tolist()
+        errors = [Column("se", "±", amount, 52)] if study.criterion == "crossval" else []
+        self.scoring.object = tag("p", _SCORING[study.criterion], "caption")
         self.league.show(
             top,
             [
                 Column("rank", "#", width=32),
-                Column("variables", "Variables", lambda x: _describe(x, models[0]), align="left"),
+                Column(
+                    "variables",
+                    "Variables",
+                    lambda x: wrapped(described(x, models[0], "#1", _LONG_LIST)),
+                    align="left",
+                ),
                 Column("cost", with_unit("Cost", study), amount, 72),
-                Column("utility", with_unit("Utility", study), amount, 84),
-                Column("se", "±", amount, 52),
+                Column("utility", with_unit("Score", study), amount, 84),
+                *errors,
             ],
             models.index(selected.variables) if selected and selected.variables in models else -1,
         )

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import param
 
+from frugalfit.assessment.assessment import Assessment
+from frugalfit.dashboard.assessing import Deferred, start_assessing
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.closeups import Closeups
 from frugalfit.dashboard.searching import dashboard_search
@@ -61,6 +63,9 @@ class State(param.Parameterized):
     result = param.ClassSelector(
         class_=Result, doc="The ranking of this very study, or None until there is one."
     )
+    assessment = param.ClassSelector(
+        class_=Assessment, doc="What to expect of this very result, or None until that is known."
+    )
     models = param.ClassSelector(class_=Models, default=Models(), instantiate=False)
     message = param.String("", doc="Why the last edit was refused.")
 
@@ -71,7 +76,7 @@ class State(param.Parameterized):
                 'ff.Study(table, outcome=...), ff.load("study.toml") or ff.example("heart").'
             )
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
-        self.search, self.closeups = Background(), Closeups()
+        self.search, self.closeups, self.assessing = Background(), Closeups(), Deferred()
         self._searched: tuple[Any, ...] = ()
         self._followed: Optimizer | None = None
         self._settle_method({"optimizer" if self.optimizer else "method"})
@@ -81,6 +86,7 @@ class State(param.Parameterized):
         self.param.watch(self._react, ["study", *settings], precedence=0)
         self.param.watch(lambda *_: self._publish(self.result), ["selected", "pick"], precedence=0)
         self.search.param.watch(self._receive, "value")
+        self.assessing.job.param.watch(lambda x: setattr(self, "assessment", x.new), "value")
         self.closeups.param.watch(lambda _: self._publish(self.result), "arrived")
 
     @property
@@ -100,6 +106,11 @@ class State(param.Parameterized):
         method, cutoff = self.optimizer or self.method, self.cutoff
         budget = (self.evaluations, None)
         return Recipe(method, *budget, self.splits, self.seed, None if cutoff == "auto" else cutoff)
+
+    @property
+    def settled(self) -> bool:
+        """Whether there is a result whose search has nothing left to do."""
+        return self._is_settled(self.result)
 
     def change(self, **changes: Any) -> None:
         """Edit the study, as `Study.replace` does. After an `InputError` nothing has changed."""
@@ -133,7 +144,7 @@ class State(param.Parameterized):
 
     def run(self) -> None:
         """Go on with an unfinished search, or else search afresh."""
-        self._start(None if self._is_settled(self.result) else self.result)
+        self._start(None if self.settled else self.result)
 
     def wait(self) -> Result | None:
         """Block until the search has ended, and return its result."""
@@ -141,6 +152,17 @@ class State(param.Parameterized):
         while self.closeups.scoring.running:
             self.closeups.scoring.wait()
         return self.result
+
+    def assess(self) -> None:
+        """Assess the result after a short pause. A finished search does this by itself."""
+        if self.result is not None:
+            self.assessing.ask(partial(start_assessing, self.result, self.method))
+
+    def wait_for_assessment(self) -> Assessment | None:
+        """Block until the search and its assessment have ended, and return the latter."""
+        self.wait()
+        self.assessing.wait()
+        return self.assessment
 
     def _react(self, *events: Any) -> None:
         with param.parameterized.batch_call_watchers(self):
@@ -192,13 +214,21 @@ class State(param.Parameterized):
             self._publish(event.new)
 
     def _publish(self, result: Result | None) -> None:
-        if result is None or not result.ranking:
-            self.param.update(result=None, models=Models())
-            return
+        result = result if result and result.ranking else None
+        models, changed = self._models(result) if result else Models(), result is not self.result
+        with param.parameterized.batch_call_watchers(self):
+            assessment = None if changed else self.assessment
+            self.param.update(result=result, models=models, assessment=assessment)
+            if changed and self.settled:
+                self.assess()
+            elif changed:
+                self.assessing.cancel()
+
+    def _models(self, result: Result) -> Models:
         study, best = result.study, result.top(1)["variables"][0]
         selected = best if self.selected is None else self.selected
         wanted = [best, selected, self.pick, (), study.candidates]
         wanted = [names_in(from_positions(study.positions(names)), study) for names in wanted]
         self.closeups.prepare(result, wanted)
         scored = {names: self.closeups.model(result, names) for names in set(wanted)}
-        self.param.update(result=result, models=Models(*map(scored.get, wanted)))
+        return Models(*map(scored.get, wanted))

@@ -1,12 +1,15 @@
 """Phrases and figures that several parts of the dashboard use."""
 
 import math
+import re
 from collections.abc import Iterable
 from html import escape
 
 from frugalfit.dashboard.look import tag
+from frugalfit.plots.style import variable_list
 from frugalfit.studies.display import money
 from frugalfit.studies.study import Study
+from frugalfit.studies.wording import listed
 
 
 def amount(number: float) -> str:
@@ -18,6 +21,11 @@ def priced(study: Study, number: float) -> str:
     return study.money(number).replace("-", "−")
 
 
+def signed(study: Study, text: str) -> str:
+    """A sentence from the library, with true minus signs in its amounts."""
+    return re.sub(rf"(?<![^ (])-(?=({re.escape(study.currency)})?\d)", "−", text)
+
+
 def percent(share: float) -> str:
     """'25%' or '33.3%', with all the digits that a risk in either tail needs."""
     return f"{100 * share:.{3 if share < 0.99 else 5}g}%"
@@ -25,6 +33,22 @@ def percent(share: float) -> str:
 
 def with_unit(label: str, study: Study) -> str:
     return f"{label} ({study.currency})" if study.currency else label
+
+
+def described(
+    names: tuple[str, ...], best: tuple[str, ...], label: str, room: int, most: int | None = None
+) -> str:
+    """A model's variables or, beyond `room` characters, how it differs from the best if that is
+    shorter. `label` names the best, and `most` cuts each difference short."""
+    whole = variable_list(names)
+    added, dropped = [x for x in names if x not in best], [x for x in best if x not in names]
+    changes = [
+        f"{word} {listed(x, most or len(x))}"
+        for word, x in [("with", added), ("without", dropped)]
+        if x
+    ]
+    difference = f"As {label}, {'; '.join(changes)}"
+    return difference if changes and len(whole) > max(room, len(difference)) else whole
 
 
 def outcome_words(study: Study) -> tuple[str, str]:

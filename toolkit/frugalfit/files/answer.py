@@ -1,11 +1,34 @@
 """A result's answer in words, for every interface to show."""
 
+import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from frugalfit.studies.wording import counted, listed
+from frugalfit.errors import InputError
+from frugalfit.studies.study import Study
+from frugalfit.studies.wording import listed
 
 if TYPE_CHECKING:
+    from frugalfit.assessment.assessment import Assessment
     from frugalfit.selection.result import Result
+
+POLICIES = {"chosen": "this choice", "nothing": "buying nothing", "everything": "buying everything"}
+OWN_SCORE = "the search's own score"
+UTILITY = "Utility is what the decisions gain or lose, less the price of the variables."
+SKIPPED = "The assessment was skipped."
+
+Mark = Callable[[str, str], str]
+"""Sets off a "name" or an "amount". All of a user's text in a sentence passes through it."""
+
+
+def _plain(text: str, _: str) -> str:
+    return text
+
+
+class Figure(NamedTuple):
+    label: str
+    utility: str
+    interval: str
 
 
 class Answer(NamedTuple):
@@ -13,37 +36,105 @@ class Answer(NamedTuple):
 
     headline: str
     """What to collect, and what that costs."""
-    worth: str
-    """What it gains, and whose figure that is."""
-    caveat: str
-    """Empty unless the search is unfinished or provisional."""
+    expectation: str = ""
+    """The utility to expect on new cases, or why that is not known."""
+    figures: tuple[Figure, ...] = ()
+    findings: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    """What the data cannot show, and whether the search is unfinished."""
+    score: str = ""
+    """The search's own score, labelled as such."""
 
     def __str__(self) -> str:
-        return " ".join(filter(None, self))
+        parts = [self.headline, self.expectation, *self.findings, *self.cautions, self.score]
+        return " ".join(filter(None, parts))
 
 
-def answer(result: "Result") -> Answer:
-    study, money = result.study, result.study.money
-    caveat = "" if result.finished and not result.provisional else result.status
-    if not result.ranking:
-        return Answer("No model has been scored yet.", "", caveat)
-    best = result.model()
-    if best.variables:
-        names = listed(best.variables, most=30)
-        headline = f"Collect {names}, at a cost of {money(best.cost)} a case."
-    else:
-        headline = f"Collect nothing. {best.rule().instructions}"
-    rivals = {study.candidates: f"all {counted(len(study.candidates), 'variable')}", (): "nothing"}
-    gaps = {
-        words: best.utility - result.model(variables).utility
-        for variables, words in rivals.items()
-        if variables != best.variables
-    }
-    against = listed(
-        f"{money(abs(gap))} {'better' if gap >= 0 else 'worse'} than collecting {words}"
-        for words, gap in gaps.items()
+def advice(
+    study: Study,
+    variables: tuple[str, ...],
+    cost: float,
+    settled: bool,
+    most: int = 30,
+    mark: Mark = _plain,
+) -> str:
+    """What to collect, naming about `most` variables, and what that costs."""
+    verb = "Collect" if settled else "Best so far: collect"
+    if not variables:
+        return f"{verb} {mark('nothing', 'amount')}."
+    names = listed([mark(x, "name") for x in variables], most + (len(variables) == most + 1))
+    return f"{verb} {names}, at a cost of {mark(study.money(cost), 'amount')} a case."
+
+
+def span(study: Study, interval: tuple[float, float]) -> str:
+    low, high = interval
+    return f"{study.money(low)} to {study.money(high)}" if math.isfinite(low) else "no interval"
+
+
+def expectation(assessment: "Assessment", mark: Mark = _plain) -> str:
+    study = assessment.study
+    utility = mark(study.money(assessment.utility), "amount")
+    interval = mark(f"(95% interval: {span(study, assessment.interval)})", "aside")
+    return f"On new cases, expect a utility of {utility} a case {interval}."
+
+
+def unknown(reason: str) -> str:
+    return f"What to expect on new cases is not known. {reason}"
+
+
+def figures(assessment: "Assessment") -> tuple[Figure, ...]:
+    """The utility to expect of the winner, of buying nothing and of buying everything."""
+    study = assessment.study
+    policies = {label: getattr(assessment, name) for name, label in POLICIES.items()}
+    return tuple(
+        Figure(label, study.money(policy.utility), span(study, policy.interval))
+        for label, policy in policies.items()
     )
-    worth = f"By the search's own score its utility is {money(best.utility)} a case"
-    if against:
-        worth += f": {against}. Expect less on new cases: the best of many scores is flattering"
-    return Answer(headline, f"{worth}.", caveat)
+
+
+def findings(assessment: "Assessment") -> tuple[str, ...]:
+    """The verdicts that are not cautions."""
+    cautions = assessment.cautions
+    return tuple(verdict for verdict in assessment.verdicts if verdict not in cautions)
+
+
+def own_score(study: Study, utility: float) -> str:
+    return (
+        f"{OWN_SCORE.capitalize()} is {study.money(utility)} a case. That only ranks the models: "
+        "the best of many scores tends to flatter."
+    )
+
+
+def try_assessing(
+    result: "Result", workers: int | None = None, progress: bool = True
+) -> "Assessment | str":
+    """The assessment, or why these data allow none."""
+    from frugalfit.assessment.assess import assess
+
+    try:
+        return assess(result, workers=workers, progress=progress)
+    except InputError as error:
+        return str(error)
+
+
+def answer(result: "Result", assessment: "Assessment | str") -> Answer:
+    """`assessment` is that of this result, or the reason why there is none."""
+    study, settled = result.study, result.finished and not result.provisional
+    status = () if settled else (result.status,)
+    if not result.ranking:
+        return Answer("No model has been scored yet.", cautions=status)
+    best = result.model()
+    headline = advice(study, best.variables, best.cost, settled)
+    if not best.variables:
+        headline += f" {best.rule().instructions}"
+    score = own_score(study, best.utility)
+    if isinstance(assessment, str):
+        return Answer(headline, unknown(assessment), cautions=status, score=score)
+    return Answer(
+        headline,
+        expectation(assessment),
+        figures(assessment),
+        findings(assessment),
+        status + assessment.cautions,
+        score,
+    )

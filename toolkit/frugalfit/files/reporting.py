@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from frugalfit.assessment.assessment import Assessment
 from frugalfit.errors import InputError
-from frugalfit.files.answer import answer
+from frugalfit.files.answer import SKIPPED, UTILITY, answer, try_assessing
 from frugalfit.files.disclosure import shareable_audit
 from frugalfit.files.summary import league_table
 from frugalfit.selection.model import Model
@@ -47,10 +48,18 @@ class _Picture(NamedTuple):
     drawing: Any
 
 
-def report(result: Result, path: FilePath | None = None) -> str:
+def report(
+    result: Result,
+    path: FilePath | None = None,
+    *,
+    assessment: Assessment | bool = True,
+    progress: bool = True,
+) -> str:
     """The result as a self-contained, printable HTML page, also written to `path` if given.
 
     It holds the answer, the rule, the inputs, the audit and the versions, but no row of data.
+    It leads with what to expect on new cases, so it assesses the result, unless `assessment` is
+    one that was made already, or False.
     """
     if not isinstance(result, Result):
         raise InputError(f"A report needs the result of a search, not {type(result).__name__}.")
@@ -59,24 +68,44 @@ def report(result: Result, path: FilePath | None = None) -> str:
             f"A report is a web page, so it cannot be called {Path(path).name}. End its name in "
             ".html. For a PDF, print it from a browser."
         )
+    if isinstance(assessment, bool):
+        page = report_page(result, try_assessing(result, None, progress) if assessment else SKIPPED)
+    elif (
+        isinstance(assessment, Assessment)
+        and assessment.applies_to(result.study)
+        and assessment.variables == result.model().variables
+    ):
+        page = report_page(result, assessment)
+    else:
+        raise InputError(
+            "That is not an assessment of this result at its present prices and payoffs. Give "
+            "ff.assess(result), or leave it out."
+        )
+    if path is not None:
+        write_atomically(path, page)
+    return Page(page)
+
+
+def report_page(result: Result, assessment: Assessment | str) -> str:
+    """`assessment` is that of this result, or the reason why there is none."""
     study, model = result.study, result.model()
-    page = _TEMPLATES.get_template("report.html").render(
+    assessed = None if isinstance(assessment, str) else assessment
+    return _TEMPLATES.get_template("report.html").render(
         study=study,
         model=model,
         rule=model.rule(),
-        answer=answer(result),
+        answer=answer(result, assessment),
+        assessment=assessed,
+        utility_defined=UTILITY,
         money=study.money,
         league=league_table(result, _LISTED_MODELS),
         prices=study.costs.table(),
         audit=shareable_audit(study),
         inputs={label: text for label, text in _inputs(study) if text},
         provenance=dict(_provenance(result)),
-        pictures=_pictures(result, model),
+        pictures=_pictures(result, model, assessed),
         library=_drawing_library(),
     )
-    if path is not None:
-        write_atomically(path, page)
-    return Page(page)
 
 
 def _inputs(study: Study) -> Iterator[tuple[str, str]]:
@@ -108,18 +137,22 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     yield "Written", date.today().isoformat()
 
 
-def _pictures(result: Result, model: Model) -> dict[str, _Picture]:
+def _pictures(result: Result, model: Model, assessment: Assessment | None) -> dict[str, _Picture]:
     import holoviews as hv
     from bokeh.embed import json_item
 
     from frugalfit import plots
+    from frugalfit.plots.trust import expected_utility, stability
 
+    overlays = {
+        "sizes": plots.utility_by_size(result),
+        "frequencies": plots.frequencies(result),
+        "cutoffs": plots.utility_by_cutoff(model),
+    }
+    if assessment:
+        overlays |= {"expected": expected_utility(assessment), "stability": stability(assessment)}
     pictures = {}
-    for name, overlay in [
-        ("sizes", plots.utility_by_size(result)),
-        ("frequencies", plots.frequencies(result)),
-        ("cutoffs", plots.utility_by_cutoff(model)),
-    ]:
+    for name, overlay in overlays.items():
         figure = hv.render(overlay, backend="bokeh")
         # A browser prints what was drawn for the screen, and only SVG stays sharp on paper.
         figure.update(sizing_mode="fixed", width=_PICTURE_WIDTH, output_backend="svg")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from frugalfit.files.answer import answer
+from frugalfit.files.answer import Answer, answer
 
 if TYPE_CHECKING:
+    from frugalfit.assessment.assessment import Assessment
     from frugalfit.selection.result import Result
 
 FORMAT = 1
@@ -39,9 +40,9 @@ def league_table(result: "Result", count: int) -> pd.DataFrame:
     )
 
 
-def as_text(result: "Result", count: int) -> str:
+def as_text(result: "Result", assessment: "Assessment | str", count: int) -> str:
     study = result.study
-    parts = [f"{study.title}\n{study.about}".strip(), "\n".join(filter(None, answer(result)))]
+    parts = [f"{study.title}\n{study.about}".strip(), *_told(answer(result, assessment))]
     if result.ranking:
         rule = result.rule()
         points = rule.table().astype(str).rename(columns={"if_missing": "if missing"})
@@ -56,6 +57,15 @@ def as_text(result: "Result", count: int) -> str:
     return printable("\n\n".join(filter(None, parts)))
 
 
+def _told(words: Answer) -> list[str]:
+    table = pd.DataFrame(words.figures, columns=["on new cases", "utility", "95% interval"])
+    return [
+        f"{words.headline}\n{words.expectation}".strip(),
+        _columns(table, left=["on new cases"]),
+        "\n".join([*words.findings, *words.cautions, words.score]).strip(),
+    ]
+
+
 def _columns(table: pd.DataFrame, left: list[str]) -> str:
     columns = []
     for name in table.columns:
@@ -66,13 +76,14 @@ def _columns(table: pd.DataFrame, left: list[str]) -> str:
     return "\n".join("  ".join(("", *row)).rstrip() for row in zip(*columns, strict=True))
 
 
-def as_json(result: "Result", count: int) -> str:
+def as_json(result: "Result", assessment: "Assessment | str", count: int) -> str:
     study = result.study
     return _strict_json(
         {
             "format": FORMAT,
             "version": version("frugalfit"),
-            "answer": str(answer(result)),
+            "answer": str(answer(result, assessment)),
+            "assessment": None if isinstance(assessment, str) else _assessed(assessment),
             "top": _rows(result.top(count)),
             "frequencies": result.frequencies(count).to_dict(),
             "rule": json.loads(result.rule().to_json()) if result.ranking else None,
@@ -86,6 +97,20 @@ def as_json(result: "Result", count: int) -> str:
             "audit": _rows(study.audit),
         }
     )
+
+
+def _assessed(assessment: "Assessment") -> dict[str, Any]:
+    policies = _rows(assessment.table().replace([-np.inf, np.inf], np.nan))
+    return {
+        "utility": assessment.utility,
+        "interval": [policies[0]["low"], policies[0]["high"]],
+        "policies": policies,
+        "beats_nothing": assessment.beats_nothing,
+        "rivals": assessment.rivals,
+        "stability": assessment.stability.to_dict(),
+        "cautions": assessment.cautions,
+        "basis": assessment.basis,
+    }
 
 
 def predictions_json(predictions: pd.DataFrame) -> str:

@@ -1,0 +1,73 @@
+"""Work that follows a search, such as its assessment, and that waits for a pause in editing."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import panel as pn
+import param
+
+from frugalfit.assessment.assess import assess_job
+from frugalfit.dashboard.arrival import on_its_way
+from frugalfit.dashboard.background import RESOURCES, Background
+from frugalfit.dashboard.examples import result_key
+from frugalfit.selection.result import Result
+
+Start = Callable[[Background], None]
+
+_PAUSE_SECONDS, _TICK_MILLISECONDS = 0.35, 200
+
+
+def start_assessing(result: Result, method: str, background: Background) -> None:
+    """`method` is the one asked for. Enumerating for "auto" only serves to make repricing exact."""
+    if method == "auto":
+        result = replace(result, recipe=replace(result.recipe, method="auto"))
+    background.start(assess_job(result, **RESOURCES), result_key(result, "assessment"))
+
+
+class Deferred(param.Parameterized):
+    """Starts a job in `job` after a short pause, unless another has been asked for by then."""
+
+    busy = param.Boolean(False, doc="A job is waiting or running.")
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        self.job = Background()
+        self._waiting: Start | None = None
+        self._due = 0.0
+        self._timer = pn.io.PeriodicCallback(callback=self._tick, period=_TICK_MILLISECONDS)
+        self.job.param.watch(self._settle, "running")
+
+    def ask(self, start: Start) -> None:
+        """The last job's value is forgotten at once."""
+        self._due = time.monotonic() + _PAUSE_SECONDS
+        self._replace(start)
+        pn.state.onload(lambda: self._timer.running or self._timer.start())
+
+    def cancel(self) -> None:
+        self._replace(None)
+
+    def wait(self) -> None:
+        """Skip the pause, and block until the job ends."""
+        self._start()
+        self.job.wait()
+
+    def _replace(self, start: Start | None) -> None:
+        self._waiting = start
+        self.job.discard()
+        self._settle()
+
+    def _settle(self, *_: Any) -> None:
+        self.busy = self._waiting is not None or self.job.running
+
+    def _start(self) -> None:
+        start, self._waiting = self._waiting, None
+        if start is not None:
+            start(self.job)
+
+    def _tick(self) -> None:
+        if time.monotonic() >= self._due and not on_its_way():
+            self._start()
+        if self._waiting is None:
+            self._timer.stop()

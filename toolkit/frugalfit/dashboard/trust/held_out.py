@@ -1,0 +1,100 @@
+"""The parts of the Trust page that rest on cases which the search never saw."""
+
+import math
+
+from frugalfit.assessment.assessment import Assessment
+from frugalfit.assessment.decision_curve import decision_curve
+from frugalfit.dashboard.look import stack, tag
+from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.tables import Column, Markup, share_bar
+from frugalfit.dashboard.trust.section import Digest, Section, gist, pair, priced_items
+from frugalfit.dashboard.words import amount, percent, priced, with_unit
+from frugalfit.files.answer import POLICIES
+from frugalfit.plots import trust
+
+_THRESHOLDS_LISTED = 11
+
+
+def _between(low: float, high: float) -> str:
+    return f"{amount(low)} to {amount(high)}" if math.isfinite(low) else ""
+
+
+class Luck(Section[Assessment]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "Utility to expect", "A diamond to the right of its dot was flattered by the search."
+        )
+        self.gains = Digest(
+            "What this choice gains",
+            "Compared case by case, which is surer than comparing the intervals above.",
+            "expected_utility",
+        )
+        self.stability = Digest(
+            "Stability",
+            "How often the repeats bought each.",
+            "stability",
+            page_size=11,
+        )
+        both = pair(stack(self.picture, self.gains), self.stability, (500, 340))
+        super().__init__("How much of the score is luck?", both)
+
+    def say(self, found: Assessment) -> str:
+        study, wins = found.study, found.choices.count(found.variables)
+        story = (
+            f"The search scored its own winner at {priced(study, found.score)} a case. Its repeats "
+            f"earned {priced(study, found.utility)} on cases that they had not seen, and {wins} "
+            f"of {len(found.choices)} made this very choice."
+        )
+        return tag("p", story) + tag("p", f"Judged on {found.basis}.", "caption")
+
+    def draw(self, found: Assessment) -> None:
+        study, table, shares = found.study, found.table(), trust.stability_table(found)
+        self.picture.show(trust.expected_utility(found), study.currency)
+        self.gains.digest(
+            table,
+            table.assign(span=list(map(_between, table["gain_low"], table["gain_high"])))[1:],
+            [
+                Column("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
+                Column("gain", with_unit("Gain", study), amount, 100),
+                Column("span", "95% interval", width=170),
+            ],
+        )
+        self.stability.digest(
+            shares,
+            shares.assign(item=priced_items(shares)),
+            [
+                Column("item", "Variable or fee", Markup, align="left"),
+                Column("bought", "This choice", lambda bought: "buys" * bought, 80, "left"),
+                Column("share", "Share", share_bar, 104, "left"),
+            ],
+        )
+
+
+class Thresholds(Section[Assessment]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "Decision curve", "The highest line is the best policy. The upright one is break-even."
+        )
+        self.benefits = Digest(
+            "Net benefit",
+            "True positives per case, less false alarms and prices.",
+            "decision_curve",
+        )
+        super().__init__("Does it pay at other thresholds?", pair(self.picture, self.benefits))
+
+    def say(self, found: Assessment) -> str:
+        return self._gist
+
+    def draw(self, found: Assessment) -> None:
+        curve = decision_curve(found)
+        self._gist = gist(curve, "A threshold is the risk at which acting just pays.")
+        self.picture.show(trust.decision_curve(curve), "curve")
+        wide = curve.wide.reset_index()
+        nearest = int((wide["threshold"] - curve.break_even).abs().argmin())
+        step = math.ceil(len(wide) / _THRESHOLDS_LISTED)
+        benefits = [
+            Column(policy, policy.capitalize(), lambda x: f"{x:z.4f}".replace("-", "−"))
+            for policy in wide.columns.drop(["threshold", "act on none"])
+        ]
+        columns = [Column("threshold", "Threshold", percent, 80), *benefits]
+        self.benefits.digest(curve.table, wide[nearest % step :: step], columns, nearest // step)

@@ -1,0 +1,124 @@
+"""The parts of the Trust page that compare models by the search's own scores."""
+
+import math
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from frugalfit.assessment.findings import Finding
+from frugalfit.assessment.frontier import Frontier
+from frugalfit.assessment.payoff_map import PayoffMap
+from frugalfit.assessment.thresholds import BreakEvenPrices
+from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.tables import Column, Markup, wrapped
+from frugalfit.dashboard.trust.section import Digest, Section, gist, pair, priced_items
+from frugalfit.dashboard.words import amount, described, with_unit
+from frugalfit.plots import decisions
+from frugalfit.studies.wording import listed
+
+F = TypeVar("F", bound=Finding)
+
+_MOVES = {"bought": "leaves above", "not bought": "enters below"}
+_ONE_LINE, _MOST_NAMES = 45, 5
+
+
+class _Scored(Section[F]):
+    def say(self, found: F) -> str:
+        return gist(found, "This is by the search’s own scores, which compare but do not promise.")
+
+
+def _buys(best: tuple[str, ...], most: int) -> Column:
+    def text(names: tuple[str, ...]) -> Markup:
+        return wrapped(described(names, best, "the best", _ONE_LINE, most))
+
+    return Column("variables", "Buys", text, align="left")
+
+
+class Cheaper(_Scored[Frontier]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "The frontier",
+            "The most payoff for each cost. On the dashes, utility equals the best’s.",
+        )
+        self.marks = Digest(
+            "Beside the usual methods", "Stepwise and lasso choose without prices.", "frontier"
+        )
+        super().__init__("Would a cheaper model do?", pair(self.picture, self.marks, (420, 440)))
+
+    def draw(self, found: Frontier) -> None:
+        study, marks = found.study, found.marks
+        self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
+        labels = marks["method"].where(marks["allowed"], marks["method"] + " (not allowed)")
+        self.marks.digest(
+            pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
+            marks.assign(method=labels),
+            [
+                Column("method", "Model", wrapped, 76, "left"),
+                _buys(found.best, 2),
+                Column("cost", with_unit("Cost", study), amount, 68),
+                Column("shortfall", with_unit("Score lost", study), amount, 104),
+            ],
+            chosen=1,
+        )
+
+
+def _switch(row: Any) -> str:
+    changes = [("adds", row.adds), ("drops", row.drops)]
+    return "; ".join(f"{verb} {listed(names, _MOST_NAMES)}" for verb, names in changes if names)
+
+
+def _move(row: Any) -> str:
+    moves = math.isfinite(row.break_even)
+    return f"{_MOVES[row.status]} {amount(row.break_even)}" if moves else str(row.status)
+
+
+class Prices(_Scored[BreakEvenPrices]):
+    def __init__(self) -> None:
+        self.table = Digest(
+            "Break-even prices",
+            "Changing one price at a time. Those nearest to altering the best model come first.",
+            "break_even_prices",
+            page_size=10,
+        )
+        super().__init__("At what price would the answer change?", self.table)
+
+    def draw(self, found: BreakEvenPrices) -> None:
+        study, table, rows = found.study, found.table, list(found.table.itertuples())
+        cells = {"move": list(map(_move, rows)), "switch": list(map(_switch, rows))}
+        self.table.digest(
+            table,
+            table.assign(item=priced_items(table), **cells),
+            [
+                Column("item", "Variable or fee", Markup, 200, "left"),
+                Column("price", with_unit("Price", study), amount, 80),
+                Column("move", with_unit("Break-even", study), width=170, align="left"),
+                Column("switch", "The best model then", wrapped, align="left"),
+            ],
+        )
+
+
+class OtherPayoffs(_Scored[PayoffMap]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "The best model at other payoffs",
+            "Shade and small figure: the score that today’s best loses. Frame: today.",
+        )
+        self.models = Digest(
+            "The models on the map", "Numbered from the cheapest.", "payoff_map", page_size=8
+        )
+        super().__init__("What if the payoffs are wrong?", pair(self.picture, self.models))
+
+    def draw(self, found: PayoffMap) -> None:
+        models = found.models
+        self.picture.show(decisions.payoff_map(found))
+        winners = models["variables"].tolist()
+        self.models.digest(
+            found.table,
+            models,
+            [
+                Column("model", "#", width=32),
+                _buys(found.best, _MOST_NAMES),
+                Column("cost", with_unit("Cost", found.study), amount, 68),
+            ],
+            winners.index(found.best) if found.best in winners else -1,
+        )

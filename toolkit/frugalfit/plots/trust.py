@@ -1,0 +1,140 @@
+"""Pictures of an assessment: what to expect on new cases, and how firm the choice is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import FixedTicker, NumeralTickFormatter
+
+from frugalfit.assessment.assessment import Assessment
+from frugalfit.assessment.decision_curve import POLICIES, DecisionCurve
+from frugalfit.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PERCENT,
+    PLAIN_NUMBERS,
+    per_case,
+    picture,
+    shortened,
+)
+
+_LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
+
+
+def legend(columns: int = 4) -> dict[str, Any]:
+    """Options of `picture` for a key above the axes, where it hides nothing."""
+    look = {"border_line_color": None, "background_fill_alpha": 0, "spacing": 6, "padding": 0}
+    return {
+        "show_legend": True,
+        "legend_position": "top",
+        "legend_opts": look
+        | {"label_text_font_size": "12px", "margin": 7, "location": "center", "ncols": columns},
+    }
+
+
+def _rows(names: Sequence[str]) -> dict[str, Any]:
+    """Options of `picture` for named rows at 0, -1, -2 and so on."""
+    return {
+        "ylim": (0.4 - max(len(names), 1), 0.6),
+        "yticks": [(-row, shortened(x)) for row, x in enumerate(names)] or FixedTicker(ticks=[]),
+        "gridstyle": {"ygrid_line_color": None},
+    }
+
+
+def expected_utility(assessment: Assessment) -> hv.Overlay:
+    """The utility to expect of the winner, of buying nothing and of buying everything, with 95%
+    intervals. The hollow diamond is the search's own score of the winner."""
+    table, study = assessment.table(), assessment.study
+    place, bounded = -np.arange(len(table)), np.isfinite(table["low"].to_numpy())
+    strokes = np.array([table["low"], place, table["high"], place])[:, bounded]
+    tips = [("Utility", "@x{0,0.00[00]}")]
+    layers = [
+        # Unseen, to keep room around the rows wherever the axes are fitted to the data.
+        hv.Points(([assessment.utility] * 2, [0.3, -2.3])).opts(alpha=0),
+        hv.Segments(tuple(strokes), label="95% interval").opts(color=BLUE, line_width=3, alpha=0.5),
+        hv.Points((table["utility"].to_numpy(), place), label="to expect").opts(
+            color=BLUE, size=12, hover_tooltips=tips, padding=(0.06, 0)
+        ),
+        hv.Points(([assessment.score], [0]), label="the search's own score").opts(
+            color=ORANGE, marker="diamond", size=18, fill_alpha=0, line_width=2, hover_tooltips=tips
+        ),
+    ]
+    return picture(
+        layers,
+        per_case("Utility", study),
+        "",
+        height=215,
+        padding=(0.06, 0),
+        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        **_rows(["This choice", "Buying nothing", "Buying everything"]) | legend(),
+    )
+
+
+def stability_table(assessment: Assessment) -> pd.DataFrame:
+    """Each candidate and shared fee: name, kind, whether the winner has `bought` it, and the
+    `share` of the repeated searches that did. Commonest first."""
+    costs, shares = assessment.study.costs, assessment.stability
+    paid = costs.fee_of[costs.positions(assessment.variables)]
+    bought = {*assessment.variables, *(costs.fee_names[fee] for fee in paid[paid >= 0])}
+    table = pd.DataFrame(
+        {
+            "name": shares.index,
+            "kind": np.where(shares.index.isin(costs.fee_names), "shared fee", "variable"),
+            "bought": shares.index.isin(bought),
+            "share": shares.to_numpy(),
+        }
+    )
+    return table.sort_values(["share", "bought"], ascending=False, ignore_index=True)
+
+
+def stability(assessment: Assessment) -> hv.Overlay:
+    """How often the repeated searches bought each variable and paid each shared fee. A dot is
+    filled if the winner does too. What none of them bought is left out."""
+    table = stability_table(assessment).query("share > 0 or bought")
+    place, share = -np.arange(len(table)), table["share"].to_numpy()
+    bought = table["bought"].to_numpy()
+    layers = [hv.Segments((0 * share, place, share, place)).opts(color=BLUE, alpha=0.4)] + [
+        hv.Points((share[rows], place[rows]), label=label).opts(
+            color=BLUE, fill_alpha=fill, line_width=1.5, size=10
+        )
+        for rows, fill, label in [(bought, 1, "in this choice"), (~bought, 0, "not in it")]
+    ]
+    names = table["name"].where(table["kind"] == "variable", table["name"] + " (fee)")
+    return picture(
+        layers,
+        f"Share of {len(assessment.choices)} repeated searches",
+        "",
+        height=100 + 20 * max(len(table), 2),
+        xlim=(-0.03, 1.03),
+        xformatter=NumeralTickFormatter(format=PERCENT),
+        **_rows(names.tolist()) | legend(),
+    )
+
+
+def decision_curve(curve: DecisionCurve) -> hv.Overlay:
+    """Net benefit against threshold, less the price of the measurements. The upright line is the
+    study's break-even risk. Curves are cut off a little below zero, where none is of any use."""
+    wide = curve.wide
+    thresholds, high = wide.index.to_numpy(), max(wide.to_numpy().max(), 1e-3)
+    low = -0.3 * high
+    wide = wide.where(wide >= low)
+    tips = [("Threshold", f"@x{{{PERCENT}}}"), ("Net benefit", "@y{0.000[00]}")]
+    even = hv.Curve(([curve.break_even] * 2, [low, high])).opts(color=ORANGE, line_width=1.5)
+    lines = [
+        hv.Curve((thresholds, wide[policy].to_numpy()), label=policy).opts(
+            color=colour, line_dash=dash, line_width=width, hover_tooltips=tips
+        )
+        for policy, (colour, dash, width) in zip(POLICIES, _LINES, strict=True)
+    ]
+    return picture(
+        [even, *lines],
+        "Threshold: the risk above which to act",
+        "Net benefit (true positives per case)",
+        height=340,
+        xformatter=NumeralTickFormatter(format=PERCENT),
+        **legend(),
+    )
