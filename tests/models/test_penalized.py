@@ -4,6 +4,8 @@ import pytest
 from scipy.special import expit, logit
 
 import frugalfit as ff
+from frugalfit.models.penalized import penalize_job
+from frugalfit.runs.jobs import Pace
 from frugalfit.studies import populations
 from rms_cases import assert_same, each_case, reference
 
@@ -160,3 +162,39 @@ def test_names_stay_text_in_a_notebook():
     for shown in (model, model.approximate(), chosen, chosen.stability(5), ff.lasso(study)):
         assert "&lt;b&gt;x" in shown._repr_html_()
         assert "<b>x" not in shown._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"by_type": True}, {"penalty": "cv", "fresh_folds": True}, {"grid": [0, 3, 9]}]
+)
+def test_pausing_after_every_trial_changes_no_choice(options, monkeypatch):
+    study = reference("A")[0]
+    monkeypatch.setattr(Pace, "due", lambda _: False)
+    unbroken = ff.penalize(study, **options)
+    monkeypatch.setattr(Pace, "due", lambda _: True)
+    *early, last = penalize_job(study, **options)
+    assert last.value.penalty == unbroken.penalty
+    assert last.value.notes == ()
+    fractions = [snapshot.fraction for snapshot in early]
+    assert len(early) >= 3 and fractions == sorted(fractions) and fractions[-1] < last.fraction
+    assert all("unfinished" in snapshot.value.notes[0] for snapshot in early)
+
+
+def test_a_large_trace_matches_separate_fits():
+    model = ff.penalize(ff.example("pneumonia"))
+    trace = model.trace()
+    exact = [(one.df, one.aicc) for one in map(model.with_penalty, trace["penalty"])]
+    np.testing.assert_allclose(trace[["df", "aicc"]], exact, rtol=3e-7)
+
+
+@pytest.mark.parametrize("name", ["penalize", "stepwise", "lasso", "garrote", "enter_in_order"])
+def test_a_table_or_a_fit_in_place_of_a_study_is_explained(name):
+    study = reference("A")[0]
+    for wrong in (study.table, ff.penalize(study, 1)):
+        with pytest.raises(ff.InputError, match="starts from a Study"):
+            getattr(ff, name)(wrong)
+
+
+def test_a_list_of_penalties_points_to_grid():
+    with pytest.raises(ff.InputError, match="grid="):
+        ff.penalize(reference("A")[0], [0, 1, 10])

@@ -140,3 +140,14 @@ def test_workers_change_nothing():
     assert alone.equals(model.validate(40, workers=3))
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
         assert alone.equals(model.validate(40, executor=executor))
+
+
+def test_calibration_by_folds_smooths_the_left_out_risks():
+    study = reference("B")[0]
+    design, folds = sm.add_constant(study.design), np.arange(250).reshape(5, 50)
+    fits = (sm.Logit(np.delete(study.y, x), np.delete(design, x, 0)).fit(disp=0) for x in folds)
+    risks = np.concatenate([fit.predict(design[x]) for fit, x in zip(fits, folds, strict=True)])
+    found = ff.penalize(study, 0).calibration(folds=folds)
+    np.testing.assert_allclose(found.risks, risks, atol=1e-6)
+    smooth = sm.nonparametric.lowess(study.y, risks, it=0, xvals=found.curve["predicted"])
+    np.testing.assert_allclose(found.curve["apparent"], smooth, atol=0.01)

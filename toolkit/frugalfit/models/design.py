@@ -29,6 +29,11 @@ class Design:
     """
 
     def __init__(self, study: Study) -> None:
+        if not isinstance(study, Study):
+            raise InputError(
+                f"This method starts from a Study, not a {type(study).__name__}. Use "
+                "ff.Study(table, outcome=...) for a table, or model.study for a fitted model."
+            )
         self.study, self.y, self.rows = study, study.y, study.y.size
         self.encoding = study.encoding.select(study.candidates)
         raw = study.design[:, study.encoding.columns_of(study.candidates)]

@@ -85,10 +85,10 @@ def penalize_job(
     seed: int = 0,
 ) -> Job["PenalizedModel"]:
     """`penalize`, with the best model so far as each snapshot."""
+    design = Design(study)
     if penalty is None:
         penalty = 1.0 if df is not None else default_criterion(study)
     _check(penalty, df, grid, by_type)
-    design = Design(study)
     penalties = Penalties(design)
     if df is not None:
         target = TargetDf(penalties, amounts_of(penalty), finite(df, "df"))
@@ -115,6 +115,8 @@ def default_criterion(study: Study) -> str:
 
 def _check(penalty: Penalty | str, df: float | None, grid: Grid | None, by_type: bool) -> None:
     chooses = isinstance(penalty, str)
+    if isinstance(penalty, list | tuple | range | np.ndarray):
+        raise InputError("The penalty is a list. To choose the best of several, pass it as grid=.")
     if chooses and penalty not in CRITERIA:
         raise InputError(
             f"The penalty {quoted(penalty)} is unknown. {suggestion(penalty, CRITERIA)}"

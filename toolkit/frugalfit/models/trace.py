@@ -8,6 +8,9 @@ from frugalfit.models.penalties import TYPES
 from frugalfit.models.penalty_scores import Scorer
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 
+_MANY_EVENTS = 200
+"""From here on, polishing a fit moves its d.f. by about a ten-millionth."""
+
 
 def trace_job(
     scorer: Scorer,
@@ -16,15 +19,18 @@ def trace_job(
     held_out: tuple[np.ndarray, np.ndarray] | None,
 ) -> Job[pd.DataFrame]:
     names = TYPES if np.ptp(grid, axis=1).any() else ("penalty",)
-    rows, pace = [], Pace()
+    rows, pace, y = [], Pace(), scorer.design.y
+    polish = min(y.sum(), y.size - y.sum()) < _MANY_EVENTS
     for amounts in grid:
-        fit, scores = scorer.fit(amounts, polish=True)
+        fit, scores = scorer.fit(amounts, polish)
         row = dict(zip(names, amounts, strict=False)) | scores._asdict()
         if cross_validate:
             row["Q"] = scorer.cross_validated_q(amounts, fit)
         if held_out is not None:
-            matrix, y = held_out
-            row |= accuracy(matrix @ fit.coefficients + scorer.design.study.log_odds_shift, y)
+            matrix, outcomes = held_out
+            row |= accuracy(
+                matrix @ fit.coefficients + scorer.design.study.log_odds_shift, outcomes
+            )
         rows.append(row)
         if (finished := len(rows) == len(grid)) or pace.due():
             table = pd.DataFrame(rows)
