@@ -10,8 +10,8 @@ from bokeh.models import FixedTicker
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
 from frugalfit.models.penalized import PenalizedModel
-from frugalfit.plots.shrinkage import LEGEND
 from frugalfit.plots.style import BLUE, GREY, ORANGE, picture, shortened
+from frugalfit.plots.trust import legend
 from frugalfit.studies.population import Population
 from frugalfit.studies.simulations import NormalCases
 from frugalfit.studies.wording import known_names
@@ -89,8 +89,9 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         return np.insert(np.where(is_level, np.nan, values), ends, np.nan)
 
     def line(column: str, label: str, colour: str, dash: str, marker: str) -> list[hv.Element]:
-        curve = hv.Curve((broken(x), broken(y[column])), label=label)
-        dots = hv.Points((x[is_level], y[column][is_level]))
+        inside = np.where((low < y[column]) & (y[column] < high), y[column], np.nan)
+        curve = hv.Curve((broken(x), broken(inside)), label=label)
+        dots = hv.Points((x[is_level], inside[is_level]))
         return [
             curve.opts(color=colour, line_dash=dash, line_width=2.5),
             dots.opts(color=colour, marker=marker, size=9),
@@ -133,7 +134,7 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         padding=0,
         xticks=ticks or FixedTicker(ticks=[]),
         gridstyle={"xgrid_line_color": None},
-        **LEGEND,
+        **legend(),
     )
 
 
@@ -142,13 +143,17 @@ def _across(
 ) -> tuple[np.ndarray, list[tuple[float, str]]]:
     """Where a variable's settings lie in its panel, from 0 to 1, and the ticks to show."""
     if np.isnan(values).all():
-        along, room = (np.arange(values.size) + 0.5) / values.size, max(letters // values.size, 4)
-        along = 0.5 + (along - 0.5) / (1 - 2 * _INSET)
-        marks = [(at, shortened(level, room)) for at, level in zip(along, levels, strict=True)]
-        return along, marks * (values.size <= _MOST_LEVELS)
+        along = 0.5 + ((np.arange(values.size) + 0.5) / values.size - 0.5) / (1 - 2 * _INSET)
+        crowded = max(map(len, levels)) >= letters // values.size
+        room = max(2 * letters // values.size - 1, 4)
+        # Crowded labels take turns on two lines, which doubles their room.
+        texts = [
+            " \n" * (crowded * place % 2) + shortened(x, room) for place, x in enumerate(levels)
+        ]
+        return along, list(zip(along, texts, strict=True)) * (values.size <= _MOST_LEVELS)
     low, span = values.min(), np.ptp(values) or 1.0
     steps = 10 ** np.floor(np.log10(span)) * np.array([0.2, 0.5, 1, 2, 5])
-    step = steps[span / steps < 3.5][0] if values.size > 3 else None
+    step = steps[span / steps < 4][0] if values.size > 3 else None
     ticks = (
         values if step is None else np.arange(np.ceil(low / step), (low + span) // step + 1) * step
     )
@@ -159,11 +164,13 @@ def _limits(shown: pd.DataFrame) -> tuple[float, float]:
     """Set by the unpenalised fit where there is one, so that the axis holds still."""
     if shown.empty:
         return -1.0, 1.0
-    others = shown[["unpenalised", "truth"]].to_numpy().ravel()
-    if np.isnan(others).all():
-        others = shown[["lower", "upper"]].to_numpy().ravel()
+    plain = shown["unpenalised"].to_numpy()
+    # Its wildest tails may leave the picture, or they would flatten everything else.
+    spread = (
+        shown[["lower", "upper"]] if np.isnan(plain).all() else np.quantile(plain, [0.02, 0.98])
+    )
     fitted = shown["log_odds"].to_numpy()
-    everything = np.concatenate([fitted, others])
+    everything = np.concatenate([fitted, shown["truth"], np.ravel(spread)])
     low = max(np.nanmin(everything), fitted.min() - _WIDEST)
     high = min(np.nanmax(everything), fitted.max() + _WIDEST)
     return float(np.floor(low - 0.25)), float(np.ceil(high + 0.25))

@@ -16,7 +16,6 @@ from frugalfit.models.penalized import PenalizedModel
 from frugalfit.models.penalties import DEFAULT_GRID
 from frugalfit.models.sparse import SparseModel
 from frugalfit.plots.shrinkage import (
-    LEGEND,
     MEASURES,
     by_name,
     measured,
@@ -25,6 +24,7 @@ from frugalfit.plots.shrinkage import (
     ring,
 )
 from frugalfit.plots.style import GREY, PALETTE, PLAIN_NUMBERS, picture, shortened, variable_list
+from frugalfit.plots.trust import legend
 
 Steps = Path[Any] | pd.DataFrame
 _NAMED_LINES = len(PALETTE) - 1
@@ -68,7 +68,7 @@ def path_steps(
         padding=(0.03, 0.08),
         xticks=AdaptiveTicker(min_interval=float(against == "size"), num_minor_ticks=0),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-        **LEGEND if isinstance(paths, Mapping) else {},
+        **legend() if isinstance(paths, Mapping) else {},
     )
 
 
@@ -100,7 +100,7 @@ def coefficient_paths(model: Model) -> hv.Overlay:
             (x, table.iloc[:, column].to_numpy(), np.full(x.size, name, object)),
             "x",
             ["y", "column"],
-            label=f"{rank + 1}. {shortened(name, 20)}" * named,
+            label=f"{rank + 1}. {shortened(name, 16)}" * named,
         )
         look = (
             {"color": PALETTE[rank], "line_width": 2.5}
@@ -112,11 +112,18 @@ def coefficient_paths(model: Model) -> hv.Overlay:
         layers.append(
             hv.VLine(float(scale(penalty))).opts(color=GREY, line_dash="dashed", line_width=1.5)
         )
+    # Collinear columns fly apart under the lightest penalties, and would flatten the rest.
+    reach = max(3 * np.abs(model.beta[1:]).max(initial=0), 1)
+    margin = 0.05 * min(reach, table.abs().max(axis=None))
     return picture(
         layers,
         "Penalty",
         "Slope per standard deviation",
-        padding=(0.02, 0.06),
+        padding=(0.02, 0),
         **{"logx": True} if sparse else {"xticks": penalty_ticks(table.index.max())},
-        **LEGEND | {"legend_position": "right", "legend_opts": {"border_line_color": None}},
+        ylim=(
+            max(table.min(axis=None), -reach) - margin,
+            min(table.max(axis=None), reach) + margin,
+        ),
+        **legend(2),
     )

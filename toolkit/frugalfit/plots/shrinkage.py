@@ -22,6 +22,7 @@ from frugalfit.plots.style import (
     picture,
     shortened,
 )
+from frugalfit.plots.trust import legend
 from frugalfit.studies.wording import quoted, suggestion
 
 MEASURES = {
@@ -45,20 +46,6 @@ MEASURES = {
 """The columns of traces and paths that can be drawn, with their axis labels."""
 LOSSES = ("deviance", "brier", "mean_abs_error", "q95_abs_error", "cv_deviance", "cost")
 """The measures of which less is better."""
-
-LEGEND = {
-    "show_legend": True,
-    "legend_position": "top",
-    "legend_opts": {
-        "border_line_color": None,
-        "background_fill_alpha": 0,
-        "click_policy": "none",
-        "location": "left",
-        "margin": 0,
-        "padding": 2,
-        "spacing": 14,
-    },
-}
 
 
 def by_name(things: Any) -> dict[str, Any]:
@@ -128,7 +115,7 @@ def penalty_trace(
         padding=(0.03, 0.08),
         xticks=penalty_ticks(heaviest),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-        **LEGEND if isinstance(traces, Mapping) else {},
+        **legend() if isinstance(traces, Mapping) else {},
     )
 
 
@@ -169,7 +156,7 @@ def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) ->
         padding=0.02,
         xformatter=NumeralTickFormatter(format=PERCENT),
         yformatter=NumeralTickFormatter(format=PERCENT),
-        **LEGEND if len(curves) > 1 else {},
+        **legend() if len(curves) > 1 else {},
     )
 
 
@@ -198,5 +185,5 @@ def shrunken_means(means: pd.DataFrame) -> hv.Overlay:
         padding=(0.04, 0),
         ylim=(-0.6, len(table) - 0.4),
         yticks=[(int(y), shortened(name)) for y, name in zip(place, groups, strict=True)],
-        **LEGEND,
+        **legend(),
     )

@@ -30,7 +30,7 @@ class Bench:
         self.state, self.settings = state, settings
         self.basis, self.shrunk, self.simplified = Latest(), Latest(), Latest()
         self.validation, self.stability = Latest(), Latest()
-        self._subject = Subject(state.study, None, None)
+        self._subject = Subject(state.study, None, "study")
         self._fitted: tuple[Any, ...] = ()
         self._validated: float | None = None
         self.basis.param.watch(lambda _: self._follow_basis(), "current", precedence=0)

@@ -37,8 +37,7 @@ class Checking(View):
         self._bench = bench
         self.indexes = Table(
             "How much does the model flatter itself?",
-            "Apparent is measured on its own rows. Corrected takes off what the bootstrap shows "
-            "to be luck.",
+            "Apparent: on its own rows. Corrected: less what the bootstrap shows to be luck.",
             "validation",
         )
         self.terms = Table(
@@ -51,10 +50,9 @@ class Checking(View):
             RunBar(bench.validation.job, bench.validate, self._validation_status),
             RunBar(bench.stability.job, bench.repeat_stepwise, self._stability_status),
         )
-        self._cards = (
-            card(self.indexes, self._bars[0], css_classes=["validation"]),
-            card(self.terms, self._bars[1], css_classes=["stability"]),
-        )
+        for table, bar in zip((self.indexes, self.terms), self._bars, strict=True):
+            table.__panel__().insert(1, bar)
+        self._cards = card(self.indexes), card(self.terms)
         self.layout = stack(side_by_side((self._cards[0], 500), (self._cards[1], 350)))
         bench.on(self.draw, bench.validation, bench.stability)
         self.draw()

@@ -50,7 +50,7 @@ class Opening(View):
             lambda: settings.seed,
             partial(setattr, settings, "seed"),
         )
-        seed.widget.param.update(helper_text="", sizing_mode="fixed", width=90)
+        seed.widget.param.update(helper_text="", sizing_mode=None, width=90)
         bench.on(seed.refresh, "seed")
         self._drawing = [seed.widget, button("New sample", self.redraw)]
         choices = [bench.field(name) for name in ("source", "knots", "chosen_by")]
@@ -92,13 +92,16 @@ class PenaltyBar(View):
         super().__init__(bench.state)
         self._bench = bench
         self.slider = Field(
-            self.state, slider("", start=0, end=3 * _NOTCHES), self._notch, self._move
+            self.state,
+            slider("", start=0, end=3 * _NOTCHES, styles=VEILABLE),
+            self._notch,
+            self._move,
         )
         self._best = button("Best", partial(setattr, bench.settings, "penalty", None))
         self.readout = html(styles=VEILABLE, min_height=48)
-        title = html(tag("h3", "Penalty"), sizing_mode="fixed", width=56, align="center")
+        title = html(tag("h3", "Penalty"), sizing_mode=None, width=56, align="center")
         control = stack(in_line(title, self.slider, self._best), css_classes=["penalty-slider"])
-        self.layout = card(side_by_side((control, 480), (stack(self.readout), 400), gap=24))
+        self.layout = card(side_by_side((control, 410), (stack(self.readout), 395), gap=24))
         self.layout.styles |= {
             "position": "sticky",
             "top": "0",
@@ -108,7 +111,7 @@ class PenaltyBar(View):
         }
         bench.on(self._draw_slider, bench.basis, "penalty")
         bench.on(self._draw_readout, bench.shrunk)
-        self._draw_slider()
+        self._draw_readout()
 
     def _notch(self) -> int:
         basis, penalty = self._bench.basis.answer, self._bench.settings.penalty
@@ -122,8 +125,6 @@ class PenaltyBar(View):
 
     def _draw_slider(self) -> None:
         basis, widget = self._bench.basis.answer, self.slider.widget
-        self._best.disabled = self._bench.settings.penalty is None
-        widget.disabled = basis is None
         if basis:
             ticks = penalty_ticks(basis.trace["penalty"].max())
             marks = [{"value": round(_NOTCHES * at), "label": text} for at, text in ticks]

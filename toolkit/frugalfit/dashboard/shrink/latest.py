@@ -40,10 +40,11 @@ class Latest(param.Parameterized):
             if self.job.running:
                 self._begun = None
                 self.job.stop()
-                self.job.poll()
             else:
                 self.begin()
-            self.job.wait(patience)
+            if patience:
+                self.job.poll()
+                self.job.wait(patience)
 
     def begin(self) -> None:
         if self._make:

@@ -52,7 +52,8 @@ class ShrinkPage(Page, Settings):
         if shrunk.model.study is study:
             return shrunk.model
         # A change of prices refits nothing on the page, but a model carries its prices.
-        return penalize(study, self.chosen_by if self.penalty is None else self.penalty)
+        chosen_by = None if self.chosen_by == "auto" else self.chosen_by
+        return penalize(study, chosen_by if self.penalty is None else self.penalty)
 
     def rule(self) -> Rule:
         """The approximation that has the chosen accuracy."""

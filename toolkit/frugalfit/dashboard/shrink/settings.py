@@ -19,14 +19,14 @@ class Settings(param.Parameterized):
         None, bounds=(0, 2**32), doc="Draws a simulation. If empty, the talk's count of events."
     )
     knots = param.Selector(
-        objects={"As in the study": None, "Straight lines": 0}
+        objects={"As in the study": "study", "Straight lines": 0}
         | {f"Splines, {count} knots": count for count in (3, 4, 5)},
         label="Continuous variables",
         doc="Splines let an effect bend. They apply on this page only.",
     )
     chosen_by = param.Selector(
         objects={
-            "Automatic": None,
+            "Automatic": "auto",
             "Corrected AIC": "aicc",
             "AIC": "aic",
             "BIC": "bic",

@@ -1,5 +1,7 @@
 """The pictures that move with the penalty."""
 
+from typing import Any
+
 import panel_material_ui as pmui
 
 from frugalfit.dashboard.fields import Field
@@ -33,7 +35,8 @@ class Shrinking(View):
             self._tap,
         )
         self.calibration = Picture(
-            "Calibration", "On cases left out of the fit. Honest risks follow the diagonal."
+            "Calibration",
+            "On cases left out of the fit. Risk error is the mean gap to the diagonal.",
         )
         self.measure = MeasureChoice(self.draw)
         self.coefficients = Table(
@@ -59,11 +62,14 @@ class Shrinking(View):
         self.layout = stack(
             card(self.curves, self.numbers, min_height=300),
             side_by_side(
-                (card(self.trace, self.measure, min_height=330), 420), (card(self.calibration), 420)
+                (card(self.trace, self.measure, gap=12, min_height=330), 420),
+                (card(self.calibration), 420),
             ),
         )
         self.numbers.param.watch(lambda _: self.draw(), "open")
-        bench.on(self.draw, bench.shrunk, "curves")
+        bench.on(self.draw, "curves")
+        bench.shrunk.param.watch(lambda _: self.draw(), "value", precedence=1)
+        bench.shrunk.param.watch(self._fade, "current", precedence=1)
         self.draw()
 
     def _picked(self) -> list[str]:
@@ -77,18 +83,19 @@ class Shrinking(View):
     def _tap(self, x: float, _: float) -> None:
         self._bench.move_penalty(x)
 
+    def _fade(self, _: Any) -> None:
+        """On large data the pictures trail the slider. The readout names their penalty."""
+        trailing = self._bench.shrunk.value is not None and not self._bench.shrunk.current
+        self.layout.styles = self.layout.styles | {"opacity": "0.5" if trailing else "1"}
+
     def draw(self) -> None:
         basis, shrunk = self._bench.basis.answer, self._bench.shrunk.value
         veil(self.layout, stale=not (basis and shrunk))
         if not (basis and shrunk):
             return
-        # On large data the pictures trail the slider. They fade; the readout has their penalty.
-        self.layout.styles = self.layout.styles | {
-            "opacity": "1" if self._bench.shrunk.current else "0.5"
-        }
         key = basis.subject.fit_key
         variables = self._picked() or strongest(basis.best.curves)
-        self.curves.show(draw_curves(shrunk.curves, variables).opts(height=250), (key, *variables))
+        self.curves.show(draw_curves(shrunk.curves, variables).opts(height=275), (key, *variables))
         measure = self.measure.among(basis.trace, basis.measure)
         trace = penalty_trace(basis.trace, measure, shrunk.model.penalty)
         self.trace.show(trace.opts(height=235), (key, basis.measure, measure))

@@ -53,7 +53,7 @@ class Simplifying(View):
             lambda: round(_NOTCHES * settings.accuracy),
             lambda notch: setattr(settings, "accuracy", notch / _NOTCHES),
         )
-        self._best = button("Best utility", self.choose_best)
+        self._best = button("Best utility", self.choose_best, styles=VEILABLE)
         self._download = pmui.FileDownload(
             callback=lambda: BytesIO(self._bench.rule().to_json().encode()),
             filename="rule.json",
@@ -62,6 +62,7 @@ class Simplifying(View):
             margin=0,
             align="center",
             sx={"whiteSpace": "nowrap"},
+            styles=VEILABLE,
         )
         self.measure = MeasureChoice(self.draw)
         self.picture = Picture(
@@ -77,13 +78,13 @@ class Simplifying(View):
         )
         self.steps = Table(
             "Step by step",
-            "Error is the mean miss in log odds. Click a row.",
+            "Each row adds a term to the one above. Error is in log odds. Click a row.",
             "approximation",
-            on_click=self.choose,
-            page_size=8,
+            on_click=self._click,
+            page_size=10,
         )
         by_price = pmui.Checkbox(label=settings.param.by_price.label, size="small", margin=0)
-        title = html(tag("h3", "Accuracy"), sizing_mode="fixed", width=68, align="center")
+        title = html(tag("h3", "Accuracy"), sizing_mode=None, width=68, align="center")
         self.layout = card(
             html(_HEADING),
             in_line(
@@ -95,13 +96,13 @@ class Simplifying(View):
                 (
                     stack(
                         self.picture,
-                        in_line(self.measure, bench.field("rival")),
+                        in_line(self.measure, bench.field("rival"), margin=(6, 0, 0, 0)),
                         bench.field("by_price", by_price),
-                        min_height=480,
+                        min_height=520,
                     ),
-                    420,
+                    370,
                 ),
-                (stack(self.picks, self.steps, gap=16), 440),
+                (stack(self.picks, self.steps, gap=16), 430),
                 gap=24,
             ),
         )
@@ -120,6 +121,10 @@ class Simplifying(View):
         if found := self._bench.simplified.answer:
             self.choose(found.approximation.best_step)
 
+    def _click(self, row: int) -> None:
+        if row < len(self.steps.frame):
+            self.choose(self.steps.frame["step"].iloc[row])
+
     def _tap(self, x: float, _: float) -> None:
         if found := self._bench.simplified.answer:
             self.choose(int(np.abs(found.steps["size"] - x).argmin()))
@@ -133,10 +138,10 @@ class Simplifying(View):
     def draw(self) -> None:
         found: Simplified | None = self._bench.simplified.answer
         study = found and found.approximation.design.study
-        self._best.disabled = self._download.disabled = not (study and study.payoffs)
         self._draw_status()
         if found and study:
             step = self._bench.step
+            self._best.visible = self._download.visible = study.payoffs is not None
             self.sentence.object = offer(study, found.steps.loc[step]) + tag(
                 "p", "Give payoffs in the sidebar to get utilities and a rule.", "caption"
             ) * (study.payoffs is None)
@@ -155,7 +160,7 @@ class Simplifying(View):
         tables = {"Approximation": found.steps}
         if measure in found.rival_steps:
             tables[self._rival] = found.rival_steps
-        drawing = path_steps(tables, measure, marked=step).opts(height=340)
+        drawing = path_steps(tables, measure, marked=step).opts(height=380)
         if measure in ("utility", "cost"):
             drawing.opts(ylabel=per_case(measure.capitalize(), study))
         self.picture.show(drawing, (measure, study.currency, len(found.steps), *tables))
@@ -177,17 +182,17 @@ class Simplifying(View):
             ],
         )
         self.steps.show(
-            found.steps.reset_index(),
+            found.steps.assign(adds=found.steps["deleted"].shift(-1, fill_value=""))[
+                ::-1
+            ].reset_index(),
             [
-                Column(
-                    "deleted", "Dropped", lambda name: one_line(name or "(nothing)"), align="left"
-                ),
-                Column("size", "Left", width=42),
+                Column("size", "Size", width=42),
+                Column("adds", "Adds", one_line, align="left"),
                 Column("r2", "R²", "{:.1%}".format, 62),
                 Column("mean_abs_error", "Error", "{:.2f}".format, 52),
                 *money,
             ],
-            step,
+            len(found.steps) - 1 - step,
         )
 
 

@@ -32,7 +32,7 @@ class MeasureChoice(pn.viewable.Viewer):
 
     def __init__(self, redraw: Callable[[], None]) -> None:
         super().__init__()
-        self.widget = pmui.Select(label="Show", size="small", margin=(2, 0, 0, 0), width=230)
+        self.widget = pmui.Select(label="Show", size="small", margin=0, width=200)
         self._picked: str | None = None
         self._shown: str | None = None
 

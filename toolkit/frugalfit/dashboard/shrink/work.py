@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from frugalfit.dashboard.background import WORKERS
+from frugalfit.dashboard.background import RESOURCES
 from frugalfit.errors import InputError
 from frugalfit.models.approximation import Approximation
 from frugalfit.models.calibration import Calibration
@@ -46,7 +46,7 @@ class Subject:
 
     origin: Study | str
     seed: int | None
-    knots: int | None
+    knots: int | str
     _rivals: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
@@ -64,7 +64,7 @@ class Subject:
     def study(self) -> Study:
         origin = self.origin
         study = SIMULATIONS[origin].study(seed=self.seed) if isinstance(origin, str) else origin
-        if self.knots is None:
+        if self.knots == "study":
             return study
         numbers = [coding.name for coding in study.encoding.codings if isinstance(coding, Number)]
         continuous = [name for name in numbers if study.table[name].nunique() >= _CONTINUOUS]
@@ -124,14 +124,14 @@ def _shrunk(subject: Subject, model: PenalizedModel) -> Shrunk:
     return Shrunk(model, model.curves(), calibration)
 
 
-def basis_job(subject: Subject, chosen_by: str | None) -> Job[Basis | None]:
+def basis_job(subject: Subject, chosen_by: str) -> Job[Basis | None]:
     study = subject.study
     if not study.candidates:
         raise InputError("Every variable is set to “never”. Let the model use at least one.")
-    criterion = chosen_by or default_criterion(study)
+    criterion = default_criterion(study) if chosen_by == "auto" else chosen_by
     best = yield from _stage(penalize_job(study, criterion), 0, 0.3)
     heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * best.penalty)))
-    penalties = sorted({0.0, best.penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
+    penalties = sorted({0.0, 0.02, 0.1, best.penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
     folds = FOLDS if criterion == "cv" else None
     trace = yield from _stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
     plain = _shrunk(subject, best.unpenalised)
@@ -170,9 +170,9 @@ def simplified_job(
 
 def validation_job(basis: Basis, model: PenalizedModel) -> Job[pd.DataFrame | None]:
     """The model's indexes, with the unpenalised fit's and, in a simulation, the test sample's."""
-    job = model.validate_job(RESAMPLES, workers=WORKERS)
+    job = model.validate_job(RESAMPLES, **RESOURCES)
     table = yield from _stage(job, 0, 0.8)
-    plain = yield from _stage(basis.plain.model.validate_job(RESAMPLES, workers=WORKERS), 0.8, 1)
+    plain = yield from _stage(basis.plain.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1)
     table = table.assign(unpenalised_corrected=plain["corrected"])
     if (test := basis.subject.test) is not None:
         table = table.assign(test_sample=model.validate(test=test)["corrected"])
@@ -180,6 +180,6 @@ def validation_job(basis: Basis, model: PenalizedModel) -> Job[pd.DataFrame | No
 
 
 def stability_job(subject: Subject) -> Job[Any]:
-    job = subject.rival("stepwise").stability_job(RESAMPLES, workers=WORKERS)
+    job = subject.rival("stepwise").stability_job(RESAMPLES, **RESOURCES)
     stability = yield from _stage(job, 0, 1)
     yield Snapshot(stability, 1)
