@@ -21,7 +21,7 @@ from decisions import markdown, remembered
 from frugalfit.assessment.trials import Rules
 
 SEARCHES = {
-    "reference": {"criterion": "reference"},
+    "reference": {"criterion": "reference", "cutoff": "break-even"},
     "reference, tuned cutoff": {"criterion": "reference", "cutoff": "tuned"},
     "crossval": {"criterion": "crossval"},
 }

@@ -21,6 +21,8 @@ from frugalfit.studies.wording import counted
 
 FOLDS, MOST_FOLDS = 6, 100
 RUNNERS_UP = 9
+_CONTRASTS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [1, 0, -1]])
+"""What gets an interval: each of the three rules, and the chosen one's gain over the others."""
 
 _UNFINISHED = "The search was unfinished, so its repeats were given the same short budget."
 _PROVISIONAL = (
@@ -92,7 +94,7 @@ def assess_job(
         table, cases = other_table(study, test)
         judged, judge_of = [Trial.of(rules, table)], np.zeros(cases.rows.size, np.intp)
         trials = yield from _repeats(result, parts, pool)
-        basis, drifts = "of a separate table", np.zeros((1, len(rules)))
+        basis, drifts = "of a separate table", np.zeros(len(_CONTRASTS))
     elif period is not None:
         earlier, later, basis = later_period(study, period, since)
         *trials, on_earlier = yield from _repeats(result, [*parts, earlier], pool)
@@ -101,7 +103,8 @@ def assess_job(
     else:
         trials = yield from _repeats(result, parts, pool)
         cases, judged, judge_of = Cases.of(study, np.arange(study.y.size)), trials, fold_of
-        basis, drifts = f"in {len(parts)} outer folds", _drifts(study, own, trials)
+        basis = f"in {len(parts)} outer folds"
+        drifts = _drifts(study, own, trials) + _overlaps(study, trials)
 
     assessment = Assessment(
         study,
@@ -146,10 +149,26 @@ def _repeats(
 
 
 def _drifts(study: Study, own: Trial, trials: Sequence[Trial]) -> np.ndarray:
-    """How much more each repeat's rules earn than the rules in use, on the same rows."""
+    """Each contrast's mean squared change from the rules in use to a repeat's, on all rows."""
     payoffs, weights = study.need_payoffs(), Cases.of(study, np.arange(study.y.size)).weights
     utilities = [earnings(payoffs, study.y, x.flagged) @ weights - x.costs for x in (own, *trials)]
-    return np.asarray(utilities[1:] - utilities[0])
+    return np.asarray(np.mean(((utilities[1:] - utilities[0]) @ _CONTRASTS.T) ** 2, axis=0))
+
+
+def _overlaps(study: Study, trials: Sequence[Trial]) -> np.ndarray:
+    """Each contrast's allowance for the covariance between folds.
+
+    Every case helps to make the rules that judge the others. That covariance can be as large as
+    the part of the variance that comes from the rules' disagreeing, so that part counts twice.
+    """
+    cases = Cases.of(study, np.arange(study.y.size))
+    units = cases.rows if cases.groups is None else cases.groups
+    shares = []
+    for trial in trials:
+        amounts = _CONTRASTS @ earnings(study.need_payoffs(), study.y, trial.flagged)
+        residuals = cases.weights * (amounts - (amounts @ cases.weights)[:, None])
+        shares.append([np.bincount(units, row) for row in residuals])
+    return np.asarray(np.var(shares, axis=0, ddof=1).sum(axis=1))
 
 
 def _judge(
@@ -162,12 +181,12 @@ def _judge(
     amounts, errors = earnings(study.need_payoffs(), cases.y, flagged) - costs, _errors(study)
 
     def policy(k: int) -> Policy:
-        found = estimate(cases, amounts[k], errors, np.mean(drifts[:, k] ** 2))
+        found = estimate(cases, amounts[k], errors, drifts[k])
         return Policy(found.value, found.interval, risks[k], flagged[k], costs[k])
 
     def gain(k: int) -> Estimate:
-        drift, differ = np.mean((drifts[:, 0] - drifts[:, k]) ** 2), (flagged[0] != flagged[k])
-        return estimate(cases, amounts[0] - amounts[k], errors * differ.any(), drift)
+        differ = (flagged[0] != flagged[k]).any()
+        return estimate(cases, amounts[0] - amounts[k], errors * differ, drifts[2 + k])
 
     return policy(0), policy(1), policy(2), gain(1), gain(2)
 

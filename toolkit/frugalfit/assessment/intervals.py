@@ -31,8 +31,8 @@ def estimate(cases: Cases, amounts: np.ndarray, errors: np.ndarray, drift: float
 
     Its variance has three parts. The cases are a sample. A wrong decision that is rare may be
     missing from it, so one more of each kind is imagined: `errors` is what they lose, on a
-    non-event and on an event. And the rule in use is not quite the rules that were judged:
-    `drift` is the mean square of that difference.
+    non-event and on an event. And rules vary with the rows that they were learnt from: `drift` is
+    what that adds.
     """
     weights, events = cases.weights, cases.y == 1
     value = float(weights @ amounts)
