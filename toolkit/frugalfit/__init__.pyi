@@ -5,7 +5,12 @@ from .assessment.frontier import frontier as frontier
 from .assessment.payoff_map import payoff_map as payoff_map
 from .assessment.providers import compare_providers as compare_providers
 from .assessment.thresholds import break_even_prices as break_even_prices
+from .dashboard.data.page import DataPage as DataPage
 from .dashboard.explorer import Explorer as Explorer
+from .dashboard.optimizers.page import OptimizersPage as OptimizersPage
+from .dashboard.select_page import SelectPage as SelectPage
+from .dashboard.shrink.page import ShrinkPage as ShrinkPage
+from .dashboard.trust.page import TrustPage as TrustPage
 from .errors import InputError as InputError
 from .estimator import FrugalClassifier as FrugalClassifier
 from .files.code import show_code as show_code
