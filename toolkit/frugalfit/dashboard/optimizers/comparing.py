@@ -135,7 +135,7 @@ class Comparing(Part):
             self.job.stop()
         if self.shown and self._timed != (problem := problem_of(self.state.study)):
             self._timed = problem
-            self.timing.start(timing_job(self.study))
+            self.timing.start(timing_job(self.study), self.key("timing"))
 
     def status(self) -> str:
         settings, found = self.settings, self.result

@@ -7,6 +7,7 @@ from typing import Any
 import panel as pn
 
 from frugalfit.dashboard.background import Background
+from frugalfit.dashboard.examples import work_key
 from frugalfit.dashboard.fields import Field, parameter_field
 from frugalfit.dashboard.look import stack, veil
 from frugalfit.dashboard.optimizers.settings import Settings
@@ -14,6 +15,7 @@ from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.runs.jobs import Job
+from frugalfit.selection.recipe import OPTIMIZERS, Recipe
 from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
 
@@ -80,10 +82,16 @@ class Part(View):
         field.widget.param.update(sizing_mode=None, width=width)
         return field
 
+    def key(self, *what: Hashable) -> Hashable:
+        """Lets sessions share work on an example, unless a user's own optimizer may take part."""
+        own = (self.state.optimizer, self.settings.stepped)
+        ours = all(x is None or type(x) in OPTIMIZERS.values() for x in own)
+        return work_key(self.study, Recipe(), *what) if ours else None
+
     def start(self) -> None:
         self.job.discard()
         self._asked = (problem_of(self.state.study), self.inputs())
-        self.job.start(self.work())
+        self.job.start(self.work(), self.key(type(self).__name__, self.inputs()))
 
     def update(self, shown: bool) -> None:
         """Take in any change to the study or the settings."""
@@ -103,6 +111,7 @@ class Part(View):
     def _redraw(self) -> None:
         if self.shown:
             if (result := self.result) is not None:
-                self.draw(result)
+                with pn.io.unlocked():  # or a picture's new data can overtake the picture
+                    self.draw(result)
             veil(self.results, stale=result is None)
             self.run_bar.refresh()

@@ -1,20 +1,27 @@
 """How long a comparison will take, from a brief trial on this computer."""
 
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
+
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
+from frugalfit.scoring.criteria import Criterion
+from frugalfit.scoring.scorer import Task, perform
 from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.comparing.arena import Arena
 from frugalfit.selection.comparing.experiment import TRUTH_SPLITS
 from frugalfit.selection.comparing.truth import truth_work
 from frugalfit.selection.feasible import census
+from frugalfit.selection.loop import Loop
+from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.study import Study
 
-_TRIAL_EVALUATIONS, _TRIAL_SECONDS = 2000, 0.1
+_TRIAL_EVALUATIONS, _TRIAL_SECONDS, _TRIAL_ROUNDS = 2000, 0.1, 32
 _STARTING_SECONDS = 3.0
 """For worker processes to import the library and load its kernels."""
 
@@ -32,17 +39,30 @@ class Timing:
 
 
 def timing_job(study: Study) -> Job[Timing | None]:
-    arena, paces = Arena.of(study, TRUTH_SPLITS, 0), list[float]()
+    """No clock is read across a yield, since another thread may be the one to resume."""
+    arena, searching, judging = Arena.of(study, TRUTH_SPLITS, 0), list[float](), list[float]()
     with Workers(1) as workers:
         for kind in OPTIMIZERS.values():
-            loop, began = arena.loop(_TRIAL_EVALUATIONS, 0, workers), None
-            for _ in loop.steps(kind()):
-                # From the first pause, by which any kernel has been loaded.
-                began = began or (time.thread_time(), loop.budget.spent)
-                seconds, spent = time.thread_time() - began[0], loop.budget.spent - began[1]
-                yield Snapshot(None, len(paces) / len(OPTIMIZERS))
-                if spent and seconds > _TRIAL_SECONDS:
-                    break
-            if began and spent:
-                paces.append(seconds / spent)
-    yield Snapshot(Timing(fmean(paces or [0]), *truth_work(arena, census(Constraints(study)))), 1.0)
+            loop = arena.loop(_TRIAL_EVALUATIONS, 0, workers)
+            searching.append(_seconds_an_evaluation(loop, kind()))
+            judging.append(_seconds_a_round(arena.judge, loop.problem.pack(loop.table()[:2])))
+            yield Snapshot(None, len(searching) / (len(OPTIMIZERS) + 1))
+    rounds, budgets = truth_work(census(Constraints(study)).subsets, arena.judge.rounds)
+    yield Snapshot(Timing(fmean(searching), rounds * fmean(judging), budgets), 1.0)
+
+
+def _seconds_an_evaluation(loop: Loop, optimizer: Optimizer) -> float:
+    with closing(loop.steps(optimizer)) as steps:
+        next(steps, None)  # loads any kernel
+        began, had = time.thread_time(), loop.budget.spent
+        for _ in steps:
+            if loop.budget.spent > had and time.thread_time() - began > _TRIAL_SECONDS:
+                break
+    return (time.thread_time() - began) / max(loop.budget.spent - had, 1)
+
+
+def _seconds_a_round(judge: Criterion, packed: np.ndarray) -> float:
+    """Not through a scorer, which might have the answer already."""
+    rounds, began = min(_TRIAL_ROUNDS, judge.rounds), time.thread_time()
+    perform(judge, Task(packed, 0, rounds, None, np.zeros(1, np.uint8)))
+    return (time.thread_time() - began) / (rounds * len(packed))

@@ -12,7 +12,7 @@ from frugalfit.runs.workers import Workers
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.selection.comparing.arena import Arena
 from frugalfit.selection.enumeration import SCREEN_SUBSETS, Screening
-from frugalfit.selection.feasible import Census, census
+from frugalfit.selection.feasible import census
 from frugalfit.selection.optimizers.base import Optimizer, Request
 from frugalfit.selection.ranking import Ranking
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -46,16 +46,12 @@ class Truth:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
-def truth_work(arena: Arena, subsets: Census) -> tuple[float, int]:
-    """Roughly what `find_truth` takes: seconds of scoring, and long runs in units of a budget."""
-    judge, size = arena.judge, subsets.mean_size
-    if subsets.subsets <= SCREEN_SUBSETS:
-        brief, full, budgets = subsets.subsets, _SCREEN_SURVIVORS, 0
-    else:
-        brief, full = len(OPTIMIZERS) * _PROXY_MODELS, _PROXY_MODELS
-        size, budgets = size / 2, len(OPTIMIZERS) * _PROXY_BUDGETS  # good models are small
-    shortlisting = brief * judge.seconds(size, _SHORTLIST_ROUNDS)
-    return shortlisting + min(full, brief) * judge.seconds(size, judge.rounds), budgets
+def truth_work(subsets: float, rounds: int) -> tuple[float, int]:
+    """Roughly what `find_truth` takes: rounds of scoring, and long runs in units of a budget."""
+    if subsets <= SCREEN_SUBSETS:
+        return subsets * _SHORTLIST_ROUNDS + min(subsets, _SCREEN_SURVIVORS) * rounds, 0
+    methods = len(OPTIMIZERS)
+    return _PROXY_MODELS * (methods * _SHORTLIST_ROUNDS + rounds), methods * _PROXY_BUDGETS
 
 
 def find_truth(
