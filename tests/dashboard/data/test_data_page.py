@@ -295,3 +295,33 @@ def test_each_upload_keeps_its_place_in_the_sidebar(small):
     assert explorer.study is not first and picker.guard.armed
     picker.field.widget.value = "own"
     assert explorer.study is first and user.page.desk.table is first.sample.source
+
+
+def test_a_faulty_column_holds_up_no_other_price(user):
+    user.load("infinite_value")
+    prices = user.at("Prices")
+    prices.rest.value = "2"
+    prices.price_rest()
+    user.page.desk.wait()
+    assert len(user.state.study.candidates) == 5 and "'marker' is 'inf'" in user.state.message
+
+
+def test_saved_work_keeps_the_automatic_method(searched):
+    searched.drop("Table", "work.frugalfit", searched.page.save.content())
+    assert searched.state.method == "auto" and searched.state.result.finished
+
+
+def test_another_outcome_waits_for_its_event_and_keeps_the_prices(searched):
+    before = searched.state.study
+    searched.set("Table", "outcome", "sex")
+    assert searched.state.study is before and searched.page.save.disabled
+    event = list(searched.at("Table").fields["event"].widget.options.values())[-1]
+    searched.set("Table", "event", event)
+    study = searched.state.study
+    assert (study.outcome, study.event, study.costs.total(["marker"])) == (
+        "sex",
+        event,
+        before.costs.total(["marker"]),
+    )
+    assert "two values" in searched.set("Table", "outcome", "age")
+    assert searched.at("Table").fields["outcome"].widget.value == "sex"

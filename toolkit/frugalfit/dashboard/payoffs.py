@@ -15,6 +15,7 @@ from frugalfit.studies.study import Study
 
 _ANCHOR_AND_MISS = {"false_alarm", "miss_ratio"}
 _AMOUNTS = ("tp", "fn", "fp", "tn")
+_WHOLE_LABEL = {"& .MuiInputLabel-root:not(.MuiInputLabel-shrink)": {"fontSize": 12.5}}
 
 
 def _labels(study: Study) -> dict[str, tuple[str, str]]:
@@ -65,7 +66,11 @@ class PayoffsEditor(View):
 
     def _field(self, name: str) -> Field:
         return number_field(
-            self.state, "", lambda: self._values().get(name), lambda x: self._set(name, x)
+            self.state,
+            "",
+            lambda: self._values().get(name),
+            lambda x: self._set(name, x),
+            sx=_WHOLE_LABEL,
         )
 
     def _values(self) -> dict[str, float]:

@@ -43,7 +43,8 @@ class AuditStep(Step):
         self._summary, self.remedies = html(), in_a_row()
         self.findings = Table(
             "The audit",
-            "A warning bears on whether to trust the answer. A note records what was done.",
+            "A warning bears on whether to trust the answer; a note records what was done. Set "
+            "“categorical” and “groups” under Table, and “excluded” as never in the sidebar.",
             "audit",
             page_size=25,
         )

@@ -24,6 +24,12 @@ def job_of(work: Callable[..., T], *arguments: Any) -> Job[T]:
     yield Snapshot(work(*arguments), 1.0)
 
 
+def warm(study: Study) -> Study:
+    """Work out what every page will ask of a study, in a thread, where the wait freezes none."""
+    _ = study.audit, study.fingerprint
+    return study
+
+
 def _applied(study: Study, edits: Sequence[Edit]) -> tuple[Study, str]:
     """The study after every edit that it accepts, and the reasons for refusing the others."""
     faults = []
@@ -32,8 +38,7 @@ def _applied(study: Study, edits: Sequence[Edit]) -> tuple[Study, str]:
             study = edit(study)
         except InputError as fault:
             faults.append(str(fault))
-    _ = study.audit, study.fingerprint  # here, where the wait freezes no page
-    return study, " ".join(faults)
+    return warm(study), " ".join(faults)
 
 
 class Desk(param.Parameterized):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from frugalfit.errors import InputError
+from frugalfit.studies.columns import column_kind
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study
@@ -56,10 +57,19 @@ def with_prices(study: Study, prices: Mapping[str, float | None]) -> Study:
     return _priced(study, entries)
 
 
-def with_rest_priced(study: Study, amount: float) -> Study:
+def with_rest_priced(study: Study, amount: float, *, skip_faulty: bool) -> Study:
     """Identifiers, dates and free text stay without a price."""
     rest = [name for name, why in study.sample.unused.items() if why.kind == "no price"]
+    if skip_faulty:
+        rest = [name for name in rest if _is_readable(study.sample.source, name)]
     return with_prices(study, dict.fromkeys(rest, amount))
+
+
+def _is_readable(table: Table, name: str) -> bool:
+    try:
+        return column_kind(table, name) != "number" or bool(table.read_numbers(name))
+    except InputError:
+        return False
 
 
 def with_fee(study: Study, fee: str, amount: float, members: Sequence[str]) -> Study:

@@ -1,6 +1,7 @@
 """The Data page: from a file to a decision rule, one step at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -58,7 +59,7 @@ class DataPage(Page):
             state,
             "Save work (holds your data)",
             f"work{SUFFIX}",
-            lambda: to_bytes(state.result or state.study),
+            self._saved,
         )
         self.param.watch(self._draw, ["step", "shown"])
         desk.param.watch(self._draw, "changed")
@@ -71,6 +72,13 @@ class DataPage(Page):
         self.follow(self._draw_result, "models", "assessment")
         controls = in_a_row(self.guidance, self._undo, self.save, self._next)
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
+
+    def _saved(self) -> bytes:
+        result = self.state.result
+        if result and self.state.method == "auto":
+            # Automatic may have enumerated. Saved as that, it would try to on any later table too.
+            result = replace(result, recipe=replace(result.recipe, method="auto"))
+        return to_bytes(result or self.state.study)
 
     def _open_rule(self, rule: Rule) -> None:
         if self.desk.pending:

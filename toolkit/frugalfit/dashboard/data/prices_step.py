@@ -104,7 +104,9 @@ class PricesStep(Step):
     def price_rest(self) -> None:
         with self.state.reporting():
             amount = read_number(self.rest.value, self.rest.label)
-            self.desk.edit(partial(edits.with_rest_priced, amount=amount))
+            # A faulty column holds up no other: the second edit is refused, and says why.
+            for skip in (True, False):
+                self.desk.edit(partial(edits.with_rest_priced, amount=amount, skip_faulty=skip))
 
     def set_fee(self) -> None:
         with self.state.reporting():
@@ -113,7 +115,7 @@ class PricesStep(Step):
             self.desk.edit(partial(edits.with_fee, fee=fee, amount=amount, members=members))
 
     def _recall_fee(self) -> None:
-        """Another name starts another fee, unless the last one has yet to be set."""
+        """Show the fee of that name. A new name clears the variables of the fee before it."""
         costs = edits.price_list(self.state.study)
         if members := edits.fee_members(costs, self.fee_name.value):
             self.fee_amount.value = price_text(next(iter(members.values())))
@@ -122,7 +124,9 @@ class PricesStep(Step):
             self.fee_members.value = []
 
     def _read(self, content: bytes, name: str) -> tuple[Costs, str]:
-        return read_costs(read_table(content, name), self.desk.table.columns), name
+        costs = read_costs(read_table(content, name), self.desk.table.columns)
+        self.state.study.replace(costs=costs)  # so that a refusal is shown beside the file
+        return costs, name
 
     def _take(self, read: tuple[Costs, str]) -> str:
         costs, name = read
@@ -149,6 +153,7 @@ class PricesStep(Step):
         typed = self.grid.value["price"].tolist() if names == self._names else [""] * len(names)
         if names != self._names:
             self._names = names
+            self.upload.say("")
             self.fee_members.param.update(options=names, value=[])
         fees = zip(sheet["shared"], sheet["shared_cost"], strict=True)
         cells = {

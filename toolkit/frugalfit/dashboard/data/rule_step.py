@@ -8,11 +8,12 @@ from frugalfit.dashboard.data.rules import Rules
 from frugalfit.dashboard.data.step import Step, button, heading, in_a_row
 from frugalfit.dashboard.data.transfers import Download
 from frugalfit.dashboard.fold import Fold
-from frugalfit.dashboard.headline import expectation, warnings
+from frugalfit.dashboard.headline import warnings
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.tables import Column, Table, wrapped
 from frugalfit.errors import InputError
+from frugalfit.files.answer import expectation
 from frugalfit.files.code import Code, show_code
 from frugalfit.files.reporting import report_page
 from frugalfit.models.rule import Rule
@@ -23,7 +24,8 @@ T = TypeVar("T")
 
 _TITLES = {"item": "What to read off the case", "if_missing": "If missing, use"}
 _CODE_STYLE = (
-    "background:#8881;border-radius:6px;font-size:12px;margin:0;overflow:auto;padding:10px"
+    "background:#8881;border-radius:6px;font-size:12px;margin:0;padding:10px;"
+    "max-height:260px;overflow:auto;white-space:pre-wrap"
 )
 
 
@@ -72,18 +74,14 @@ class RuleStep(Step):
         }
         self.code = Fold("Show the code", self._build_code)
         self.code.param.watch(lambda _: self.draw(), "open")
-        self._sheet = card(self.points, self._instructions)
+        self._sheet = card(self._instructions, self.points)
         self.layout = stack(
             card(self.summary, self._outlook, self._running, self._origin, self._close),
-            side_by_side((self._sheet, 560), (self._files(), 280)),
-            card(self.code),
+            side_by_side((stack(self.code.body, self._sheet), 560), (stack(self._files()), 280)),
         )
 
     def _files(self) -> Any:
-        report_text = (
-            "One printable page on the best model. It is ready once what to expect on new cases "
-            "has been worked out."
-        )
+        report_text = "One printable page on the best model: answer, rule, inputs, audit, pictures."
         return card(
             heading("Take it away", "Neither file holds a row of your data."),
             self.downloads["report.html"],
@@ -96,14 +94,22 @@ class RuleStep(Step):
                     "caption",
                 )
             ),
+            self.code.button,
         )
 
     def _build_code(self) -> list[Any]:
         return [in_a_row(self.downloads["search.py"], self.downloads["study.toml"]), self.listing]
 
+    def _expectation(self) -> str:
+        state = self.state
+        if state.assessing.busy:
+            done = state.assessing.job.fraction
+            return f"Working out what to expect on new cases ({done:.0%}). Reports lack it so far."
+        return expectation(state.assessment) if state.assessment and state.selected is None else ""
+
     def _report(self) -> str:
         state = self.state
-        reason = state.assessing.job.error or "The search is unfinished."
+        reason = state.assessing.job.error or "It had not been worked out when this was written."
         return report_page(ready(state.result), state.assessment or reason)
 
     def _code(self) -> Code:
@@ -117,16 +123,14 @@ class RuleStep(Step):
         searched = self.state.result is not None and not self.state.search.running and not opened
         for name, download in self.downloads.items():
             download.disabled = rule is None if name == "rule.json" else not searched
-        if searched and self.state.assessing.busy:
-            self.downloads["report.html"].disabled = True
         self._run_bar.refresh()
         self._running.visible = not opened and self.state.study.payoffs is not None
         self._origin.param.update(
             object=tag("p", self.rules.origin(), "caption"), visible=not self._running.visible
         )
         self._close.visible = opened
-        best = searched and self.state.selected is None
-        self._outlook.param.update(object=f"<p>{expectation(self.state)}</p>", visible=best)
+        outlook = self._expectation() if searched else ""
+        self._outlook.param.update(object=tag("p", outlook), visible=bool(outlook))
         if self.code.open:
             texts = self._code() if searched else ["The code appears with a search’s result."]
             blocks = (f'<pre style="{_CODE_STYLE}">{escape(text)}</pre>' for text in texts)
@@ -142,7 +146,7 @@ class RuleStep(Step):
         cautions = tag("p", rule.note, "warning") * bool(rule.note)
         cautions += "" if opened else warnings(self.state.study)
         self.summary.object = _sentence(rule) + f'<div style="margin-top:6px">{cautions}</div>'
-        self._instructions.object = f"<p>{tag('b', rule.instructions)}</p>"
+        self._instructions.object = tag("h2", rule.instructions, "many")
         table = rule.table()
         keys = [key for key in table.columns if key != "variable"]
         self.points.show(table, [_column(key, table[key].dtype.kind == "f") for key in keys])

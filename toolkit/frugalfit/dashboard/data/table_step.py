@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from frugalfit.dashboard.data.columns import TYPES, Profiles, outcome_options, retyped, type_of
-from frugalfit.dashboard.data.desk import Desk
+from frugalfit.dashboard.data.desk import Desk, warm
 from frugalfit.dashboard.data.edits import carried_over, is_revision, price_list
 from frugalfit.dashboard.data.previews import show_rows
 from frugalfit.dashboard.data.step import Step, heading, paging
@@ -26,10 +26,11 @@ from frugalfit.models.rule import Rule
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import Table, read_table
-from frugalfit.studies.wording import counted, named
+from frugalfit.studies.wording import counted, listed, named, quoted
 
 _PREVIEW_ROWS = 6
 _UNCHOSEN = ""
+_EVENT_HELP = "The value that you would act on."
 
 
 class Arrival(NamedTuple):
@@ -46,7 +47,9 @@ class TableStep(Step):
         self._open_rule = open_rule
         self.upload = Upload("data", self._read, self._take)
         self.fields = self._fields()
-        self.preview = Sheet("First rows", "As they are written in the file.", "first_rows")
+        self.preview = Sheet(
+            "First rows", "As written in the file. Scroll sideways for more columns.", "first_rows"
+        )
         self.types = grid(
             titles={"name": "Column", "type": "Read as", "missing": "Missing", "values": "Values"},
             widths={"name": "28%", "type": 130, "missing": 80},
@@ -68,8 +71,8 @@ class TableStep(Step):
         )
         upload_heading = heading(
             "Upload your table, or open saved work or a rule",
-            f"CSV, TSV, xlsx or Parquet, up to {UPLOAD_MEGABYTES} MB: a row for each past case, a "
-            "column for each measurement, and a yes/no outcome. It stays in this tab’s session.",
+            f"CSV, TSV, xlsx or Parquet, up to {UPLOAD_MEGABYTES} MB: a row for each past "
+            "case, with a yes/no outcome. Nobody else sees it.",
         )
         self.layout = stack(
             side_by_side(
@@ -98,7 +101,7 @@ class TableStep(Step):
             ),
             "event": choice(
                 "Event",
-                "The value that you would act on.",
+                _EVENT_HELP,
                 partial(self._argument, "event"),
                 lambda value: value and desk.choose_event(value),
             ),
@@ -143,7 +146,10 @@ class TableStep(Step):
                 f"table, or start with: frugalfit serve {name}"
             )
         if suffix in (SUFFIX, ".json"):
-            return load_upload(content, name)
+            opened = load_upload(content, name)
+            if not isinstance(opened, Rule):
+                warm(opened.study if isinstance(opened, Result) else opened)
+            return opened
         table = read_table(content, name)
         if self.state.example or not is_revision(table, study):
             return Arrival(table)
@@ -151,8 +157,7 @@ class TableStep(Step):
             revised = carried_over(study, table)
         except InputError as fault:
             return Arrival(table, fault=str(fault))
-        _ = revised.audit
-        return Arrival(table, revised)
+        return Arrival(table, warm(revised))
 
     def _take(self, opened: Arrival | Result | Study | Rule) -> str:
         self.state.message = ""
@@ -179,7 +184,7 @@ class TableStep(Step):
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
         self.state.study = study
         lacking = f" It lacks {named(gone)}, which had a price." if gone else ""
-        return f"Read {table.name}, and kept your outcome, types, prices and payoffs.{lacking}"
+        return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"
 
     def draw(self) -> None:
         table, profiles = self.desk.table, self.desk.profiles() or {}
@@ -190,6 +195,7 @@ class TableStep(Step):
         self._title.margin = (0, 0, 8, 0)
         if self._previewed is not table:
             self._previewed = table
+            self.upload.say("")
             show_rows(self.preview, table.frame.head(_PREVIEW_ROWS))
         self._draw_fields(profiles)
         if not self.desk.busy:
@@ -199,9 +205,10 @@ class TableStep(Step):
         desk, ask = self.desk, {"Choose…": _UNCHOSEN}
         names = list(outcome_options(profiles)) or list(desk.table.columns)
         counts = profiles[desk.outcome].counts if desk.outcome in profiles else {}
-        events = {f"{x} ({counted(rows, 'row')})": x for x, rows in counts.items()}
-        if (event := self._argument("event")) and event not in counts:
-            events = {event: event}
+        event = self._argument("event")
+        events = {x: x for x in [*counts, event] if x}
+        tally = listed(f"{quoted(x)} has {counted(rows, 'row')}" for x, rows in counts.items())
+        self.fields["event"].widget.helper_text = _EVENT_HELP + f" {tally}." * (len(counts) == 2)
         others = {x: x for x in desk.table.columns if x != desk.outcome}
         offers = {
             "outcome": (({} if desk.outcome else ask) | {x: x for x in names}, bool(profiles)),

@@ -19,12 +19,20 @@ _CHUNK_BYTES = 2_000_000
 """Far below the 20 MB at which the server closes a connection, and quick to unpack."""
 _ARROW = icon("M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z")
 _DROPPER_CSS = """
-.bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 14px }
+.bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 16px }
 .bk-input.filepond--root .filepond--drop-label { background: none; color: inherit }
 .filepond--drop-label, .filepond--drop-label label { cursor: pointer !important }
+.filepond--list-scroller { mask: none !important; overflow: visible !important }
 .filepond--panel-root { background: #8881 }
 .filepond--root { border-radius: 8px; outline: 1px dashed #888; outline-offset: -1px }
 .filepond--label-action { color: var(--panel-primary-color); font-weight: 700 }
+/* A file that has been sent shows as a success even if refused, and hides the way to another. */
+.filepond--root:has([data-filepond-item-state="processing-complete"]) {
+  .filepond--list-scroller { opacity: 0; pointer-events: none }
+  .filepond--drop-label {
+    opacity: 1 !important; pointer-events: auto !important; transform: none !important;
+    visibility: visible !important; z-index: 7 }
+}
 """
 
 
@@ -38,26 +46,18 @@ class Upload(pn.viewable.Viewer):
         super().__init__()
         self._read, self._take, self.reading = read, take, Background()
         self.status = html(visible=False)
-        self._slot = stack(self._dropper())
-        self._layout = stack(self._slot, self.status, gap=6, css_classes=[f"upload-{name}"])
-        self.reading.param.watch(self._finish, "running")
-
-    @property
-    def dropper(self) -> pn.widgets.FileDropper:
-        dropper: pn.widgets.FileDropper = self._slot[0]
-        return dropper
-
-    def _dropper(self) -> pn.widgets.FileDropper:
-        dropper = pn.widgets.FileDropper(
+        self.dropper = pn.widgets.FileDropper(
             max_file_size=f"{UPLOAD_MEGABYTES}MB",
             chunk_size=_CHUNK_BYTES,
             previews=[],
             stylesheets=[_DROPPER_CSS],
             sizing_mode="stretch_width",
+            min_height=80,
             margin=0,
         )
-        dropper.param.watch(self._arrive, "value")
-        return dropper
+        self._layout = stack(self.dropper, self.status, gap=6, css_classes=[f"upload-{name}"])
+        self.dropper.param.watch(self._arrive, "value")
+        self.reading.param.watch(self._finish, "running")
 
     def _arrive(self, event: Any) -> None:
         if event.new:
@@ -70,8 +70,6 @@ class Upload(pn.viewable.Viewer):
     def _finish(self, _: Any) -> None:
         if self.reading.running:
             return
-        # A used dropper shows its file as a success, even one that was refused.
-        self._slot.objects = [self._dropper()]
         if self.reading.error:
             self.say(f"Not opened, and nothing has changed. {self.reading.error}", "error")
         else:

@@ -1,0 +1,82 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import frugalfit as ff
+
+pytestmark = pytest.mark.browser
+
+SCRIPT = "<img src=x onerror=window.hacked=1>"
+
+
+def drop(tab, place, name, content):
+    file = {"name": name, "mimeType": "text/csv", "buffer": content}
+    tab.page.locator(f".upload-{place} input.filepond--browser").set_input_files(file)
+
+
+def turn(tab, name):
+    tab.page.get_by_role("tab", name=re.compile(f"{name}$")).click()
+
+
+def fetch(tab, label, path):
+    with tab.page.expect_download() as started:
+        tab.press(label)
+    started.value.save_as(path)
+    return path
+
+
+def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 2)).round(3), columns=[SCRIPT, "=1+1"])
+    table["état"] = rng.choice(["légère", SCRIPT], 300)
+    event = rng.logistic(size=300) < 2 * table[SCRIPT] + 2 * (table["état"] == SCRIPT)
+    table[f"y{SCRIPT}"] = np.where(event, f"ill{SCRIPT}", "well")
+    content = table.to_csv(index=False).encode("cp1252")
+
+    tab = open_app("hostile")
+    turn(tab, "Data")
+    tab.sees("400 rows and 5 columns")
+    drop(tab, "data", f"{SCRIPT}.csv", content)
+    tab.sees("légère")
+    tab.choose("Choose…", f"y{SCRIPT}")
+    tab.sees("Choose the event")
+    tab.choose("Choose…", "ill")
+    tab.sees("Give a price")
+    drop(tab, "data", "broken.csv", content + b"1,2\n")
+    tab.sees("Not opened, and nothing has changed")
+
+    tab.press("Next: prices")
+    tab.table("price_list").locator(".tabulator-editable").first.click()
+    for price, key in [("1", "Tab"), ("50", "Tab"), ("2", "Enter")]:
+        tab.table("price_list").locator("input").fill(price)
+        tab.page.keyboard.press(key)
+    tab.sees("3 candidates")
+    tab.press("Next: audit")
+    tab.sees("The event is 'ill")
+    tab.fill("A false alarm", "100")
+    tab.fill("A miss", "2")
+    turn(tab, "Rule")
+    tab.sees(f"if état is {SCRIPT}")
+    tab.press("Show the code")
+    tab.sees("ff.search")
+
+    for _ in range(2):  # the second click must download too
+        rule = ff.load(fetch(tab, "Rule (JSON)", tmp_path / "rule.json"))
+    assert (rule.variables, rule.cost) == ((SCRIPT, "état"), 3)
+    assert "Add up the points" in fetch(tab, "Report", tmp_path / "r.html").read_text("utf-8")
+    assert ff.load(fetch(tab, "holds your data", tmp_path / "w.frugalfit")).rule() == rule
+
+    tab.press("Next: new cases")
+    drop(tab, "cases", "new.csv", content)
+    tab.sees("had a blank filled in")
+    scored = pd.read_csv(fetch(tab, "All cases (CSV)", tmp_path / "s.csv"), encoding="utf-8-sig")
+    np.testing.assert_allclose(scored["risk"], rule.risk(table))
+    assert "'=1+1" in scored.columns
+    assert tab.page.locator("img").count() == 0
+
+    turn(tab, "Select")
+    tab.table("league").get_by_text(f"{SCRIPT}, état").first.wait_for()
+    assert tab.page.locator("img").count() == 0
+    assert tab.page.evaluate("window.hacked") is None
