@@ -21,7 +21,7 @@ from decisions import markdown, remembered
 from frugalfit.assessment.trials import Rules
 
 SEARCHES = {
-    "reference": {"criterion": "reference", "cutoff": "break-even"},
+    "reference": {"criterion": "reference"},
     "reference, tuned cutoff": {"criterion": "reference", "cutoff": "tuned"},
     "crossval": {"criterion": "crossval"},
 }

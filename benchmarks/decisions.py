@@ -23,14 +23,11 @@ import frugalfit as ff
 from decision_problems import DEVELOPMENT, REPORTING, RHC_ROWS, Problem, Truth, rhc_study
 from frugalfit.assessment.holdouts import outer_folds
 from frugalfit.assessment.intervals import earnings
-from frugalfit.selection.enumeration import SCREEN_SUBSETS
 
 PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
 SAMPLES, REAL_SPLITS = 20, 10
 FORWARD_SAMPLES = 2
 """Forward selection takes longer than all the other methods together, so it gets fewer."""
-RACE_EVALUATIONS = 3000
-"""The reference criterion is smooth, so it gets a short race. The paper's gets the default."""
 
 
 def paper(study: ff.Study) -> ff.Rule:
@@ -38,9 +35,7 @@ def paper(study: ff.Study) -> ff.Rule:
 
 
 def reference(study: ff.Study, cutoff: str) -> ff.Rule:
-    budget = RACE_EVALUATIONS if 2 ** len(study.candidates) > SCREEN_SUBSETS else None
-    settings = {"criterion": "reference", "cutoff": cutoff, "evaluations": budget}
-    return ff.search(study, **settings, workers=1, progress=False).rule()
+    return ff.search(study, criterion="reference", cutoff=cutoff, workers=1, progress=False).rule()
 
 
 def forward(study: ff.Study) -> ff.Rule:
@@ -63,8 +58,8 @@ def forward(study: ff.Study) -> ff.Rule:
 
 METHODS: dict[str, Callable[[ff.Study], ff.Rule]] = {
     PAPER: paper,
-    OURS: partial(reference, cutoff="break-even"),
-    "Reference, tuned cutoff": partial(reference, cutoff="tuned"),
+    OURS: partial(reference, cutoff="tuned"),
+    "Reference, break-even cutoff": partial(reference, cutoff="break-even"),
     "Priced lasso": lambda study: ff.lasso(study, by_price=True, progress=False).rule(),
     "Full model": lambda study: ff.penalize(study, penalty=0).rule(),
     "Stepwise": lambda study: ff.stepwise(study).rule(),

@@ -69,6 +69,13 @@ def test_drawn_and_overlapping_splits(splits):
     assert found == pytest.approx(oracle.utility(study, study.variables, pairs), abs=1e-9)
 
 
+def test_listed_splits_ask_for_cross_validation():
+    study, splits = toy_study(criterion="reference"), thirds(400, 2)
+    assert ff.evaluate(study, [()])["splits"][0] == 1
+    assert ff.evaluate(study, [()], splits=splits)["splits"][0] == 6
+    assert ff.search(study, splits=splits).study.criterion == "crossval"
+
+
 def test_splines_and_interactions_come_with_their_variables():
     study = toy_study(knots={"x0": 4}, interactions=[("x0", "x1"), ("x1", "x2")])
     splits = thirds(400, 2)

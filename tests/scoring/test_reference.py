@@ -42,7 +42,7 @@ def test_tallies_match_a_plain_calculation_at_every_cutoff(variables, prevalence
     expected = smoothed_payoffs(study, variables)
     # The kernel measures distances between the middles of bins, not between rows.
     assert model.by_cutoff["payoff"].to_numpy() == pytest.approx(expected, abs=0.08)
-    assert model.cutoff == round(PAYOFFS.break_even, 2)
+    assert model.cutoff == pytest.approx(PAYOFFS.break_even, abs=0.011)
     assert np.isnan(model.se)
 
 

@@ -14,7 +14,7 @@ from frugalfit.kernels.likelihood import (
 )
 from frugalfit.kernels.quick import MAX_STEPS, fit_all_rows, fit_split, rescue
 from frugalfit.kernels.subsets import list_models
-from frugalfit.kernels.tallies import BINS, CUTOFFS, FP, TP, _bin_of
+from frugalfit.kernels.tallies import BINS, CUTOFFS, FP, TP, bin_of
 from frugalfit.kernels.tiles import PADDING, store
 
 CASES, FITTED, EXPECTED, WEIGHT, POOL, SHIFT = range(6)
@@ -40,7 +40,7 @@ def _sum_by_bin(
 ) -> None:
     for i in range(0, rows, PADDING):
         log_odds = log_odds_at(panel, model, beta, i)
-        store(cells, 0, i, _bin_of(log_odds + shift))
+        store(cells, 0, i, bin_of(log_odds + shift))
         store(risks, 0, i, risk_of(log_odds))
     for c in range(BINS):
         bins[c, CASES] = bins[c, FITTED] = bins[c, EXPECTED] = 0.0

@@ -31,7 +31,7 @@ _LANE_STARTS = (np.arange(PADDING) % LANES * 2 * STRIDE).astype(np.float32).resh
 
 
 @inline
-def _bin_of(log_odds: Any) -> Any:
+def bin_of(log_odds: Any) -> Any:
     """A number whose whole part counts the inner cutoffs that the risk exceeds."""
     # A group's risk can equal a cutoff exactly; rounding error must not decide whether it is over.
     lowered = log_odds - 5e-6
@@ -58,33 +58,10 @@ def count_observed(
             cells,
             0,
             i - start,
-            first_cell + floored((_bin_of(log_odds_at(panel, model, beta, i)),)),
+            first_cell + floored((bin_of(log_odds_at(panel, model, beta, i)),)),
         )
     for i in range(np.uintp(stop - start)):
         histogram[cells[0, i]] += 1
-
-
-@helper
-def count_expected(
-    panel: np.ndarray,
-    model: np.ndarray,
-    beta: np.ndarray,
-    rows: int,
-    cells: np.ndarray,
-    tally: np.ndarray,
-    histogram: np.ndarray,
-) -> None:
-    """Fill a tally with the cases expected when the panel's outcomes are probabilities."""
-    for i in range(0, rows, PADDING):
-        store(cells, 0, i, _bin_of(log_odds_at(panel, model, beta, i)))
-    for i in range(rows):
-        histogram[cells[0, i], 0] += 1.0
-        histogram[cells[0, i], 1] += panel[OUTCOME, i]
-    cases = events = 0.0
-    for c in range(BINS - 1, -1, -1):
-        cases, events = cases + histogram[c, 0], events + histogram[c, 1]
-        histogram[c, 0] = histogram[c, 1] = 0.0
-        tally[FP, c], tally[TP, c] = max(cases - events, 0.0), events
 
 
 @helper

@@ -27,7 +27,7 @@ class Criterion(ABC):
     tally_rows: int
     identity: tuple[Any, ...]
     """Equal for criteria whose tallies can be mixed."""
-    default_cutoff: str
+    default_cutoff = "tuned"
 
     def __init__(self, study: Study, outcomes: np.ndarray) -> None:
         self.outcomes = outcomes
@@ -76,8 +76,6 @@ class Criterion(ABC):
 class CrossValidation(Criterion):
     """Fouskakis & Draper (2008): fit on some rows, and count the decisions on the rest."""
 
-    default_cutoff = "tuned"
-
     def __init__(self, study: Study, splits: Rounds) -> None:
         super().__init__(study, study.y)
         self._fingerprint = study.fingerprint
@@ -125,7 +123,6 @@ class Reference(Criterion):
 
     rounds = splits_per_round = 1
     tally_rows = COUNT_ROWS
-    default_cutoff = "break-even"
 
     def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
         """`risks` stand in for the reference model's, where the truth is known."""

@@ -25,10 +25,10 @@ def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]
         if term.kind == "interaction":
             # Its parents always come with it, so only what it adds to them matters.
             parents = [_centred(study, study.encoding.terms[j]) for j in (first, last)]
-            basis = _orthonormal(np.vstack(parents))
+            basis = orthonormal(np.vstack(parents))
             rest = columns - columns @ basis.T @ basis / rows
             columns = rest[np.abs(rest).max(axis=1) > _NEGLIGIBLE * np.abs(columns).max(axis=1)]
-        columns = _orthonormal(columns)
+        columns = orthonormal(columns)
         start = FIRST_COLUMN + term.columns.start
         panel[start : start + len(columns), :rows] = columns
         terms[t] = first, last, start, start + len(columns)
@@ -41,7 +41,7 @@ def _centred(study: Study, term: Term) -> np.ndarray:
     return from_first - from_first.mean(axis=1, keepdims=True)
 
 
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
+def orthonormal(columns: np.ndarray) -> np.ndarray:
     """Uncorrelated columns of variance 1 with the same span."""
     spread = np.sqrt(np.einsum("ij,ij->i", columns, columns) / columns.shape[1])
     columns = columns[spread > 0] / spread[spread > 0, None]

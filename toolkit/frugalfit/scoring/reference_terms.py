@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frugalfit.kernels.likelihood import FIRST_COLUMN
-from frugalfit.scoring.layout import _orthonormal, lay_out
+from frugalfit.scoring.layout import lay_out, orthonormal
 from frugalfit.studies.splines import nonlinear_columns, place_knots
 from frugalfit.studies.study import Study
 
@@ -69,7 +69,7 @@ def _beyond(line: np.ndarray, curves: np.ndarray) -> np.ndarray:
     """What the curves add to a straight line."""
     curves = curves - curves.mean(axis=1, keepdims=True)
     rest = curves - np.outer(curves @ line / line.size, line)
-    return _orthonormal(rest[rest.std(axis=1) > 1e-8 * curves.std(axis=1)]).astype(np.float32)
+    return orthonormal(rest[rest.std(axis=1) > 1e-8 * curves.std(axis=1)]).astype(np.float32)
 
 
 def _factors(columns: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def evaluate(
     The rows keep the order given and have the columns of `Result.top`. The study's constraints do
     not apply. The other arguments are those of `search`. Ctrl-C returns the rows scored so far.
     """
-    study = with_criterion(study, criterion)
+    study = with_criterion(study, criterion, splits)
     models = [models] if isinstance(models, str) else list(models)
     if any(isinstance(model, str) or not isinstance(model, Iterable) for model in models):
         raise InputError(

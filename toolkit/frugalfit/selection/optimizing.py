@@ -17,6 +17,8 @@ _FIRST_TABLE, _TABLE_GROWTH = 250, 1.25
 
 def default_evaluations(problem: Problem, scorer: Scorer) -> int:
     """More for more variables, and fewer where each evaluation is slow."""
+    if not problem.validated:  # no noise to see through
+        return max(30 * len(problem.optional), 3000)
     wanted = min(max(600 * len(problem.optional), 20_000), 100_000)
     affordable = _DEFAULT_SECONDS * problem.round / scorer.criterion.seconds(_USUAL_SIZE, 1)
     return int(max(min(wanted, affordable), 3000))

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -67,7 +68,7 @@ def search(
     """
     if resume is not None and not isinstance(resume, Result):
         raise InputError(f"resume must be the result of a search, not {type(resume).__name__}.")
-    study = with_criterion(study, criterion or (resume.study.criterion if resume else None))
+    study = with_criterion(study, criterion or (resume and resume.study.criterion), splits)
     recipe = amended(
         resume.recipe if resume else Recipe(),
         method=method,
@@ -97,7 +98,10 @@ def amended(recipe: Recipe, **settings: Any) -> Recipe:
     return replace(recipe, **given)
 
 
-def with_criterion(study: Study, criterion: str | None) -> Study:
+def with_criterion(study: Study, criterion: str | None, splits: Any = None) -> Study:
+    """Splits given as more than a count are a request to cross-validate on them."""
+    if criterion is None and not isinstance(splits, Real | None):
+        criterion = "crossval"
     if not isinstance(study, Study):
         raise InputError(
             f"The first argument must be a Study, not {type(study).__name__}. Make one with "

@@ -71,7 +71,7 @@ class Study(Settings):
         groups: str | None = None,
         prevalence: float | None = None,
         currency: str = "",
-        criterion: str = "crossval",
+        criterion: str = "reference",
         title: str = "",
         about: str = "",
         action: str = "act",
