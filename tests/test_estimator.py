@@ -26,7 +26,8 @@ def classifier(**changes):
 
 
 @estimator_checks.parametrize_with_checks([EVEN])
-def test_scikit_learn_s_checks(estimator, check):
+def test_scikit_learn_s_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips itself
     check(estimator)
 
 
