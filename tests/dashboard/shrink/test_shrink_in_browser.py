@@ -20,7 +20,7 @@ def test_a_user_shrinks_a_simulation_and_downloads_a_rule(open_app):
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None
 
-    tab.choose("Your study", "5 splines")
+    tab.choose("The sidebar’s study", "5 splines")
     study = ff.populations.harrell_splines().study()
     tab.sees(f"{ff.penalize(study).df:.1f} of 15")
     slider = tab.page.locator(".penalty-slider")

@@ -10,6 +10,7 @@ from bokeh.models import FixedTicker
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
 from frugalfit.models.penalized import PenalizedModel
+from frugalfit.plots.shrinkage import ON_CANVAS
 from frugalfit.plots.style import BLUE, GREY, ORANGE, picture, shortened
 from frugalfit.plots.trust import legend
 from frugalfit.studies.population import Population
@@ -132,6 +133,7 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         "",
         "Log odds",
         padding=0,
+        backend_opts=ON_CANVAS,
         xticks=ticks or FixedTicker(ticks=[]),
         gridstyle={"xgrid_line_color": None},
         **legend(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeAlias
 
 import holoviews as hv
 import numpy as np
@@ -17,6 +17,7 @@ from frugalfit.models.penalties import DEFAULT_GRID
 from frugalfit.models.sparse import SparseModel
 from frugalfit.plots.shrinkage import (
     MEASURES,
+    ON_CANVAS,
     by_name,
     measured,
     penalty_scale,
@@ -26,7 +27,7 @@ from frugalfit.plots.shrinkage import (
 from frugalfit.plots.style import GREY, PALETTE, PLAIN_NUMBERS, picture, shortened, variable_list
 from frugalfit.plots.trust import legend
 
-Steps = Path[Any] | pd.DataFrame
+Steps: TypeAlias = Path[Any] | pd.DataFrame
 _NAMED_LINES = len(PALETTE) - 1
 
 
@@ -41,7 +42,8 @@ def path_steps(
     Takes a path, its `table(test)`, or a dict of either to compare by name. The `marked` step of
     the first gets a ring.
     """
-    layers, looks = [], zip(cycle(PALETTE), cycle(["circle", "diamond", "square", "triangle"]))
+    layers: list[hv.Element] = []
+    looks = zip(cycle(PALETTE), cycle(["circle", "diamond", "square", "triangle"]))
     for (name, path), (colour, marker) in zip(by_name(paths).items(), looks, strict=False):
         table = path.table() if isinstance(path, Path) else path
         x, y = measured(table, against), measured(table, measure)
@@ -66,6 +68,7 @@ def path_steps(
         MEASURES[against],
         MEASURES[measure],
         padding=(0.03, 0.08),
+        backend_opts=ON_CANVAS,
         xticks=AdaptiveTicker(min_interval=float(against == "size"), num_minor_ticks=0),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
         **legend() if isinstance(paths, Mapping) else {},

@@ -64,7 +64,7 @@ class Bench:
             self.validation.forget()
         job = partial(shrunk_job, basis, settings.penalty)
         self.shrunk.ask((settings.penalty,), job, _SLIDER_PATIENCE)
-        penalty = basis.best.model.penalty if settings.penalty is None else settings.penalty
+        penalty = basis.best.penalty if settings.penalty is None else settings.penalty
         request = (self.subject, penalty, settings.by_price, settings.rival)
         self.simplified.ask(request, partial(simplified_job, *request))
 

@@ -37,12 +37,12 @@ class Checking(View):
         self._bench = bench
         self.indexes = Table(
             "How much does the model flatter itself?",
-            "Apparent: on its own rows. Corrected: less what the bootstrap shows to be luck.",
+            "Apparent: on its own rows. Corrected: with the luck taken out.",
             "validation",
         )
         self.terms = Table(
-            "Would stepwise choose the same again?",
-            "The share of resamples in which it kept each term.",
+            "How stable is stepwise?",
+            "How often resamples keep each term.",
             "stepwise_stability",
             page_size=8,
         )

@@ -29,11 +29,13 @@ def verdict(basis: Basis) -> str:
     model, study = basis.best.model, basis.subject.study
     left = tag("b", f"{model.df:.1f} of {model.design.width}")
     sentence = (
-        f"<h2>The best penalty is {tag('b', amount_of(model.penalty))}. "
+        f"<h2>The best penalty is {tag('b', amount_of(basis.best.penalty))}. "
         f"It leaves the full model {left} degrees of freedom.</h2>"
     )
     size = f"{counted(study.y.size, 'row')} and {counted(int(study.y.sum()), 'event')}"
-    origin = f" {study.about} The sidebar does not apply." * bool(basis.subject.population)
+    origin = " Synthetic data, with invented prices and payoffs of its own." * bool(
+        basis.subject.population
+    )
     caption = f"{_PURPOSE} Chosen on {size}.{origin}"
     notes = "".join(tag("p", note, "warning") for note in model.notes)
     return sentence + tag("p", caption, "caption") + notes
@@ -117,7 +119,7 @@ class PenaltyBar(View):
         basis, penalty = self._bench.basis.answer, self._bench.settings.penalty
         if basis is None:
             return 0
-        notch = _NOTCHES * penalty_scale(basis.best.model.penalty if penalty is None else penalty)
+        notch = _NOTCHES * penalty_scale(basis.best.penalty if penalty is None else penalty)
         return min(round(notch), self.slider.widget.end)
 
     def _move(self, notch: int) -> None:
@@ -138,7 +140,7 @@ class PenaltyBar(View):
             model, plain = shrunk.model, basis.plain.calibration.mean_abs_error
             criterion = "aicc" if basis.measure == "Q" else basis.measure
             pairs = [
-                (amount_of(model.penalty), "penalty"),
+                (amount_of(shrunk.penalty), "penalty"),
                 (f"{model.df:.1f}", f"d.f. of {model.design.width}"),
                 (
                     f"{getattr(model, criterion):,.1f}".replace("-", "−"),

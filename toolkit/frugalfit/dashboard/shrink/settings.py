@@ -8,7 +8,7 @@ from frugalfit.models.penalties import LARGEST
 class Settings(param.Parameterized):
     source = param.Selector(
         objects={
-            "Your study": "study",
+            "The sidebar’s study": "study",
             "Simulation: 5 splines": "splines",
             "Simulation: 15 correlated": "correlated",
         },
@@ -41,7 +41,7 @@ class Settings(param.Parameterized):
         0.95, bounds=(0, 1), doc="The R² with the full model that an approximation must reach."
     )
     by_price = param.Boolean(
-        False, label="Drop dear variables first", doc="Delete what gives the least for its price."
+        False, label="Drop costly variables first", doc="Delete what gives the least for its price."
     )
     rival = param.Selector(
         objects={

@@ -97,7 +97,7 @@ class Shrinking(View):
         variables = self._picked() or strongest(basis.best.curves)
         self.curves.show(draw_curves(shrunk.curves, variables).opts(height=275), (key, *variables))
         measure = self.measure.among(basis.trace, basis.measure)
-        trace = penalty_trace(basis.trace, measure, shrunk.model.penalty)
+        trace = penalty_trace(basis.trace, measure, shrunk.penalty)
         self.trace.show(trace.opts(height=235), (key, basis.measure, measure))
         both = {"Your penalty": shrunk.calibration, "No penalty": basis.plain.calibration}
         self.calibration.show(calibration_curves(both).opts(height=280), "calibration")

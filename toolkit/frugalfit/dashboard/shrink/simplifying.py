@@ -78,7 +78,7 @@ class Simplifying(View):
         )
         self.steps = Table(
             "Step by step",
-            "Each row adds a term to the one above. Error is in log odds. Click a row.",
+            "Each row adds a term. Error is in log odds. Click a row.",
             "approximation",
             on_click=self._click,
             page_size=10,

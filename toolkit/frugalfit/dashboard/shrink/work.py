@@ -1,10 +1,10 @@
 """The Shrink page's calculations, as jobs that touch no widget."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from frugalfit.studies.study import Study
 
 T = TypeVar("T")
 SIMULATIONS = {"splines": harrell_splines(), "correlated": harrell_correlated()}
-RIVALS = {
+RIVALS: dict[str, Callable[[Study], Any]] = {
     "stepwise": stepwise,
     "lasso": lambda study: lasso(study, progress=False),
     "garrote": lambda study: garrote(study, progress=False),
@@ -88,6 +88,11 @@ class Shrunk(NamedTuple):
     curves: pd.DataFrame
     calibration: Calibration
 
+    @property
+    def penalty(self) -> float:
+        """The page never penalises by type of term."""
+        return cast(float, self.model.penalty)
+
 
 class Basis(NamedTuple):
     """All that stays the same while the slider moves. `measure` is the trace's criterion."""
@@ -130,8 +135,9 @@ def basis_job(subject: Subject, chosen_by: str) -> Job[Basis | None]:
         raise InputError("Every variable is set to “never”. Let the model use at least one.")
     criterion = default_criterion(study) if chosen_by == "auto" else chosen_by
     best = yield from _stage(penalize_job(study, criterion), 0, 0.3)
-    heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * best.penalty)))
-    penalties = sorted({0.0, 0.02, 0.1, best.penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
+    penalty = cast(float, best.penalty)
+    heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * penalty)))
+    penalties = sorted({0.0, 0.02, 0.1, penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
     folds = FOLDS if criterion == "cv" else None
     trace = yield from _stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
     plain = _shrunk(subject, best.unpenalised)
