@@ -9,6 +9,7 @@ from panel.io.state import set_curdoc
 
 import frugalfit as ff
 from frugalfit.dashboard.background import Background
+from frugalfit.dashboard.progress import RunBar
 from frugalfit.runs.jobs import Snapshot
 
 
@@ -85,3 +86,26 @@ def test_the_end_of_a_session_stops_its_job():
         callback(context)
     job.wait(10)
     assert not job.running
+
+
+def test_a_job_stops_as_soon_as_its_tab_has_closed():
+    document, session = Document(), SimpleNamespace(connection_count=1)
+    context = SimpleNamespace(session=session)
+    document._session_context = lambda: context
+    job = Background()
+    job.start(endless())
+    run = job._run
+    with set_curdoc(document):
+        job._tick()
+        assert run.running
+        session.connection_count = 0
+        job._tick()
+    run.wait(30)
+    assert not run.running
+
+
+def test_the_run_bar_gives_the_place_in_the_queue():
+    job = Background(running=True)
+    bar = RunBar(job, print, lambda: "Searching.")
+    job.place = 3
+    assert "Searching. Sharing the server: number 3 in the queue." in bar._status.object

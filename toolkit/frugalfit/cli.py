@@ -17,6 +17,7 @@ _SOURCE = (
     "A study file (.toml), saved work (.frugalfit), a table (CSV, TSV, xlsx or Parquet), or an "
     "example: heart, pneumonia, pneumonia83 or credit."
 )
+_SCHEDULER = "Send the work, and so the data, to this Dask cluster, as in tcp://127.0.0.1:8786."
 
 app = typer.Typer(
     help="Which measurements are worth paying for? To see, try: frugalfit select heart",
@@ -114,6 +115,7 @@ def select(
         "Act above this risk: tuned, break-even or a number.")] = None,
     workers: Annotated[int | None, _option(_SEARCH, "COUNT",
         "Cores to use; all by default.")] = None,
+    scheduler: Annotated[str | None, _option(_SEARCH, "ADDRESS", _SCHEDULER)] = None,
     checkpoint: Annotated[Path | None, _option(_SEARCH, "FILE",
         "Keep progress in this file, rather than in the user's cache.")] = None,
     skip_assessment: Annotated[bool, _option(_SEARCH, "",
@@ -143,8 +145,8 @@ def select(
     frugalfit select data.csv --outcome died --costs costs.csv --payoffs tp=0,fn=-500,fp=-100,tn=0
     """
     given = {name: x for name, x in context.params.items() if x not in (None, (), [])}
-    with _commands() as commands:
-        if not commands.select(**given):
+    with _commands() as commands, commands.cluster(given.pop("scheduler", None)) as executor:
+        if not commands.select(**given, executor=executor):
             raise typer.Exit(INTERRUPTED)
 # fmt: on
 
@@ -183,7 +185,24 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 5006,
     show: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
+    password: Annotated[
+        str | None,
+        typer.Option(
+            envvar="FRUGALFIT_PASSWORD",
+            help="Ask everyone to log in: one password, or a .json file of names and passwords.",
+        ),
+    ] = None,
+    origins: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allow-websocket-origin",
+            metavar="HOST:PORT",
+            help="Another name by which browsers reach this server. Repeat for more.",
+        ),
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER)] = None,
 ) -> None:
     """Open the dashboard."""
-    with _commands() as commands:
-        commands.serve(source, address, port, show)
+    how = {"address": address, "port": port, "show": show, "password": password}
+    with _commands() as commands, commands.cluster(scheduler) as executor:
+        commands.serve(source, **how, origins=origins or (), executor=executor)

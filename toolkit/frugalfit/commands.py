@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,15 @@ _OUTPUTS = ("save", "rule", "report", "checkpoint")
 
 def say(text: str) -> None:
     print(summary.printable(text), file=sys.stderr)
+
+
+def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
+    """A Dask client, or None for no address."""
+    if scheduler is None:
+        return nullcontext()
+    from frugalfit.runs.cluster import connected
+
+    return connected(scheduler)
 
 
 def select(
@@ -58,22 +68,19 @@ def select(
         checkpoint = Checkpoint(outputs["checkpoint"])
     else:
         checkpoint = Checkpoint.in_cache(study, recipe)
+    how: dict[str, Any] = {key: given.get(key) for key in ("workers", "executor")}
+    how["progress"] = not quiet
     if earlier and earlier.finished and not earlier.provisional and recipe is earlier.recipe:
         result = earlier
     else:
         if checkpoint.path.exists() and not quiet:
             say(f"Going on from the checkpoint {checkpoint.path}")
-        how: dict[str, Any] = {
-            "checkpoint": checkpoint,
-            "workers": given.get("workers"),
-            "progress": not quiet,
-        }
-        result = search(study, **vars(recipe), resume=earlier, **how)
+        result = search(study, **vars(recipe), resume=earlier, checkpoint=checkpoint, **how)
     assessment: Assessment | str = SKIPPED
     interrupted = checkpoint.interrupted
     if not (interrupted or skip_assessment):
         try:
-            assessment = try_assessing(result, given.get("workers"), not quiet)
+            assessment = try_assessing(result, **how)
         except KeyboardInterrupt:
             interrupted = True
     if interrupted:
@@ -204,8 +211,8 @@ def _rule_in(path: Path) -> Rule:
     return opened if isinstance(opened, Rule) else opened.rule()
 
 
-def serve(source: str | None, address: str, port: int, show: bool) -> None:
-    study = _opened(source)[0] if source else None
+def serve(source: str | None, **how: Any) -> None:
+    study, saved = _opened(source) if source else (None, None)
     if isinstance(study, Table):
         raise InputError(
             f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "
@@ -213,4 +220,4 @@ def serve(source: str | None, address: str, port: int, show: bool) -> None:
         )
     from frugalfit.dashboard import server
 
-    server.serve(study=study, address=address, port=port, show=show)
+    server.serve(study=saved or study, **how)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -149,16 +150,27 @@ class Background(param.Parameterized):
         if not self._timer.running:
             self._timer.start()
 
+    def _draw(self) -> None:
+        with redrawing(anew=self.value is None and bool(self._run and self._run.latest)):
+            self.poll()
+
     def _tick(self) -> None:
         if (run := self._run) and not on_its_way():
             if _tab_has_closed():
                 run.stop()
             if not run.running:
-                self.poll()
-            elif not self._drawing.spend(self.poll):
+                self._draw()
+            elif not self._drawing.spend(self._draw):
                 self._status.spend(lambda: self.param.update(**self._standing(run, True)))
         if self._run is None:
             self._timer.stop()
+
+
+def redrawing(anew: bool) -> AbstractContextManager[None]:
+    """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
+    the whole page after each, and now does so once."""
+    in_session = pn.state.curdoc and pn.state.curdoc.session_context
+    return pn.io.hold(freeze=anew) if in_session else nullcontext()
 
 
 def _tab_has_closed() -> bool:

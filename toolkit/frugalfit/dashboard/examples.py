@@ -24,7 +24,7 @@ def is_variant(study: Study, original: Study) -> bool:
     if study.sample is not original.sample and (
         study.sample.digest != original.sample.digest
         # A table can match in every variable, and yet carry a column of names.
-        or not study.table.equals(original.table)
+        or not study.sample.source.frame.equals(original.sample.source.frame)
     ):
         return False
     return words(study) == words(original)

@@ -53,7 +53,8 @@ class Explorer(State, pn.viewable.Viewer):
                 linked = read_link(entries, self._served, type(self))
             except InputError as error:
                 refusal = f"This link cannot be opened. {error}"
-        super().__init__(**{"study": self._served, "message": refusal} | params | linked)
+        params = {"study": self._served, "message": refusal} | params | linked
+        super().__init__(**params)
         if saved:
             self.adopt(saved)
             self.param.update(**linked)

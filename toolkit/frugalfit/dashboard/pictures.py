@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import holoviews as hv
+import numpy as np
 import panel as pn
 import param
 from bokeh.models import DataRange1d
@@ -64,6 +65,7 @@ def _refill(plot: Any, drawing: hv.Overlay) -> bool:
         data, source = subplot.get_data(layer, {}, {})[0], subplot.handles["source"]
         if data.keys() != source.data.keys():
             return False
-        source.data = data
+        if not all(np.array_equal(data[name], source.data[name]) for name in data):
+            source.data = data
     plot.push()
     return True

@@ -5,22 +5,30 @@ import secrets
 import socket
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from weakref import WeakSet
 
 import panel as pn
 from bokeh.server.util import create_hosts_allowlist
+from bokeh.settings import settings
+from tornado.ioloop import PeriodicCallback
 
 from frugalfit.dashboard.background import RESOURCES
+from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.explorer import PAGES, Explorer
 from frugalfit.errors import InputError
 from frugalfit.selection.result import Result
+from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
 
 _LOOPBACK = ("localhost", "127.0.0.1")
+_LOADING_MILLISECONDS = 120_000
+"""How long a session waits for its browser, which is slow when a whole class arrives at once."""
+_RECONNECTING_MILLISECONDS, _SWEEP_MILLISECONDS = 12_000, 1000
 _SWITCH_SECONDS = 0.0005
 """How long a reply waits, each time it needs the interpreter back from a running job."""
 
@@ -49,17 +57,25 @@ def serve(
             "password.",
             stacklevel=2,
         )
+    loaded = WeakSet[Any]()
+
+    def open_session() -> Explorer:
+        context = pn.state.curdoc.session_context
+        pn.state.onload(lambda: loaded.add(context.session))
+        return Explorer(study)
+
     try:
         port = port or _free_port(address)
         server = pn.serve(
-            lambda: Explorer(study),
+            open_session,
             address=address,
             port=port,
             websocket_origin=_origins(address, port, origins),
             title="frugalfit",
             show=show,
             start=False,
-            check_unused_sessions_milliseconds=2000,
+            check_unused_sessions_milliseconds=_SWEEP_MILLISECONDS,
+            unused_session_lifetime_milliseconds=_LOADING_MILLISECONDS,
             **login,
         )
     except OSError as error:
@@ -70,13 +86,25 @@ def serve(
     if executor is not None:
         RESOURCES.update(workers=None, executor=executor)
     _prepare(for_many=bool(login) or address not in _LOOPBACK)
+    PeriodicCallback(lambda: _expire_closed(loaded), _SWEEP_MILLISECONDS).start()
     server.run_until_shutdown()
+
+
+def _expire_closed(sessions: Iterable[Any]) -> None:
+    for session in sessions:
+        gone = session.milliseconds_since_last_unsubscribe > _RECONNECTING_MILLISECONDS
+        if gone and not session.connection_count:
+            session.request_expiration()
 
 
 def _prepare(for_many: bool) -> None:
     """Spare every session the pauses that one of them would otherwise cause."""
     for page in list(PAGES.values())[: None if for_many else 1]:
         resolve_name(page)
+    for name in EXAMPLES:
+        shared_example(name)
+    # These look for mistakes in a program, at a cost to every session that opens.
+    settings.perform_error_diagnostics = settings.perform_document_validation = False
     gc.freeze()  # or each collection would walk through all the libraries
     sys.setswitchinterval(_SWITCH_SECONDS)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import param
@@ -12,6 +12,7 @@ from frugalfit.assessment.assessment import Assessment
 from frugalfit.dashboard.assessing import Deferred, start_assessing
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.closeups import Closeups
+from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.searching import dashboard_search
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import from_positions, names_in
@@ -19,11 +20,8 @@ from frugalfit.selection.model import Model
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe, as_method
 from frugalfit.selection.result import Result
-from frugalfit.studies.examples import EXAMPLES, example
+from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
-
-shared_example = cache(example)
-"""Studies never change, so all sessions can use the same one."""
 
 
 class Models(NamedTuple):
@@ -32,8 +30,6 @@ class Models(NamedTuple):
     best: Model | None = None
     selected: Model | None = None
     pick: Model | None = None
-    nothing: Model | None = None
-    everything: Model | None = None
 
 
 class State(param.Parameterized):
@@ -227,7 +223,7 @@ class State(param.Parameterized):
     def _models(self, result: Result) -> Models:
         study, best = result.study, result.top(1)["variables"][0]
         selected = best if self.selected is None else self.selected
-        wanted = [best, selected, self.pick, (), study.candidates]
+        wanted = [best, selected, self.pick]
         wanted = [names_in(from_positions(study.positions(names)), study) for names in wanted]
         self.closeups.prepare(result, wanted)
         scored = {names: self.closeups.model(result, names) for names in set(wanted)}

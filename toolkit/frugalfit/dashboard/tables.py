@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
+import param
 
 from frugalfit.dashboard.look import TABLE_CSS, VEILABLE, html, icon, stack, tag
 from frugalfit.files.tables import to_csv
@@ -95,6 +96,7 @@ class Table(pn.viewable.Viewer):
     ) -> None:
         super().__init__()
         self.frame, self._page_size = pd.DataFrame(), page_size
+        self._cells: dict[str, list[str]] = {}
         self._grid = grid(
             disabled=True, css_classes=["clickable"] if on_click else [], styles=VEILABLE
         )
@@ -118,13 +120,20 @@ class Table(pn.viewable.Viewer):
             "formatters": {field: {"type": "html"} for field in shown},
             "text_align": aligned,
             "header_align": aligned,
-            "pagination": "local" if paged else None,
-            "page_size": self._page_size if paged else None,
         }
-        changes = {name: x for name, x in layout.items() if getattr(self._grid, name) != x}
-        if not (value := pd.DataFrame(cells, dtype=object)).equals(self._grid.value):
-            changes["value"] = value
-        self._grid.param.update(**changes)
+        changes: dict[str, Any] = {}
+        if any(getattr(self._grid, name) != x for name, x in layout.items()):
+            # Each of these would rebuild all the columns, so only one is announced.
+            with param.discard_events(self._grid):
+                self._grid.param.update(**layout | {"titles": {}})
+            changes["titles"] = layout["titles"]
+        if paged != bool(self._grid.pagination):
+            changes["pagination"] = "local" if paged else None
+            changes["page_size"] = self._page_size if paged else None
+        if cells != self._cells:
+            self._cells, changes["value"] = cells, pd.DataFrame(cells, dtype=object)
+        if changes:
+            self._grid.param.update(**changes)
 
     def __panel__(self) -> pn.Column:
         return self._layout

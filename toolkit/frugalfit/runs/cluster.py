@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 import cloudpickle
@@ -47,7 +47,7 @@ def _prefix(client: str) -> str:
 
 def _perform(parcel: str, call: bytes) -> Any:
     function, task = pickle.loads(call)
-    return function(get_worker().plugins[parcel].shared, task)
+    return function(cast(_Parcel, get_worker().plugins[parcel]).shared, task)
 
 
 class Cluster:

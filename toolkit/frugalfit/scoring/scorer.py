@@ -110,7 +110,7 @@ class Scorer:
             yield from self._tally(subsets, rounds)
             return
         while subsets:
-            size = shelf.size
+            stocked = len(shelf.blocks)
             blocks, subsets = shelf.take(subsets)
             yield from blocks
             if not subsets:
@@ -121,9 +121,10 @@ class Scorer:
                     if block is not None:
                         STOCK.add(shelf, block)
                         done.update(block.subsets)
+                        stocked += 1
                     yield block
                     # Another search has added some, which may be the very next ones.
-                    if done and shelf.size > size + len(done):
+                    if done and len(shelf.blocks) > stocked:
                         break
             subsets = [subset for subset in subsets if subset not in done]
 

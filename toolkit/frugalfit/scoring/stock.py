@@ -8,7 +8,7 @@ from weakref import WeakSet
 import numpy as np
 
 from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.ledger import CAPACITY, Block
+from frugalfit.scoring.ledger import Block
 
 
 class Shelf:
@@ -16,7 +16,8 @@ class Shelf:
 
     def __init__(self) -> None:
         self.places: dict[int, tuple[Block, int]] = {}
-        self.size = 0
+        self.blocks: list[Block] = []
+        self.bytes = 0
 
     def take(self, subsets: list[int]) -> tuple[list[Block], list[int]]:
         """Blocks of just these subsets, copied only where not wanted whole; and those left."""
@@ -38,7 +39,7 @@ def _part(block: Block, rows: list[int]) -> Block:
 
 
 class Stock:
-    """Holds at most `capacity` tallies, and only those of criteria that were admitted."""
+    """Holds at most `capacity` bytes of tallies, and only those of criteria that were admitted."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity, self._lock = capacity, threading.Lock()
@@ -48,8 +49,11 @@ class Stock:
     def admit(self, criterion: Criterion) -> None:
         self._admitted.add(criterion)
 
+    def __contains__(self, criterion: Criterion) -> bool:
+        return criterion in self._admitted
+
     def shelf(self, criterion: Criterion, rounds: int) -> Shelf | None:
-        if criterion not in self._admitted:
+        if criterion not in self:
             return None
         with self._lock:
             key = (criterion.identity, rounds)
@@ -59,12 +63,13 @@ class Stock:
     def add(self, shelf: Shelf, block: Block) -> None:
         """A full shelf takes no more, and the least recently used shelves make room."""
         with self._lock:
-            if shelf.size + len(block.subsets) > self._capacity:
+            if shelf.bytes + block.tallies.nbytes > self._capacity:
                 return
             shelf.places.update({s: (block, row) for row, s in enumerate(block.subsets)})
-            shelf.size += len(block.subsets)
-            while sum(x.size for x in self._shelves.values()) > self._capacity:
+            shelf.blocks.append(block)
+            shelf.bytes += block.tallies.nbytes
+            while sum(x.bytes for x in self._shelves.values()) > self._capacity:
                 del self._shelves[next(iter(self._shelves))]
 
 
-STOCK = Stock(2 * CAPACITY)
+STOCK = Stock(400 * 2**20)

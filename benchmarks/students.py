@@ -1,0 +1,142 @@
+"""A scripted browser tab: it speaks Bokeh's protocol over a real websocket, and draws nothing."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+from urllib.parse import parse_qs
+
+from tornado.httpclient import AsyncHTTPClient, HTTPRequest
+from tornado.websocket import websocket_connect
+
+PATIENCE_SECONDS = 150
+_message_ids = count()
+
+
+def _models(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, dict):
+        if node.get("type") == "object" and "id" in node:
+            yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _models(child)
+
+
+def _columns(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: x["array"] if isinstance(x, dict) else x for key, x in data.get("entries", ())}
+
+
+class Student:
+    """Keeps the page's texts and tables as the server last sent them."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str, str] = {}
+        self.sources: dict[str, dict[str, Any]] = {}
+        self.link: dict[str, list[str]] = {}
+        self.errors: list[str] = []
+        self.queued = False
+        """Whether the page ever showed a place in the queue."""
+        self._news = asyncio.Event()
+        self._grids: dict[str, tuple[str, str]] = {}
+
+    async def open(self, port: int, query: str) -> "Student":
+        page = await AsyncHTTPClient(max_clients=100).fetch(
+            f"http://127.0.0.1:{port}/?{query}", request_timeout=PATIENCE_SECONDS
+        )
+        token = re.findall(r'"token":"([^"]+)"', page.body.decode())[0]
+        self._socket = await websocket_connect(
+            HTTPRequest(f"ws://127.0.0.1:{port}/ws", request_timeout=PATIENCE_SECONDS),
+            subprotocols=["bokeh", token],
+        )
+        await self._socket.read_message()  # the first part of the acknowledgement
+        self._reader = asyncio.create_task(self._read())
+        self._send("PULL-DOC-REQ", {})
+        await self.until(lambda: self._grids)
+        self._patch(self._event("document_ready"))
+        await self.until(lambda: self.link)
+        return self
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while not condition():
+                self._news.clear()
+                await self._news.wait()
+
+    def shows(self, text: str) -> bool:
+        return any(text in shown for shown in self.texts.values())
+
+    def table(self, name: str) -> dict[str, Any]:
+        return self.sources[self._grids[name][1]]
+
+    async def edit_price(self, name: str, price: float) -> float:
+        """Seconds until the address bar changes, which it does after all else is redrawn."""
+        grid, source = self._grids["prices"]
+        row = next(i for i, x in enumerate(self.table("prices")["name"]) if f">{name}<" in x)
+        patches = {"type": "map", "entries": [["price", [[row, str(price)]]]]}
+        cell = {"model": {"id": grid}, "column": "price", "row": row}
+        began = time.perf_counter()
+        self._patch(self._event("table-edit", **cell, pre=True))
+        self._patch(
+            {"kind": "ColumnsPatched", "model": {"id": source}, "attr": "data", "patches": patches}
+        )
+        self._patch(self._event("table-edit", **cell, pre=False))
+        await self.until(lambda: self.link.get(f"price.{name}") == [str(price)])
+        return time.perf_counter() - began
+
+    @staticmethod
+    def _event(name: str, **values: Any) -> dict[str, Any]:
+        event = {
+            "type": "event",
+            "name": name,
+            "values": {"type": "map", "entries": [*values.items()]},
+        }
+        return {"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}
+
+    def _patch(self, event: dict[str, Any]) -> None:
+        self._send("PATCH-DOC", {"events": [event]})
+
+    def _send(self, kind: str, content: dict[str, Any]) -> None:
+        for part in ({"msgid": str(next(_message_ids)), "msgtype": kind}, {}, content):
+            self._socket.write_message(json.dumps(part))
+
+    async def _read(self) -> None:
+        while (part := await self._socket.read_message()) is not None:
+            content = json.loads(part) if isinstance(part, str) else {}
+            if "traceback" in content:
+                self.errors.append(content["text"])
+            if "doc" in content:
+                self._load(content["doc"])
+            for event in content.get("events", ()):
+                self._apply(event)
+            self._news.set()
+
+    def _load(self, document: Any) -> None:
+        for model in _models(document):
+            attributes = model.get("attributes", {})
+            if isinstance(attributes.get("text"), str):
+                self.texts[model["id"]] = attributes["text"]
+            for style in attributes.get("css_classes", ()):
+                if style.startswith("table-"):
+                    grid = next(x for x in _models(model) if x["name"].endswith("DataTabulator"))
+                    source = grid["attributes"]["source"]
+                    self._grids[style.removeprefix("table-")] = grid["id"], source["id"]
+                    self.sources[source["id"]] = _columns(source["attributes"]["data"])
+
+    def _apply(self, event: dict[str, Any]) -> None:
+        model, new = event.get("model", {}).get("id"), event.get("new")
+        if event["kind"] == "ColumnDataChanged" and model in self.sources:
+            self.sources[model] = _columns(event["data"])
+        elif event.get("attr") == "data" and model in self.sources and new:
+            self.sources[model] = _columns(new)
+        elif event.get("attr") == "text":
+            self.texts[model] = new
+            self.queued |= "in the queue" in new
+        elif event.get("attr") == "value" and str(new).startswith("?"):
+            self.link = parse_qs(new[1:])

@@ -1,0 +1,103 @@
+"""What sessions share, and what they must not."""
+
+import gc
+import weakref
+
+import pandas as pd
+import pytest
+
+import frugalfit as ff
+from frugalfit.dashboard.assessing import Deferred
+from frugalfit.dashboard.examples import example_name, result_key, work_key
+from frugalfit.dashboard.state import State
+from frugalfit.runs.jobs import finish
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring import scorer
+from frugalfit.scoring.criteria import CrossValidation
+from frugalfit.scoring.stock import Stock
+from frugalfit.selection.comparing.arena import Arena
+from frugalfit.selection.recipe import Recipe
+
+
+@pytest.fixture
+def study(small):
+    return small.replace(criterion="crossval")
+
+
+@pytest.fixture
+def tallied(monkeypatch):
+    """The size of each batch of subsets that is fitted, but for close looks at single ones."""
+    sizes, add_rounds = [], CrossValidation.add_rounds
+
+    def counting(self, subsets, *rest):
+        if len(subsets) > 1 and self.outcomes.size == 303:
+            sizes.append(len(subsets))
+        return add_rounds(self, subsets, *rest)
+
+    monkeypatch.setattr(CrossValidation, "add_rounds", counting)
+    monkeypatch.setattr(Deferred, "ask", lambda *_: None)
+    return sizes
+
+
+def with_a_column_of_names(study):
+    return study.replace(table=study.sample.source.frame.assign(patient="a name"))
+
+
+def test_an_example_is_fitted_once_for_all_prices(study, tallied):
+    studies = [study, study, study.replace(costs={"age": 70}), study.replace(max_cost=9)]
+    first = State(study, seed=801)
+    first.wait()
+    others = [State(x, seed=801) for x in studies]
+    results = [state.wait() for state in others]
+    assert sum(tallied) == 2**7
+    for own, result in zip(studies, results, strict=True):
+        assert result.study is own
+        pd.testing.assert_frame_equal(
+            result.top(None), ff.search(own, "exhaustive", seed=801).top(None)
+        )
+
+
+@pytest.mark.parametrize("method", ["race", "tabu"])
+def test_searches_side_by_side_end_as_they_do_alone(method):
+    heart = ff.example("heart").replace(criterion="crossval")
+    studies = [heart.replace(costs={"chest_pain": price}) for price in (1, 1, 60, 300)]
+    states = [State(x, method=method, evaluations=3000, seed=802) for x in studies]
+    for own, state in zip(studies, states, strict=True):
+        alone = ff.search(own, method, evaluations=3000, seed=802)
+        pd.testing.assert_frame_equal(state.wait().top(None), alone.top(None))
+
+
+def test_an_upload_is_never_shared_or_kept(study, tallied):
+    upload = with_a_column_of_names(study)
+    assert upload.fingerprint == study.fingerprint
+    states = [State(upload, seed=803) for _ in range(2)]
+    result, _ = (state.wait() for state in states)
+    assert sum(tallied) == 2 * 2**7 and result_key(result) is None
+    kept = [weakref.ref(x) for x in (upload.sample, result.criterion, result.ledger.blocks[0])]
+    del upload, states, result, _
+    gc.collect()
+    assert [x() for x in kept] == [None] * 3
+
+
+def test_only_the_example_itself_with_our_own_code_has_a_key(study):
+    class Mine(ff.Tabu):
+        pass
+
+    assert example_name(study.replace(costs={"age": 9})) == "heart"
+    assert example_name(study.replace(about="Our ward, 2026")) is None
+    assert work_key(study, Recipe(Mine())) is None
+    recipes = [Recipe(), Recipe(seed=1), Recipe(splits=6), Recipe("exhaustive", 9), Recipe("tabu")]
+    keys = {work_key(x, recipe) for x in (study, study.replace(max_cost=3)) for recipe in recipes}
+    assert len(keys) == 10 and None not in keys
+
+
+def test_the_stock_keeps_to_its_capacity(study, monkeypatch):
+    monkeypatch.setattr(scorer, "STOCK", stock := Stock(100_000))
+    arena = Arena.of(study, 30, 0)
+    stock.admit(arena.judge)
+    with Workers(1) as workers:
+        for rounds in range(1, 11):
+            finish(arena.scorer(workers).score(range(20), rounds))
+    held = [stock.shelf(arena.judge, rounds).blocks for rounds in range(1, 11)]
+    assert held[-1] and not held[0]
+    assert sum(block.tallies.nbytes for blocks in held for block in blocks) <= 100_000
