@@ -76,6 +76,8 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     assert "'=1+1" in scored.columns
     assert tab.page.locator("img").count() == 0
 
+    turn(tab, "Table")
+    tab.sees("Next: prices")
     turn(tab, "Select")
     tab.table("league").get_by_text(f"{SCRIPT}, état").first.wait_for()
     assert tab.page.locator("img").count() == 0

@@ -325,3 +325,25 @@ def test_another_outcome_waits_for_its_event_and_keeps_the_prices(searched):
     )
     assert "two values" in searched.set("Table", "outcome", "age")
     assert searched.at("Table").fields["outcome"].widget.value == "sex"
+
+
+@pytest.mark.parametrize("columns", [["y"], ["y", "when", "flag", "lists", "nothing", "x"]])
+def test_every_step_draws_unusual_columns(user, columns):
+    frame = pd.DataFrame(
+        {
+            "y": [True, False] * 30,
+            "when": pd.date_range("2020-01-01", periods=60),
+            "flag": pd.Categorical(["a", "b", None] * 20),
+            "lists": [[1, 2], [3], []] * 20,
+            "nothing": None,
+            "x": np.sin(np.arange(60)),
+        }
+    )
+    user.drop("Table", "odd.parquet", frame[columns].to_parquet())
+    assert user.set("Table", "outcome", "y") == ""
+    prices = user.at("Prices")
+    prices.rest.value = "1"
+    prices.price_rest()
+    for name in STEPS:
+        user.at(name)
+    assert user.state.message == "" and ("x" in user.state.study.candidates) == ("x" in columns)

@@ -1,6 +1,5 @@
 """What a table's columns hold, and how a study reads each."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,7 @@ Profiles = dict[str, Profile]
 
 def profiling(table: Table) -> Job[Profiles | None]:
     """The last snapshot has a profile of every column."""
-    profiles = {}
+    profiles: Profiles = {}
     for name in table.columns:
         yield Snapshot(None, len(profiles) / len(table.columns))
         codes, texts = distinct_texts(table.column(name))
@@ -46,9 +45,9 @@ def profiling(table: Table) -> Job[Profiles | None]:
     yield Snapshot(profiles, 1.0)
 
 
-def outcome_options(profiles: Profiles) -> Iterator[str]:
+def outcome_options(profiles: Profiles) -> list[str]:
     """Columns of two values first. The rest are offered so that a refusal can say what is amiss."""
-    yield from sorted(profiles, key=lambda name: len(profiles[name].counts) != 2)
+    return sorted(profiles, key=lambda name: len(profiles[name].counts) != 2)
 
 
 def type_of(study: Study, name: str, profile: Profile) -> str:

@@ -95,6 +95,8 @@ class DataPage(Page):
         if desk.busy:
             return "Checking the table…"
         if desk.pending:
+            if desk.profiles() is None:
+                return desk.profiling.error or "Looking through the columns…"
             if desk.outcome:
                 return f"Choose the event: which value of {quoted(desk.outcome)} would you act on?"
             return "Choose the outcome: the column that you want to predict."

@@ -72,7 +72,11 @@ class PricesStep(Step):
 
         fill = button("Fill the blanks", self.price_rest, sizing_mode="stretch_width", height=36)
         return [
-            card(pair(*self.fields.values(), 45), pair(self.rest, fill, 150), gap=14),
+            card(
+                pair(self.fields["currency"], self.fields["max_cost"], 45),
+                pair(self.rest, fill, 150),
+                gap=14,
+            ),
             card(
                 heading(
                     "Or upload the prices",
@@ -150,7 +154,8 @@ class PricesStep(Step):
     def _draw_sheet(self, study: Study) -> None:
         sheet, profiles = price_sheet(study), self.desk.profiles() or {}
         names = sheet["variable"].tolist()
-        typed = self.grid.value["price"].tolist() if names == self._names else [""] * len(names)
+        same = names and names == self._names
+        typed = self.grid.value["price"].tolist() if same else [""] * len(names)
         if names != self._names:
             self._names = names
             self.upload.say("")

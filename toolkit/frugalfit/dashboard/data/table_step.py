@@ -45,6 +45,7 @@ class TableStep(Step):
     def __init__(self, desk: Desk, open_rule: Callable[[Rule], None]) -> None:
         super().__init__(desk)
         self._open_rule = open_rule
+        self._columns, self._title = pd.DataFrame(), html()
         self.upload = Upload("data", self._read, self._take)
         self.fields = self._fields()
         self.preview = Sheet(
@@ -62,7 +63,6 @@ class TableStep(Step):
         self.types.on_edit(
             lambda event: self.retype(self._columns["column"][event.row], event.value)
         )
-        self._columns, self._title = pd.DataFrame(), html()
         self._previewed: Table | None = None
         types_heading = heading(
             "Column types",
@@ -97,13 +97,13 @@ class TableStep(Step):
                 "Outcome",
                 "The yes/no column to predict.",
                 lambda: desk.outcome or _UNCHOSEN,
-                lambda name: name and desk.choose_outcome(name),
+                lambda name: desk.choose_outcome(name) if name else None,
             ),
             "event": choice(
                 "Event",
                 _EVENT_HELP,
                 partial(self._argument, "event"),
-                lambda value: value and desk.choose_event(value),
+                lambda value: desk.choose_event(value) if value else None,
             ),
             "groups": choice(
                 "Groups",
@@ -203,7 +203,7 @@ class TableStep(Step):
 
     def _draw_fields(self, profiles: Profiles) -> None:
         desk, ask = self.desk, {"Choose…": _UNCHOSEN}
-        names = list(outcome_options(profiles)) or list(desk.table.columns)
+        names = outcome_options(profiles) or list(desk.table.columns)
         counts = profiles[desk.outcome].counts if desk.outcome in profiles else {}
         event = self._argument("event")
         events = {x: x for x in [*counts, event] if x}
