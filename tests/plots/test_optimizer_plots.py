@@ -54,9 +54,9 @@ def test_standings_date_a_leader_from_its_latest_return(heart):
 
 def test_a_step_shows_its_own_state_and_nothing_later(heart):
     steps = ff.step_through(heart, ff.Tabu(n_star=2), evaluations=300)
-    _, rejected, _, accepted, ringed = stepping.proposals(steps, heart, 4).values()
+    _, band, rejected, _, accepted = stepping.proposals(steps, heart, 4).values()
     assert len(rejected) + len(accepted) == (steps["step"] <= 4).sum()
-    assert (len(accepted), len(ringed)) == (3, 13)
+    assert len(accepted) == 3 and band.range("x") == (4, 4)
     row = steps[steps["step"] == 4].iloc[0]
     _, filled, crossed = (layer.dframe() for layer in stepping.tabu_list(steps, heart, 4).values())
     assert tuple(filled.query("x0 > 3.5")["variable"]) == row["current"]

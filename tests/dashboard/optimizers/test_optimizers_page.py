@@ -88,6 +88,8 @@ def test_a_comparison_waits_for_run_goes_out_of_date_and_lends_a_row(small, in_t
     assert part.result is found and not veiled(page)
     page.preset = "paper"
     assert part.result is None and "410 settings × 30 runs" in part.status()
+    page.param.update(preset="quick", runs=1)
+    assert part.result is found
     page.state.search.discard()
 
 

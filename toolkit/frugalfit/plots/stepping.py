@@ -19,23 +19,25 @@ def _whole_ticks() -> AdaptiveTicker:
 
 
 def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
-    """The utility reported for each proposal up to `step`: solid if accepted, hollow if not, and
-    ringed if made at that step. A line follows the current model, where the method has one."""
+    """The utility reported for each proposal up to `step`: solid if accepted, hollow if not. A band
+    marks that step, and a line follows the current model, where the method has one."""
     x, y = steps["step"].to_numpy(float), steps["utility"].to_numpy(float)
     scored, accepted = np.isfinite(y), steps["accepted"].to_numpy(bool)
     seen = scored & (x <= step)
     held = seen & accepted & steps["current"].notna().to_numpy()
     path = (np.r_[x[held], step], np.r_[y[held], y[held][-1]]) if held.any() else ([], [])
 
+    ends = (y[scored].min(), y[scored].max())
+
     def dots(chosen: np.ndarray) -> hv.Points:
         return hv.Points((x[chosen], y[chosen]))
 
     layers = [
-        extent((1, min(x.max(), step + -step % _RECENT_STEPS)), (y[scored].min(), y[scored].max())),
+        extent((1, min(x.max(), step + -step % _RECENT_STEPS)), ends),
+        hv.Curve(([step, step], ends)).opts(color=ORANGE, alpha=0.35, line_width=12),
         dots(seen & ~accepted).opts(color=GREY, fill_alpha=0, line_alpha=0.8, size=5),
         hv.Curve(path).opts(color=BLUE, line_width=1.5, interpolation="steps-post"),
         dots(seen & accepted).opts(color=BLUE, size=6),
-        dots(seen & (x == step)).opts(color=ORANGE, fill_alpha=0, line_width=1.5, size=11),
     ]
     return picture(
         layers,
@@ -111,7 +113,7 @@ def _grid(
 ) -> hv.Overlay:
     (x, y, names), count = _cells(study, places, models), len(study.candidates)
     filled = hv.Rectangles((x - 0.44, y - 0.42, x + 0.44, y + 0.42, names), vdims="variable").opts(
-        color=BLUE, fill_alpha=0.6, line_color=None, hover_tooltips=[("Variable", "@variable")]
+        color=BLUE, fill_alpha=0.7, line_color=None, hover_tooltips=[("Variable", "@variable")]
     )
     labels = [(-i, shortened(name, 20)) for i, name in enumerate(study.candidates)]
     return picture(

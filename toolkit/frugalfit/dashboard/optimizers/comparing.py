@@ -26,7 +26,7 @@ _PACE_KNOWN_AFTER_SECONDS = 3.0
 _STAGES = [
     (
         "1. Find the truth",
-        "The best 20 models are found with great care, on splits that no run sees: by scoring "
+        "The best 20 models are found first, on splits that no run sees: by scoring "
         "every subset or, where there are too many, from long runs.",
     ),
     (
@@ -69,7 +69,8 @@ class Comparing(Part):
     """Runs only when asked, and then goes on behind other pages, since it can take an hour."""
 
     def build(self) -> pn.Column:
-        self.timing, self._timed = background.Background(), None
+        self.timing = background.Background()
+        self._timed: Hashable = None
         self._first_runs: tuple[float, float] | None = None
         self.timing.param.watch(lambda _: self.run_bar.refresh(), "value")
         self.boxes = Picture(
@@ -85,7 +86,8 @@ class Comparing(Part):
         self.papers_tables = PapersTables()
         self._filled = [
             side_by_side(
-                (card(self.boxes), 450), (card(self.effects, self.field("effects_of", 190)), 400)
+                (card(self.boxes, min_height=505), 450),
+                (card(self.effects, self.field("effects_of", 190)), 400),
             ),
             self.ranked,
             self.papers_tables,
@@ -168,10 +170,9 @@ class Comparing(Part):
 
     def draw(self, result: Comparison) -> None:
         method = self.settings.effects_of
+        ticks = (method, len(result.settings), result.study.payoffs)  # temperatures are money
         self.boxes.show(notched_boxes(result).opts(height=430), "boxes")
-        self.effects.show(
-            setting_effects(result, method).opts(height=385), (method, len(result.settings))
-        )
+        self.effects.show(setting_effects(result, method).opts(height=385), ticks)
         self.ranked.show(result)
         self.papers_tables.show(result)
 

@@ -76,8 +76,10 @@ def narrate(rows: pd.DataFrame, study: Study) -> str:
     doing = {
         "exploring": f"tries {models} that its guess favours, on one round of splits",
         "refining": f"gives more splits to {models} near the edge of the best 20",
-    }.get(phase, f"scores {models}")
-    return f"{phase.capitalize()}: {doing}. Among its leaders afterwards: {len(taken)}."
+    }.get(phase)
+    if doing is None:
+        return f"{phase.capitalize()}: scores {models}, and accepts {len(taken)}."
+    return f"{phase.capitalize()}: {doing}. Accepted into its best 20: {len(taken)}."
 
 
 def _annealing(row: pd.Series, study: Study) -> str:

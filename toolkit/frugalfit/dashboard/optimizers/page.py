@@ -14,6 +14,7 @@ from frugalfit.dashboard.optimizers.racing import Racing
 from frugalfit.dashboard.optimizers.settings import Settings
 from frugalfit.dashboard.optimizers.stepping import Stepping
 from frugalfit.dashboard.view import Page
+from frugalfit.selection.comparing.presets import RUNS
 
 _PARTS = {"race": Racing, "compare": Comparing, "step": Stepping}
 _CRITERION = (
@@ -39,6 +40,7 @@ class OptimizersPage(Page, Settings):
         self.state.param.watch(self._update, ["study", "optimizer"], precedence=1)
         names = [name for name in Settings.param if name != "name"]
         self.param.watch(self._update, ["shown", *names], precedence=1)
+        self.param.watch(self._use_the_presets_runs, ["preset", "runs"])
         note = html(tag("p", _CRITERION, "caption"), align="center")
         return [
             pn.Row(switch, note, sizing_mode="stretch_width", styles={"gap": "16px"}),
@@ -48,6 +50,10 @@ class OptimizersPage(Page, Settings):
     @property
     def current(self) -> Part:
         return self.parts[self.part]
+
+    def _use_the_presets_runs(self, *events: Any) -> None:
+        if [event.name for event in events] == ["preset"]:
+            self.runs = RUNS[self.preset]
 
     @param.depends("stepped.param", watch=True)
     def _update(self, *_: Any) -> None:

@@ -72,8 +72,9 @@ class RankedSettings(View):
         frame.insert(0, "rank", range(1, len(frame) + 1))
         in_use = repr(self.state.optimizer)
         used = (frame["settings"] == in_use).to_numpy().nonzero()[0]
+        unequal = not comparison.ranking["adjusted"].equals(comparison.ranking["p20"])
         scores = [
-            Column("adjusted", "p20", _score_bar, 120, "left"),
+            Column("adjusted", "p20 at full budget" if unequal else "p20", _score_bar, 120, "left"),
             Column("se", "±", _figure(".0%"), 48),
             Column("missed", with_unit("Missed", self.state.study), amount, 88),
             Column("runs", "Runs", _figure(".0f"), 50),
@@ -116,12 +117,12 @@ class PapersTables(pn.viewable.Viewer):
         super().__init__()
         self.effort = Table(
             "Where the budget went",
-            "The paper’s Table 10: a run’s visits to models, on one split or round and on more.",
+            "The paper’s Table 10: a run’s visits, on one split or on more.",
             "effort",
         )
         self.dimensions = Table(
             "Who found the best models",
-            "The paper’s Table 9: the share that each method’s long run met, and their size.",
+            "The paper’s Table 9: the share that each long run met.",
             "dimensions",
         )
         self._cards = [(card(self.effort), 420), (card(self.dimensions), 420)]
@@ -147,7 +148,7 @@ class PapersTables(pn.viewable.Viewer):
                     method,
                     Column("share", "Met", _figure(".0%"), 48),
                     Column("share_long", "At length", _figure(".0%"), 70),
-                    Column("mean_size", "Variables", _figure(".1f"), 70),
+                    Column("mean_size", "Mean size", _figure(".1f"), 76),
                     Column("sd_size", "SD", _figure(".1f"), 42),
                 ],
             )

@@ -7,8 +7,7 @@ from frugalfit.selection.optimizers.annealing import Annealing
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 
-METHODS = {kind.title: name for name, kind in OPTIMIZERS.items()}
-PAPERS_FOUR = {title: name for title, name in METHODS.items() if name != "race"}
+PAPERS_FOUR = {kind.title: name for name, kind in OPTIMIZERS.items() if name != "race"}
 
 
 def _budget(default: int, most: int) -> param.Integer:
@@ -43,7 +42,3 @@ class Settings(param.Parameterized):
     step_seed = _seed()
     step = param.Integer(1, bounds=(1, None))
     playing = param.Boolean(False)
-
-    @param.depends("preset", watch=True)
-    def _use_the_presets_runs(self) -> None:
-        self.runs = RUNS[self.preset]

@@ -81,9 +81,9 @@ class Stepping(Part):
             width=190,
         )
         self.proposals = Picture(
-            "Proposals so far", "Solid: accepted. Hollow: rejected. Ringed: this step’s."
+            "Proposals so far", "Solid: accepted. Hollow: rejected. The band marks this step."
         )
-        self.memories = {name: Picture(*words) for name, (_, *words) in _MEMORIES.items()}
+        self.memories = {name: Picture(title, text) for name, (_, title, text) in _MEMORIES.items()}
         self._memory = card()
         self.log = Table(
             "The latest proposals",
