@@ -98,6 +98,29 @@ def test_saved_work_keeps_its_settings_under_changes():
         assert_top(run(f"select work.frugalfit {option} --json"), expected)
 
 
+def test_select_leads_with_what_to_expect_unless_told_not_to():
+    expected = ff.assess(ff.search(clinic()))
+    found = parsed(run("select study.toml --json"))["assessment"]
+    assert (found["utility"], *found["interval"]) == (expected.utility, *expected.interval)
+    assert [row["utility"] for row in found["policies"]] == list(expected.table()["utility"])
+    text = run("select study.toml").stdout
+    assert text.index(f"expect a utility of {expected.utility:.2f}") < text.index("own score")
+    assert all(verdict in text for verdict in expected.verdicts)
+    skipped = parsed(run("select study.toml --no-assess --json --report r.html"))
+    assert skipped["assessment"] is None and "is not known" in skipped["answer"]
+    assert "is not known" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_ctrl_c_during_the_assessment_still_prints_the_ranking(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("frugalfit.assessment.assess.repeat", interrupt)
+    ran = run("select study.toml --json --rule rule.json", 130)
+    assert_top(ran, ff.search(clinic()))
+    assert parsed(ran)["assessment"] is None and not Path("rule.json").exists()
+
+
 def test_json_is_strict_where_there_is_no_standard_error():
     data = parsed(run("select study.toml --splits 3 --top 2 --json"))
     assert [row["se"] for row in data["top"]] == [None, None]
@@ -197,9 +220,10 @@ def test_serve_stays_on_loopback(monkeypatch):
     monkeypatch.setattr("frugalfit.dashboard.server.serve", lambda **given: calls.append(given))
     run("serve")
     run("serve study.toml --port 5010 --no-show")
-    assert calls[0] == {"study": None, "address": "127.0.0.1", "port": 5006, "show": True}
+    usual = {"address": "127.0.0.1", "password": None, "origins": (), "executor": None}
+    assert calls[0] == usual | {"study": None, "port": 5006, "show": True}
     assert calls[1].pop("study").fingerprint == clinic().fingerprint
-    assert calls[1] == {"address": "127.0.0.1", "port": 5010, "show": False}
+    assert calls[1] == usual | {"port": 5010, "show": False}
 
 
 # Each case's options, and what standard error must say.

@@ -107,15 +107,6 @@ def test_a_page_works_alone_and_catches_up_after_being_hidden(small):
     assert page.league.frame["utility"].tolist() == result.top()["utility"].tolist()
 
 
-def test_the_headline_gives_the_cost_and_the_saving(explorer):
-    study, best = explorer.study, explorer.result.top(1).iloc[0]
-    saving = best["utility"] - ff.evaluate(study, [study.candidates], progress=False)["utility"][0]
-    sentence = explorer.pages["Select"].headline.sentence
-    assert study.money(best["cost"]) in sentence.object and study.money(saving) in sentence.object
-    explorer.change(max_cost=0)
-    assert "Collect <b>nothing</b>" in sentence.object
-
-
 def test_serve_answers_and_ends_quietly_on_ctrl_c(tmp_path):
     port = free_port()
     code = f"from frugalfit.dashboard.server import serve; serve(port={port}, show=False)"

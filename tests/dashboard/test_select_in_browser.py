@@ -52,7 +52,7 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
 
 def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
     tab = open_app(width=1280, height=720)
-    tab.sees("That saves")
+    tab.sees("at a cost of")
     tab.choose("Heart disease", "83 variables")
     tab.sees("2,532 synthetic patients")
     tab.press("Search settings")

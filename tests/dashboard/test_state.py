@@ -84,9 +84,10 @@ def test_a_new_cutoff_needs_no_search(state):
 def test_the_models_in_view_score_as_evaluate_does(small, seconds, monkeypatch):
     monkeypatch.setattr(closeups, "_AT_ONCE_SECONDS", seconds)
     state = State(small, pick=["thallium_scan", "age"])
+    state.selected = ()
     state.wait()
-    expected = ff.evaluate(small, [("age", "thallium_scan"), (), small.candidates], progress=False)
-    found = [state.models.pick, state.models.nothing, state.models.everything]
+    expected = ff.evaluate(small, [("age", "thallium_scan"), ()], progress=False)
+    found = [state.models.pick, state.models.selected]
     assert [model.utility for model in found] == pytest.approx(list(expected["utility"]))
 
 

@@ -1,6 +1,5 @@
 import html
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -18,27 +17,48 @@ def own_part(page):
     return html.unescape(re.sub(r"<script>(?!Bokeh\.embed).*?</script>", "", page, flags=re.S))
 
 
-def test_the_answer_gives_the_gains_that_evaluate_gives():
-    study = clinic(currency="$")
-    result = ff.search(study)
-    names = result.top(1)["variables"][0]
-    best, everything, nothing = (
-        ff.evaluate(study, [subset])["utility"][0] for subset in (names, study.candidates, ())
+def test_the_answer_leads_with_the_assessment_and_states_no_gain_from_the_score():
+    result = ff.search(clinic(currency="$"))
+    assessment, money = ff.assess(result), result.study.money
+    words = answer(result, assessment)
+    assert str(words).startswith(
+        "Collect age, marker and ward, at a cost of $1.30 a case. On new cases, expect a utility "
+        f"of {money(assessment.utility)} a case (95% interval: {money(assessment.interval[0])} to"
     )
-    words = answer(result)
-    assert words.headline == "Collect age, marker and ward, at a cost of $1.30 a case."
-    assert f"${best - everything:.2f} better than collecting all 4 variables" in words.worth
-    assert f"${best - nothing:.2f} better than collecting nothing" in words.worth
-    assert "search's own score" in words.worth
-    assert not words.caveat
+    assert [x.utility for x in words.figures] == list(map(money, assessment.table()["utility"]))
+    assert words.findings + words.cautions == assessment.verdicts
+    assert words.score.startswith(f"The search's own score is {money(result.model().utility)}")
+    unassessed = str(answer(result, "No time."))
+    assert "is not known. No time." in unassessed and unassessed.count("$") == 2
+
+
+def test_on_noise_the_report_says_that_the_winner_may_be_worthless():
+    table = clinic_table().assign(died=clinic_table(seed=1)["died"])
+    page = own_part(ff.report(ff.search(clinic(table, required=["ward"]))))
+    assert re.search("cannot show that the winner beats buying nothing|nothing does better", page)
+    assert "The winner beats buying nothing" not in page
+
+
+def test_a_report_takes_only_an_assessment_of_its_own_result():
+    result = ff.search(clinic(), splits=3)
+    assessment = ff.assess(result, folds=2)
+    assert "in 2 outer folds" in ff.report(result, assessment=assessment)
+    assert "assessment was skipped" in ff.report(result, assessment=False)
+    with pytest.raises(ff.InputError, match="not an assessment of this result"):
+        ff.report(result.reprice(costs={"noise": 4}), assessment=assessment)
 
 
 def test_a_report_tells_the_whole_story(tmp_path):
     result = ff.search(clinic(), "exhaustive", evaluations=12 * 48, seed=71)
     page = ff.report(result, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page
+    words = answer(result, ff.assess(result))
     parts = [
-        *answer(result),
+        words.headline,
+        words.expectation,
+        words.score,
+        *words.cautions,
+        *words.figures[1],
         result.rule().instructions,
         *result.rule().table()["item"],
         "Unfinished",
@@ -69,9 +89,7 @@ def test_a_report_quotes_no_cell_and_names_no_row():
 
 
 @pytest.mark.browser
-def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path):
-    from playwright.sync_api import sync_playwright
-
+def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path, chromium):
     names = {"age": TAG, "marker": "$$x^2$$", "ward": "=1+1 {{ 2 * 3 }}", "noise": "noise"}
     labels = dict.fromkeys(["title", "about", "currency", "action", "no_action"], TAG)
     costs = {names[name]: price for name, price in COSTS.items()}
@@ -79,18 +97,23 @@ def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path):
     path = tmp_path / "report.html"
     ff.report(ff.search(study, splits=3), path)
     requests, faults = [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.goto(path.as_uri())
-        for label in ("Number of variables", "Share of the best", "Cutoff: the risk", "x^2"):
-            page.locator("svg text", has_text=label).first.wait_for(timeout=15_000)
-        assert page.locator("img").count() == 0
-        assert page.title() == page.locator("h1").inner_text() == TAG
-        assert all(name in page.locator(".headline").inner_text() for name in list(costs)[:3])
-        assert page.pdf().startswith(b"%PDF")
-        browser.close()
+    page = chromium.new_page()
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.goto(path.as_uri())
+    for label in (
+        "Buying nothing",
+        "repeated searches",
+        "Number of variables",
+        "Share of the best",
+        "Cutoff: the risk",
+        "x^2",
+    ):
+        page.locator("svg text", has_text=label).first.wait_for(timeout=15_000)
+    assert page.locator("img").count() == 0
+    assert page.title() == page.locator("h1").inner_text() == TAG
+    assert all(name in page.locator(".headline").inner_text() for name in list(costs)[:3])
+    assert page.pdf().startswith(b"%PDF")
+    page.context.close()
     assert (requests, faults) == ([path.as_uri()], [])

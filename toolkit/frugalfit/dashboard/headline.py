@@ -16,6 +16,7 @@ _PURPOSE = (
     "collect. The answer will appear here."
 )
 _CSS = """
+h2 { text-wrap: pretty; }
 .amount { font-weight: 700; }
 .aside { color: var(--muted); font-size: 15px; }
 .expectation { font-size: 17px; margin-top: 4px; }
@@ -68,7 +69,8 @@ def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
             own,
         ]
     )
-    return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table title="{answer.UTILITY} Intervals are 95%.">{body}</table>'
 
 
 def warnings(study: Study) -> str:

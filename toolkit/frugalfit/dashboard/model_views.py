@@ -14,7 +14,7 @@ from frugalfit.dashboard.words import amount, figures, outcome_words, percent, p
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.selection.model import Model
 
-_BASES = {"crossval": "over its splits", "reference": "by the reference model’s risks"}
+_BASES = {"crossval": "over its splits", "reference": "on reference risks"}
 
 
 def broken_limits(model: Model) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from frugalfit.errors import InputError
 from frugalfit.studies.study import Study
@@ -105,14 +105,12 @@ def own_score(study: Study, utility: float) -> str:
     )
 
 
-def try_assessing(
-    result: "Result", workers: int | None = None, progress: bool = True
-) -> "Assessment | str":
-    """The assessment, or why these data allow none."""
+def try_assessing(result: "Result", **how: Any) -> "Assessment | str":
+    """The assessment, or why these data allow none. `how` goes to `assess`."""
     from frugalfit.assessment.assess import assess
 
     try:
-        return assess(result, workers=workers, progress=progress)
+        return assess(result, **how)
     except InputError as error:
         return str(error)
 

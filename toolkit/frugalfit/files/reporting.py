@@ -69,7 +69,8 @@ def report(
             ".html. For a PDF, print it from a browser."
         )
     if isinstance(assessment, bool):
-        page = report_page(result, try_assessing(result, None, progress) if assessment else SKIPPED)
+        made = try_assessing(result, progress=progress) if assessment else SKIPPED
+        page = report_page(result, made)
     elif (
         isinstance(assessment, Assessment)
         and assessment.applies_to(result.study)
@@ -153,7 +154,8 @@ def _pictures(result: Result, model: Model, assessment: Assessment | None) -> di
         overlays |= {"expected": expected_utility(assessment), "stability": stability(assessment)}
     pictures = {}
     for name, overlay in overlays.items():
-        figure = hv.render(overlay, backend="bokeh")
+        # A key beside the axes leaves an SVG picture blank, so the captions stand in for keys.
+        figure = hv.render(overlay.opts(show_legend=False), backend="bokeh")
         # A browser prints what was drawn for the screen, and only SVG stays sharp on paper.
         figure.update(sizing_mode="fixed", width=_PICTURE_WIDTH, output_backend="svg")
         pictures[name] = _Picture(figure.height, json_item(figure, name))

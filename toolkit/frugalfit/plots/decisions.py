@@ -165,7 +165,7 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
             color=GREEN, marker="dash", size=9, line_width=2
         ),
         *(dots(flag) for flag in _FLAGS if flag in flags),
-        hv.Points((x[changed], y[changed]), label="flag changes").opts(
+        hv.Points((x[changed], y[changed]), label="flag changes" if changed.any() else "").opts(
             color=ORANGE, fill_alpha=0, line_width=2, size=20
         ),
         labels(notable[::2], "left"),

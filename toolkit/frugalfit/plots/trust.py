@@ -10,17 +10,8 @@ from bokeh.models import FixedTicker, NumeralTickFormatter
 
 from frugalfit.assessment.assessment import Assessment
 from frugalfit.assessment.decision_curve import POLICIES, DecisionCurve
-from frugalfit.plots.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PERCENT,
-    PLAIN_NUMBERS,
-    per_case,
-    picture,
-    shortened,
-)
+from frugalfit.plots import style
+from frugalfit.plots.style import BLUE, GREEN, GREY, ORANGE, PERCENT, per_case, picture, shortened
 
 _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
 
@@ -69,7 +60,7 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
         "",
         height=215,
         padding=(0.06, 0),
-        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        xformatter=NumeralTickFormatter(format=style.PLAIN_NUMBERS),
         **_rows(["This choice", "Buying nothing", "Buying everything"]) | legend(),
     )
 
@@ -117,10 +108,10 @@ def stability(assessment: Assessment) -> hv.Overlay:
 
 def decision_curve(curve: DecisionCurve) -> hv.Overlay:
     """Net benefit against threshold, less the price of the measurements. The upright line is the
-    study's break-even risk. Curves are cut off a little below zero, where none is of any use."""
+    study's break-even risk. Curves are cut off below zero, where none is of any use."""
     wide = curve.wide
     thresholds, high = wide.index.to_numpy(), max(wide.to_numpy().max(), 1e-3)
-    low = -0.3 * high
+    low = min(0, *wide.max()[:2]) - 0.3 * high
     wide = wide.where(wide >= low)
     tips = [("Threshold", f"@x{{{PERCENT}}}"), ("Net benefit", "@y{0.000[00]}")]
     even = hv.Curve(([curve.break_even] * 2, [low, high])).opts(color=ORANGE, line_width=1.5)

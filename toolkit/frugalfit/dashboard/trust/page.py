@@ -49,8 +49,15 @@ class TrustPage(Page):
         self.param.watch(self._choose_column, "provider_column")
         self.param.watch(self._choose_model, "funnel_model")
         self.param.watch(self._turn, "shown")
-        parts = [self.luck, self.cheaper, self.prices, self.payoffs, self.thresholds]
-        return [card(self.headline, self.run_bar), *(x.layout for x in [*parts, self.providers])]
+        parts = (
+            self.luck,
+            self.cheaper,
+            self.prices,
+            self.payoffs,
+            self.thresholds,
+            self.providers,
+        )
+        return [card(self.headline, self.run_bar), *(x.layout for x in parts)]
 
     def run(self) -> None:
         """Answer everything for the result as it stands, even if its search is unfinished."""

@@ -43,7 +43,7 @@ class Cheaper(_Scored[Frontier]):
         self.marks = Digest(
             "Beside the usual methods", "Stepwise and lasso choose without prices.", "frontier"
         )
-        super().__init__("Would a cheaper model do?", pair(self.picture, self.marks, (420, 440)))
+        super().__init__("Would a cheaper model do?", pair(self.picture, self.marks, (400, 430)))
 
     def draw(self, found: Frontier) -> None:
         study, marks = found.study, found.marks
