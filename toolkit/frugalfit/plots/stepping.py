@@ -18,6 +18,13 @@ def _whole_ticks() -> AdaptiveTicker:
     return AdaptiveTicker(min_interval=1, num_minor_ticks=0)
 
 
+def _by_step(layers: list[hv.Element], ylabel: str) -> hv.Overlay:
+    numbers = NumeralTickFormatter(format=PLAIN_NUMBERS)
+    return picture(
+        layers, "Step", ylabel, padding=(0.03, 0.08), xticks=_whole_ticks(), yformatter=numbers
+    )
+
+
 def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
     """The utility reported for each proposal up to `step`: solid if accepted, hollow if not. A band
     marks that step, and a line follows the current model, where the method has one."""
@@ -39,14 +46,7 @@ def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
         hv.Curve(path).opts(color=BLUE, line_width=1.5, interpolation="steps-post"),
         dots(seen & accepted).opts(color=BLUE, size=6),
     ]
-    return picture(
-        layers,
-        "Step",
-        per_case("Reported utility", study),
-        padding=(0.03, 0.08),
-        xticks=_whole_ticks(),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-    )
+    return _by_step(layers, per_case("Reported utility", study))
 
 
 def temperature(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
@@ -59,14 +59,7 @@ def temperature(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
         hv.Curve((x[x <= step], y[x <= step])).opts(color=BLUE, line_width=2.5),
         hv.Points((x[x == step], y[x == step])).opts(color=ORANGE, size=11),
     ]
-    return picture(
-        layers,
-        "Step",
-        per_case("Temperature", study),
-        padding=(0.03, 0.08),
-        xticks=_whole_ticks(),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-    )
+    return _by_step(layers, per_case("Temperature", study))
 
 
 def tabu_list(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
