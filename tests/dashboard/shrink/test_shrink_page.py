@@ -148,3 +148,14 @@ def test_requests_that_are_overtaken_never_run_and_never_count_as_current():
     latest.wait()
     assert 2 not in ran
     assert set(answers) <= {None, 3} and latest.answer == 3
+
+
+@pytest.mark.parametrize("rival", ["garrote", "entry"])
+def test_constraints_are_kept_or_flagged(small, rival):
+    page = opened(small.replace(interactions=[("age", "sex")], required=["age"], max_cost=3))
+    page.param.update(rival=rival, chosen_by="cv", accuracy=1)
+    page.wait()
+    assert "above the spending limit" in page.simplifying.sentence.object
+    page.simplifying.choose_best()
+    assert "above the spending limit" not in page.simplifying.sentence.object
+    assert "age" in page.rule().variables and page.rule().cost <= 3

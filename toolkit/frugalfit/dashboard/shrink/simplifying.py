@@ -37,7 +37,7 @@ def offer(study: Study, step: Any) -> str:
     price = f", for {tag('b', priced(study, step.cost))} a case" * bool(names)
     sentence = f"Collect {names or '<b>nothing</b>'}{price}, to keep {tag('b', f'{step.r2:.1%}')}"
     over = study.max_cost is not None and step.cost > study.max_cost * (1 + 1e-12)
-    warning = tag("p", "This is above the spending limit.", "warning") * over
+    warning = tag("p", "This is above the spending limit.", "warning") * bool(over)
     return f'<h2 class="many">{sentence} of the full model.</h2>{warning}'
 
 
