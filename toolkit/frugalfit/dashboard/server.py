@@ -106,6 +106,7 @@ def _prepare(for_many: bool) -> None:
     # These look for mistakes in a program, at a cost to every session that opens.
     settings.perform_error_diagnostics = settings.perform_document_validation = False
     gc.freeze()  # or each collection would walk through all the libraries
+    gc.set_threshold(10_000, 10, 20)  # a full one halts all sessions, so they should be rare
     sys.setswitchinterval(_SWITCH_SECONDS)
 
 

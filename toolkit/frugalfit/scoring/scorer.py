@@ -11,6 +11,7 @@ from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.ledger import CAPACITY, Block, Ledger
+from frugalfit.scoring.places import Places
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.stock import STOCK
 from frugalfit.scoring.subsets import Constraints, pack
@@ -59,7 +60,7 @@ class Scorer:
 
     def _open(self, ledger: Ledger) -> None:
         self._ledger, self._added, self._size = ledger, list[Block](), 0
-        self._places: defaultdict[int, dict[int, tuple[Block, int]]] = defaultdict(dict)
+        self._places: defaultdict[int, Places] = defaultdict(Places)
         self._utilities: defaultdict[int, dict[int, float]] = defaultdict(dict)
         for block in ledger.blocks:
             self._index(block)
@@ -68,7 +69,7 @@ class Scorer:
         payoffs = self.pricer(block.tallies, block.rounds)[0]
         utilities = (payoffs - self.constraints.costs(block.packed)).tolist()
         self._utilities[block.rounds].update(zip(block.subsets, utilities, strict=True))
-        self._places[block.rounds].update({s: (block, row) for row, s in enumerate(block.subsets)})
+        self._places[block.rounds].add(block)
         self._size += len(utilities)
         return utilities
 

@@ -9,22 +9,21 @@ import numpy as np
 
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.ledger import Block
+from frugalfit.scoring.places import Places
 
 
-class Shelf:
+class Shelf(Places):
     """The blocks of one criterion and one number of rounds."""
 
-    def __init__(self) -> None:
-        self.places: dict[int, tuple[Block, int]] = {}
-        self.blocks: list[Block] = []
-        self.bytes = 0
+    bytes = 0
 
     def take(self, subsets: list[int]) -> tuple[list[Block], list[int]]:
         """Blocks of just these subsets, copied only where not wanted whole; and those left."""
         rows, missing = defaultdict[Block, list[int]](list), []
         for subset in subsets:
-            if place := self.places.get(subset):
-                rows[place[0]].append(place[1])
+            if subset in self:
+                block, row = self[subset]
+                rows[block].append(row)
             else:
                 missing.append(subset)
         return [_part(block, wanted) for block, wanted in rows.items()], missing
@@ -65,8 +64,7 @@ class Stock:
         with self._lock:
             if shelf.bytes + block.tallies.nbytes > self._capacity:
                 return
-            shelf.places.update({s: (block, row) for row, s in enumerate(block.subsets)})
-            shelf.blocks.append(block)
+            shelf.add(block)
             shelf.bytes += block.tallies.nbytes
             while sum(x.bytes for x in self._shelves.values()) > self._capacity:
                 del self._shelves[next(iter(self._shelves))]
