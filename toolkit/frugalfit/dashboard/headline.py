@@ -16,7 +16,7 @@ _PURPOSE = (
     "collect. The answer will appear here."
 )
 _CSS = """
-h2 { text-wrap: pretty; }
+h2 { text-wrap: balance; }
 .amount { font-weight: 700; }
 .aside { color: var(--muted); font-size: 15px; }
 .expectation { font-size: 17px; margin-top: 4px; }

@@ -20,11 +20,10 @@ from frugalfit.plots.style import (
     PLAIN_NUMBERS,
     VERMILION,
     per_case,
-    picture,
     shortened,
     variable_list,
 )
-from frugalfit.plots.trust import legend
+from frugalfit.plots.trust import legend, picture
 from frugalfit.studies.display import money
 
 _MARKS = {

@@ -1,6 +1,7 @@
 """Pictures of an assessment: what to expect on new cases, and how firm the choice is."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import holoviews as hv
@@ -11,9 +12,12 @@ from bokeh.models import FixedTicker, NumeralTickFormatter
 from frugalfit.assessment.assessment import Assessment
 from frugalfit.assessment.decision_curve import POLICIES, DecisionCurve
 from frugalfit.plots import style
-from frugalfit.plots.style import BLUE, GREEN, GREY, ORANGE, PERCENT, per_case, picture, shortened
+from frugalfit.plots.style import BLUE, GREEN, GREY, ORANGE, PERCENT, per_case, shortened
 
 _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
+
+picture = partial(style.picture, backend_opts={"plot.output_backend": "canvas"})
+"""WebGL sometimes leaves out the dots and lines of a page that has several pictures."""
 
 
 def legend(columns: int = 4) -> dict[str, Any]:

@@ -28,7 +28,9 @@ class _Scored(Section[F]):
 
 
 def _buys(best: tuple[str, ...], most: int) -> Column:
-    def text(names: tuple[str, ...]) -> Markup:
+    def text(names: tuple[str, ...] | None) -> str:
+        if names is None:
+            return "The same as the best"
         return wrapped(described(names, best, "the best", _ONE_LINE, most))
 
     return Column("variables", "Buys", text, align="left")
@@ -49,9 +51,10 @@ class Cheaper(_Scored[Frontier]):
         study, marks = found.study, found.marks
         self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
         labels = marks["method"].where(marks["allowed"], marks["method"] + " (not allowed)")
+        repeats = marks["variables"].map(found.best.__eq__) & (marks["method"] != "best")
         self.marks.digest(
             pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
-            marks.assign(method=labels),
+            marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
             [
                 Column("method", "Model", wrapped, 76, "left"),
                 _buys(found.best, 2),
