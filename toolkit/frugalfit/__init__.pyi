@@ -7,6 +7,7 @@ from .assessment.providers import compare_providers as compare_providers
 from .assessment.thresholds import break_even_prices as break_even_prices
 from .dashboard.data.page import DataPage as DataPage
 from .dashboard.explorer import Explorer as Explorer
+from .dashboard.interact import interact as interact
 from .dashboard.optimizers.page import OptimizersPage as OptimizersPage
 from .dashboard.select_page import SelectPage as SelectPage
 from .dashboard.shrink.page import ShrinkPage as ShrinkPage
