@@ -166,7 +166,9 @@ def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
     if not variables:
         return np.full(study.y.size, study.y.mean())
     excluded = [name for name in study.variables if name not in variables]
-    return penalize(study.replace(excluded=excluded, required=(), max_cost=None)).fitted
+    return penalize(
+        study.replace(excluded=excluded, required=(), max_cost=None), progress=False
+    ).fitted
 
 
 def _calibrated(risks: np.ndarray, y: np.ndarray) -> np.ndarray:

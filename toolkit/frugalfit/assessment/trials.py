@@ -12,6 +12,7 @@ from scipy.special import logit
 from frugalfit.errors import InputError
 from frugalfit.models.rule import Rule
 from frugalfit.scoring.criteria import CrossValidation
+from frugalfit.scoring.stock import STOCK
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
 from frugalfit.selection.search import search_job
@@ -59,6 +60,8 @@ class Procedure:
     study: Study
     recipe: Recipe
     splits: Rounds | None
+    stocked: bool
+    """The search's tallies are in the common stock, so its repeats' may be too."""
 
     @classmethod
     def of(cls, result: Result) -> "Procedure":
@@ -69,7 +72,7 @@ class Procedure:
             budget = None if screened else max(result.evaluations, 1)
             recipe = replace(recipe, seconds=None, evaluations=budget)
         splits = criterion.splits if isinstance(criterion, CrossValidation) else None
-        return cls(result.study, recipe, splits)
+        return cls(result.study, recipe, splits, criterion in STOCK)
 
     def recipe_for(self, rows: np.ndarray) -> Recipe:
         """Splits are drawn again where they can be, and otherwise cut down to these rows."""
@@ -97,4 +100,6 @@ def repeat(procedure: Procedure, task: tuple[np.ndarray, np.ndarray]) -> Trial |
             if halt[0]:
                 return None
             result = snapshot.value
+            if procedure.stocked:
+                STOCK.admit(result.criterion)
     return Trial.of(Rules.of(result), Table(study.table))

@@ -27,7 +27,9 @@ def findings(found: "Assessment") -> tuple[str, ...]:
     elif found.beats_nothing:
         said.append(f"The winner beats buying nothing by {_amount(study, found.over_nothing)}.")
     if found.variables != study.candidates and found.over_everything.interval[0] > 0:
-        said.append(f"It beats buying everything by {_amount(study, found.over_everything)}.")
+        said.append(
+            f"The winner beats buying everything by {_amount(study, found.over_everything)}."
+        )
     return tuple(said)
 
 

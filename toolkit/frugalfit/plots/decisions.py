@@ -19,11 +19,12 @@ from frugalfit.plots.style import (
     PINK,
     PLAIN_NUMBERS,
     VERMILION,
+    legend,
     per_case,
+    picture,
     shortened,
     variable_list,
 )
-from frugalfit.plots.trust import legend, picture
 from frugalfit.studies.display import money
 
 _MARKS = {

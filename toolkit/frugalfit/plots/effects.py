@@ -10,9 +10,7 @@ from bokeh.models import FixedTicker
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
 from frugalfit.models.penalized import PenalizedModel
-from frugalfit.plots.shrinkage import ON_CANVAS
-from frugalfit.plots.style import BLUE, GREY, ORANGE, picture, shortened
-from frugalfit.plots.trust import legend
+from frugalfit.plots.style import BLUE, GREY, ORANGE, legend, picture, shortened
 from frugalfit.studies.population import Population
 from frugalfit.studies.simulations import NormalCases
 from frugalfit.studies.wording import known_names
@@ -133,7 +131,6 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         "",
         "Log odds",
         padding=0,
-        backend_opts=ON_CANVAS,
         xticks=ticks or FixedTicker(ticks=[]),
         gridstyle={"xgrid_line_color": None},
         **legend(),

@@ -17,15 +17,21 @@ from frugalfit.models.penalties import DEFAULT_GRID
 from frugalfit.models.sparse import SparseModel
 from frugalfit.plots.shrinkage import (
     MEASURES,
-    ON_CANVAS,
     by_name,
     measured,
     penalty_scale,
     penalty_ticks,
     ring,
 )
-from frugalfit.plots.style import GREY, PALETTE, PLAIN_NUMBERS, picture, shortened, variable_list
-from frugalfit.plots.trust import legend
+from frugalfit.plots.style import (
+    GREY,
+    PALETTE,
+    PLAIN_NUMBERS,
+    legend,
+    picture,
+    shortened,
+    variable_list,
+)
 
 Steps: TypeAlias = Path[Any] | pd.DataFrame
 _NAMED_LINES = len(PALETTE) - 1
@@ -68,7 +74,6 @@ def path_steps(
         MEASURES[against],
         MEASURES[measure],
         padding=(0.03, 0.08),
-        backend_opts=ON_CANVAS,
         xticks=AdaptiveTicker(min_interval=float(against == "size"), num_minor_ticks=0),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
         **legend() if isinstance(paths, Mapping) else {},

@@ -19,10 +19,10 @@ from frugalfit.plots.style import (
     PALETTE,
     PERCENT,
     PLAIN_NUMBERS,
+    legend,
     picture,
     shortened,
 )
-from frugalfit.plots.trust import legend
 from frugalfit.studies.wording import quoted, suggestion
 
 MEASURES = {
@@ -46,8 +46,6 @@ MEASURES = {
 """The columns of traces and paths that can be drawn, with their axis labels."""
 LOSSES = ("deviance", "brier", "mean_abs_error", "q95_abs_error", "cv_deviance", "cost")
 """The measures of which less is better."""
-ON_CANVAS = {"plot.output_backend": "canvas"}
-"""A slider redraws these many times a second, and a browser that drops WebGL leaves them blank."""
 
 
 def by_name(things: Any) -> dict[str, Any]:
@@ -115,7 +113,6 @@ def penalty_trace(
         "Penalty",
         MEASURES[measure],
         padding=(0.03, 0.08),
-        backend_opts=ON_CANVAS,
         xticks=penalty_ticks(heaviest),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
         **legend() if isinstance(traces, Mapping) else {},
@@ -157,7 +154,6 @@ def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) ->
         "Predicted risk",
         "Observed share",
         padding=0.02,
-        backend_opts=ON_CANVAS,
         xformatter=NumeralTickFormatter(format=PERCENT),
         yformatter=NumeralTickFormatter(format=PERCENT),
         **legend() if len(curves) > 1 else {},

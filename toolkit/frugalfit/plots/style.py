@@ -32,8 +32,21 @@ def picture(layers: Iterable[hv.Element], xlabel: str, ylabel: str, **options: A
         "framewise": True,
         "toolbar": None,
         "hooks": [_quieten],
+        # WebGL sometimes leaves out the dots and lines of a page that has several pictures.
+        "backend_opts": {"plot.output_backend": "canvas"},
     }
     return hv.Overlay(list(layers)).opts(**shared | options)
+
+
+def legend(columns: int = 4) -> dict[str, Any]:
+    """Options of `picture` for a key above the axes, where it hides nothing."""
+    look = {"border_line_color": None, "background_fill_alpha": 0, "spacing": 6, "padding": 0}
+    return {
+        "show_legend": True,
+        "legend_position": "top",
+        "legend_opts": look
+        | {"label_text_font_size": "12px", "margin": 7, "location": "center", "ncols": columns},
+    }
 
 
 def _quieten(plot: Any, _: Any) -> None:

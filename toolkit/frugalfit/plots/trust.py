@@ -1,7 +1,6 @@
 """Pictures of an assessment: what to expect on new cases, and how firm the choice is."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import holoviews as hv
@@ -11,24 +10,19 @@ from bokeh.models import FixedTicker, NumeralTickFormatter
 
 from frugalfit.assessment.assessment import Assessment
 from frugalfit.assessment.decision_curve import POLICIES, DecisionCurve
-from frugalfit.plots import style
-from frugalfit.plots.style import BLUE, GREEN, GREY, ORANGE, PERCENT, per_case, shortened
+from frugalfit.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PERCENT,
+    legend,
+    per_case,
+    picture,
+    shortened,
+)
 
 _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
-
-picture = partial(style.picture, backend_opts={"plot.output_backend": "canvas"})
-"""WebGL sometimes leaves out the dots and lines of a page that has several pictures."""
-
-
-def legend(columns: int = 4) -> dict[str, Any]:
-    """Options of `picture` for a key above the axes, where it hides nothing."""
-    look = {"border_line_color": None, "background_fill_alpha": 0, "spacing": 6, "padding": 0}
-    return {
-        "show_legend": True,
-        "legend_position": "top",
-        "legend_opts": look
-        | {"label_text_font_size": "12px", "margin": 7, "location": "center", "ncols": columns},
-    }
 
 
 def _rows(names: Sequence[str]) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def search(
     """
     if resume is not None and not isinstance(resume, Result):
         raise InputError(f"resume must be the result of a search, not {type(resume).__name__}.")
-    study = with_criterion(study, criterion or (resume and resume.study.criterion), splits)
+    study = with_criterion(study, criterion or (resume.study.criterion if resume else None), splits)
     recipe = amended(
         resume.recipe if resume else Recipe(),
         method=method,
