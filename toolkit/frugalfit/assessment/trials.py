@@ -95,7 +95,8 @@ class Procedure:
 def repeat(procedure: Procedure, task: tuple[np.ndarray, np.ndarray]) -> Trial | None:
     """Search the task's rows alone. Setting its flag from another thread abandons the search."""
     (rows, halt), study = task, procedure.study
-    with closing(search_job(study.take(rows), procedure.recipe_for(rows), workers=1)) as job:
+    job = search_job(study.take(rows), procedure.recipe_for(rows), workers=1, places=1)
+    with closing(job):
         for snapshot in job:
             if halt[0]:
                 return None

@@ -16,6 +16,7 @@ from frugalfit.plots.style import (
     GREY,
     ORANGE,
     PERCENT,
+    PLAIN_NUMBERS,
     legend,
     per_case,
     picture,
@@ -58,7 +59,7 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
         "",
         height=215,
         padding=(0.06, 0),
-        xformatter=NumeralTickFormatter(format=style.PLAIN_NUMBERS),
+        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
         **_rows(["This choice", "Buying nothing", "Buying everything"]) | legend(),
     )
 

@@ -18,7 +18,8 @@ SCREEN_SUBSETS, SCREEN_SECONDS = 2**15, 8.0
 """The most that "auto" screens, rather than races: in subsets, and in seconds of one core."""
 
 _BATCH, _BATCH_SECONDS = 8192, 20.0
-_EXACT_PLACES = 100
+EXACT_PLACES = 100
+"""How many of the best models a screening settles, unless it is asked for fewer."""
 _STANDARD_ERRORS = 3.0
 
 
@@ -76,8 +77,8 @@ class Enumeration:
 class Screening:
     """Scores every feasible subset on one round, and goes on with those that could still rank."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer, self.evaluations = scorer, 0
+    def __init__(self, scorer: Scorer, places: int = EXACT_PLACES) -> None:
+        self._scorer, self._places, self.evaluations = scorer, places, 0
         self._stage, self._stage_work, self._stage_began = (0.0, 0.0), 1, 0
 
     @property
@@ -92,9 +93,9 @@ class Screening:
         if full == 1:
             return
         # The apparent leaders show how high the bar is, and how far one round can mislead.
-        leaders, rest = np.split(np.argsort(-utilities, kind="stable"), [_EXACT_PLACES * 3 // 2])
+        leaders, rest = np.split(np.argsort(-utilities, kind="stable"), [self._places + 50])
         settled = yield from self._score(subsets[leaders], 1, full, until=0.7)
-        bar = np.sort(settled)[-min(_EXACT_PLACES, settled.size)]
+        bar = np.sort(settled)[-min(self._places, settled.size)]
         spread = self._scorer.standard_errors(subsets[leaders].tolist(), full).max() * math.sqrt(
             full
         )

@@ -16,6 +16,7 @@ from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.budget import Budget
 from frugalfit.selection.checkpoint import Checkpoint, search_key
 from frugalfit.selection.enumeration import (
+    EXACT_PLACES,
     SCREEN_SECONDS,
     SCREEN_SUBSETS,
     Enumeration,
@@ -116,8 +117,12 @@ def search_job(
     resume: Result | None = None,
     workers: int | None = None,
     executor: Any = None,
+    places: int = EXACT_PLACES,
 ) -> Job[Result]:
-    """`search` as a job. Its first snapshot comes before any new tally."""
+    """`search` as a job. Its first snapshot comes before any new tally.
+
+    A caller that needs only the best few `places` spares "auto" most of its refining.
+    """
     study.need_payoffs()
     criterion, ledger = _inheritance(study, recipe, resume)
     key = search_key(study, recipe, criterion.identity, criterion.rounds)
@@ -130,7 +135,7 @@ def search_job(
     with Workers(workers, executor) as pool:
         pricer = criterion.pricer(study, recipe.cutoff)
         scorer = Scorer(criterion, pricer, Constraints(study), pool, ledger)
-        plan, method = _choose_plan(study, recipe, scorer, bookmark)
+        plan, method = _choose_plan(study, recipe, scorer, bookmark, places)
 
         def result(finished: bool) -> Result:
             mark = None if finished else _bookmark(plan, key)
@@ -173,7 +178,7 @@ def _bookmark(plan: Plan, key: str) -> Bookmark:
 
 
 def _choose_plan(
-    study: Study, recipe: Recipe, scorer: Scorer, bookmark: Bookmark
+    study: Study, recipe: Recipe, scorer: Scorer, bookmark: Bookmark, places: int
 ) -> tuple[Plan, str]:
     method, criterion = recipe.method, scorer.criterion
     budget = Budget(recipe.evaluations, recipe.seconds)
@@ -184,7 +189,7 @@ def _choose_plan(
                 refuse_if_endless(criterion, count, scorer.workers.count)
             return Enumeration(scorer, budget, count, bookmark.enumerated), "every subset in full"
         if _can_screen(criterion, count, budget):
-            return Screening(scorer), "every subset, the contenders in full"
+            return Screening(scorer, places), "every subset, the contenders in full"
         method = Race()
     problem = Problem(study, criterion)
     if recipe.evaluations is None and recipe.seconds is None:
