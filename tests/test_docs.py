@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import frugalfit as ff
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -34,3 +36,10 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reference.md").read_text()))
+    names = {name.removesuffix("_table") for name in [*ff.__all__, *ff.plots.__all__]}
+    assert names <= listed
+    assert all(getattr(module, name) for module in (ff, ff.plots) for name in module.__all__)
