@@ -1,9 +1,10 @@
 """A class on one server, over loopback: replies to price edits, results, errors and memory.
 
-Each student opens the heart example under cross-validation with a seed of their own, which starts
-a search of all 8,192 subsets that nobody shares. Once all pages are open, each edits five prices,
-pausing for 2 to 18 seconds before each. Every edit starts an assessment too, which is six more
-searches. A reply is complete when all tables and pictures have been sent.
+Each student opens the heart example under cross-validation with a seed of their own, which starts a
+search of all 8,192 subsets that nobody shares. Once all pages show a ranking, each edits five
+prices, pausing for 2 to 18 seconds before each. Every edit starts an assessment too, which is six
+more searches. A reply is complete when all tables and pictures have been sent.
+The lone session makes twenty edits, with a mean pause of half a second.
 """
 
 import asyncio
@@ -28,7 +29,7 @@ from frugalfit.dashboard.words import amount
 from measuring import print_table
 from students import PATIENCE_SECONDS, Student
 
-EDITS, LONE_EDITS = 5, 20
+EDITS, LONE_EDITS, AT_ONCE = 5, 20, 5
 EXPIRY_SECONDS = 21
 """A closed session is kept for some 14 seconds, and its garbage for 5 more."""
 STUDY = ff.example("heart").replace(criterion="crossval")
@@ -110,6 +111,8 @@ async def lesson(server: Server, students: int, pause: float) -> None:
     first.close()
     began, cpu = time.perf_counter(), server.cpu_seconds()
     tabs = await asyncio.gather(*(Student().open(server.port, link(i)) for i in range(students)))
+    for tab in tabs:
+        await tab.until(tab.shows_a_ranking)
     opening = time.perf_counter() - began
     visits = await asyncio.gather(*(visit(tab, i, pause, EDITS) for i, tab in enumerate(tabs)))
     seconds, cpu = time.perf_counter() - began, server.cpu_seconds() - cpu
@@ -131,7 +134,7 @@ async def lesson(server: Server, students: int, pause: float) -> None:
             ("Errors", server.faults() + sum(len(x.student.errors) for x in visits), 0),
             ("Results the same as alone", same_as_alone(visits), students),
             ("Sessions that saw a place in the queue", sum(x.student.queued for x in visits), ""),
-            ("Seconds until all pages are open", f"{opening:.0f}", ""),
+            ("Seconds until all pages show a ranking", f"{opening:.0f}", ""),
             ("Seconds, and the server's CPU seconds", f"{seconds:.0f}, {cpu:.0f}", ""),
             ("The server's memory, MB", f"{memory:.0f}", ""),
         ],
@@ -143,14 +146,15 @@ async def turnover(server: Server, sessions: int) -> None:
 
     async def come_and_go(number: int) -> None:
         student = await Student().open(server.port, link(0))
+        await student.until(student.shows_a_ranking)
         await student.edit_price("age", 2.5 + number)
         student.close()
 
     rows, opened = [], 0
     for total in (sessions // 2, sessions):
         cpu = server.cpu_seconds()
-        for number in range(opened, total):
-            await come_and_go(number)
+        for first in range(opened, total, AT_ONCE):
+            await asyncio.gather(*map(come_and_go, range(first, min(first + AT_ONCE, total))))
         each = 1000 * (server.cpu_seconds() - cpu) / (total - opened)
         await asyncio.sleep(EXPIRY_SECONDS)
         memory, opened = server.process.memory_info().rss / 2**20, total

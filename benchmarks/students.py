@@ -72,6 +72,9 @@ class Student:
     def shows(self, text: str) -> bool:
         return any(text in shown for shown in self.texts.values())
 
+    def shows_a_ranking(self) -> bool:
+        return bool(self.table("league").get("c0"))
+
     def table(self, name: str) -> dict[str, Any]:
         return self.sources[self._grids[name][1]]
 

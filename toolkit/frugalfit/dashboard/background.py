@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -58,19 +58,25 @@ def explain(error: Exception) -> str:
 
 
 class _Ration:
-    """Spaces out something that every running job does, so that all together keep to a share of
-    the time."""
+    """Spaces out an action, so that it takes at most a share of the time."""
 
     def __init__(self, share: float) -> None:
-        self._share, self._ended, self._seconds = share, 0.0, 0.0
+        self._share, self._next = share, 0.0
 
-    def spend(self, action: Callable[[], None]) -> bool:
-        if time.monotonic() < self._ended + self._seconds * len(_polled) / self._share:
-            return False
-        began = time.thread_time()
-        action()
-        self._ended, self._seconds = time.monotonic(), time.thread_time() - began
-        return True
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    @contextmanager
+    def spending(self, sharers: int = 1) -> Iterator[None]:
+        began, used = time.monotonic(), time.thread_time()
+        yield
+        ended, used = time.monotonic(), time.thread_time() - used
+        self._next = max(began + used * sharers / self._share, ended + used)
+
+
+_breather = _Ration(0.5)
+"""Leaves room for edits even when many runs begin or end at once."""
 
 
 class Background(param.Parameterized):
@@ -151,22 +157,24 @@ class Background(param.Parameterized):
             self._timer.start()
 
     def _draw(self) -> None:
-        with redrawing(anew=self.value is None and bool(self._run and self._run.latest)):
+        with _redrawing(anew=self.value is None and bool(self._run and self._run.latest)):
             self.poll()
 
     def _tick(self) -> None:
         if (run := self._run) and not on_its_way():
             if _tab_has_closed():
                 run.stop()
-            if not run.running:
-                self._draw()
-            elif not self._drawing.spend(self._draw):
-                self._status.spend(lambda: self.param.update(**self._standing(run, True)))
+            if _breather.due and (self._drawing.due or not run.running):
+                with _breather.spending(), self._drawing.spending(len(_polled)):
+                    self._draw()
+            elif run.running and self._status.due:
+                with self._status.spending(len(_polled)):
+                    self.param.update(**self._standing(run, True))
         if self._run is None:
             self._timer.stop()
 
 
-def redrawing(anew: bool) -> AbstractContextManager[None]:
+def _redrawing(anew: bool) -> AbstractContextManager[None]:
     """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
     the whole page after each, and now does so once."""
     in_session = pn.state.curdoc and pn.state.curdoc.session_context

@@ -6,6 +6,7 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 import param
+from holoviews.core.data import disable_pipeline
 
 from frugalfit.dashboard.arrival import Beacon
 from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
@@ -54,7 +55,8 @@ class Page(View):
     def follow(self, draw: Callable[[], None], *names: str) -> None:
         def draw_if_shown() -> None:
             if self.shown:
-                draw()
+                with disable_pipeline():  # pictures need no history, and it is slow to keep
+                    draw()
             else:
                 self._overdue[draw] = None
 
