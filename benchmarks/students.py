@@ -12,7 +12,7 @@ from urllib.parse import parse_qs
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
-PATIENCE_SECONDS = 150
+PATIENCE_SECONDS = 300
 _message_ids = count()
 
 

@@ -101,3 +101,12 @@ def test_the_stock_keeps_to_its_capacity(study, monkeypatch):
     held = [stock.shelf(arena.judge, rounds).blocks for rounds in range(1, 11)]
     assert held[-1] and not held[0]
     assert sum(block.tallies.nbytes for blocks in held for block in blocks) <= 100_000
+
+
+def test_an_edit_keeps_progress_that_was_not_yet_drawn(study, tallied):
+    state = State(with_a_column_of_names(study))
+    state.wait()
+    state.change(excluded=study.variables[8:])
+    state.search._run.wait()
+    state.change(costs={"age": 9})
+    assert not state.search.running and len(state.result.ranking) == sum(tallied) == 2**8

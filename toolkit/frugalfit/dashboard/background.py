@@ -27,7 +27,7 @@ SHARED = SharedJobs(256 * 2**20)
 
 _DRAWING_SHARE = 0.15
 """Of the server's time, for drawing the progress of all sessions' runs. Edits get the rest."""
-_STATUS_SHARE = 0.05
+_STATUS_SHARE, _LONGEST_SECONDS = 0.05, 15.0
 _parties = WeakKeyDictionary[Any, Party]()
 _NOTEBOOK = Party(QUEUE)
 _polled = WeakSet["Background"]()
@@ -72,7 +72,7 @@ class _Ration:
         began, used = time.monotonic(), time.thread_time()
         yield
         ended, used = time.monotonic(), time.thread_time() - used
-        self._next = max(began + used * sharers / self._share, ended + used)
+        self._next = max(began + min(used * sharers / self._share, _LONGEST_SECONDS), ended + used)
 
 
 _breather = _Ration(0.5)
@@ -99,6 +99,11 @@ class Background(param.Parameterized):
         if pn.state.curdoc and pn.state.curdoc.session_context:
             self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
             pn.state.on_session_destroyed(lambda _: self._run and self._run.abandon())
+
+    @property
+    def newest(self) -> Any:
+        """What the running job has found by now. On a busy server, `value` lags far behind."""
+        return self._run.latest.value if self._run and self._run.latest else None
 
     def start(self, job: Job[Any], key: Hashable = None) -> None:
         """Run this job in place of any other. Jobs with equal keys, which come from

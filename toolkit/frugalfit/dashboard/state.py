@@ -179,7 +179,7 @@ class State(param.Parameterized):
 
     def _update(self) -> None:
         """Reprice where the tallies still hold, and search wherever that leaves a doubt."""
-        study, result = self.study, self.result
+        study, result = self.study, self.result and (self.search.newest or self.result)
         plan = (repr(self.optimizer or self.method), self.evaluations, self.splits, self.seed)
         searched, self._searched = self._searched, (plan, study, self.cutoff)
         if searched == self._searched:
