@@ -114,7 +114,7 @@ def assess_job(
         cases,
         *_judge(study, cases, judged, judge_of, drifts),
         tuple(trial.variables for trial in trials),
-        _rivals(result),
+        _rivals(result, own.flagged[0]),
         (_UNFINISHED,) * (not result.finished) + (_PROVISIONAL,) * result.provisional,
     )
     yield Snapshot(assessment, 1.0)
@@ -162,13 +162,18 @@ def _overlaps(study: Study, trials: Sequence[Trial]) -> np.ndarray:
     the part of the variance that comes from the rules' disagreeing, so that part counts twice.
     """
     cases = Cases.of(study, np.arange(study.y.size))
-    units = cases.rows if cases.groups is None else cases.groups
-    shares = []
-    for trial in trials:
-        amounts = _CONTRASTS @ earnings(study.need_payoffs(), study.y, trial.flagged)
-        residuals = cases.weights * (amounts - (amounts @ cases.weights)[:, None])
-        shares.append([np.bincount(units, row) for row in residuals])
-    return np.asarray(np.var(shares, axis=0, ddof=1).sum(axis=1))
+    weights, mean, squares = cases.weights, 0.0, np.zeros(len(_CONTRASTS))
+    for count, trial in enumerate(trials, 1):
+        shares = _CONTRASTS @ earnings(study.need_payoffs(), study.y, trial.flagged)
+        shares -= (shares @ weights)[:, None]
+        shares *= weights
+        if cases.groups is not None:
+            shares = np.array([np.bincount(cases.groups, row) for row in shares])
+        # Welford's update, so that memory does not grow with the folds.
+        shares -= mean
+        squares += np.vecdot(shares, shares) * (count - 1) / count
+        mean += shares / count
+    return squares / (len(trials) - 1)
 
 
 def _judge(
@@ -196,16 +201,18 @@ def _errors(study: Study) -> np.ndarray:
     return np.array([payoffs.tn - payoffs.fp, payoffs.tp - payoffs.fn])
 
 
-def _rivals(result: Result) -> tuple[tuple[str, ...], ...]:
-    """The runners-up whose scores trail by less than the paired differences vary by chance."""
+def _rivals(result: Result, winner: np.ndarray) -> tuple[tuple[str, ...], ...]:
+    """The runners-up whose scores trail by less than the paired differences vary by chance.
+
+    `winner` marks the rows that the best model flags.
+    """
     study, scores = result.study, result.ranking.utility[: RUNNERS_UP + 1]
-    rules = [result.rule(place) for place in range(scores.size)]
-    flagged = Trial.of(rules, Table(study.table)).flagged
-    cases = Cases.of(study, np.arange(study.y.size))
-    amounts, rivals = earnings(study.need_payoffs(), study.y, flagged), []
+    table, cases = Table(study.table), Cases.of(study, np.arange(study.y.size))
+    of_winner, rivals = earnings(study.need_payoffs(), study.y, winner), []
     for k in range(1, scores.size):
-        errors = _errors(study) * (flagged[0] != flagged[k]).any()
-        gap = estimate(cases, amounts[0] - amounts[k], errors, 0.0)
+        flagged = (rule := result.rule(k)).decide(table)
+        lead = of_winner - earnings(study.need_payoffs(), study.y, flagged)
+        gap = estimate(cases, lead, _errors(study) * (winner != flagged).any(), 0.0)
         if scores[0] - scores[k] <= gap.interval[1] - gap.value:
-            rivals.append(rules[k].variables)
+            rivals.append(rule.variables)
     return tuple(rivals)

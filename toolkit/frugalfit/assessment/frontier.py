@@ -1,8 +1,6 @@
 """The most payoff that each amount of spending can buy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from frugalfit.assessment.offers import Offers, kept, need_result
 from frugalfit.assessment.survey import COVERAGE, Ask, Survey, answer, surveying
 from frugalfit.assessment.trials import Trial
 from frugalfit.errors import InputError
-from frugalfit.models.lasso import lasso
+from frugalfit.models.lasso import lasso_job
 from frugalfit.models.stepwise import stepwise
 from frugalfit.runs.jobs import Job, Steps
 from frugalfit.scoring.subsets import from_positions, pack, unpack
@@ -28,12 +26,7 @@ TOLERANCE = 0.1
 """The share of the best model's gain that one which is as good may give up."""
 _WEIGHTS = (1, 0, 1 / 16, 1 / 4, 1 / 2, 2, 4, 16)
 _BUDGETS = 24
-_METHODS: dict[str, Callable[[Study], tuple[str, ...]]] = {
-    "full model": lambda study: study.candidates,
-    "stepwise": lambda study: stepwise(study).variables,
-    "lasso": lambda study: lasso(study, progress=False).variables,
-    "nothing": lambda study: (),
-}
+_METHODS = ("full model", "stepwise", "lasso", "nothing")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -92,10 +85,12 @@ def _tracing(survey: Survey) -> Steps[Frontier]:
     result, study = survey.result, survey.result.study
     yield from survey.cover([study])
     usual, notes = {}, []
-    for method, choose in _METHODS.items():
+    chosen = kept(result, (study.candidates, study.required), dict[str, tuple[str, ...]])
+    for method in _METHODS:
         try:
-            names = kept(result, (method, study.candidates, study.required), partial(choose, study))
-            usual[method] = from_positions(study.positions(names))
+            if method not in chosen:
+                chosen[method] = yield from _choice(method, study)
+            usual[method] = from_positions(study.positions(chosen[method]))
         except InputError as error:
             notes.append(f"The {method} is left out. {error}")
         yield
@@ -119,6 +114,17 @@ def _tracing(survey: Survey) -> Steps[Frontier]:
         as_good=survey.names(as_good),
         coverage=survey.coverage,
     )
+
+
+def _choice(method: str, study: Study) -> Steps[tuple[str, ...]]:
+    if method == "lasso":
+        for snapshot in lasso_job(study):
+            fit = snapshot.value
+            yield
+        return fit().variables
+    if method == "stepwise":
+        return stepwise(study).variables
+    return study.candidates if method == "full model" else ()
 
 
 def _undominated(survey: Survey) -> Offers:

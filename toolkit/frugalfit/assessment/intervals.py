@@ -22,8 +22,8 @@ class Estimate:
 
 def earnings(payoffs: Payoffs, y: np.ndarray, flagged: np.ndarray) -> np.ndarray:
     """The payoff of each decision."""
-    if_flagged = np.where(y == 1, payoffs.tp, payoffs.fp)
-    return np.where(flagged, if_flagged, np.where(y == 1, payoffs.fn, payoffs.tn))
+    cells = np.array([payoffs.tn, payoffs.fp, payoffs.fn, payoffs.tp], float)
+    return cells.take(np.uint8(2) * (y == 1) + flagged)
 
 
 def estimate(cases: Cases, amounts: np.ndarray, errors: np.ndarray, drift: float) -> Estimate:

@@ -13,7 +13,7 @@ from frugalfit.assessment.funnels import Tail, count_distributions, design_effec
 from frugalfit.assessment.offers import kept, need_result
 from frugalfit.errors import InputError
 from frugalfit.models.means import FEWEST_GROUPS, shrink_means
-from frugalfit.models.penalized import penalize
+from frugalfit.models.penalized import full_model
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import Table
@@ -166,9 +166,7 @@ def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
     if not variables:
         return np.full(study.y.size, study.y.mean())
     excluded = [name for name in study.variables if name not in variables]
-    return penalize(
-        study.replace(excluded=excluded, required=(), max_cost=None), progress=False
-    ).fitted
+    return full_model(study.replace(excluded=excluded, required=(), max_cost=None)).fitted
 
 
 def _calibrated(risks: np.ndarray, y: np.ndarray) -> np.ndarray:

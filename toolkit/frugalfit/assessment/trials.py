@@ -49,7 +49,7 @@ class Trial:
     @classmethod
     def of(cls, rules: Sequence[Rule], table: Table) -> "Trial":
         risks = np.array([rule.risk(table) for rule in rules])
-        flagged = np.array([rule.decide(table) for rule in rules])
+        flagged = np.array([rule.flags(risk) for rule, risk in zip(rules, risks, strict=True)])
         return cls(rules[0].variables, np.array([rule.cost for rule in rules]), risks, flagged)
 
 

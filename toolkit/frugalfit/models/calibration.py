@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.kernels.ranks import lowess
-from frugalfit.models.design import Design, Recipe, risk_of
+from frugalfit.models.design import Design, Recipe
 from frugalfit.models.resampling import Bootstrap, Folds, Refits, Resampling
+from frugalfit.models.risks import risk_of
 from frugalfit.runs.jobs import Job
 from frugalfit.studies.display import summary_html
 

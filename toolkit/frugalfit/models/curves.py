@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from frugalfit.models.design import Design, risk_of
+from frugalfit.models.design import Design
+from frugalfit.models.risks import risk_of
 from frugalfit.studies.codings import Category
 
 POINTS = 40

@@ -15,6 +15,8 @@ from frugalfit.kernels.likelihood import FIRST_COLUMN, new_panel
 from frugalfit.kernels.newton import RIDGE
 from frugalfit.kernels.warm_start import approach
 from frugalfit.models.logistic import Fit, Logistic
+from frugalfit.models.risks import risk_of
+from frugalfit.models.wide_fit import WIDE
 from frugalfit.studies.cells import spelling_key
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import TableSource, read_table
@@ -111,7 +113,7 @@ class Design:
     ) -> Fit:
         """A fit on all columns or on some; `start` and the coefficients always span them all."""
         if columns is None:
-            if start is not None and weights is not None:
+            if start is not None and weights is not None and self.width < WIDE:
                 charged = np.zeros((self.width, self.width)) if penalty is None else penalty
                 start = approach(self._single, weights, charged, start)
             return self.logistic.fit(weights=weights, penalty=penalty, start=start)
@@ -160,10 +162,6 @@ def df_by_column(fit: Fit, penalty: np.ndarray | None = None) -> np.ndarray:
     covariance = fit.covariance[1:, 1:]
     taken = 0.0 if penalty is None else np.vecdot(penalty, covariance)
     return 1 - taken - fit.ridged * RIDGE * covariance.diagonal()
-
-
-def risk_of(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
 
 
 class Estimate(NamedTuple):

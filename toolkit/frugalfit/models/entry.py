@@ -12,7 +12,7 @@ from frugalfit.models.design import Design, Estimate
 from frugalfit.models.logistic import Logistic
 from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.path import Path
-from frugalfit.models.penalized import penalize
+from frugalfit.models.penalized import full_model
 from frugalfit.models.penalties import Criteria, criteria
 from frugalfit.studies.study import Study
 from frugalfit.studies.wording import quoted
@@ -129,5 +129,5 @@ class EntryModel(Model):
     @cached_property
     def path(self) -> Path[Model]:
         """Every step, with the columns entered, df, aic, aicc and bic."""
-        truth = penalize(self.study, progress=False).fitted
+        truth = full_model(self.study).fitted
         return Path("Entry in a fixed order", self.design, self._models, self._details, truth)

@@ -9,7 +9,8 @@ from frugalfit.models.penalized import FixedPenalty, penalize
 from frugalfit.models.penalties import Penalty
 from frugalfit.models.resampling import Rows
 from frugalfit.models.sparse import Problem, SparseModel, SparseRecipe
-from frugalfit.models.tuning import Tuning
+from frugalfit.models.tuning import UNFINISHED, Tuning
+from frugalfit.runs.jobs import drain
 from frugalfit.studies.study import Study
 
 
@@ -30,15 +31,11 @@ def garrote(
     maximum likelihood to exist.
     """
     first = penalize(study, initial, seed=seed, progress=progress)
-    model = SparseModel.fit(
-        "Non-negative garrote",
-        first.design,
-        _Garrote(first.settled),
-        penalty,
-        folds,
-        seed,
-        progress,
-    )
+    if UNFINISHED in first.notes:
+        raise KeyboardInterrupt
+    title, pose = "Non-negative garrote", _Garrote(first.settled)
+    job = SparseModel.job(title, first.design, pose, penalty, folds, seed)
+    model = drain(job, title, progress)()
     if isinstance(first.recipe, Tuning) and isinstance(model.recipe, SparseRecipe):
         return replace(model, recipe=_Retuned(first.recipe, model.recipe))
     return model

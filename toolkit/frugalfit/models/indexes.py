@@ -3,17 +3,13 @@
 import numpy as np
 
 from frugalfit.kernels.ranks import somers_dxy
-from frugalfit.models.design import null_log_likelihood, risk_of
+from frugalfit.models.design import null_log_likelihood
 from frugalfit.models.logistic import Logistic
+from frugalfit.models.risks import log_likelihoods, risk_of
 
 INDEXES = ("Dxy", "R2", "Intercept", "Slope", "Emax", "D", "U", "Q", "B")
 _RISKS = np.arange(1, 2000) / 2000
 _LOG_ODDS = np.log(_RISKS / (1 - _RISKS))
-
-
-def log_likelihoods(log_odds: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Row by row. This form is several times as fast as `np.logaddexp`."""
-    return y * log_odds - np.maximum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
 
 
 def quality(rowwise: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from frugalfit.kernels.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros, new_panel
 from frugalfit.kernels.newton import RIDGE, fit_safely
+from frugalfit.models.wide_fit import WIDE, fit_widely
 
 _TOLERANCE = 1e-10
 
@@ -39,7 +40,7 @@ class Logistic:
 
     def __init__(self, design: np.ndarray, outcomes: np.ndarray) -> None:
         self.rows, width = design.shape
-        self._centre = design.mean(axis=0)
+        self._centre = design.mean(axis=0, dtype=float)
         self._panel = new_panel(outcomes, width, np.float64)
         columns = self._panel[FIRST_COLUMN:, : self.rows]
         np.subtract(design.T, self._centre[:, None], out=columns)
@@ -47,6 +48,12 @@ class Logistic:
         spread = np.sqrt(np.einsum("ij,ij->i", columns, columns) / self.rows)
         self._spread = np.where(spread > 0, spread, 1.0)
         columns /= self._spread[:, None]
+
+    def log_odds(self, fit: Fit) -> np.ndarray:
+        """Of a fit on all columns, for the rows that it was fitted to."""
+        intercept, slopes = fit.coefficients[0], fit.coefficients[1:]
+        centred = (slopes * self._spread) @ self._panel[FIRST_COLUMN:, : self.rows]
+        return intercept + slopes @ self._centre + centred
 
     def fit(
         self,
@@ -79,13 +86,23 @@ class Logistic:
             beta[0] = np.log(rate / (1 - rate))
         else:
             beta[0], beta[1:] = start[0] + start[1:] @ centre, start[1:] * spread
-        unique, loss, factor = fit_safely(self._panel, model, row_weights, matrix, beta, _TOLERANCE)
+        unique, loss, factor = self._maximise(model, row_weights, matrix, beta)
         if not unique:
             matrix[1:, 1:] += RIDGE * np.eye(columns.size)
             beta[:] = 0
-            _, loss, factor = fit_safely(self._panel, model, row_weights, matrix, beta, _TOLERANCE)
+            _, loss, factor = self._maximise(model, row_weights, matrix, beta)
 
         to_design = np.diag(np.concatenate([[1.0], 1 / spread]))
         to_design[0, 1:] = -centre / spread
         log_likelihood = float(beta @ matrix @ beta / 2 - loss)
         return Fit(to_design @ beta, log_likelihood, not unique, factor[:-1, :-1], to_design)
+
+    def _maximise(
+        self, model: np.ndarray, weights: np.ndarray, penalty: np.ndarray, beta: np.ndarray
+    ) -> tuple[bool, float, np.ndarray]:
+        maximise = fit_widely if model.size > WIDE else fit_safely
+        try:
+            return maximise(self._panel, model, weights, penalty, beta, _TOLERANCE)
+        except SystemError as error:
+            # numba reports Ctrl-C in this way when a kernel returns an array inside a tuple.
+            raise error.__cause__ or error from None

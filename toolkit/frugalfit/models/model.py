@@ -9,8 +9,9 @@ import pandas as pd
 
 from frugalfit.models.calibration import Calibration, calibration_job, calibration_of
 from frugalfit.models.curves import fitted_curves
-from frugalfit.models.design import Design, Recipe, risk_of
+from frugalfit.models.design import Design, Recipe
 from frugalfit.models.resampling import Bootstrap, Folds, Rows
+from frugalfit.models.risks import risk_of
 from frugalfit.models.rule import Rule
 from frugalfit.models.validation import validate_on, validation_job
 from frugalfit.runs.jobs import Job, drain

@@ -8,9 +8,10 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from frugalfit.models.design import Design, risk_of
+from frugalfit.models.design import Design
 from frugalfit.models.indexes import accuracy
 from frugalfit.models.resampling import checked_count
+from frugalfit.models.risks import risk_of
 from frugalfit.models.rule import Rule
 from frugalfit.studies.display import summary_html
 from frugalfit.studies.study import Study

@@ -1,5 +1,6 @@
 """The full model, shrunk by penalised maximum likelihood (Harrell 2001)."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,6 +108,11 @@ def penalize_job(
                 model = _model(design, penalties, choice.amounts, choice.fit, tuning, notes)
                 shown = choice
             yield Snapshot(model, snapshot.fraction)
+
+
+def full_model(study: Study) -> "PenalizedModel":
+    """`penalize` as a part of other work, which Ctrl-C must stop and not leave to go on wrong."""
+    return deque(penalize_job(study), maxlen=1)[0].value
 
 
 def default_criterion(study: Study) -> str:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from frugalfit.models.design import Design, df_by_column
-from frugalfit.models.indexes import log_likelihoods, quality
+from frugalfit.models.indexes import quality
 from frugalfit.models.logistic import Fit
 from frugalfit.models.penalties import Criteria, Penalties, criteria
 from frugalfit.models.resampling import Folds, Rows
+from frugalfit.models.risks import log_likelihoods
 
 
 class Scorer:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
+from frugalfit.models.risks import risk_of
 from frugalfit.models.scorecard import scorecard
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.disk import FilePath, write_atomically
@@ -97,13 +98,14 @@ class Rule:
     def risk(self, table: TableSource) -> np.ndarray:
         """Each row's probability of the event."""
         log_odds = self.weights[0] + self.encoding.encode(table) @ np.array(self.weights[1:])
-        return np.exp(-np.logaddexp(0.0, -log_odds))
+        return risk_of(log_odds)
 
     def decide(self, table: TableSource) -> np.ndarray:
         """True for each row to act on."""
-        return self._flags(self.risk(table))
+        return self.flags(self.risk(table))
 
-    def _flags(self, risk: np.ndarray) -> np.ndarray:
+    def flags(self, risk: np.ndarray) -> np.ndarray:
+        """True for each risk to act on."""
         # A cutoff of 0 means everyone, even where a risk has rounded to 0.
         return (risk > self.cutoff) | (self.cutoff == 0)
 
@@ -120,7 +122,7 @@ class Rule:
         return pd.DataFrame(
             {
                 "risk": risk,
-                "decision": np.where(self._flags(risk), self.action, self.no_action),
+                "decision": np.where(self.flags(risk), self.action, self.no_action),
                 "filled": pd.Series(filled, dtype="str").str.removesuffix(", ").array,
             },
             index=table.frame.index,
@@ -133,7 +135,7 @@ class Rule:
     @property
     def instructions(self) -> str:
         if not self.variables or self.cutoff in (0, 1):
-            acts = self._flags(self.risk(pd.DataFrame(np.nan, [0], list(self.variables))))[0]
+            acts = self.flags(self.risk(pd.DataFrame(np.nan, [0], list(self.variables))))[0]
             return f"Every case gets the same decision: {self.action if acts else self.no_action}."
         threshold = math.log(self.cutoff / (1 - self.cutoff))
         return (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,13 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.kernels.likelihood import aligned_zeros
 from frugalfit.kernels.proximal import fit_sparsely
-from frugalfit.models.design import Design, Estimate, risk_of
-from frugalfit.models.indexes import log_likelihoods
+from frugalfit.models.design import Design, Estimate
 from frugalfit.models.model import Model
 from frugalfit.models.path import Path
-from frugalfit.models.penalized import penalize
+from frugalfit.models.penalized import full_model
 from frugalfit.models.penalties import LARGEST
 from frugalfit.models.resampling import Folds, Rows
+from frugalfit.models.risks import log_likelihoods, risk_of
 from frugalfit.models.tuning import UNFINISHED
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.studies.wording import finite
@@ -117,38 +117,35 @@ class SparseModel(Model):
     _deviances: list[float] | None
 
     @classmethod
-    def fit(
-        cls,
-        title: str,
-        design: Design,
-        pose: Posing,
-        penalty: float | str,
-        folds: Rows,
-        seed: int,
-        progress: bool,
-    ) -> "SparseModel":
+    def job(
+        cls, title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
+    ) -> "Job[Callable[[], SparseModel]]":
+        """Each snapshot holds a function that fits the model at the best penalty so far."""
         if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
             raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
         given = None if penalty == "cv" else float(penalty)
-        recipe, problem = (
-            SparseRecipe(pose, Folds(design, folds, seed), given),
-            pose(design, np.ones(design.rows)),
-        )
-        deviances, finished = None, True
-        if given is None:
-            penalties = problem.penalties()
-            deviances, finished = drain(recipe.choosing_job(design, penalties), title, progress)
-            given = float(penalties[np.argmin(deviances)])
-        return cls(
-            title=title,
-            design=design,
-            beta=problem.solve(given),
-            recipe=recipe,
-            settled=replace(recipe, penalty=given),
-            notes=() if finished else (UNFINISHED,),
-            penalty=given,
-            _deviances=deviances,
-        )
+        recipe = SparseRecipe(pose, Folds(design, folds, seed), given)
+        problem = pose(design, np.ones(design.rows))
+
+        def model(chosen: float, deviances: list[float] | None, finished: bool) -> SparseModel:
+            return cls(
+                title=title,
+                design=design,
+                beta=problem.solve(chosen),
+                recipe=recipe,
+                settled=replace(recipe, penalty=chosen),
+                notes=() if finished else (UNFINISHED,),
+                penalty=chosen,
+                _deviances=deviances,
+            )
+
+        if given is not None:
+            yield Snapshot(partial(model, given, None, True), 1.0)
+            return
+        penalties = problem.penalties()
+        for snapshot in recipe.choosing_job(design, penalties):
+            best = float(penalties[np.argmin(snapshot.value[0])])
+            yield Snapshot(partial(model, best, *snapshot.value), snapshot.fraction)
 
     @cached_property
     def path(self) -> Path[Model]:
@@ -164,15 +161,18 @@ class SparseModel(Model):
             models.append(
                 Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
             )
-        job = self.settled.choosing_job(design, penalties)
-        deviances = pd.Series(self._deviances or drain(job, f"{self.title} path")[0])
-        details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=deviances)
+        if not (deviances := self._deviances):
+            job = self.settled.choosing_job(design, penalties)
+            deviances, finished = drain(job, f"{self.title} path")
+            if not finished:
+                raise KeyboardInterrupt
+        details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=pd.Series(deviances))
         return Path(
             f"{self.title} path",
             design,
             models,
             details,
-            penalize(self.study, progress=False).fitted,
+            full_model(self.study).fitted,
         )
 
     def _facts(self) -> dict[str, str]:

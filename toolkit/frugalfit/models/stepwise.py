@@ -17,7 +17,7 @@ from frugalfit.models.design import Anchor, Design, Estimate, Recipe
 from frugalfit.models.logistic import Fit
 from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.path import Path
-from frugalfit.models.penalized import penalize
+from frugalfit.models.penalized import full_model
 from frugalfit.models.resampling import Bootstrap, Refits, Resampling, Rows
 from frugalfit.runs.jobs import Job, drain
 from frugalfit.studies.display import summary_html
@@ -178,7 +178,7 @@ class StepwiseModel(Model):
             _refitted(self.design, replace(self.recipe, steps=count), self._deletions[:count])
             for count in range(len(self._deletions) + 1)
         ]
-        truth = penalize(self.study, progress=False).fitted
+        truth = full_model(self.study).fitted
         return Path("Backward stepwise", self.design, models, self._details(), truth)
 
     def _details(self) -> pd.DataFrame:

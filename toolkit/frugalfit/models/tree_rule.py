@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from frugalfit.models.design import risk_of
+from frugalfit.models.risks import risk_of
 from frugalfit.models.rule import Rule
 from frugalfit.studies.codings import Category
 from frugalfit.studies.encoding import Encoding
@@ -85,7 +85,7 @@ class TreeRule(Rule):
     def table(self) -> pd.DataFrame:
         """Each leaf's conditions, risk and decision, highest risk first."""
         risk = risk_of(np.array(self.weights[1:]))
-        decision = np.where(self._flags(risk), self.action, self.no_action)
+        decision = np.where(self.flags(risk), self.action, self.no_action)
         table = pd.DataFrame({"if": self.encoding.column_names, "risk": risk, "decision": decision})
         return table.sort_values("risk", ascending=False, ignore_index=True).round(4)
 

@@ -4,28 +4,38 @@ It is a logistic regression with a ridge penalty for each term. The penalties ar
 the fit matches the posterior mean under the adaptive prior of `shrinkage`.
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
-from scipy.special import expit
 
 from frugalfit.models.logistic import Logistic
+from frugalfit.models.risks import risk_of
 from frugalfit.scoring.reference_terms import Family, Terms, reference_terms
 from frugalfit.scoring.shrinkage import kept_shares
+from frugalfit.studies.sample import Sample
 from frugalfit.studies.study import Study
 
 _REFITS, _UPDATES, _STEP = 2, 4, 0.7
 _FIRST_PENALTY = 10.0
 _LEAST_PENALTY, _MOST_PENALTY = 1e-2, 1e7
 
+# Studies that differ only in prices share a sample, and so need only one fit.
+_latest: WeakKeyDictionary[Sample, tuple[tuple[str, ...], np.ndarray]] = WeakKeyDictionary()
+
 
 def reference_risks(study: Study) -> np.ndarray:
     """Each row's risk, at the event rate of the table itself."""
+    known = _latest.get(study.sample)
+    if known is None or known[0] != study.candidates:
+        known = _latest[study.sample] = study.candidates, _fitted_risks(study)
+    return known[1].copy()
+
+
+def _fitted_risks(study: Study) -> np.ndarray:
     terms = reference_terms(study)
     if not terms.widths.size:
         return np.full(study.y.size, study.y.mean())
-    logistic, inflation = (
-        Logistic(terms.columns.T.astype(float), study.y),
-        design_effect(study, terms.columns),
-    )
+    logistic, inflation = Logistic(terms.columns.T, study.y), design_effect(study, terms.columns)
     penalties = _FIRST_PENALTY * terms.widths * np.where(terms.families == Family.MAIN, 1, 10)
     start = None
     for refit in range(_REFITS + 1):
@@ -39,7 +49,7 @@ def reference_risks(study: Study) -> np.ndarray:
         for _ in range(_UPDATES):
             penalties = _updated(penalties, terms, information, pull)
         start = fit.coefficients
-    return np.asarray(expit(fit.log_odds(terms.columns.T)))
+    return risk_of(logistic.log_odds(fit))
 
 
 def _updated(

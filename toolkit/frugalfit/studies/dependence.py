@@ -76,7 +76,7 @@ def joint_separation(sample: Sample, names: Sequence[str]) -> Iterator[Finding]:
     log_odds, sign = np.zeros(len(design)), 2 * sample.y - 1
     loss = np.inf
     for _ in range(25):
-        risk = np.exp(-np.logaddexp(0.0, -log_odds))
+        risk = (1 + np.tanh(log_odds / 2)) / 2
         information = (design.T * (risk * (1 - risk))) @ design + 1e-8 * np.eye(design.shape[1])
         log_odds += design @ np.linalg.solve(information, design.T @ (sample.y - risk))
         if (sign * log_odds > 0).all():
