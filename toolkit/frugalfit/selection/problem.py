@@ -9,10 +9,11 @@ import numpy as np
 from frugalfit.kernels.guessing import explained
 from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME
 from frugalfit.scoring.criteria import Criterion, CrossValidation
-from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
+from frugalfit.scoring.subsets import Constraints, as_masks, names_in, pack, positions_in
 from frugalfit.studies.study import Study
 
 _MOMENT_ROWS = 1 << 14
+_RIDGE = 1e-6
 
 
 class Problem:
@@ -77,6 +78,21 @@ class Problem:
     def explained(self, packed: np.ndarray) -> np.ndarray:
         """Each packed subset's R² for the outcome, from the full model's cross-products alone."""
         return explained(packed, self._criterion.terms, *self._cross_products)
+
+    def explained_within(self, packed: np.ndarray) -> np.ndarray:
+        """`explained`, from one inverse, where the first subset holds all the others."""
+        first, second, starts, stops = self._criterion.terms.T
+        masks, widths = as_masks(packed, len(self.variables)), stops - starts
+        bought = np.repeat(masks[:, first] & masks[:, second], widths, axis=1)
+        columns = np.concatenate(list(map(np.arange, starts, stops)))[bought[0]]
+        products, score = self._cross_products
+        inverse = np.linalg.inv(products[np.ix_(columns, columns)] + _RIDGE * np.eye(columns.size))
+        slopes, gone = inverse @ score[columns], ~bought[:, bought[0]]
+        lost = gone @ (slopes**2 / inverse.diagonal())
+        for row in np.flatnonzero(gone.sum(axis=1) > 1):
+            own = np.flatnonzero(gone[row])
+            lost[row] = slopes[own] @ np.linalg.solve(inverse[np.ix_(own, own)], slopes[own])
+        return np.asarray(slopes @ score[columns] - lost)
 
     @property
     def widths(self) -> np.ndarray:

@@ -1,18 +1,21 @@
 """The subsets in a race, and what is believed about each."""
 
+import itertools
 from collections import defaultdict
 
 import numpy as np
 
 from frugalfit.scoring.subsets import as_masks, unpack
+from frugalfit.selection.optimizers.descent import descend
 from frugalfit.selection.optimizers.guess import Guess
 from frugalfit.selection.problem import Problem
 
 _NOISE = 0.55
 """The share of a one-round score's scatter about the guess that more rounds would remove."""
-_ROOM = 4
-"""Candidates kept for each one that has been scored."""
 _SCOUTS, _ADDITIONS = 12, 16
+_FIRST_CLIMBS, _LATER_CLIMBS = 20, 3
+_WORK_IN_A_CLIMB = 3e8
+"""A model of k columns has about k neighbours, and each guess takes k³ steps."""
 _NEIGHBOURS_AT_ONCE = 1 << 17
 
 
@@ -25,6 +28,11 @@ def highest(values: np.ndarray, count: int) -> np.ndarray:
     return rows[np.isfinite(values[rows])]
 
 
+def _room(reach: int) -> int:
+    """How many candidates to keep, when this many are scored or about to be."""
+    return 4 * reach + 500
+
+
 class Field:
     """Parallel arrays over candidates, which grow outward from the best ones."""
 
@@ -33,10 +41,7 @@ class Field:
         self._flips = problem.pack([1 << j for j in problem.optional])
         self._known = {problem.required}
         self._packed = problem.pack([problem.required])
-        self._theory, self._cost = (
-            self._guess.theory(self._packed),
-            problem.constraints.costs(self._packed),
-        )
+        _, self._theory, self._cost = self._believe(self._packed)
         self._expanded, self._score = np.zeros(1, bool), np.zeros(1)
         self._surprises: defaultdict[int, list[float]] = defaultdict(list)
         self._scatter = 0.0
@@ -61,16 +66,26 @@ class Field:
 
     def most_promising(self, count: int) -> np.ndarray:
         """The best unscored candidates, after some climbing of the guess alone."""
-        reach, climbs = self.scored + count, 0
-        while True:
+        self._climb(count)
+        if not self.scored:
+            self._admit(descend(self._problem, self._guess), _room(count))
+            self._climb(count)
+        return highest(np.where(self.rounds == 0, self.belief, -np.inf), count)
+
+    def _climb(self, count: int) -> None:
+        reach = self.scored + count
+        for climbs in itertools.count():
             best = highest(self.belief, reach)
             unexpanded = best[~self._expanded[best]]
-            enough = climbs >= 3 and 0 < self.scored <= self.rounds.size - count
-            if enough or not unexpanded.size:
-                break
-            self._expand(unexpanded, _ROOM * reach + 500)
-            climbs += 1
-        return highest(np.where(self.rounds == 0, self.belief, -np.inf), count)
+            least = _LATER_CLIMBS if self.scored else _FIRST_CLIMBS
+            if not unexpanded.size or (climbs >= least and reach <= self.rounds.size):
+                return
+            self._expand(self._affordable(unexpanded), _room(reach))
+
+    def _affordable(self, rows: np.ndarray) -> np.ndarray:
+        """The first of these rows, since guessing at a large model's neighbours is slow."""
+        columns = as_masks(self._packed[rows], len(self._problem.variables)) @ self._problem.widths
+        return rows[: 1 + np.searchsorted(np.cumsum(columns**4.0), _WORK_IN_A_CLIMB)]
 
     def _expand(self, rows: np.ndarray, room: int) -> None:
         """Add these rows' neighbours: the subsets with one variable more or fewer."""

@@ -32,8 +32,10 @@ class Guess:
 
     def theory(self, packed: np.ndarray) -> np.ndarray:
         """The payoff to expect above that of flagging no one."""
+        return self.theory_at(packed, self._problem.explained(packed))
+
+    def theory_at(self, packed: np.ndarray, r2: np.ndarray) -> np.ndarray:
         problem, payoffs = self._problem, self._problem.payoffs
-        r2 = problem.explained(packed)
         r2 = np.clip(r2 - (1 - r2) * _sums(packed, self._overfit), 1e-9, 0.999)
         distance = np.sqrt(r2 / (1 - r2) / problem.rate / (1 - problem.rate))
         on_hits = problem.prevalence * (payoffs.tp - payoffs.fn)

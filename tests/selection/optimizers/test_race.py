@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import frugalfit as ff
+from frugalfit.scoring.criteria import make_criterion
+from frugalfit.selection.problem import Problem
+from oracle import PAYOFFS, toy_study
+
+
+def teamwork(kind, **settings):
+    """A study of 50 variables, and the first few, of which none pays without the others."""
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(1200, 50))
+    names = [f"x{j}" for j in range(50)]
+    costs = pd.DataFrame({"variable": names, "cost": 0.1, "shared": None, "shared_cost": np.nan})
+    if kind == "fee":
+        log_odds, team = 0.7 * x[:, :8].sum(axis=1), names[:8]
+        costs.loc[:7, ["shared", "shared_cost"]] = "lab", 9
+        costs.loc[30:39, ["shared", "shared_cost"]] = "idle", 6
+    elif kind == "interaction":
+        log_odds, team = 3 * x[:, 0] * x[:, 1], names[:2]
+        costs.loc[:1, "cost"], settings["interactions"] = 3, [team]
+    else:
+        log_odds, team = 2 * x[:, 1], names[:2]
+        costs.loc[:1, "cost"], x[:, 1] = 3, x[:, 0] + 0.1 * x[:, 1]
+    risk = expit(log_odds - 1 + 0.3 * x[:, 20:26].sum(axis=1))
+    table = pd.DataFrame(x, columns=names).assign(y=rng.random(1200) < risk)
+    return ff.Study(table, outcome="y", costs=costs, payoffs=PAYOFFS, **settings), team
+
+
+@pytest.mark.parametrize("settings", [{}, {"criterion": "crossval"}, {"max_cost": 10}])
+@pytest.mark.parametrize("kind", ["fee", "interaction", "difference"])
+def test_variables_that_pay_only_together_are_found(kind, settings):
+    study, team = teamwork(kind, **settings)
+    result = ff.search(study, evaluations=3000)
+    assert set(team) <= set(result.model().variables)
+    assert result.model().utility >= result.model(team).utility
+
+
+def test_one_inverse_gives_what_a_regression_on_each_subset_does():
+    study = toy_study(knots={"x0": 4}, interactions=[("x0", "x1"), ("x4", "x5")])
+    problem, subsets = Problem(study, make_criterion(study, 3, 0)), [31, 30, 29, 27, 3, 0]
+    expected = []
+    for subset in subsets:
+        columns = study.design[:, study.encoding.columns_of(problem.names(subset))]
+        design = np.column_stack([np.ones(400), columns])
+        residuals = study.y - design @ np.linalg.lstsq(design, study.y)[0]
+        expected.append(1 - residuals.var() / study.y.var())
+    assert problem.explained_within(problem.pack(subsets)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_guessing_stays_in_proportion_where_every_variable_is_free(monkeypatch):
+    guessed, explained = [], Problem.explained
+
+    def counting(self, packed):
+        guessed.append(len(packed))
+        assert sum(guessed) < 100_000
+        return explained(self, packed)
+
+    monkeypatch.setattr(Problem, "explained", counting)
+    study = toy_study(100, 1500, costs=None, criterion="reference")
+    assert {"x0", "x1", "x2"} <= set(ff.search(study, evaluations=200).model().variables)
