@@ -3,6 +3,7 @@ import io
 import json
 import zipfile
 from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,14 @@ def edited(content, edit):
     return out.getvalue()
 
 
+@pytest.mark.parametrize("dtype", [np.longdouble, ">f8", ">i4"])
+def test_numbers_that_arrow_lacks_are_saved(dtype, tmp_path):
+    study = clinic()
+    study = study.replace(table=study.table.assign(age=np.arange(240).astype(dtype)))
+    ff.save(study, tmp_path / "work")
+    assert ff.load(tmp_path / "work").fingerprint == study.fingerprint
+
+
 @pytest.fixture(scope="module")
 def result():
     return ff.search(clinic(), splits=6)
@@ -54,6 +63,7 @@ def result():
         ({"costs": None, "knots": {"age": 3}, "interactions": [("age", "ward")]}, {"seed": 3}),
         ({"prevalence": 0.1, "max_cost": 2, "required": ["age"], "title": "Ünï"}, {"cutoff": 0.2}),
         ({}, {"splits": ff.IndependentSplits(5, 0.25)}),
+        ({}, {"splits": np.arange(240).reshape(1, 2, 120), "cutoff": Fraction(1, 3)}),
         ({}, {"splits": KFold(4, shuffle=True)}),
         ({}, {"splits": ShuffleSplit(3, test_size=0.2, train_size=0.5)}),
         ({}, {"splits": [(np.arange(200), np.arange(100, 240))]}),

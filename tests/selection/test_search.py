@@ -11,6 +11,7 @@ import pytest
 import statsmodels.api as sm
 from pandas.testing import assert_frame_equal
 from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import KFold
 
 import frugalfit as ff
 import oracle
@@ -18,6 +19,7 @@ from frugalfit.runs.background import Run
 from frugalfit.scoring import scorer
 from frugalfit.scoring.criteria import CrossValidation
 from frugalfit.scoring.subsets import Constraints
+from frugalfit.selection import evaluation
 from frugalfit.selection.feasible import census, feasible_subsets
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import search_job
@@ -225,6 +227,81 @@ def test_a_budget_cuts_an_enumeration_short_and_it_resumes():
     whole = ff.search(study, resume=part, evaluations=10**6)
     assert whole.finished
     assert_frame_equal(whole.top(None), ff.search(study, "exhaustive").top(None))
+
+
+def test_resuming_completes_an_enumeration_whose_budget_is_spent():
+    study = toy_study()
+    whole = ff.search(study, resume=ff.search(study, "exhaustive", evaluations=1000))
+    assert whole.finished
+    assert len(whole.ranking) == 64
+
+
+def test_under_the_reference_criterion_an_exclusion_needs_a_resume_not_a_reprice():
+    study = toy_study(criterion="reference")
+    result, without = ff.search(study, cutoff=0.3), study.replace(excluded=["x0"])
+    with pytest.raises(ff.InputError, match=r"reference model.*resume=result"):
+        result.reprice(excluded=["x0"])
+    resumed = ff.search(without, resume=result)
+    assert_frame_equal(resumed.top(), ff.search(without, cutoff=0.3).top())
+
+
+def test_listed_splits_are_used_when_resuming_a_reference_search():
+    study, splits = toy_study(criterion="reference"), thirds(400, 2)
+    resumed = ff.search(study, resume=ff.search(study), splits=splits)
+    assert_frame_equal(resumed.top(), ff.search(study, splits=splits).top())
+
+
+@pytest.mark.parametrize("criterion", ["crossval", "reference"])
+def test_an_excluded_variable_is_evaluated_at_its_worth(criterion):
+    study, models = toy_study(criterion=criterion, excluded=["x1"]), [("x0",), ()]
+    found = ff.evaluate(study.replace(excluded=["x0", "x1"]), models)
+    assert_frame_equal(found, ff.evaluate(study, models))
+
+
+def test_more_models_than_a_ledger_holds_keep_their_order(monkeypatch):
+    study, models = toy_study(), [("x3",), (), ("x0", "x1"), ("x3",), ("x2",)]
+    whole = ff.evaluate(study, models)
+    monkeypatch.setattr(evaluation, "CAPACITY", 2)
+    assert_frame_equal(ff.evaluate(study, models), whole)
+    assert list(whole["variables"]) == models
+
+
+def test_ctrl_c_keeps_the_models_evaluated_so_far(monkeypatch):
+    index, calls = scorer.Scorer._index, itertools.count()
+
+    def interrupting(self, block):
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        return index(self, block)
+
+    study = toy_study(12)
+    models = list(itertools.combinations(study.variables, 6))
+    whole = ff.evaluate(study, models, workers=1)
+    monkeypatch.setattr(scorer.Scorer, "_index", interrupting)
+    part = ff.evaluate(study, models, workers=1)
+    assert 0 < len(part) < len(whole)
+    assert_frame_equal(part, whole.loc[part.index])
+
+
+@pytest.mark.parametrize("method", ["annealing", "genetic", "tabu"])
+def test_no_optimizer_recommends_worse_than_buying_nothing(method):
+    study = toy_study(40, costs={f"x{j}": 30 for j in range(40)})
+    assert ff.search(study, method, evaluations=300).rule().variables == ()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"splits": -3}, {"splits": KFold}, {"cutoff": np.array([0.1, 0.2])}, {"seconds": True}],
+)
+def test_a_bad_setting_is_named_under_either_criterion(settings):
+    with pytest.raises(ff.InputError, match=next(iter(settings))):
+        ff.search(toy_study(criterion="reference"), **settings)
+
+
+@pytest.mark.parametrize("row", [-1, 0.5, None, True, 64])
+def test_a_bad_row_is_named(row):
+    with pytest.raises(ff.InputError, match="row"):
+        ff.search(toy_study(), splits=3).model(row)
 
 
 def test_ctrl_c_keeps_what_was_found(monkeypatch, capsys):

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.records import has_listed_splits, method_name, splits_text
@@ -35,6 +36,8 @@ class _Source(str):
 
 def show_code(result: Result) -> Code:
     """Both read the table from the current folder, unless it is a built-in example's."""
+    if not isinstance(result, Result):
+        raise InputError(f"show_code needs the result of a search, not {type(result).__name__}.")
     name, toml = _example_name(result.study), study_toml(result.study)
     notes = list(_notes(result))
     if name:
@@ -50,7 +53,10 @@ def show_code(result: Result) -> Code:
         making = _call("study = ff.Study", [data], arguments)
         if not result.study.sample.source.file_name:
             notes.append(f"Your table is taken to be in {data}.")
-    searching = _call("result = ff.search", [_Source("study")], _settings(result.recipe))
+    settings = _settings(result.recipe)
+    if result.study.criterion == "reference" and not isinstance(result.recipe.splits, int):
+        settings["criterion"] = "reference"  # such splits alone would ask for cross-validation
+    searching = _call("result = ff.search", [_Source("study")], settings)
     lines = ["import frugalfit as ff", "", *map(_comment, notes), making, searching]
     lines += ["print(result.top())", "rule = result.rule()"]
     if name:

@@ -37,6 +37,9 @@ def _storable(column: pd.Series) -> pa.Array:
     elif column.dtype.kind not in "biufmM" and not isinstance(column.dtype, pd.StringDtype):
         # A study reads such cells by their text, whatever objects they are.
         column = column.astype(object).map(label_of, na_action="ignore").astype("str")
+    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        # Arrow has no long double, and no other byte order than the machine's.
+        column = column.astype(f"{column.dtype.kind}{min(column.dtype.itemsize, 8)}")
     return pa.array(column, from_pandas=True)
 
 

@@ -1,6 +1,8 @@
 """Scoring subsets that the user names."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import pandas as pd
@@ -11,7 +13,7 @@ from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import make_criterion
 from frugalfit.scoring.ledger import CAPACITY, Ledger
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Constraints, from_positions
+from frugalfit.scoring.subsets import Constraints, from_positions, names_in
 from frugalfit.selection.ranking import Ranking
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import with_criterion
@@ -36,40 +38,47 @@ def evaluate(
     not apply. The other arguments are those of `search`. Ctrl-C returns the rows scored so far.
     """
     study = with_criterion(study, criterion, splits)
-    models = [models] if isinstance(models, str) else list(models)
+    subsets = _subsets(study, models)
+    # The reference model leaves out what is excluded, and so would find it worthless.
+    named = names_in(reduce(or_, subsets, 0), study)
+    if set(named) & set(study.excluded):
+        study = study.replace(excluded=[x for x in study.arguments()["excluded"] if x not in named])
+    recipe = Recipe(splits=splits, seed=seed, cutoff=cutoff)
+    with Workers(workers, executor) as pool:
+        return pd.concat(drain(_scoring(study, subsets, recipe, pool), "Scoring", progress))
+
+
+def _subsets(study: Study, models: Any) -> list[int]:
+    models = list(models) if isinstance(models, Iterable) else [models]
     if any(isinstance(model, str) or not isinstance(model, Iterable) for model in models):
         raise InputError(
             "Give a list of models, each a tuple of variable names: "
             '[("age", "sex"), ("age",), ()] has three.'
         )
-    subsets = [from_positions(study.positions(model)) for model in models]
-    recipe = Recipe(splits=splits, seed=seed, cutoff=cutoff)
+    return [from_positions(study.positions(model)) for model in models]
+
+
+def _scoring(
+    study: Study, subsets: list[int], recipe: Recipe, pool: Workers
+) -> Job[list[pd.DataFrame]]:
+    """One table for each ledger's worth of subsets. The last is added even if the job is closed."""
     study.need_payoffs()
-    scoring = make_criterion(study, recipe.splits, recipe.seed)
-    pricer, tables = scoring.pricer(study, cutoff), []
+    criterion, tables = make_criterion(study, recipe.splits, recipe.seed), list[pd.DataFrame]()
+    pricer, count = criterion.pricer(study, recipe.cutoff), max(len(subsets), 1)
+    splits = criterion.rounds * criterion.splits_per_round
+    for start in range(0, count, CAPACITY):
+        part = subsets[start : start + CAPACITY]
+        scorer = Scorer(criterion, pricer, Constraints(study), pool, Ledger())
+        try:
+            for _ in scorer.score(part, criterion.rounds):
+                yield Snapshot(tables, (start + scorer.tallied / splits) / count)
+        finally:
+            tables.append(_scored_rows(study, scorer, part, start))
+    yield Snapshot(tables, 1.0)
 
-    def table(part: list[int], start: int, ledger: Ledger) -> pd.DataFrame:
-        places = [i for i, subset in enumerate(part) if subset in ledger.row_of]
-        ranking = Ranking.unsorted(ledger, study, scoring, pricer)
-        rows = ranking[[ledger.row_of[part[i]] for i in places]].table(ledger, study)
-        return rows if len(places) == len(subsets) else rows.set_axis([start + i for i in places])
 
-    def job(pool: Workers) -> Job[tuple[list[int], int, Ledger]]:
-        total = max(len(subsets) * scoring.rounds * scoring.splits_per_round, 1)
-        for start in range(0, max(len(subsets), 1), CAPACITY):
-            part = subsets[start : start + CAPACITY]
-            scorer = Scorer(scoring, pricer, Constraints(study), pool, Ledger())
-            for _ in scorer.score(part, scoring.rounds):
-                yield Snapshot(
-                    (part, start, scorer.ledger), start / len(subsets) + scorer.tallied / total
-                )
-            if start + CAPACITY < len(subsets):
-                tables.append(table(part, start, scorer.ledger))
-                part = []
-            yield Snapshot(
-                (part, start, scorer.ledger), min((start + CAPACITY) / max(len(subsets), 1), 1)
-            )
-
-    with Workers(workers, executor) as pool:
-        last = table(*drain(job(pool), "Scoring", progress))
-    return pd.concat([*tables, last]) if tables else last
+def _scored_rows(study: Study, scorer: Scorer, subsets: list[int], start: int) -> pd.DataFrame:
+    ledger = scorer.ledger
+    rows = {i: ledger.row_of[x] for i, x in enumerate(subsets, start) if x in ledger.row_of}
+    ranking = Ranking.unsorted(ledger, study, scorer.criterion, scorer.pricer)
+    return ranking[list(rows.values())].table(ledger, study).set_axis(pd.Index(rows, dtype=int))

@@ -2,17 +2,18 @@
 
 import math
 import random
-from array import array
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Steps
+from frugalfit.runs.jobs import Steps
 from frugalfit.scoring.criteria import CrossValidation
-from frugalfit.scoring.scorer import Scorer, Task, perform
+from frugalfit.scoring.scorer import Scorer
 from frugalfit.selection.budget import Budget
+from frugalfit.selection.fresh import FreshVisit
+from frugalfit.selection.journal import Journal
 from frugalfit.selection.league import LEAGUE_SIZE, League
 from frugalfit.selection.optimizers.base import Context, Optimizer, Request
 from frugalfit.selection.problem import Problem
@@ -26,11 +27,7 @@ class _OutOfBudget(Exception):
 
 
 class Loop:
-    """One run of an optimizer.
-
-    Every utility that it measures goes into `journal`. Given an earlier run's journal, it takes
-    them from there while they last, which replays that run exactly and without a fit.
-    """
+    """One run of an optimizer. Given an earlier run's `journal`, it first replays that run."""
 
     def __init__(
         self,
@@ -45,11 +42,11 @@ class Loop:
         self.visits = 0
         self.scored_at_length: list[int] = []
         """The subset of each visit that took more than one split or round."""
-        self.journal, self._replayed = array("d", journal), 0
-        self._nominated: Sequence[int] | None = None
+        self.journal = Journal(journal)
+        self._nominated: list[int] = []
         self._latest: dict[int, tuple[int, float]] = {}
         """The rounds and utility of each subset's last plain request on shared splits."""
-        self._first_round: dict[int, float] = {}
+        self._first_round: dict[int | None, float] = {}
         criterion = scorer.criterion
         self._fresh = (
             criterion.with_fresh_splits(seed) if isinstance(criterion, CrossValidation) else None
@@ -76,7 +73,7 @@ class Loop:
                         run.notes = {}
                 yield True
         except StopIteration as ending:
-            self._nominated = ending.value
+            self._nominated = [] if ending.value is None else list(map(int, ending.value))
         except _OutOfBudget:
             proposals.close()
         finally:
@@ -89,7 +86,7 @@ class Loop:
 
     def table(self) -> list[int]:
         """The best subsets so far: the optimizer's own choice if it made one, or the league's."""
-        chosen = [s for s in dict.fromkeys(self._nominated or ()) if self.problem.feasible(s)]
+        chosen = [s for s in dict.fromkeys(self._nominated) if self.problem.feasible(s)]
         if not chosen and self._latest:
             known = {subset: utility for subset, (_, utility) in self._latest.items()}
             known |= self.league.utilities
@@ -149,64 +146,33 @@ class Loop:
         self._charge(criterion.splits_per_round)
         [utility] = yield from self._shared([subset], 1)
         # The one round shifts all models alike, so compare with the table's last on that round.
-        if rounds > 1 and league.last is not None and utility <= self._first_round[league.last]:
+        if rounds > 1 and utility <= self._first_round.get(league.last, -math.inf):
             return utility
         self._first_round[subset] = utility
         if rounds > 1:
             self._charge((rounds - 1) * criterion.splits_per_round)
             [utility] = yield from self._shared([subset], rounds)
-        self.scored_at_length += [subset] * (rounds > 1)
-        league.offer(subset, utility, pooled=False)
+        self._enter(subset, utility, at_length=rounds > 1, pooled=False)
         return utility
 
     def _shared(self, subsets: list[int], rounds: int) -> Steps[list[float]]:
-        start = self._replayed
-        if start == len(self.journal):
-            self.journal.extend((yield from self.scorer.score(subsets, rounds)))
-        self._replayed += len(subsets)
-        return self.journal[start : self._replayed].tolist()
+        return self.journal.recall(len(subsets), self.scorer.score(subsets, rounds))
 
     def _visit_fresh(self, subset: int, splits: int, adaptive: bool) -> Steps[float]:
-        """Adaptive N*. The journal takes two numbers for it, the second NaN after a first split."""
-        begun, first = self._drawn, 1 if adaptive else splits
-        self._charge(first)
-        replaying = self._replayed < len(self.journal)
-        if replaying:
-            utility, full = self.journal[self._replayed : self._replayed + 2]
-        else:
-            packed = self.problem.pack([subset])
-            cost = self.problem.constraints.costs(packed).item()
-            tally = yield from self._tally_fresh(packed, None, begun, begun + first, subset)
-            utility, full = self.scorer.pricer(tally, 1).item(0) - cost, math.nan
-        self._drawn += first
-        if first == splits:
-            full = utility
-        elif utility > self.league.bar:
-            self._charge(splits - 1)
-            if not replaying:
-                tally = yield from self._tally_fresh(
-                    packed, tally, begun + 1, begun + splits, subset
-                )
-                full = self.scorer.pricer(tally, 1).item(0) - cost
-            self._drawn += splits - 1
-        if not replaying:
-            self.journal.extend((utility, full))
-        self._replayed += 2
-        if math.isnan(full):
-            return utility
-        self.scored_at_length += [subset] * (splits > 1)
-        self.league.offer(subset, full, pooled=True)
-        return full
-
-    def _tally_fresh(
-        self, packed: np.ndarray, tally: np.ndarray | None, start: int, stop: int, subset: int
-    ) -> Steps[np.ndarray]:
+        """Adaptive N*: one split, and the rest only for a subset that would enter the table."""
         assert self._fresh
-        task = Task(packed, start, stop, tally, self._halt)
-        if self._fresh.seconds(subset.bit_count(), stop - start) < SNAPSHOT_SECONDS / 8:
-            return perform(self._fresh, task)[0]
-        for result in self.scorer.workers.poll(perform, self._fresh, [task]):
-            if result is None:
-                yield
-        assert result
-        return result[0]
+        visit = FreshVisit(subset, self._drawn, self._fresh, self.scorer, self._halt)
+        had = 0
+        for stop in (1, splits) if adaptive and splits > 1 else (splits,):
+            self._charge(stop - had)
+            self._drawn, had = self._drawn + stop - had, stop
+            [utility] = yield from self.journal.recall(1, visit.score(stop))
+            if stop < splits and utility <= self.league.bar:
+                return utility
+        self._enter(subset, utility, at_length=splits > 1, pooled=True)
+        return utility
+
+    def _enter(self, subset: int, utility: float, at_length: bool, pooled: bool) -> None:
+        if at_length:
+            self.scored_at_length.append(subset)
+        self.league.offer(subset, utility, pooled)

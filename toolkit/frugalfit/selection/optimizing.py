@@ -55,4 +55,5 @@ class Optimizing:
                     due = _TABLE_GROWTH * self._budget.spent
                     yield from self._scorer.score(self.loop.league.table(), rounds)
                 yield None
-        yield from self._scorer.score(self.loop.table(), rounds)
+        # An optimizer may never meet the smallest model, and no answer should be worse than that.
+        yield from self._scorer.score([*self.loop.table(), self.loop.problem.required], rounds)

@@ -1,9 +1,12 @@
 """How a search was asked to run. With the study, it fixes the result."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.annealing import Annealing
@@ -12,7 +15,7 @@ from frugalfit.selection.optimizers.genetic import Genetic
 from frugalfit.selection.optimizers.improved_annealing import ImprovedAnnealing
 from frugalfit.selection.optimizers.race import Race
 from frugalfit.selection.optimizers.tabu import Tabu
-from frugalfit.studies.splits import whole_number
+from frugalfit.studies.splits import MAX_SPLITS, whole_number
 from frugalfit.studies.wording import suggestion
 
 OPTIMIZERS: dict[str, type[Optimizer]] = {
@@ -51,14 +54,44 @@ class Recipe:
     cutoff: str | float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "method", as_method(self.method))
-        object.__setattr__(self, "seed", whole_number(self.seed, "seed", 0))
-        if self.evaluations is not None:
-            object.__setattr__(
-                self, "evaluations", whole_number(self.evaluations, "evaluations", 1)
-            )
-        seconds = self.seconds
-        if seconds is not None and not (isinstance(seconds, Real) and 0 < seconds < math.inf):
-            raise InputError(f"seconds={seconds!r} is not a time limit. Give a positive number.")
-        if hasattr(self.splits, "__next__"):
-            object.__setattr__(self, "splits", list(self.splits))
+        evaluations = self.evaluations
+        vars(self).update(
+            method=as_method(self.method),
+            evaluations=None
+            if evaluations is None
+            else whole_number(evaluations, "evaluations", 1),
+            seconds=_seconds(self.seconds),
+            splits=_splits(self.splits),
+            seed=whole_number(self.seed, "seed", 0),
+            cutoff=_cutoff(self.cutoff),
+        )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _seconds(seconds: Any) -> float | None:
+    if seconds is None:
+        return None
+    if not (_is_number(seconds) and 0 < seconds < math.inf):
+        raise InputError(f"seconds={seconds!r} is not a time limit. Give a positive number.")
+    return seconds if isinstance(seconds, int) else float(seconds)
+
+
+def _splits(splits: Any) -> Any:
+    """A count is checked here, since the reference criterion never looks at it."""
+    if isinstance(splits, Real):
+        return whole_number(splits, "splits", 1, MAX_SPLITS)
+    if isinstance(splits, type):
+        raise InputError(f"splits is the class {splits.__name__}. Give {splits.__name__}(...).")
+    is_listing = isinstance(splits, Iterator) or (isinstance(splits, np.ndarray) and splits.ndim)
+    return list(splits) if is_listing else splits
+
+
+def _cutoff(cutoff: Any) -> str | float | None:
+    if cutoff is None or isinstance(cutoff, str):
+        return cutoff
+    if not _is_number(cutoff):
+        raise InputError(f'cutoff={cutoff!r} is not one risk. Give one, "tuned" or "break-even".')
+    return float(cutoff)

@@ -63,7 +63,7 @@ def splits_text(splits: Any) -> str:
 
 
 def has_listed_splits(recipe: Recipe) -> bool:
-    return not isinstance(recipe.splits, int | float | np.number | IndependentSplits)
+    return not isinstance(recipe.splits, int | IndependentSplits)
 
 
 def to_record(result: Result) -> tuple[Record, Arrays]:

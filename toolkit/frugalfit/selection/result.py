@@ -98,25 +98,21 @@ class Result:
 
         It is scored now if the search did not score it in full. It need not meet the constraints.
         """
-        if isinstance(which, int | np.integer):
-            if not 0 <= which < len(self.ranking):
-                raise InputError(
-                    f"There is no row {which} among {counted(len(self.ranking), 'ranked model')}."
-                    + (
-                        ""
-                        if self.ranking
-                        else " Go on with ff.search(result.study, resume=result)."
-                    )
-                )
-            subset = self.ledger.subsets[self.ranking.row[which]]
-        else:
-            subset = from_positions(self.study.positions(which))
-        ledger = Ledger((self._full_block(subset),))
+        ledger = Ledger((self._full_block(self._subset(which)),))
         ranking = Ranking.unsorted(ledger, self.study, self.criterion, self._pricer)
         [row] = ranking.table(ledger, self.study).to_dict("records")
         curve = self._pricer.by_cutoff(ledger.tally(0))
         curve["utility"] = curve["payoff"] - row["cost"]
         return Model(**row, by_cutoff=curve, study=self.study, _outcomes=self.criterion.outcomes)
+
+    def _subset(self, which: int | Iterable[str]) -> int:
+        if isinstance(which, Iterable):
+            return from_positions(self.study.positions(which))
+        if (row := whole_number(which, "row", 0)) >= len(self.ranking):
+            hint = "" if self.ranking else " Go on with ff.search(result.study, resume=result)."
+            ranked = counted(len(self.ranking), "ranked model")
+            raise InputError(f"There is no row {row} among {ranked}.{hint}")
+        return self.ledger.subsets[self.ranking.row[row]]
 
     def _full_block(self, subset: int) -> Block:
         packed, rounds = pack([subset], len(self.study.variables)), self.criterion.rounds
@@ -135,7 +131,7 @@ class Result:
         """Rank the same tallies again, with no fit.
 
         It takes `costs` (a dict may name only what changes), `payoffs`, `max_cost`, `required`,
-        `excluded` and `cutoff`.
+        `cutoff` and, under cross-validation, `excluded`.
         """
         recipe = replace(self.recipe, cutoff=changes.pop("cutoff", self.recipe.cutoff))
         for optional in ("costs", "payoffs"):
@@ -150,10 +146,7 @@ class Result:
     def for_study(self, study: Study) -> "Result":
         """`reprice`, given the changed study itself."""
         if not self.applies_to(study):
-            raise InputError(
-                "That change alters the fits (the data, variables, prevalence or criterion), so "
-                "the stored tallies do not apply. Run a new search."
-            )
+            raise InputError(self._why_not(study))
         rounds, row_of = self.criterion.rounds, self.ledger.row_of
         settled = (self.ledger.rounds == rounds).tolist()
         allowed = feasible_subsets(Constraints(study))
@@ -161,6 +154,25 @@ class Result:
         result = replace(self, study=study, provisional=not complete)
         _ = result.ranking  # now, so that a bad cutoff is reported here
         return result
+
+    def _why_not(self, study: Study) -> str:
+        if (study.fingerprint, study.criterion) == (self.study.fingerprint, self.study.criterion):
+            return (
+                "Under the reference criterion, what is excluded alters the reference model, and "
+                "so every tally. Use ff.search(result.study.replace(excluded=...), resume=result)."
+            )
+        return (
+            "That change alters the fits (the data, variables, prevalence or criterion), so the "
+            "stored tallies do not apply. Run a new search."
+        )
+
+    @property
+    def next_recipe(self) -> Recipe:
+        """The settings to resume with: its own, less a budget that cut an enumeration short."""
+        recipe = self.recipe
+        spent = recipe.evaluations and self.evaluations + self.splits > recipe.evaluations
+        is_stuck = spent and recipe.method == "exhaustive" and not self.finished
+        return replace(recipe, evaluations=None) if is_stuck else recipe
 
     @property
     def status(self) -> str:

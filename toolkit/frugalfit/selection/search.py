@@ -69,9 +69,9 @@ def search(
     """
     if resume is not None and not isinstance(resume, Result):
         raise InputError(f"resume must be the result of a search, not {type(resume).__name__}.")
-    study = with_criterion(study, criterion or (resume.study.criterion if resume else None), splits)
+    study = with_criterion(study, criterion, splits, resume)
     recipe = amended(
-        resume.recipe if resume else Recipe(),
+        resume.next_recipe if resume else Recipe(),
         method=method,
         evaluations=evaluations,
         seconds=seconds,
@@ -99,10 +99,14 @@ def amended(recipe: Recipe, **settings: Any) -> Recipe:
     return replace(recipe, **given)
 
 
-def with_criterion(study: Study, criterion: str | None, splits: Any = None) -> Study:
+def with_criterion(
+    study: Study, criterion: str | None, splits: Any = None, resume: Result | None = None
+) -> Study:
     """Splits given as more than a count are a request to cross-validate on them."""
     if criterion is None and not isinstance(splits, Real | None):
         criterion = "crossval"
+    elif criterion is None and resume:
+        criterion = resume.study.criterion
     if not isinstance(study, Study):
         raise InputError(
             f"The first argument must be a Study, not {type(study).__name__}. Make one with "
@@ -155,13 +159,13 @@ def search_job(
 
 def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Ledger]:
     """The criterion, and those of an earlier search's tallies that hold for it."""
-    if resume is None:
-        return make_criterion(study, recipe.splits, recipe.seed), Ledger()
-    if not resume.applies_to(study):
+    if resume and resume.study.fingerprint != study.fingerprint:
         raise InputError(
-            "That result came from other data, variables, prevalence or criterion, so its tallies "
-            "do not apply to this study. Leave out resume to start afresh."
+            "That result came from other data, variables or prevalence, so its tallies do not "
+            "apply to this study. Leave out resume to start afresh."
         )
+    if resume is None or not resume.applies_to(study):
+        return make_criterion(study, recipe.splits, recipe.seed), Ledger()
     if recipe.splits is resume.recipe.splits and recipe.seed == resume.recipe.seed:
         return resume.criterion, resume.ledger  # a splitter with no seed would draw other splits
     criterion = make_criterion(study, recipe.splits, recipe.seed, resume.criterion)
@@ -173,7 +177,7 @@ def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[C
 
 def _bookmark(plan: Plan, key: str) -> Bookmark:
     if isinstance(plan, Optimizing):
-        return Bookmark(key, journal=plan.loop.journal[:])
+        return Bookmark(key, journal=plan.loop.journal.entries[:])
     return Bookmark(key, enumerated=plan.done if isinstance(plan, Enumeration) else 0)
 
 
