@@ -110,3 +110,14 @@ def test_an_edit_keeps_progress_that_was_not_yet_drawn(study, tallied):
     state.search._run.wait()
     state.change(costs={"age": 9})
     assert not state.search.running and len(state.result.ranking) == sum(tallied) == 2**8
+
+
+def test_nothing_holds_on_to_a_dashboard_that_has_drawn_its_pictures(study, tallied):
+    explorer = ff.Explorer(with_a_column_of_names(study))
+    explorer.__panel__()
+    explorer.wait()
+    kept = weakref.ref(explorer.study.sample)
+    del explorer
+    for _ in range(3):
+        gc.collect()
+    assert kept() is None

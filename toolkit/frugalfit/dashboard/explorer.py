@@ -11,6 +11,9 @@ from panel.util import edit_readonly
 
 from frugalfit.dashboard.address_bar import address_bar
 from frugalfit.dashboard.arrival import Beacon
+
+# A notebook learns of custom widgets only when it displays a cell, before a visit to the Data page.
+from frugalfit.dashboard.data.transfers import Download  # noqa: F401
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.links import our_entries, read_link
 from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from typing import Any
+from weakref import WeakMethod
 
 import holoviews as hv
 import numpy as np
@@ -33,7 +34,7 @@ class Picture(pn.viewable.Viewer):
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
         """Drawings of one `kind` differ only in their layers' data, on axes of numbers that fit
         that data. Then only the data is sent, which costs a tenth as much and does not flicker."""
-        hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), self._listen]
+        hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._listen)]
         drawing.opts(hooks=hooks if kind is None else [*hooks, _fit_axes_to_data])
         same_kind, self._kind = kind is not None and kind == self._kind, kind
         if same_kind and all(_refill(plot, drawing) for plot, _ in self._pane._plots.values()):
@@ -48,6 +49,13 @@ class Picture(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Column:
         return self._layout
+
+
+def _weakly(hook: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+    """HoloViews keeps options in a global store, from which a method would keep its whole
+    session alive for ever."""
+    method = WeakMethod(hook)
+    return lambda plot, element: alive(plot, element) if (alive := method()) else None
 
 
 def _fit_axes_to_data(plot: Any, _: Any) -> None:
