@@ -10,7 +10,7 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 
-from frugalfit.dashboard.look import THEME, html, load_extensions, tag
+from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
 from frugalfit.errors import InputError
 
 
@@ -28,7 +28,7 @@ def interact(function: Callable[..., Any], **choices: Iterable[Any]) -> pmui.Col
             f"The function has no argument {unknown[0]!r}. It takes: {', '.join(parameters)}."
         )
     widgets = {name: _widget(parameters[name], list(values)) for name, values in choices.items()}
-    output = pmui.Column(sizing_mode="stretch_width")
+    output = stack(gap=4)
 
     def redraw(*_: Any) -> None:
         try:

@@ -49,10 +49,17 @@ def icon(path: str) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{path}"/></svg>'
 
 
+class _Markup(pn.pane.HTML):
+    def _update(self, ref: str, model: Any) -> None:
+        # Panel would send the stylesheets again too, which a notebook would then ask a CDN for.
+        properties = self._get_properties(model.document)
+        model.update(**{name: x for name, x in properties.items() if name != "stylesheets"})
+
+
 def html(markup: str = "", **params: Any) -> pn.pane.HTML:
     """A pane that knows the classes of text.css. Escape any user's text that goes into it."""
     usual = {"sizing_mode": "stretch_width", "margin": 0, "disable_math": True}
-    return pn.pane.HTML(markup, stylesheets=[TEXT_CSS], **usual | params)
+    return _Markup(markup, stylesheets=[TEXT_CSS], **usual | params)
 
 
 def tag(name: str, text: str, style: str = "") -> str:

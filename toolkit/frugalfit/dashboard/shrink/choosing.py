@@ -101,7 +101,7 @@ class PenaltyBar(View):
         )
         self._best = button("Best", partial(setattr, bench.settings, "penalty", None))
         self.readout = html(styles=VEILABLE, min_height=48)
-        title = html(tag("h3", "Penalty"), sizing_mode=None, width=56, align="center")
+        title = html(tag("h3", "Penalty"), sizing_mode=None, width=68, align="center")
         control = stack(in_line(title, self.slider, self._best), css_classes=["penalty-slider"])
         self.layout = card(side_by_side((control, 410), (stack(self.readout), 395), gap=24))
         self.layout.styles |= {

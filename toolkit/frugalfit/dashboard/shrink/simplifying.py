@@ -84,7 +84,7 @@ class Simplifying(View):
             page_size=10,
         )
         by_price = pmui.Checkbox(label=settings.param.by_price.label, size="small", margin=0)
-        title = html(tag("h3", "Accuracy"), sizing_mode=None, width=68, align="center")
+        title = html(tag("h3", "Accuracy"), sizing_mode=None, width=82, align="center")
         self.layout = card(
             html(_HEADING),
             in_line(
