@@ -56,8 +56,8 @@ class Explorer(State, pn.viewable.Viewer):
                 linked = read_link(entries, self._served, type(self))
             except InputError as error:
                 refusal = f"This link cannot be opened. {error}"
-        params = {"study": self._served, "message": refusal} | params | linked
-        super().__init__(**params)
+        given: dict[str, Any] = {"study": self._served, "message": refusal, **params, **linked}
+        super().__init__(**given)
         if saved:
             self.adopt(saved)
             self.param.update(**linked)
