@@ -55,9 +55,7 @@ def small() -> None:
             *four, _ = preset("paper", study.need_payoffs().scale)
             ours = ff.compare(study, ["race"], progress=False).ranking.iloc[0]
             fresh = best_of_each(study, four)
-            shared = best_of_each(
-                study, [setting.copy(shared_splits=True) for setting in four[::2]]
-            )
+            shared = best_of_each(study, [setting.copy(shared_splits=True) for setting in four])
             yield [
                 name,
                 f"{ours['p20']:.2f} ± {ours['se']:.2f}",

@@ -120,7 +120,7 @@ class Comparing(Part):
             settings.runs,
             settings.evaluations,
             seed=settings.seed,
-            workers=background.WORKERS,
+            **background.RESOURCES,
         )
         return _at_a_drawable_pace(job)
 
