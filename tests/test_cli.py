@@ -49,6 +49,21 @@ def assert_top(ran, result):
     pd.testing.assert_frame_equal(top, result.top(), check_exact=True)
 
 
+def test_a_criterion_overrides_the_listed_splits_of_saved_work():
+    ff.save(ff.search(clinic(), splits=[(range(120), range(120, 240))]), "work.frugalfit")
+    ran = run("select work.frugalfit --criterion reference --no-assess --json")
+    assert_top(ran, ff.search(clinic(criterion="reference")))
+
+
+def test_saved_work_whose_budget_cut_it_short_is_completed():
+    ff.save(ff.search(clinic(), "exhaustive", evaluations=100), "work.frugalfit")
+    assert parsed(run("select work.frugalfit --no-assess --json"))["finished"]
+
+
+def test_splits_that_would_be_idle_are_pointed_out():
+    assert "--criterion crossval" in run(f"select {TABLE} --splits 96 --no-assess").stderr
+
+
 def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "frugalfit", "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -114,3 +114,7 @@ def test_stepping_shows_each_optimizers_own_state():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ff.InputError, match=message):
         ff.compare(toy_study(), **arguments)
+
+
+def test_a_contest_takes_one_name_as_one_method():
+    assert set(ff.contest(toy_study(), "tabu", evaluations=100)["method"]) == {"Tabu search"}

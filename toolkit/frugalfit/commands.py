@@ -60,6 +60,8 @@ def select(
         )
     recipe = _recipe(earlier, given)
     _tell_audit(study, quiet)
+    if "splits" in given and study.criterion == "reference":
+        say("Warning: the reference criterion uses no splits. For those, add --criterion crossval.")
     if earlier and not earlier.applies_to(study):
         earlier = None
     elif earlier and study is not earlier.study:
@@ -75,7 +77,8 @@ def select(
     else:
         if checkpoint.path.exists() and not quiet:
             say(f"Going on from the checkpoint {checkpoint.path}")
-        result = search(study, **vars(recipe), resume=earlier, checkpoint=checkpoint, **how)
+        settings = vars(recipe) | {"criterion": study.criterion}
+        result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **how)
     assessment: Assessment | str = SKIPPED
     interrupted = checkpoint.interrupted
     if not (interrupted or skip_assessment):
@@ -131,7 +134,7 @@ def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
     from frugalfit.selection.recipe import OPTIMIZERS, Recipe
     from frugalfit.selection.search import amended
 
-    recipe = earlier.recipe if earlier else Recipe()
+    recipe = earlier.next_recipe if earlier else Recipe()
     settings = {key: given[key] for key in vars(recipe) if key in given}
     if "cutoff" in settings:
         settings["cutoff"] = options.value_of(settings["cutoff"])

@@ -185,7 +185,7 @@ class Result:
         return f"Finished ({work})."
 
     def __repr__(self) -> str:
-        best = self.top(5).to_string() if self.ranking else "No model has been scored."
+        best = self.top(5).to_string() if self.ranking else "No allowed model has been scored."
         return f"{self.study.title or 'Search'}. {self.status}\n{best}"
 
     def _repr_html_(self) -> str:

@@ -82,7 +82,8 @@ def preset(name: str, scale: float) -> list[Optimizer]:
 
 def as_optimizers(given: Iterable[Any]) -> list[Optimizer]:
     """Private copies of optimizers, which may be given by name."""
-    methods = [as_method(method) for method in ([given] if isinstance(given, Optimizer) else given)]
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    methods = [as_method(method) for method in ([given] if is_one else given)]
     optimizers = [method for method in methods if isinstance(method, Optimizer)]
     if not methods or len(optimizers) < len(methods):
         raise InputError(
