@@ -62,3 +62,7 @@ def test_guessing_stays_in_proportion_where_every_variable_is_free(monkeypatch):
     monkeypatch.setattr(Problem, "explained", counting)
     study = toy_study(100, 1500, costs=None, criterion="reference")
     assert {"x0", "x1", "x2"} <= set(ff.search(study, evaluations=200).model().variables)
+
+
+def test_a_time_limit_that_guessing_uses_up_still_gives_the_best_guess():
+    assert "x0" in ff.search(toy_study(30), seconds=1e-9).model().variables

@@ -31,8 +31,12 @@ class Budget:
         return min(left, self.spent * (1 - used) / used)
 
     def charge(self, evaluations: int) -> bool:
-        """Spend these evaluations, unless that would exceed the budget."""
-        if self.spent + evaluations > self.evaluations or (self.seconds and self.fraction >= 1):
+        """Spend these evaluations, unless that would exceed the budget.
+
+        The first are never too late, so that a slow start still ends with an answer.
+        """
+        late = self.seconds and self.spent and self.fraction >= 1
+        if late or self.spent + evaluations > self.evaluations:
             return False
         self.spent += evaluations
         return True

@@ -66,19 +66,18 @@ class Field:
 
     def most_promising(self, count: int) -> np.ndarray:
         """The best unscored candidates, after some climbing of the guess alone."""
-        self._climb(count)
         if not self.scored:
+            self._climb(count, _FIRST_CLIMBS)
             self._admit(descend(self._problem, self._guess), _room(count))
-            self._climb(count)
+        self._climb(self.scored + count, _LATER_CLIMBS)
         return highest(np.where(self.rounds == 0, self.belief, -np.inf), count)
 
-    def _climb(self, count: int) -> None:
-        reach = self.scored + count
+    def _climb(self, reach: int, steps: int) -> None:
+        """Expand the `reach` best this many times, or more if there are too few candidates."""
         for climbs in itertools.count():
             best = highest(self.belief, reach)
             unexpanded = best[~self._expanded[best]]
-            least = _LATER_CLIMBS if self.scored else _FIRST_CLIMBS
-            if not unexpanded.size or (climbs >= least and reach <= self.rounds.size):
+            if not unexpanded.size or (climbs >= steps and reach <= self.rounds.size):
                 return
             self._expand(self._affordable(unexpanded), _room(reach))
 
