@@ -147,3 +147,13 @@ def test_awkward_data_give_sound_risks_and_tallies(case):
     assert (np.diff(tallies, axis=2) <= 1e-4).all()
     assert tallies[:, 1, 0] == pytest.approx(study.y.sum(), rel=0.01)
     assert np.isfinite(result.rule().risk(study.table)).all()
+
+
+def test_a_remembered_reference_model_follows_the_candidates():
+    study = clinic()
+    whole = reference_risks(study)
+    narrowed = reference_risks(study.replace(excluded=["marker"]))
+    assert narrowed == pytest.approx(reference_risks(clinic(excluded=["marker"])))
+    assert np.abs(narrowed - whole).max() > 0.01
+    reference_risks(study)[:] = 0
+    assert reference_risks(study.replace(costs={"age": 9})) == pytest.approx(whole)

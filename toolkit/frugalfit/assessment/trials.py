@@ -12,6 +12,7 @@ from scipy.special import logit
 from frugalfit.errors import InputError
 from frugalfit.models.rule import Rule
 from frugalfit.scoring.criteria import CrossValidation
+from frugalfit.scoring.reference_model import reference_job
 from frugalfit.scoring.stock import STOCK
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
@@ -95,7 +96,10 @@ class Procedure:
 def repeat(procedure: Procedure, task: tuple[np.ndarray, np.ndarray]) -> Trial | None:
     """Search the task's rows alone. Setting its flag from another thread abandons the search."""
     (rows, halt), study = task, procedure.study
-    job = search_job(study.take(rows), procedure.recipe_for(rows), workers=1, places=1)
+    part = study.take(rows)
+    if part.criterion == "reference" and any(halt[0] for _ in reference_job(part)):
+        return None
+    job = search_job(part, procedure.recipe_for(rows), workers=1, places=1)
     with closing(job):
         for snapshot in job:
             if halt[0]:

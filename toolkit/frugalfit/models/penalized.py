@@ -156,7 +156,8 @@ def _model(
     notes: tuple[str, ...] = (),
 ) -> "PenalizedModel":
     matrix = penalties.matrix(amounts)
-    fit = design.polished(fit, matrix)
+    if UNFINISHED not in notes:
+        fit = design.polished(fit, matrix)
     settled = FixedPenalty(matrix, Anchor(design, fit))
     over_null = fit.log_likelihood - design.null_log_likelihood()
     return PenalizedModel(

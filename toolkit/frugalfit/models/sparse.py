@@ -96,15 +96,18 @@ class SparseRecipe:
         """Cross-validated, for as long as a lighter penalty might still be better."""
         splits = self.folds.within(design, weights)
         problems = [self.pose(design, training) for training, _ in splits]
-        tests, best = np.array([test for _, test in splits]), np.inf
-        for penalty in penalties if splits else ():
+        tests = np.array([test for _, test in splits])
+        tested = np.flatnonzero(tests)
+        counts, y, best = tests.take(tested), design.y[tested % design.rows], np.inf
+        del splits, tests  # each is ten times the length of the table
+        for penalty in penalties if problems else ():
             betas = np.array([problem.solve(penalty, _ROUGH) for problem in problems])
-            deviance = -2 * np.vdot(log_likelihoods(betas @ design.matrix.T, design.y), tests)
+            deviance = -2 * (log_likelihoods((betas @ design.matrix.T).take(tested), y) @ counts)
             yield deviance
             best = min(best, deviance)
             if deviance > best + _HOPELESS:
                 return
-        if not splits:
+        if not problems:
             yield 0.0
 
 

@@ -6,6 +6,7 @@ taken a block at a time, which lets Ctrl-C through.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve
@@ -22,7 +23,7 @@ _FAST = 0.02
 """An old matrix serves for as long as each step cuts the decrement to this share."""
 _NEAR = 1e-3
 """Below this decrement, float32 could be mistaken for separation."""
-_LEAST_PIVOT = {np.float32: 1e-5, np.float64: 1e-13}
+_LEAST_PIVOT: dict[Any, float] = {np.float32: 1e-5, np.float64: 1e-13}
 
 
 def fit_widely(
@@ -53,7 +54,7 @@ def fit_widely(
         step, decrement = _step(root, gradient)
         if fresh := not tolerance <= decrement < _FAST * previous:
             curvature = row_weights * risks * risk_of(-log_odds)
-            if rough := rough and decrement > _NEAR:
+            if rough := rough and min(decrement, gradient @ gradient) > _NEAR:
                 root = _root(columns, curvature, penalty, np.float32)
                 step, decrement = _step(root, gradient)
             if not (rough := rough and _NEAR < decrement < np.inf):
@@ -73,7 +74,8 @@ def fit_widely(
             beta -= step
         loss = tried
     # No unique maximum. An endless tolerance makes the kernel stop at its first factor.
-    return False, *fit_safely(panel, model, weights, penalty, beta, np.inf)[1:]
+    _, loss, factor = fit_safely(panel, model, weights, penalty, beta, np.inf)
+    return False, loss, factor
 
 
 def _root(

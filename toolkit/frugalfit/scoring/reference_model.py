@@ -4,12 +4,14 @@ It is a logistic regression with a ridge penalty for each term. The penalties ar
 the fit matches the posterior mean under the adaptive prior of `shrinkage`.
 """
 
+from collections.abc import Generator
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from frugalfit.models.logistic import Logistic
 from frugalfit.models.risks import risk_of
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.scoring.reference_terms import Family, Terms, reference_terms
 from frugalfit.scoring.shrinkage import kept_shares
 from frugalfit.studies.sample import Sample
@@ -25,13 +27,20 @@ _latest: WeakKeyDictionary[Sample, tuple[tuple[str, ...], np.ndarray]] = WeakKey
 
 def reference_risks(study: Study) -> np.ndarray:
     """Each row's risk, at the event rate of the table itself."""
+    *_, last = reference_job(study)
+    assert last.value is not None
+    return last.value.copy()
+
+
+def reference_job(study: Study) -> Job[np.ndarray | None]:
+    """`reference_risks` as a job, which spares the next call its work. Until the end, None."""
     known = _latest.get(study.sample)
     if known is None or known[0] != study.candidates:
-        known = _latest[study.sample] = study.candidates, _fitted_risks(study)
-    return known[1].copy()
+        known = _latest[study.sample] = study.candidates, (yield from _fitting(study))
+    yield Snapshot(known[1], 1.0)
 
 
-def _fitted_risks(study: Study) -> np.ndarray:
+def _fitting(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
     terms = reference_terms(study)
     if not terms.widths.size:
         return np.full(study.y.size, study.y.mean())
@@ -39,6 +48,7 @@ def _fitted_risks(study: Study) -> np.ndarray:
     penalties = _FIRST_PENALTY * terms.widths * np.where(terms.families == Family.MAIN, 1, 10)
     start = None
     for refit in range(_REFITS + 1):
+        yield Snapshot(None, (refit + 1) / (_REFITS + 2))
         diagonal = np.repeat(penalties, terms.widths)
         fit = logistic.fit(penalty=np.diag(inflation * diagonal), start=start)
         if refit == _REFITS:

@@ -13,6 +13,7 @@ EXACT = 1e-11
 MOST_RELATIONS = 20
 # Rows times columns squared, up to which a trial fit takes a few milliseconds a step.
 QUICK_FIT = 5e7
+_TRIAL_ROWS = 5_000
 
 
 def relations(sample: Sample, names: Sequence[str]) -> Iterator[Finding]:
@@ -65,28 +66,33 @@ def _sketch(design: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def joint_separation(sample: Sample, names: Sequence[str]) -> Iterator[Finding]:
-    """A fit that puts every row on its own side proves that the variables separate the outcome."""
     columns = sample.encoding.columns_of(names)
     if not 0 < sample.y.size * columns.size**2 <= QUICK_FIT:
         return
-    design = sample.design[:, columns]
+    # Outcomes that overlap in a part of the rows overlap in them all.
+    strides = dict.fromkeys([1 + sample.y.size // _TRIAL_ROWS, 1])
+    if all(_separates(sample.design[::k, columns], sample.y[::k]) for k in strides):
+        finding = f"Together, the {counted(len(names), 'candidate')} separate the outcome."
+        action = "That perfect fit is chance or a leak, and is never reported as performance."
+        yield Finding("warning", "separation", "", finding, action)
+
+
+def _separates(design: np.ndarray, y: np.ndarray) -> bool:
+    """A fit that puts every row on its own side proves that the columns separate the outcome."""
     spread = design.std(axis=0)
     design = (design - design.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
     design = np.column_stack([np.ones(len(design)), design])
-    log_odds, sign = np.zeros(len(design)), 2 * sample.y - 1
-    loss = np.inf
+    log_odds, sign, loss = np.zeros(len(design)), 2 * y - 1, np.inf
     for _ in range(25):
         risk = (1 + np.tanh(log_odds / 2)) / 2
         information = (design.T * (risk * (1 - risk))) @ design + 1e-8 * np.eye(design.shape[1])
-        log_odds += design @ np.linalg.solve(information, design.T @ (sample.y - risk))
+        log_odds += design @ np.linalg.solve(information, design.T @ (y - risk))
         if (sign * log_odds > 0).all():
-            finding = f"Together, the {counted(len(names), 'candidate')} separate the outcome."
-            action = "That perfect fit is chance or a leak, and is never reported as performance."
-            yield Finding("warning", "separation", "", finding, action)
-            return
+            return True
         before, loss = loss, np.logaddexp(0.0, -sign * log_odds).sum()
         if loss > 0.99 * before:
-            return
+            break
+    return False
 
 
 def repeated_rows(sample: Sample) -> Iterator[Finding]:
