@@ -77,7 +77,7 @@ def select(
     else:
         if checkpoint.path.exists() and not quiet:
             say(f"Going on from the checkpoint {checkpoint.path}")
-        settings = vars(recipe) | {"criterion": study.criterion}
+        settings: dict[str, Any] = vars(recipe) | {"criterion": study.criterion}
         result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **how)
     assessment: Assessment | str = SKIPPED
     interrupted = checkpoint.interrupted
