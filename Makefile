@@ -11,7 +11,7 @@ lab: .venv/.dev .venv/.kernels
 
 # The kernels are compiled first, or each test process would compile its own.
 test: .venv/.dev .venv/.kernels
-	$(BIN)/python -c "import frugalfit as ff; ff.search(ff.example('heart'), 'race', evaluations=99).rule()"
+	$(BIN)/python -c "import frugalfit as ff; ff.search(ff.example('heart'), 'race', evaluations=99, progress=False).rule()"
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev

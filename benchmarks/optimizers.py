@@ -44,9 +44,9 @@ def race(study: ff.Study, evaluations: int, seed: int = 0) -> ff.Result:
 
 def best_of_each(study: ff.Study, settings: Sequence[ff.Optimizer]) -> dict[str, float]:
     """Each method's best p20: its leading settings in a short trial, run again on new seeds."""
-    trial = ff.compare(study, settings, runs=2, seed=1, progress=False).ranking
-    leaders = [settings[i] for i in trial.groupby("method").head(4).index]
-    return ff.compare(study, leaders, runs=15, progress=False).summary()["best"].to_dict()
+    trial = ff.compare(study, settings, runs=1, seed=1, progress=False).ranking
+    leaders = [settings[i] for i in trial.groupby("method").head(6).index]
+    return ff.compare(study, leaders, runs=10, progress=False).summary()["best"].to_dict()
 
 
 def small() -> None:

@@ -42,11 +42,12 @@ def cautions(found: "Assessment") -> tuple[str, ...]:
         said.append(_doubt(study, "everything", found.over_everything))
     if found.rivals:
         agreeing = sum(choice == found.variables for choice in found.choices)
+        usual = 2 * agreeing > len(found.choices)
         said.append(
             "The data cannot tell the best models apart: the winner is within chance of "
             f"{counted(len(found.rivals), 'other model')} near the top, such as the one that buys "
-            f"{listed(found.rivals[0]) or 'nothing'}, and it won {agreeing} of "
-            f"{len(found.choices)} repeated searches."
+            f"{listed(found.rivals[0]) or 'nothing'}{', though' if usual else ', and'} it won "
+            f"{agreeing} of {len(found.choices)} repeated searches."
         )
     events, groups = int(found.cases.y.sum()), found.cases.groups
     counts = {"event": events, "non-event": found.cases.y.size - events}
