@@ -22,7 +22,6 @@ from frugalfit.assessment.trials import Rules
 
 SEARCHES = {
     "reference": {"criterion": "reference"},
-    "reference, tuned cutoff": {"criterion": "reference", "cutoff": "tuned"},
     "crossval": {"criterion": "crossval"},
 }
 SAMPLES = {

@@ -53,9 +53,7 @@ def _local_line(
 
 
 @kernel
-def lowess(
-    order: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def lowess(order: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Points to interpolate between. Row i counts `counts[i]` times, and `order` sorts `x`.
 
     As in R: local lines on the nearest two thirds of the rows, with no robustness passes, at
@@ -85,7 +83,7 @@ def lowess(
         fitted[made] = mean_y - mean_x * covariance / variance if sloped else mean_y
         made += 1
         i = max(_count_to(xs, at), _count_to(xs, at + 0.01 * span) - 1)
-    return knots[:made], fitted[:made]
+    return np.stack((knots[:made], fitted[:made]))  # a tuple would turn Ctrl-C into SystemError
 
 
 @helper

@@ -8,6 +8,7 @@ import pandas as pd
 
 from frugalfit.models.logistic import Fit, Logistic
 from frugalfit.models.rule import Rule
+from frugalfit.scoring.pricing import Pricer
 from frugalfit.studies.display import summary_html
 from frugalfit.studies.study import Study
 
@@ -29,10 +30,16 @@ class Model:
     se: float
     cutoff: float
     splits: int
-    by_cutoff: pd.DataFrame
-    """At each cutoff: the shares tp, fn, fp and tn, sensitivity, specificity, payoff, utility."""
     study: Study
+    _tally: np.ndarray
+    _pricer: Pricer
     _outcomes: np.ndarray
+
+    @cached_property
+    def by_cutoff(self) -> pd.DataFrame:
+        """At each cutoff: shares tp, fn, fp and tn, sensitivity, specificity, payoff, utility."""
+        curve = self._pricer.by_cutoff(self._tally)
+        return curve.assign(utility=curve["payoff"] - self.cost)
 
     @cached_property
     def _chosen(self) -> pd.Series:

@@ -62,9 +62,12 @@ class Ranking:
     def __getitem__(self, rows: slice | np.ndarray | list[int]) -> "Ranking":
         return Ranking(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def columns(self) -> dict[str, np.ndarray]:
+        """Those of `Result.top`, but for the variables."""
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+
     def table(self, ledger: Ledger, study: Study) -> pd.DataFrame:
         variables = np.empty(len(self), object)
         for i, row in enumerate(self.row.tolist()):
             variables[i] = names_in(ledger.subsets[row], study)
-        columns = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        return pd.DataFrame({"variables": variables, **columns})
+        return pd.DataFrame({"variables": variables, **self.columns()})

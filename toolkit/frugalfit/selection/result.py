@@ -13,7 +13,7 @@ from frugalfit.models.rule import Rule
 from frugalfit.scoring.criteria import Criterion, is_criterion_of
 from frugalfit.scoring.ledger import Block, Ledger
 from frugalfit.scoring.pricing import Pricer
-from frugalfit.scoring.subsets import Constraints, as_masks, from_positions, pack
+from frugalfit.scoring.subsets import Constraints, as_masks, from_positions, names_in, pack
 from frugalfit.selection.feasible import feasible_subsets
 from frugalfit.selection.model import Model
 from frugalfit.selection.ranking import Ranking
@@ -98,12 +98,17 @@ class Result:
 
         It is scored now if the search did not score it in full. It need not meet the constraints.
         """
-        ledger = Ledger((self._full_block(self._subset(which)),))
+        subset = self._subset(which)
+        ledger = Ledger((self._full_block(subset),))
         ranking = Ranking.unsorted(ledger, self.study, self.criterion, self._pricer)
-        [row] = ranking.table(ledger, self.study).to_dict("records")
-        curve = self._pricer.by_cutoff(ledger.tally(0))
-        curve["utility"] = curve["payoff"] - row["cost"]
-        return Model(**row, by_cutoff=curve, study=self.study, _outcomes=self.criterion.outcomes)
+        return Model(
+            names_in(subset, self.study),
+            **{name: column.item() for name, column in ranking.columns().items()},
+            study=self.study,
+            _tally=ledger.tally(0),
+            _pricer=self._pricer,
+            _outcomes=self.criterion.outcomes,
+        )
 
     def _subset(self, which: int | Iterable[str]) -> int:
         if isinstance(which, Iterable):

@@ -11,6 +11,7 @@ from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
 from frugalfit.scoring.ledger import Ledger
+from frugalfit.scoring.reference_model import reference_job
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.budget import Budget
@@ -79,6 +80,10 @@ def search(
         seed=seed,
         cutoff=cutoff,
     )
+    if study.criterion == "reference":
+        study.need_payoffs()
+        if drain(reference_job(study), "Fitting the reference model", progress) is None:
+            raise KeyboardInterrupt
     if checkpoint is None:
         return drain(search_job(study, recipe, resume, workers, executor), "Searching", progress)
     if not isinstance(checkpoint, str | PathLike | Checkpoint):
