@@ -11,6 +11,7 @@ from frugalfit.kernels.reference import bin_decay, tally_expected
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
 from frugalfit.scoring.layout import lay_out
 from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.reference_model import reference_risks
 from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
 
@@ -126,8 +127,6 @@ class Reference(Criterion):
 
     def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
         """`risks` stand in for the reference model's, where the truth is known."""
-        from frugalfit.scoring.reference_model import reference_risks
-
         super().__init__(study, reference_risks(study) if risks is None else risks)
         # The usual rate for a smoother's reach, so that its bias fades as the luck does.
         self._decay = bin_decay(REACH * study.y.size**-0.2)
