@@ -81,7 +81,7 @@ def test_a_look_at_another_model_keeps_it():
 def test_it_repeats_the_method_that_was_asked_for(assessed, method):
     state = State(clinic(), method=method)
     state.wait_for_assessment()
-    assert state.result.recipe.method == "exhaustive"
+    assert (state.result.method, state.result.recipe.method) == ("every subset in full", method)
     assert [result.recipe.method for result in assessed] == [method]
 
 
@@ -117,3 +117,15 @@ def test_the_reference_criterion_shows_no_splits_and_no_error():
     assert page.state.wait().study.criterion == "reference"
     assert "±" not in page.league._grid.titles.values() and "no splits" in page.scoring.object
     assert page.settings.fields["splits"].widget.disabled
+
+
+def test_new_labels_change_the_words_and_repeat_no_work(assessed):
+    page = SelectPage(clinic(currency="$"))
+    state = page.state
+    state.change(title="Given during the search")
+    utility = state.wait_for_assessment().utility
+    state.change(currency="€", action="treat")
+    assert not state.search.running and not state.assessing.busy and len(assessed) == 1
+    assert state.result.study is state.assessment.study is state.study
+    assert state.assessment.utility == utility
+    assert "€" in text_of(page.headline) and "$" not in text_of(page.headline)

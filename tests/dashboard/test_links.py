@@ -66,7 +66,7 @@ def test_a_link_shows_exactly_what_its_maker_saw(follow, idle, seed):
         evaluations=rng.choice([None, 500]),
         splits=rng.randint(1, 99),
         seed=rng.getrandbits(32),
-        cutoff=rng.choice(["auto", "break-even"]),
+        cutoff=rng.choice(["tuned", "break-even"]),
         page=rng.choice(list(PAGES)),
         pick=names[:2],
     )

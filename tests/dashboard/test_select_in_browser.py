@@ -37,6 +37,8 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
         list(result.top()["utility"])
     )
 
+    assert len(tab.download("league")) == 20  # a second click must download too
+
     tab.table("league").locator(".tabulator-row").nth(2).click()
     tab.sees("The model you clicked")
     tab.sees(f"{result.model(2).sensitivity:.1%}")
@@ -85,3 +87,9 @@ def test_hostile_names_stay_text(open_app):
     assert "'=1+1" in tab.download("prices")["variable"].tolist()
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None
+
+    next_page = tab.table("frequencies").get_by_role("button", name="Next")
+    assert not next_page.is_visible()
+    tab.choose("Your study", "Heart disease")
+    next_page.click()
+    tab.table("frequencies").locator(".tabulator-row").nth(3).wait_for(state="detached")

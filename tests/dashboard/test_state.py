@@ -2,10 +2,13 @@ import random
 
 import pandas as pd
 import pytest
+from bokeh.models import Plot
 
 import frugalfit as ff
 from frugalfit.dashboard import closeups
+from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.state import State
+from frugalfit.plots import selection
 from frugalfit.scoring.criteria import CrossValidation
 
 
@@ -101,3 +104,46 @@ def test_other_data_clears_the_result_and_the_choices(state):
 def test_it_takes_only_a_study():
     with pytest.raises(ff.InputError, match="takes a Study, not str"):
         State("heart")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"cutoff": 0.4}, {"seconds": 600}, {"splits": [(range(200), range(200, 303))]}],
+    ids=["cutoff", "seconds", "splits"],
+)
+def test_an_adopted_result_keeps_the_settings_that_no_field_can_show(small, setting):
+    explorer = ff.Explorer(ff.search(small, "exhaustive", progress=False, workers=1, **setting))
+    page = SelectPage(explorer)
+    page.settings.fold.open = True
+    explorer.change(costs={"age": 30})
+    assert not explorer.search.running and "cannot show" in page.settings.note.object
+    pd.testing.assert_frame_equal(explorer.result.top(), fresh(explorer.study, **setting))
+    explorer.seed = 2
+    pd.testing.assert_frame_equal(explorer.wait().top(), fresh(explorer.study, seed=2, **setting))
+    assert (explorer.result.recipe.seconds == 600) == ("seconds" in setting)
+    explorer.change(table=small.table.head(150))
+    pd.testing.assert_frame_equal(explorer.wait().top(), fresh(explorer.study, seed=2))
+    assert not page.settings.note.object
+
+
+def test_an_edit_of_its_field_ends_a_carried_setting(small):
+    explorer = ff.Explorer(ff.search(small, cutoff=0.4, progress=False, workers=1))
+    explorer.cutoff = "break-even"
+    assert set(explorer.wait().top()["cutoff"]) == {0.25}
+
+
+def test_a_refilled_picture_holds_what_a_new_one_would(state, monkeypatch):
+    def drawn(root):
+        sources = [line.data_source.data for line in root.select_one({"type": Plot}).renderers]
+        return [{name: list(column) for name, column in data.items()} for data in sources]
+
+    page = SelectPage(state)
+    panes = [page.by_size._pane, page.details.curve._pane]
+    roots = [pane.get_root() for pane in panes]
+    before = list(map(drawn, roots))
+    with monkeypatch.context() as patch:
+        patch.delattr(selection, "picture")
+        state.change(costs={"chest_pain": 900})
+        state.selected = ("age",)
+    assert all(drawn(root) != old for root, old in zip(roots, before, strict=True))
+    assert list(map(drawn, roots)) == [drawn(pane.get_root()) for pane in panes]

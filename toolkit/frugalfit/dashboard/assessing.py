@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import panel as pn
@@ -19,10 +18,7 @@ Start = Callable[[Background], None]
 _PAUSE_SECONDS, _TICK_MILLISECONDS = 0.35, 200
 
 
-def start_assessing(result: Result, method: str, background: Background) -> None:
-    """`method` is the one asked for. Enumerating for "auto" only serves to make repricing exact."""
-    if method == "auto":
-        result = replace(result, recipe=replace(result.recipe, method="auto"))
+def start_assessing(result: Result, background: Background) -> None:
     background.start(assess_job(result, **RESOURCES), result_key(result, "assessment"))
 
 

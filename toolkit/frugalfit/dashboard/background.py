@@ -19,10 +19,8 @@ from frugalfit.runs.sharing import SharedJobs
 from frugalfit.runs.turns import QUEUE, Party
 
 POLL_MILLISECONDS = 300
-WORKERS = QUEUE.cores
-"""For a page's jobs. One core stays free to answer the browser."""
-RESOURCES: dict[str, Any] = {"workers": WORKERS, "executor": None}
-"""The arguments for a job that can use a cluster. A server that has one puts it here."""
+RESOURCES: dict[str, Any] = {"workers": QUEUE.cores, "executor": None}
+"""For a page's jobs. One core stays free to answer the browser. A server adds its cluster."""
 SHARED = SharedJobs(256 * 2**20)
 
 _DRAWING_SHARE = 0.15

@@ -11,12 +11,10 @@ from panel.util import edit_readonly
 
 from frugalfit.dashboard.address_bar import address_bar
 from frugalfit.dashboard.arrival import Beacon
-
-# A notebook learns of custom widgets only when it displays a cell, before a visit to the Data page.
-from frugalfit.dashboard.data.transfers import Download  # noqa: F401
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.links import our_entries, read_link
 from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack
+from frugalfit.dashboard.patience import TablePatience
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
@@ -88,7 +86,11 @@ class Explorer(State, pn.viewable.Viewer):
             title="frugalfit",
             header=[tabs],
             sidebar=[self.sidebar],
-            main=[main, address_bar(self, self._served) if in_session else Beacon()],
+            main=[
+                main,
+                TablePatience(),
+                address_bar(self, self._served) if in_session else Beacon(),
+            ],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,

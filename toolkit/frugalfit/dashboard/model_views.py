@@ -11,10 +11,15 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.tables import Column, Table, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import amount, figures, outcome_words, percent, priced, with_unit
+from frugalfit.plots.selection import utility_by_cutoff_layers
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.selection.model import Model
 
 _BASES = {"crossval": "over its splits", "reference": "on reference risks"}
+_TERMS = (
+    "Sensitivity is the share of events that it acts on, and specificity the share of other cases "
+    "that it leaves alone. Pseudo-R² is its fit, from 0 to 1."
+)
 
 
 def broken_limits(model: Model) -> str:
@@ -71,6 +76,7 @@ class ModelDetails(View):
             + tag("p", f"Per case, as the search scored it {_BASES[study.criterion]}.", "caption")
             + f'<div class="names">{names or "No variables"}</div>'
             + figures(facts + rates, "small")
+            + f'<div style="margin-top:6px">{tag("p", _TERMS, "caption")}</div>'
             + broken_limits(model)
         )
         decisions = model.table.set_axis(["act", "do_not_act"], axis=1).reset_index(drop=True)
@@ -83,7 +89,11 @@ class ModelDetails(View):
                 Column("do_not_act", study.no_action, "{:.1%}".format, 90),
             ],
         )
-        self.curve.show(plots.utility_by_cutoff(model).opts(height=240), study.currency)
+        self.curve.refill(
+            utility_by_cutoff_layers(model),
+            lambda: plots.utility_by_cutoff(model).opts(height=240),
+            study.currency,
+        )
 
 
 class OwnPick(View):

@@ -1,6 +1,6 @@
 """A picture with a title and a caption, redrawn in place."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 from weakref import WeakMethod
 
@@ -11,6 +11,20 @@ import param
 from bokeh.models import DataRange1d
 
 from frugalfit.dashboard.look import VEILABLE, html, stack, tag
+from frugalfit.plots.style import Columns
+
+
+class _Pane(pn.pane.HoloViews):
+    """Rendered plots get their data directly, so `object` catches up only for a new rendering."""
+
+    priority = 0
+    latest: Callable[[], hv.Overlay] | None = None
+
+    def _get_model(self, *arguments: Any, **options: Any) -> Any:
+        if self.latest:
+            with param.discard_events(self):
+                self.object, self.latest = self.latest(), None
+        return super()._get_model(*arguments, **options)
 
 
 class Picture(pn.viewable.Viewer):
@@ -22,7 +36,7 @@ class Picture(pn.viewable.Viewer):
         super().__init__()
         self._kind: Hashable = None
         self._on_tap = on_tap
-        self._pane = pn.pane.HoloViews(
+        self._pane = _Pane(
             sizing_mode="stretch_width",
             linked_axes=False,
             margin=0,
@@ -34,14 +48,30 @@ class Picture(pn.viewable.Viewer):
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
         """Drawings of one `kind` differ only in their layers' data, on axes of numbers that fit
         that data. Then only the data is sent, which costs a tenth as much and does not flicker."""
-        hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._listen)]
-        drawing.opts(hooks=hooks if kind is None else [*hooks, _fit_axes_to_data])
+        self.refill(lambda plot: _columns(plot, drawing), lambda: drawing, kind)
+
+    def refill(
+        self,
+        layers: Sequence[Columns] | Callable[[Any], Sequence[Columns]],
+        draw: Callable[[], hv.Overlay],
+        kind: Hashable,
+    ) -> None:
+        """As `show`, given the data of each layer, so that `draw` is seldom needed."""
+        pane = self._pane
         same_kind, self._kind = kind is not None and kind == self._kind, kind
-        if same_kind and all(_refill(plot, drawing) for plot, _ in self._pane._plots.values()):
-            with param.discard_events(self._pane):
-                self._pane.object = drawing  # for whenever the page is next rendered
-        else:
-            self._pane.object = drawing
+        with pn.io.unlocked():  # or a picture's new data can overtake the picture
+            if same_kind and all(
+                _fill(plot, layers(plot) if callable(layers) else layers)
+                for plot, _ in pane._plots.values()
+            ):
+                pane.latest = lambda: self._hooked(draw())
+            else:
+                pane.latest = None
+                pane.object = self._hooked(draw())
+
+    def _hooked(self, drawing: hv.Overlay) -> hv.Overlay:
+        hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._listen)]
+        return drawing.opts(hooks=hooks if self._kind is None else [*hooks, _fit_axes_to_data])
 
     def _listen(self, plot: Any, _: Any) -> None:
         if on_tap := self._on_tap:
@@ -64,15 +94,20 @@ def _fit_axes_to_data(plot: Any, _: Any) -> None:
     plot.state.y_range = DataRange1d(range_padding=0.14, syncable=False)
 
 
-def _refill(plot: Any, drawing: hv.Overlay) -> bool:
-    """Put a drawing's data into a rendered plot, if it has the same layers and columns."""
+def _columns(plot: Any, drawing: hv.Overlay) -> list[Columns]:
+    """A drawing's data as a rendered plot would hold it, or nothing if their layers differ."""
     layers, subplots = drawing.values(), list(plot.subplots.values())
     if [type(x) for x in layers] != [type(x.current_frame) for x in subplots]:
+        return []
+    return [x.get_data(layer, {}, {})[0] for layer, x in zip(layers, subplots, strict=True)]
+
+
+def _fill(plot: Any, layers: Sequence[Columns]) -> bool:
+    """Put data into a rendered plot, if it has the same layers and columns."""
+    sources = [subplot.handles["source"] for subplot in plot.subplots.values()]
+    if [x.keys() for x in layers] != [x.data.keys() for x in sources]:
         return False
-    for layer, subplot in zip(layers, subplots, strict=True):
-        data, source = subplot.get_data(layer, {}, {})[0], subplot.handles["source"]
-        if data.keys() != source.data.keys():
-            return False
+    for data, source in zip(layers, sources, strict=True):
         if not all(np.array_equal(data[name], source.data[name]) for name in data):
             source.data = data
     plot.push()

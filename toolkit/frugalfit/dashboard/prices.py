@@ -82,6 +82,7 @@ class Prices(View):
             widths={"price": 70, "status": 68},
             text_align={"price": "right"},
             header_align={"price": "right"},
+            css_classes=["wrapping"],
             formatters={"name": {"type": "html"}},
             editors={
                 "name": None,

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.look import html, tag
@@ -13,6 +12,31 @@ COMPILING = (
     "Compiling the engine for this computer. It takes up to half a minute, and later launches "
     "skip it."
 )
+_BUTTON_CSS = """
+:host .bk-btn.bk-btn-default {
+  background: none; border: 1px solid currentColor; border-radius: 8px; box-shadow: none;
+  color: var(--panel-primary-color, #14639e) !important; font: inherit; font-size: 12px;
+  font-weight: 700; opacity: 1; padding: 0; text-transform: none }
+:host(.filled) .bk-btn.bk-btn-default:enabled {
+  background: var(--panel-primary-color, #14639e); border: none;
+  color: var(--panel-on-primary-color, white) !important }
+:host .bk-btn.bk-btn-default:disabled { border-color: #8884; color: #8889 !important }
+"""
+
+
+def _button(label: str, act: Callable[[], None], *classes: str) -> pn.widgets.Button:
+    """A Material button misses a change that comes while it is being drawn, so that a quick job
+    would leave Run disabled for good."""
+    return pn.widgets.Button(
+        label=label,
+        on_click=lambda _: act(),
+        css_classes=list(classes),
+        stylesheets=[_BUTTON_CSS],
+        width=68,
+        height=32,
+        margin=0,
+        align="center",
+    )
 
 
 class RunBar(pn.viewable.Viewer):
@@ -23,11 +47,7 @@ class RunBar(pn.viewable.Viewer):
     ) -> None:
         super().__init__()
         self._job, self._describe = job, describe
-        look = {"size": "small", "width": 68, "margin": 0, "align": "center"}
-        self._run = pmui.Button(label="Run", on_click=lambda _: start(), **look)
-        self._stop = pmui.Button(
-            label="Stop", variant="outlined", on_click=lambda _: job.stop(), **look
-        )
+        self._run, self._stop = _button("Run", start, "filled"), _button("Stop", job.stop)
         self._status = html(align="center", margin=(0, 20, 0, 6))
         news = ["running", "fraction", "compiling", "place", "error"]
         job.param.watch(self.refresh, news, precedence=1)
@@ -46,4 +66,5 @@ class RunBar(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Row:
         parts = (self._run, self._stop, self._status)
-        return pn.Row(*parts, sizing_mode="stretch_width", styles={"gap": "8px"}, min_height=30)
+        room = {"sizing_mode": "stretch_width", "min_width": 330, "min_height": 30}
+        return pn.Row(*parts, styles={"gap": "8px"}, **room)

@@ -4,13 +4,16 @@ from functools import partial
 from typing import Any
 
 import panel as pn
+import panel_material_ui as pmui
 
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
 from frugalfit.dashboard.look import html, side_by_side, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
+from frugalfit.dashboard.words import percent
 from frugalfit.selection.recipe import OPTIMIZERS
+from frugalfit.studies.wording import listed
 
 METHOD_NAMES = {"Automatic": "auto", "Every subset": "exhaustive"} | {
     kind.title: name for name, kind in OPTIMIZERS.items()
@@ -25,6 +28,18 @@ _EXPLANATIONS = {
     "the sample sways it more than it does a reference model.",
 }
 _SETTINGS = ("evaluations", "splits", "seed", "cutoff")
+
+
+def _carried_note(carried: dict[str, Any]) -> str:
+    phrases = {
+        "cutoff": lambda risk: f"a fixed cutoff of {percent(risk)}",
+        "splits": lambda _: "splits of its own",
+        "seconds": lambda seconds: f"a budget of {seconds:g} seconds",
+    }
+    kept = listed([phrases[name](value) for name, value in carried.items()])
+    return tag(
+        "p", f"The work that you opened has {kept}, which these fields cannot show.", "warning"
+    )
 
 
 def field_grid(*fields: Field) -> pn.Row:
@@ -65,14 +80,27 @@ class SearchSettings(View):
             lambda: state.study.criterion,
             lambda criterion: state.change(criterion=criterion),
         )
-        self.follow(self._draw, "study", "method", "optimizer", *_SETTINGS)
+        self.note = html()
+        drop = pmui.Button(
+            label="Use the fields instead",
+            variant="outlined",
+            size="small",
+            margin=0,
+            on_click=lambda _: setattr(state, "carried", {}),
+        )
+        self._carried = stack(self.note, drop, gap=6)
+        self.follow(self._draw, "study", "method", "optimizer", "carried", *_SETTINGS)
         scoring = side_by_side((stack(criterion), 200), (stack(self._explanation), 640))
-        return [scoring, grid, self._particular]
+        return [scoring, self._carried, grid, self._particular]
 
     def _draw(self) -> None:
         optimizer, criterion = self.state.optimizer, self.state.study.criterion
         self._explanation.object = tag("p", _EXPLANATIONS[criterion], "caption")
-        self.fields["splits"].widget.disabled = criterion == "reference"
+        carried = self.state.carried
+        self.fields["splits"].widget.disabled = criterion == "reference" or "splits" in carried
+        self.fields["cutoff"].widget.disabled = "cutoff" in carried
+        self.note.object = _carried_note(carried) if carried else ""
+        self._carried.visible = bool(carried)
         if type(optimizer) is not self._kind:
             self._kind = type(optimizer)
             names = optimizer.settings() if optimizer else ()

@@ -1,6 +1,6 @@
 """The jobs behind the Select page."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -25,9 +25,17 @@ Names = tuple[str, ...]
 _ENUMERATION_SECONDS = 5.0
 
 
+def problem_of(study: Study) -> Hashable:
+    """Equal for two studies on which, under one criterion, every search would do the same."""
+    costs = study.costs
+    prices = (costs.prices.tobytes(), costs.fees.tobytes(), costs.fee_of.tobytes())
+    return study.fingerprint, prices, study.payoffs, study.required, study.excluded, study.max_cost
+
+
 def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
     """`search_job`, where "auto" enumerates if that is quick: every later reprice is then exact.
 
+    The result keeps the recipe as it was asked, since another table may be too wide for that.
     On an example, equal searches run once for all sessions, and any others share their tallies.
     """
     key = work_key(study, recipe, "search") if resume is None else None
@@ -35,7 +43,7 @@ def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job
         latest = None
         for snapshot in job:
             if snapshot is not latest:
-                latest, own = snapshot, replace(snapshot.value, study=study)
+                latest, own = snapshot, replace(snapshot.value, study=study, recipe=recipe)
             yield Snapshot(own, snapshot.fraction)
 
 
@@ -51,7 +59,7 @@ def _opening(study: Study, recipe: Recipe) -> Job[Result]:
 def _search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
     if resume is None:
         study.need_payoffs()
-        name = example_name(study)
+        name = example_name(study) if isinstance(recipe.splits, int) else None
         fits = (study.fingerprint, study.criterion, study.candidates, recipe.splits, recipe.seed)
         *_, opened = SHARED.follow(name and (name, *fits), _opening(study, recipe))
         resume = replace(opened.value, recipe=recipe, bookmark=None)

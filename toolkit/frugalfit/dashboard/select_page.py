@@ -15,6 +15,7 @@ from frugalfit.dashboard.search_settings import SearchSettings
 from frugalfit.dashboard.tables import Column, Table, one_line, share_bar, wrapped
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.words import amount, described, with_unit
+from frugalfit.plots.selection import utility_by_size_layers
 from frugalfit.selection.league import LEAGUE_SIZE
 from frugalfit.selection.result import Result
 from frugalfit.studies.wording import counted
@@ -23,8 +24,8 @@ _LONG_LIST = 80
 _SCORING = {
     "crossval": "Scores are averages over the splits. ± is the luck of the splits, not the error "
     "on new cases. A hollow dot above was scored on only some splits.",
-    "reference": "Scores are what each model would earn if the reference model’s risks were true. "
-    "There are no splits, so they have no ±.",
+    "reference": "Scores are what each model would earn at the risks given by one cautious model "
+    "of all the variables, the reference model. There are no splits, so they have no ±.",
 }
 
 
@@ -88,8 +89,11 @@ class SelectPage(Page):
 
     def _draw_sizes(self, result: Result) -> None:
         marked = None if self.state.selected is None else self.state.models.selected
-        drawing = plots.utility_by_size(result, marked).opts(height=325)
-        self.by_size.show(drawing, result.study.currency)
+        self.by_size.refill(
+            utility_by_size_layers(result, marked),
+            lambda: plots.utility_by_size(result, marked).opts(height=325),
+            result.study.currency,
+        )
 
     def _draw_frequencies(self, result: Result) -> None:
         study = result.study

@@ -3,11 +3,12 @@
 import param
 from panel.custom import JSComponent
 
+from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.fields import choice_field
 from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.dashboard.payoffs import PayoffsEditor
 from frugalfit.dashboard.prices import Prices
-from frugalfit.dashboard.state import State, shared_example
+from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
@@ -34,10 +35,9 @@ class StudyPicker(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._edited: dict[str, Study] = {}
-        self._examples = {shared_example(name).title: name for name in EXAMPLES}
         self._keys = {shared_example(name).sample.source: name for name in EXAMPLES}
         self._first = self._current()
-        options = self._examples | {"": self._first}
+        options = {"": self._first}
         self.field = choice_field(state, "Study", options, self._current, self._open)
         self._about, self.guard = html(), LeaveGuard(margin=0, height=0)
         self.layout = stack(self.field, stack(self._about, self.guard, gap=0), gap=6)
@@ -56,13 +56,19 @@ class StudyPicker(View):
         self.state.study = self._edited.get(name) or shared_example(name)
 
     def _draw(self) -> None:
-        study, options = self.state.study, dict(self._examples)
+        study, options = self.state.study, dict[str, str]()
         self._edited[self._current()] = study
+        for key in EXAMPLES:
+            title = self._edited.get(key, shared_example(key)).title
+            options[title if title and title not in options else f"{title} ({key})".strip()] = key
         own = {key: x for key, x in self._edited.items() if key not in EXAMPLES}
         for number, (key, x) in enumerate(own.items(), 1):
             name = x.title or x.sample.source.file_name or x.outcome
             options[f"Your study{f' {number}' * (len(own) > 1)}: {name}"] = key
-        self.field.widget.param.update(options=options, value=self._current())
+        if options != (widget := self.field.widget).options:
+            widget.param.update(options=options, value=self._current())
+            widget.param.trigger("value")  # the browser knows it by its label, which may be new
+        self.field.refresh()
         self.guard.armed = bool(own.keys() - {self._first})
         size = f"{study.y.size:,} rows, {int(study.y.sum()):,} with the event."
         self._about.object = tag("p", study.about or size, "caption")

@@ -13,7 +13,7 @@ from frugalfit.dashboard.assessing import Deferred, start_assessing
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.closeups import Closeups
 from frugalfit.dashboard.examples import shared_example
-from frugalfit.dashboard.searching import dashboard_search
+from frugalfit.dashboard.searching import dashboard_search, problem_of
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import from_positions, names_in
 from frugalfit.selection.model import Model
@@ -30,6 +30,20 @@ class Models(NamedTuple):
     best: Model | None = None
     selected: Model | None = None
     pick: Model | None = None
+
+
+class _Question(NamedTuple):
+    """What was last searched. Tallies outlast a change of anything but the `plan` or the fits."""
+
+    plan: tuple[Any, ...]
+    study: Study
+    cutoff: str | float | None
+
+    def differs_only_in_labels(self, other: "_Question") -> bool:
+        ours, theirs = (
+            (x.plan, x.cutoff, x.study.criterion, problem_of(x.study)) for x in (self, other)
+        )
+        return self.study.sample is other.study.sample and ours == theirs
 
 
 class State(param.Parameterized):
@@ -49,9 +63,13 @@ class State(param.Parameterized):
     )
     seed = param.Integer(0, bounds=(0, 2**32), doc="The same seed gives the same result.")
     cutoff = param.Selector(
-        default="auto",
-        objects={"Automatic": "auto", "Tuned": "tuned", "Break-even": "break-even"},
-        doc="The risk above which a model acts. Automatic is tuned under cross-validation.",
+        objects={"Tuned": "tuned", "Break-even": "break-even"},
+        doc="The risk above which to act: each model’s best, or the one that the payoffs imply.",
+    )
+    carried = param.Dict(
+        {},
+        doc="An adopted result's settings that no parameter can hold: a cutoff that is a risk, "
+        "splits that are no count, or seconds. They last until the rows change.",
     )
     selected = param.Parameter(doc="The variables of the model to look at; None follows the best.")
     pick = param.List(item_type=str, doc="The user's own choice of variables.")
@@ -73,16 +91,16 @@ class State(param.Parameterized):
             )
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
         self.search, self.closeups, self.assessing = Background(), Closeups(), Deferred()
-        self._searched: tuple[Any, ...] = ()
+        self._searched: _Question | None = None
         self._followed: Optimizer | None = None
         self._settle_method({"optimizer" if self.optimizer else "method"})
         self._update()
         # These run before the watchers of any page, which so never see a stale result.
-        settings = ["method", "optimizer", "evaluations", "splits", "seed", "cutoff"]
+        settings = ["method", "optimizer", "evaluations", "splits", "seed", "cutoff", "carried"]
         self.param.watch(self._react, ["study", *settings], precedence=0)
         self.param.watch(lambda *_: self._publish(self.result), ["selected", "pick"], precedence=0)
         self.search.param.watch(self._receive, "value")
-        self.assessing.job.param.watch(lambda x: setattr(self, "assessment", x.new), "value")
+        self.assessing.job.param.watch(self._receive_assessment, "value")
         self.closeups.param.watch(lambda _: self._publish(self.result), "arrived")
 
     @property
@@ -100,8 +118,9 @@ class State(param.Parameterized):
     @property
     def recipe(self) -> Recipe:
         method, cutoff = self.optimizer or self.method, self.cutoff
-        budget = (self.evaluations, None)
-        return Recipe(method, *budget, self.splits, self.seed, None if cutoff == "auto" else cutoff)
+        named = None if cutoff == self.param.cutoff.default else cutoff
+        recipe = Recipe(method, self.evaluations, None, self.splits, self.seed, named)
+        return replace(recipe, **self.carried)
 
     @property
     def settled(self) -> bool:
@@ -125,16 +144,20 @@ class State(param.Parameterized):
     def adopt(self, result: Result) -> None:
         """Show a result from elsewhere, such as saved work, with its study and settings."""
         recipe, named = result.recipe, isinstance(result.recipe.method, str)
-        settings = {
+        settings: dict[str, Any] = {
             "method": recipe.method if named else self.method,
             "optimizer": None if named else as_method(recipe.method),
             "evaluations": recipe.evaluations,
             "seed": recipe.seed,
-            "cutoff": recipe.cutoff if isinstance(recipe.cutoff, str) else "auto",
         }
-        if isinstance(recipe.splits, int) and recipe.splits <= self.param.splits.bounds[1]:
-            settings["splits"] = recipe.splits
-        self.param.update(study=result.study, selected=None, pick=[], **settings)
+        carried: dict[str, Any] = {"seconds": recipe.seconds} if recipe.seconds else {}
+        countable = isinstance(recipe.splits, int) and recipe.splits <= self.param.splits.bounds[1]
+        (settings if countable else carried)["splits"] = recipe.splits
+        cutoff = self.param.cutoff.default if recipe.cutoff is None else recipe.cutoff
+        (settings if isinstance(cutoff, str) else carried)["cutoff"] = cutoff
+        self._searched = None
+        self.param.update(study=result.study, selected=None, pick=[], carried=carried, **settings)
+        self._searched = self._question()
         self.search.discard()
         self._publish(result)
 
@@ -152,7 +175,7 @@ class State(param.Parameterized):
     def assess(self) -> None:
         """Assess the result after a short pause. A finished search does this by itself."""
         if self.result is not None:
-            self.assessing.ask(partial(start_assessing, self.result, self.method))
+            self.assessing.ask(partial(start_assessing, self.result))
 
     def wait_for_assessment(self) -> Assessment | None:
         """Block until the search and its assessment have ended, and return the latter."""
@@ -162,7 +185,9 @@ class State(param.Parameterized):
 
     def _react(self, *events: Any) -> None:
         with param.parameterized.batch_call_watchers(self):
-            self._settle_method({event.name for event in events})
+            changed = {event.name for event in events}
+            self._settle_method(changed)
+            self._settle_carried(changed)
             self._update()
 
     def _settle_method(self, changed: set[str]) -> None:
@@ -177,17 +202,34 @@ class State(param.Parameterized):
             self._followed, settings = optimizer, list(optimizer.settings())
             optimizer.param.watch(lambda *_: self.param.trigger("optimizer"), settings)
 
+    def _settle_carried(self, changed: set[str]) -> None:
+        """A carried setting gives way to an edit of its parameter, and to other rows."""
+        if self.carried and self._searched and "carried" not in changed:
+            before, now = self._searched.study, self.study
+            same_rows = before.sample.source is now.sample.source and before.y.size == now.y.size
+            edited = {"seconds" if name == "evaluations" else name for name in changed}
+            self.carried = {k: x for k, x in self.carried.items() if same_rows and k not in edited}
+
+    def _question(self) -> _Question:
+        recipe = self.recipe
+        splits = recipe.splits if isinstance(recipe.splits, int) else id(self.carried["splits"])
+        plan = (repr(recipe.method), recipe.evaluations, recipe.seconds, splits, recipe.seed)
+        return _Question(plan, self.study, recipe.cutoff)
+
     def _update(self) -> None:
         """Reprice where the tallies still hold, and search wherever that leaves a doubt."""
         study, result = self.study, self.result and (self.search.newest or self.result)
-        plan = (repr(self.optimizer or self.method), self.evaluations, self.splits, self.seed)
-        searched, self._searched = self._searched, (plan, study, self.cutoff)
-        if searched == self._searched:
+        searched, asked = self._searched, self._question()
+        self._searched = asked
+        if searched == asked:
             return
-        if searched and searched[1].variables != study.variables:
+        if searched and searched.study.variables != study.variables:
             self.param.update(selected=None, pick=[])
-        if result and searched[0] == plan and study.payoffs and result.applies_to(study):
-            result = replace(result, recipe=replace(result.recipe, cutoff=self.recipe.cutoff))
+        same_plan = searched and searched.plan == asked.plan
+        if searched and searched.differs_only_in_labels(asked):
+            self._show(self._labelled(self.result), self._labelled(self.assessment))
+        elif result and same_plan and study.payoffs and result.applies_to(study):
+            result = replace(result, recipe=replace(result.recipe, cutoff=asked.cutoff))
             repriced = result.for_study(study)
             if self._is_settled(repriced):
                 self.search.discard()
@@ -207,14 +249,25 @@ class State(param.Parameterized):
 
     def _receive(self, event: Any) -> None:
         if event.new is not None:
-            self._publish(event.new)
+            self._publish(self._labelled(event.new))
+
+    def _receive_assessment(self, event: Any) -> None:
+        self.assessment = self._labelled(event.new)
+
+    def _labelled(self, found: Any) -> Any:
+        """A result or an assessment in the study's own words, which may be newer than its job."""
+        is_current = found is None or found.study is self.study
+        return found if is_current else replace(found, study=self.study)
+
+    def _show(self, result: Result | None, assessment: Assessment | None) -> None:
+        models = self._models(result) if result else Models()
+        self.param.update(result=result, models=models, assessment=assessment)
 
     def _publish(self, result: Result | None) -> None:
         result = result if result and result.ranking else None
-        models, changed = self._models(result) if result else Models(), result is not self.result
+        changed = result is not self.result
         with param.parameterized.batch_call_watchers(self):
-            assessment = None if changed else self.assessment
-            self.param.update(result=result, models=models, assessment=assessment)
+            self._show(result, None if changed else self.assessment)
             if changed and self.settled:
                 self.assess()
             elif changed:

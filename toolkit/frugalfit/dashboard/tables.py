@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
-from io import BytesIO
 from typing import Any, NamedTuple
 
 import pandas as pd
 import panel as pn
-import panel_material_ui as pmui
 import param
 
-from frugalfit.dashboard.look import TABLE_CSS, VEILABLE, html, icon, stack, tag
+from frugalfit.dashboard.downloads import Download
+from frugalfit.dashboard.look import TABLE_CSS, VEILABLE, html, stack, tag
 from frugalfit.files.tables import to_csv
-
-_DOWNLOAD = icon("M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z")
 
 
 class Markup(str):
@@ -44,8 +41,9 @@ def share_bar(share: float) -> Markup:
     return Markup(f'<div class="share"><span>{share:.0%}</span>{bar}</div>')
 
 
-def grid(**params: Any) -> pn.widgets.Tabulator:
-    """A Tabulator in the dashboard's look."""
+def grid(page_size: int | None = None, **params: Any) -> pn.widgets.Tabulator:
+    """A Tabulator in the dashboard's look. Paging cannot be turned on once it is drawn, so a
+    `page_size` always pages, and table.css hides the buttons while there is one page."""
     usual = {
         "show_index": False,
         "sortable": False,
@@ -54,7 +52,8 @@ def grid(**params: Any) -> pn.widgets.Tabulator:
         "theme": "simple",
         "sizing_mode": "stretch_width",
         "margin": 0,
-        "pagination": None,
+        "pagination": "local" if page_size else None,
+        "page_size": page_size,
         "configuration": {"columnDefaults": {"resizable": False}, "renderVertical": "basic"},
     }
     return pn.widgets.Tabulator(stylesheets=[TABLE_CSS], **usual | params)
@@ -64,15 +63,12 @@ def downloadable(
     title: pn.pane.HTML, body: Any, filename: str, frame: Callable[[], pd.DataFrame]
 ) -> pn.Column:
     """`body` under a heading, whose button downloads whatever `frame` gives at that moment."""
-    download = pmui.FileDownload(
-        callback=lambda: BytesIO(to_csv(frame())),
-        filename=f"{filename}.csv",
-        label="CSV",
-        icon=_DOWNLOAD,
+    download = Download(
+        "CSV",
+        f"{filename}.csv",
+        lambda: to_csv(frame()),
         variant="text",
-        size="small",
         margin=(-4, -6, -4, 6),
-        sx={"whiteSpace": "nowrap"},
         styles=VEILABLE,
     )
     heading = pn.Row(title, download, sizing_mode="stretch_width")
@@ -95,10 +91,10 @@ class Table(pn.viewable.Viewer):
         page_size: int | None = None,
     ) -> None:
         super().__init__()
-        self.frame, self._page_size = pd.DataFrame(), page_size
+        self.frame = pd.DataFrame()
         self._cells: dict[str, list[str]] = {}
         self._grid = grid(
-            disabled=True, css_classes=["clickable"] if on_click else [], styles=VEILABLE
+            page_size, disabled=True, css_classes=["clickable"] if on_click else [], styles=VEILABLE
         )
         if on_click:
             self._grid.on_click(lambda event: on_click(event.row))
@@ -113,7 +109,6 @@ class Table(pn.viewable.Viewer):
             cells["c0"][chosen] += '<i class="chosen"></i>'
         shown = dict(zip(cells, columns, strict=True))
         aligned = {field: column.align for field, column in shown.items()}
-        paged = self._page_size is not None and len(frame) > self._page_size
         layout = {
             "titles": {field: escape(column.title) for field, column in shown.items()},
             "widths": {field: column.width for field, column in shown.items() if column.width},
@@ -127,9 +122,6 @@ class Table(pn.viewable.Viewer):
             with param.discard_events(self._grid):
                 self._grid.param.update(**layout | {"titles": {}})
             changes["titles"] = layout["titles"]
-        if paged != bool(self._grid.pagination):
-            changes["pagination"] = "local" if paged else None
-            changes["page_size"] = self._page_size if paged else None
         if cells != self._cells:
             self._cells, changes["value"] = cells, pd.DataFrame(cells, dtype=object)
         if changes:

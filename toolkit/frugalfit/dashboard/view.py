@@ -10,6 +10,7 @@ from holoviews.core.data import disable_pipeline
 
 from frugalfit.dashboard.arrival import Beacon
 from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
+from frugalfit.dashboard.patience import TablePatience
 from frugalfit.dashboard.state import State
 from frugalfit.studies.study import Study
 
@@ -75,4 +76,6 @@ class Page(View):
 
     def __panel__(self) -> pmui.Column:
         load_extensions()
-        return pmui.Column(self.layout, Beacon(), theme_config=THEME, sizing_mode="stretch_width")
+        return pmui.Column(
+            self.layout, TablePatience(), Beacon(), theme_config=THEME, sizing_mode="stretch_width"
+        )

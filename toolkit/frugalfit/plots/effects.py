@@ -17,6 +17,8 @@ from frugalfit.studies.wording import known_names
 
 USUAL_PANELS = 5
 _INSET, _MOST_LEVELS, _LETTERS_ACROSS = 0.1, 6, 130
+_TITLE_LETTERS = 76
+"""In one line of all the panels' titles, on a narrow screen."""
 _WIDEST = 4.0
 """How far a separated fit, or a wide band, may stretch the axis beyond the fitted log odds."""
 
@@ -106,8 +108,8 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
     settings = np.where(is_level, shown["level"], shown["value"].map("{:.4g}".format))
     facts = (x, y["log_odds"], shown["variable"].to_numpy(object), settings, shown["risk"])
     tips = [("Variable", "@variable"), ("At", "@setting"), ("Risk", "@risk{0.0%}")]
-    panels, top = np.arange(len(variables)), high + 0.16 * (high - low)
-    titles = [shortened(name, letters) for name in variables]
+    panels, top = np.arange(len(variables)), high + 0.24 * (high - low)
+    titles = [_title(name, _TITLE_LETTERS // len(variables)) for name in variables]
     layers = [
         hv.Rectangles((panels + 0.02, 0 * panels + low, panels + 0.98, 0 * panels + top)).opts(
             fill_color=GREY, fill_alpha=0.08, line_color=None
@@ -123,7 +125,7 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
             alpha=0, size=7, hover_tooltips=tips
         ),
         hv.Labels((panels + 0.5, 0 * panels + (high + top) / 2, titles), vdims="name").opts(
-            text_color=GREY, text_font_size="13px", text_font_style="bold"
+            text_color=GREY, text_font_size="12px", text_font_style="bold"
         ),
     ]
     return picture(
@@ -135,6 +137,16 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         gridstyle={"xgrid_line_color": None},
         **legend(),
     )
+
+
+def _title(name: str, room: int) -> str:
+    """On two lines if need be, broken between words where that fits."""
+    name = shortened(name, 2 * room)
+    if len(name) <= room:
+        return name
+    cuts = range(room, max(len(name) - room, 1) - 1, -1)
+    cut = next((cut for cut in cuts if name[cut - 1] in " _…"), len(name) // 2)
+    return f"{name[:cut]}\n{name[cut:]}"
 
 
 def _across(

@@ -11,6 +11,7 @@ from frugalfit.plots.style import (
     ORANGE,
     PERCENT,
     PLAIN_NUMBERS,
+    Columns,
     per_case,
     picture,
     shortened,
@@ -42,10 +43,8 @@ def utility_by_size_table(result: Result) -> pd.DataFrame:
     )
 
 
-def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
-    """Boxplots of utility against the number of variables: Figures 1 and 3 of Fouskakis &
-    Draper (2008). Whiskers span all the models scored, and a dot is the best of its size: hollow
-    if scored on only some splits. The star is the best of all, and `marked` gets a ring."""
+def utility_by_size_layers(result: Result, marked: Model | None = None) -> list[Columns]:
+    """The boxes, their strokes, the full and the hollow dots, the ring and the star."""
     table, study = utility_by_size_table(result), result.study
     size, utility = table["size"].to_numpy(), table["utility"].to_numpy()
     lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T
@@ -60,31 +59,43 @@ def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
         "score": np.array([study.money(amount) for amount in utility], object),
         "models": table["models"].to_numpy(),
     }
-    tips = [("Best", "@names"), ("Its utility", "@score"), ("Models scored", "@models{0,0}")]
     in_full = table["splits"].to_numpy() >= result.splits
+    ring = np.array([[marked.size], [marked.utility]] if marked else [[], []])
+    return [
+        {"left": left, "bottom": q1, "right": right, "top": q3},
+        dict(zip(("x0", "y0", "x1", "y1"), strokes, strict=True)),
+        *({name: x[chosen] for name, x in leaders.items()} for chosen in (in_full, ~in_full)),
+        {"x": ring[0], "y": ring[1]},
+        {"x": size[best], "y": utility[best]},
+    ]
 
-    def dots(chosen: np.ndarray, fill: float) -> hv.Points:
-        data = {name: values[chosen] for name, values in leaders.items()}
+
+def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
+    """Boxplots of utility against the number of variables: Figures 1 and 3 of Fouskakis &
+    Draper (2008). Whiskers span all the models scored, and a dot is the best of its size: hollow
+    if scored on only some splits. The star is the best of all, and `marked` gets a ring."""
+    boxes, strokes, full, hollow, ring, star = utility_by_size_layers(result, marked)
+    tips = [("Best", "@names"), ("Its utility", "@score"), ("Models scored", "@models{0,0}")]
+
+    def dots(data: Columns, fill: float) -> hv.Points:
         return hv.Points(data, ["x", "y"], ["names", "score", "models"]).opts(
             color=BLUE, fill_alpha=fill, line_width=1.5, size=8, hover_tooltips=tips
         )
 
     layers = [
-        hv.Rectangles((left, q1, right, q3)).opts(
+        hv.Rectangles(tuple(boxes.values())).opts(
             fill_color=BLUE, fill_alpha=0.2, line_color=BLUE, padding=(0.02, 0.08)
         ),
-        hv.Segments(tuple(strokes)).opts(color=BLUE, line_width=1.5),
-        dots(in_full, 1),
-        dots(~in_full, 0),
-        hv.Points(([marked.size], [marked.utility]) if marked else ([], [])).opts(
-            color=ORANGE, fill_alpha=0, line_width=2.5, size=17
-        ),
-        hv.Points((size[best], utility[best])).opts(color=ORANGE, marker="star", size=19),
+        hv.Segments(strokes).opts(color=BLUE, line_width=1.5),
+        dots(full, 1),
+        dots(hollow, 0),
+        hv.Points(ring).opts(color=ORANGE, fill_alpha=0, line_width=2.5, size=17),
+        hv.Points(star).opts(color=ORANGE, marker="star", size=19),
     ]
     return picture(
         layers,
         "Number of variables",
-        per_case("Utility", study),
+        per_case("Utility", result.study),
         padding=(0.02, 0.08),
         xticks=AdaptiveTicker(min_interval=1, desired_num_ticks=12, num_minor_ticks=0),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
@@ -125,9 +136,8 @@ def utility_by_cutoff_table(model: Model) -> pd.DataFrame:
     return model.by_cutoff[["cutoff", "sensitivity", "specificity", "utility"]]
 
 
-def utility_by_cutoff(model: Model) -> hv.Overlay:
-    """Utility against the risk above which one acts, with the model's own cutoff as a dot and the
-    break-even risk as a dashed line. A cutoff in either tail gets a closer view of that tail."""
+def utility_by_cutoff_layers(model: Model) -> list[Columns]:
+    """The break-even line, the curve and the dot."""
     table, study = utility_by_cutoff_table(model), model.study
     even = study.need_payoffs().break_even
     low, high = min(even, model.cutoff), max(even, model.cutoff)
@@ -135,18 +145,27 @@ def utility_by_cutoff(model: Model) -> hv.Overlay:
     end = 10 * high if high < 0.05 else 1.0
     shown = table[table["cutoff"].between(start, end)]
     cutoff, utility = shown["cutoff"].to_numpy(), shown["utility"].to_numpy()
+    return [
+        {"x": np.array([even, even]), "y": np.array([utility.min(), utility.max()])},
+        {"x": cutoff, "y": utility},
+        {"x": np.array([model.cutoff]), "y": np.array([model.utility])},
+    ]
+
+
+def utility_by_cutoff(model: Model) -> hv.Overlay:
+    """Utility against the risk above which one acts, with the model's own cutoff as a dot and the
+    break-even risk as a dashed line. A cutoff in either tail gets a closer view of that tail."""
+    even, curve, dot = utility_by_cutoff_layers(model)
     tips = [("Cutoff", f"@x{{{PERCENT}}}"), ("Utility", "@y{0,0.00[00]}")]
     layers = [
-        hv.Curve(([even, even], [utility.min(), utility.max()])).opts(
-            color=GREY, line_dash="dashed", line_width=1.5
-        ),
-        hv.Curve((cutoff, utility)).opts(color=BLUE, line_width=2.5, hover_tooltips=tips),
-        hv.Points(([model.cutoff], [model.utility])).opts(color=ORANGE, size=11),
+        hv.Curve(even).opts(color=GREY, line_dash="dashed", line_width=1.5),
+        hv.Curve(curve).opts(color=BLUE, line_width=2.5, hover_tooltips=tips),
+        hv.Points(dot).opts(color=ORANGE, size=11),
     ]
     return picture(
         layers,
         "Cutoff: the risk above which to act",
-        per_case("Utility", study),
+        per_case("Utility", model.study),
         padding=(0.03, 0.08),
         xformatter=NumeralTickFormatter(format=PERCENT),
         yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import holoviews as hv
+import numpy as np
 
 from frugalfit.studies.study import Study
 
@@ -14,6 +15,9 @@ hv.extension("bokeh", inline=True, logo=False)
 BLUE, ORANGE, GREEN, PINK = "#2b8acb", "#e69500", "#009e73", "#cc79a7"
 VERMILION, SKY, GREY = "#d55e00", "#56b4e9", "#8a949e"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, VERMILION, SKY, GREY)
+
+Columns = dict[str, np.ndarray]
+"""One layer's data, under the names that Bokeh gives them."""
 
 HEIGHT = 300
 PLAIN_NUMBERS, PERCENT = "0,0.[0000]", "0.[000]%"

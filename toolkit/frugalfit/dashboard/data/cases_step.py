@@ -12,7 +12,8 @@ from frugalfit.dashboard.data.previews import show_rows
 from frugalfit.dashboard.data.rule_step import ready
 from frugalfit.dashboard.data.rules import Rules
 from frugalfit.dashboard.data.step import Step, heading, in_a_row
-from frugalfit.dashboard.data.transfers import Download, Upload
+from frugalfit.dashboard.data.transfers import Upload
+from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
 from frugalfit.dashboard.tables import Table as Sheet
 from frugalfit.dashboard.words import figures
@@ -67,10 +68,10 @@ class CasesStep(Step):
         )
         self.downloads = {
             kind: Download(
-                self.state,
                 f"All cases ({kind})",
                 f"scored.{kind.lower()}",
                 partial(self._file, write),
+                self.state,
             )
             for kind, write in [("CSV", predictions_csv), ("xlsx", predictions_xlsx)]
         }

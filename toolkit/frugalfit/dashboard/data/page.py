@@ -1,7 +1,6 @@
 """The Data page: from a file to a decision rule, one step at a time."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,7 @@ from frugalfit.dashboard.data.rule_step import RuleStep
 from frugalfit.dashboard.data.rules import Rules
 from frugalfit.dashboard.data.step import Step, button, in_a_row
 from frugalfit.dashboard.data.table_step import TableStep
-from frugalfit.dashboard.data.transfers import Download
+from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.look import card, html, stack, tag
 from frugalfit.dashboard.view import Page
 from frugalfit.files.saving import SUFFIX, to_bytes
@@ -56,10 +55,10 @@ class DataPage(Page):
         self._undo = button("Undo", desk.undo, variant="text")
         self._next = button("Next", self._go_on, variant="contained")
         self.save = Download(
-            state,
             "Save work (holds your data)",
             f"work{SUFFIX}",
-            self._saved,
+            lambda: to_bytes(state.result or state.study),
+            state,
         )
         self.param.watch(self._draw, ["step", "shown"])
         desk.param.watch(self._draw, "changed")
@@ -72,13 +71,6 @@ class DataPage(Page):
         self.follow(self._draw_result, "models", "assessment")
         controls = in_a_row(self.guidance, self._undo, self.save, self._next)
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
-
-    def _saved(self) -> bytes:
-        result = self.state.result
-        if result and self.state.method == "auto":
-            # Automatic may have enumerated. Saved as that, it would try to on any later table too.
-            result = replace(result, recipe=replace(result.recipe, method="auto"))
-        return to_bytes(result or self.state.study)
 
     def _open_rule(self, rule: Rule) -> None:
         if self.desk.pending:

@@ -9,7 +9,7 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.data import edits
 from frugalfit.dashboard.data.desk import Desk
-from frugalfit.dashboard.data.step import INPUT, Step, button, heading, paging
+from frugalfit.dashboard.data.step import INPUT, ROWS_PER_PAGE, Step, button, heading
 from frugalfit.dashboard.data.transfers import Upload
 from frugalfit.dashboard.fields import read_number
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag
@@ -38,10 +38,12 @@ class PricesStep(Step):
         super().__init__(desk)
         self.upload = Upload("prices", self._read, self._take)
         self.grid = grid(
+            ROWS_PER_PAGE,
             titles={"name": "Column", "price": "Price", "fee": "Shared fee", "values": "Values"},
             widths={"name": "30%", "price": 84, "fee": "26%"},
             text_align={"price": "right"},
             header_align={"price": "right"},
+            css_classes=["wrapping"],
             formatters={key: {"type": "html"} for key in ("name", "fee", "values")},
             editors=dict.fromkeys(["name", "fee", "values"])
             | {"price": {"type": "input", "selectContents": True}},
@@ -169,7 +171,6 @@ class PricesStep(Step):
                 str(one_line(profiles[x].examples, "muted")) if profiles else "" for x in names
             ],
         }
-        self.grid.param.update(**paging(len(names)))
         refill(self.grid, cells)
 
 

@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 from frugalfit.dashboard.data.desk import Desk
 from frugalfit.dashboard.data.rules import Rules
 from frugalfit.dashboard.data.step import Step, button, heading, in_a_row
-from frugalfit.dashboard.data.transfers import Download
+from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.fold import Fold
 from frugalfit.dashboard.headline import warnings
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.tables import Column, Table, wrapped
+from frugalfit.dashboard.words import signed
 from frugalfit.errors import InputError
 from frugalfit.files.answer import expectation
 from frugalfit.files.code import Code, show_code
@@ -69,7 +70,7 @@ class RuleStep(Step):
             "study.toml": ("Study file", lambda: self._code().study_file),
         }
         self.downloads = {
-            name: Download(state, label, name, lambda make=make: make().encode())  # type: ignore[misc]
+            name: Download(label, name, lambda make=make: make().encode(), state)  # type: ignore[misc]
             for name, (label, make) in makers.items()
         }
         self.code = Fold("Show the code", self._build_code)
@@ -105,7 +106,9 @@ class RuleStep(Step):
         if state.assessing.busy:
             done = state.assessing.job.fraction
             return f"Working out what to expect on new cases ({done:.0%}). Reports lack it so far."
-        return expectation(state.assessment) if state.assessment and state.selected is None else ""
+        if state.assessment and state.selected is None:
+            return signed(state.study, expectation(state.assessment))
+        return ""
 
     def _report(self) -> str:
         state = self.state

@@ -12,6 +12,7 @@ from frugalfit.dashboard.look import html, tag
 from frugalfit.dashboard.view import View
 
 INPUT = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
+ROWS_PER_PAGE = 100
 
 
 class Step(View):
@@ -48,8 +49,3 @@ def button(label: str, act: Callable[[], None], **params: Any) -> pmui.Button:
 def in_a_row(*items: Any, **params: Any) -> pn.Row:
     styles = {"gap": "8px", "flex-wrap": "wrap", "align-items": "center"}
     return pn.Row(*items, sizing_mode="stretch_width", styles=styles, **params)
-
-
-def paging(rows: int, most: int = 100) -> dict[str, Any]:
-    """A grid's settings for so many rows."""
-    return {"pagination": "local" if rows > most else None, "page_size": most}

@@ -11,7 +11,7 @@ from frugalfit.dashboard.data.columns import TYPES, Profiles, outcome_options, r
 from frugalfit.dashboard.data.desk import Desk, warm
 from frugalfit.dashboard.data.edits import carried_over, is_revision, price_list
 from frugalfit.dashboard.data.previews import show_rows
-from frugalfit.dashboard.data.step import Step, heading, paging
+from frugalfit.dashboard.data.step import ROWS_PER_PAGE, Step, heading
 from frugalfit.dashboard.data.transfers import UPLOAD_MEGABYTES, Upload
 from frugalfit.dashboard.fields import Field, choice_field, number_field
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag
@@ -52,6 +52,7 @@ class TableStep(Step):
             "First rows", "As written in the file. Scroll sideways for more columns.", "first_rows"
         )
         self.types = grid(
+            ROWS_PER_PAGE,
             titles={"name": "Column", "type": "Read as", "missing": "Missing", "values": "Values"},
             widths={"name": "28%", "type": 130, "missing": 80},
             text_align={"missing": "right"},
@@ -229,7 +230,7 @@ class TableStep(Step):
             for name, x in profiles.items()
         ]
         self._columns = frame = pd.DataFrame(rows, columns=["column", "type", "missing", "values"])
-        self.types.param.update(disabled=pending, **paging(len(rows)))
+        self.types.disabled = pending
         cells = {
             "name": [str(one_line(x)) for x in frame["column"]],
             "type": frame["type"].tolist(),

@@ -1,23 +1,18 @@
-"""Files on their way in and out. They stay in the session's memory, and a thread does the work."""
+"""Files on their way in. They stay in the session's memory, and a thread reads them."""
 
-import asyncio
 from collections.abc import Callable
-from io import BytesIO
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 
-from frugalfit.dashboard.background import Background, explain
+from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.data.desk import job_of
-from frugalfit.dashboard.look import html, icon, stack, tag
-from frugalfit.dashboard.state import State
+from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.studies.limits import MAX_UPLOAD_BYTES
 
 UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
 _CHUNK_BYTES = 2_000_000
 """Far below the 20 MB at which the server closes a connection, and quick to unpack."""
-_ARROW = icon("M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z")
 _DROPPER_CSS = """
 .bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 16px }
 .bk-input.filepond--root .filepond--drop-label { background: none; color: inherit }
@@ -81,34 +76,3 @@ class Upload(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Column:
         return self._layout
-
-
-class Download(pmui.FileDownload):
-    """A button whose file `make` writes in a thread, at the click. A refusal goes to the page."""
-
-    def __init__(
-        self, state: State, label: str, filename: str, make: Callable[[], bytes], **params: Any
-    ) -> None:
-        look = {"icon": _ARROW, "variant": "outlined", "size": "small", "margin": 0}
-        super().__init__(
-            label=label, filename=filename, sx={"whiteSpace": "nowrap"}, **look | params
-        )
-        self._state, self._make = state, make
-
-    def content(self) -> bytes:
-        return self._make()
-
-    def _handle_click(self, event: Any = None) -> None:
-        pn.state.execute(self._send)
-
-    async def _send(self) -> None:
-        # The browser saves a file only when `data` changes, which a second click would not do.
-        self.param.update(data=None, loading=True)
-        try:
-            self._sync_data(
-                BytesIO(await asyncio.get_running_loop().run_in_executor(None, self._make))
-            )
-        except Exception as error:
-            self._state.message = explain(error)
-        finally:
-            self.loading = False

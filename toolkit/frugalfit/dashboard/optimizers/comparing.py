@@ -7,12 +7,13 @@ from functools import cache
 
 import panel as pn
 
-from frugalfit.dashboard import background
+from frugalfit.dashboard.background import RESOURCES, Background
 from frugalfit.dashboard.look import card, html, side_by_side, tag
-from frugalfit.dashboard.optimizers.part import Part, controls, problem_of
+from frugalfit.dashboard.optimizers.part import Part, controls
 from frugalfit.dashboard.optimizers.ranked import PapersTables, RankedSettings
 from frugalfit.dashboard.optimizers.settings import PAPERS_FOUR
 from frugalfit.dashboard.pictures import Picture
+from frugalfit.dashboard.searching import problem_of
 from frugalfit.plots.optimizers import notched_boxes, notched_boxes_table, setting_effects
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 from frugalfit.selection.comparing.comparison import Comparison
@@ -69,7 +70,7 @@ class Comparing(Part):
     """Runs only when asked, and then goes on behind other pages, since it can take an hour."""
 
     def build(self) -> pn.Column:
-        self.timing = background.Background()
+        self.timing = Background()
         self._timed: Hashable = None
         self._first_runs: tuple[float, float] | None = None
         self.timing.param.watch(lambda _: self.run_bar.refresh(), "value")
@@ -120,7 +121,7 @@ class Comparing(Part):
             settings.runs,
             settings.evaluations,
             seed=settings.seed,
-            **background.RESOURCES,
+            **RESOURCES,
         )
         return _at_a_drawable_pace(job)
 
@@ -159,7 +160,7 @@ class Comparing(Part):
 
     def _estimate(self, runs: int) -> str:
         timing, budget = self.timing.value, self.settings.evaluations
-        return duration(timing.seconds(runs, budget, background.WORKERS)) if timing else ""
+        return duration(timing.seconds(runs, budget, RESOURCES["workers"])) if timing else ""
 
     def _time_left(self, done: int, total: int) -> str:
         now = time.monotonic()

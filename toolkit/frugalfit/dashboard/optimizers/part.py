@@ -12,19 +12,13 @@ from frugalfit.dashboard.fields import Field, parameter_field
 from frugalfit.dashboard.look import stack, veil
 from frugalfit.dashboard.optimizers.settings import Settings
 from frugalfit.dashboard.progress import RunBar
+from frugalfit.dashboard.searching import problem_of
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.runs.jobs import Job
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
 from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
-
-
-def problem_of(study: Study) -> Hashable:
-    """Equal for two studies on which every optimizer would do the same."""
-    costs = study.costs
-    prices = (costs.prices.tobytes(), costs.fees.tobytes(), costs.fee_of.tobytes())
-    return study.fingerprint, prices, study.payoffs, study.required, study.excluded, study.max_cost
 
 
 def controls(*items: Any) -> pn.Row:
@@ -111,7 +105,6 @@ class Part(View):
     def _redraw(self) -> None:
         if self.shown:
             if (result := self.result) is not None:
-                with pn.io.unlocked():  # or a picture's new data can overtake the picture
-                    self.draw(result)
+                self.draw(result)
             veil(self.results, stale=result is None)
             self.run_bar.refresh()

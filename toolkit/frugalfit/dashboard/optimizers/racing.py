@@ -16,6 +16,7 @@ from frugalfit.runs.jobs import Job
 from frugalfit.selection.comparing.watching import contest_job
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
+from frugalfit.studies.wording import counted
 
 
 def method_cell(title: str) -> Markup:
@@ -36,7 +37,7 @@ class Racing(Part):
         )
         self.results.objects = [card(self.picture, min_height=385), card(self.standings)]
         about = (
-            "The default method, Race, and the paper’s four search on the same budget. An "
+            "Our default method, Race, runs against the paper’s four on the same budget. An "
             "evaluation scores one model on one split of the rows."
         )
         fields = (self.field("race_evaluations"), self.field("race_seed", 90))
@@ -68,11 +69,13 @@ class Racing(Part):
             return "Racing…"
         if self.job.fraction < 1 or self.result is None:
             return "Stopped before the finish. Press Run to race again."
-        first, own = contest_table(self.result).iloc[0], self.state.optimizer
+        table, own = contest_table(self.result), self.state.optimizer
+        first, level = table.iloc[0], int((table["behind"] == 0).sum()) - 1
+        ties = f", level with {counted(level, 'other')}" * bool(level)
         tuned = f" {own.title} has the Select page’s settings." if own and own.settings() else ""
         return (
-            f"Finished. {first['method']} ends highest, with a leader found by evaluation "
-            f"{first['since']:,}.{tuned}"
+            f"Finished. {first['method']} ends highest{ties}. It found its leader by "
+            f"evaluation {first['since']:,}.{tuned}"
         )
 
     def draw(self, result: pd.DataFrame) -> None:

@@ -62,7 +62,7 @@ class Opening(View):
         self.layout = card(self.sentence, controls, self._progress)
         bench.on(self.draw, bench.basis, "source")
         bench.basis.job.param.watch(
-            lambda *_: self.draw(), ["fraction", "running", "compiling"], precedence=1
+            lambda *_: self.draw(), ["fraction", "running", "compiling", "place"], precedence=1
         )
         self.draw()
 
@@ -81,7 +81,7 @@ class Opening(View):
         self.sentence.object = verdict(basis) if basis else waiting
         # A quick fit ends before its first report, and should not make the page jump.
         self._progress.visible = not basis and bool(
-            job.fraction or job.compiling or not job.running
+            job.fraction or job.compiling or job.place or not job.running
         )
         for widget in self._drawing:
             widget.visible = self._bench.settings.source != "study"

@@ -1,13 +1,13 @@
 """Approximation against its rivals: the user picks the accuracy, and sees the price."""
 
 from html import escape
-from io import BytesIO
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import panel_material_ui as pmui
 
+from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.fields import Field
 from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, stack, tag, veil
 from frugalfit.dashboard.pictures import Picture
@@ -46,7 +46,7 @@ class Simplifying(View):
         super().__init__(bench.state)
         self._bench, settings = bench, bench.settings
         self.sentence, self._status = html(styles=VEILABLE, min_height=28), html()
-        marks = [{"value": _NOTCHES * x // 100, "label": f"{x}%"} for x in range(0, 101, 10)]
+        marks = [{"value": _NOTCHES * x // 100, "label": f"{x}%"} for x in range(0, 101, 25)]
         self.slider = Field(
             self.state,
             slider("", start=0, end=_NOTCHES, marks=marks),
@@ -54,14 +54,13 @@ class Simplifying(View):
             lambda notch: setattr(settings, "accuracy", notch / _NOTCHES),
         )
         self._best = button("Best utility", self.choose_best, styles=VEILABLE)
-        self._download = pmui.FileDownload(
-            callback=lambda: BytesIO(self._bench.rule().to_json().encode()),
-            filename="rule.json",
-            label="Download the rule",
-            size="small",
-            margin=0,
+        self._download = Download(
+            "Download the rule",
+            "rule.json",
+            lambda: bench.rule().to_json().encode(),
+            self.state,
+            variant="contained",
             align="center",
-            sx={"whiteSpace": "nowrap"},
             styles=VEILABLE,
         )
         self.measure = MeasureChoice(self.draw)

@@ -144,7 +144,8 @@ class TrustPage(Page):
         """Why this work has no answer to show."""
         if work.job.error:
             return tag("p", work.job.error, "error")
-        idle = "Waiting for the search…" if self.state.search.running else "Not worked out."
+        searching = self.state.search.running
+        idle = "Waiting for the search…" if searching else "Not worked out. Press Run, above."
         return tag("p", "Working it out…" if work.busy else idle, "caption")
 
     def _draw(self, *_: Any) -> None:
