@@ -197,7 +197,7 @@ def paper() -> None:
     def rows() -> Rows:
         for name in ("quick", "paper"):
             began, first = time.perf_counter(), 0.0
-            for snapshot in compare_job(ff.example("pneumonia"), name):
+            for snapshot in compare_job(ff.example("pneumonia"), name, runs=6):
                 if not first and len(snapshot.value.records) >= 20:
                     first = time.perf_counter() - began
             runs, wall = snapshot.value.runs, time.perf_counter() - began
@@ -212,7 +212,11 @@ def paper() -> None:
 
     summaries: list = []
     header = ["Preset", "Runs", "CPU s in runs", "Wall s", "First 20 runs after, s"]
-    print_table("The comparison study on pneumonia", header, rows())
+    print_table(
+        "The comparison study on pneumonia, with 6 runs a setting (the paper has 30)",
+        header,
+        rows(),
+    )
     table = summaries[-1].round(2).reset_index()
     print_table(
         "Its p20 over each method's settings", list(table.columns), table.to_numpy().tolist()
