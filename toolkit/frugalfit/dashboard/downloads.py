@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -42,13 +43,17 @@ class Download(pmui.FileDownload):
 
     async def _send(self) -> None:
         # The browser saves a file only when `data` changes, which a second click would not do.
-        self.param.update(data=None, loading=True)
+        # `loading` is not set: turned off at once, it can stick there and disable the button.
+        self.data = None
+        making = asyncio.get_running_loop().run_in_executor(None, self.content)
+        await asyncio.wait([making])
+        # Scheduled, it holds the page's lock, so the file goes out in order with other updates.
+        pn.state.execute(partial(self._deliver, making), schedule=True)
+
+    def _deliver(self, making: asyncio.Future[bytes]) -> None:
         try:
-            content = await asyncio.get_running_loop().run_in_executor(None, self.content)
-            self._sync_data(BytesIO(content))
+            self._sync_data(BytesIO(making.result()))
         except Exception as error:
             if self._state is None:
                 raise
             self._state.message = explain(error)
-        finally:
-            self.loading = False
