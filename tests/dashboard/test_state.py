@@ -23,6 +23,15 @@ def state(small):
     return state
 
 
+def test_a_pick_loses_a_variable_that_the_reference_model_no_longer_sees(small):
+    state, (first, second) = State(small.replace(criterion="reference")), small.variables[:2]
+    state.wait()
+    state.pick = [first, second]
+    state.change(excluded=[first])
+    state.wait()
+    assert state.models.pick.variables == (second,)
+
+
 def test_it_searches_by_itself_and_enumerates_where_that_is_quick(state, small):
     assert state.result.finished
     pd.testing.assert_frame_equal(state.result.top(), fresh(small))

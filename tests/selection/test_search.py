@@ -334,6 +334,12 @@ def test_stop_ends_a_background_run_and_its_workers():
     assert not run.latest.value.finished
 
 
+def test_a_reference_result_refuses_to_value_an_excluded_variable():
+    result = ff.search(toy_study(criterion="reference", excluded=["x0"]))
+    with pytest.raises(ff.InputError, match="without x0"):
+        result.model(["x0", "x1"])
+
+
 def test_frequencies_are_shares_of_the_top():
     result = ff.search(toy_study())
     expected = result.top(10)["variables"].explode().value_counts() / 10

@@ -102,7 +102,7 @@ class OwnPick(View):
         label = {"margin": 0, "overflowWrap": "anywhere", "flex": "1 0 170px", "maxWidth": "100%"}
         ticks = pmui.CheckBoxGroup(
             label="",
-            options=list(state.study.variables),
+            options=list(state.study.scorable),
             inline=True,
             margin=0,
             sizing_mode="stretch_width",
@@ -123,7 +123,7 @@ class OwnPick(View):
         self.follow(self._draw_ticks, "study", "pick")
 
     def _draw_ticks(self) -> None:
-        options = list(self.state.study.variables)
+        options = list(self.state.study.scorable)
         self.ticks.widget.param.update(options=options, value=self.state.pick)
 
     def draw(self) -> None:

@@ -225,6 +225,8 @@ class State(param.Parameterized):
             return
         if searched and searched.study.variables != study.variables:
             self.param.update(selected=None, pick=[])
+        elif gone := {*self.pick, *(self.selected or ())}.difference(study.scorable):
+            self.param.update(selected=None, pick=[x for x in self.pick if x not in gone])
         same_plan = searched and searched.plan == asked.plan
         if searched and searched.differs_only_in_labels(asked):
             self._show(self._labelled(self.result), self._labelled(self.assessment))

@@ -21,7 +21,7 @@ from frugalfit.selection.recipe import Recipe
 from frugalfit.studies.display import summary_html
 from frugalfit.studies.splits import whole_number
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import counted
+from frugalfit.studies.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,13 @@ class Result:
 
     def _subset(self, which: int | Iterable[str]) -> int:
         if isinstance(which, Iterable):
-            return from_positions(self.study.positions(which))
+            subset = from_positions(self.study.positions(which))
+            if unseen := [x for x in names_in(subset, self.study) if x not in self.study.scorable]:
+                raise InputError(
+                    f"This search's reference model was fitted without {listed(unseen)}, so it "
+                    "cannot value that model. Use ff.evaluate, or search again without excluding."
+                )
+            return subset
         if (row := whole_number(which, "row", 0)) >= len(self.ranking):
             hint = "" if self.ranking else " Go on with ff.search(result.study, resume=result)."
             ranked = counted(len(self.ranking), "ranked model")

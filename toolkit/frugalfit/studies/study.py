@@ -155,6 +155,11 @@ class Study(Settings):
     def candidates(self) -> tuple[str, ...]:
         return tuple(name for name in self.variables if name not in self.excluded)
 
+    @property
+    def scorable(self) -> tuple[str, ...]:
+        """The reference model never sees an excluded variable, so it cannot value one."""
+        return self.candidates if self.criterion == "reference" else self.variables
+
     @cached_property
     def log_odds_shift(self) -> float:
         """What moves log odds fitted on these rows to the population's event rate."""
