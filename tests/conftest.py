@@ -17,6 +17,12 @@ TESTS = Path(__file__).parent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Browser tests go last. Playwright leaves an event loop open that seldom turns, and the
+    timers of any later test would wait in it."""
+    items.sort(key=lambda item: "chromium" in item.fixturenames)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_a_skip_in_ci((yield))
