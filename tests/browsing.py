@@ -77,7 +77,9 @@ class Tab:
     def choose(self, current, option):
         """In the drop-down list that now shows `current`."""
         self.page.get_by_role("combobox").filter(has_text=current).first.click()
-        self.page.get_by_role("menuitem", name=option).click()
+        # Their role depends on the version of panel-material-ui.
+        older, newer = (self.page.get_by_role(x, name=option) for x in ("menuitem", "option"))
+        older.or_(newer).click()
 
     def table(self, filename):
         """The table that downloads under this name, without `.csv`."""
