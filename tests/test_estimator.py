@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -12,6 +13,7 @@ from clinic import COSTS, PAYOFFS, clinic, clinic_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 EVEN = ff.FrugalClassifier(payoffs=ff.Payoffs(1, -1, -1, 1))
+UNEVEN = ff.FrugalClassifier(payoffs=ff.Payoffs(0, -9, -1, 0))
 NUMBERS = ["age", "marker", "noise"]
 
 
@@ -25,7 +27,10 @@ def classifier(**changes):
     return ff.FrugalClassifier(**{"costs": COSTS, "payoffs": PAYOFFS} | changes)
 
 
-@estimator_checks.parametrize_with_checks([EVEN])
+# scikit-learn excuses its own FixedThresholdClassifier from this check, for the same reason.
+@estimator_checks.parametrize_with_checks(
+    [UNEVEN], expected_failed_checks=lambda _: {"check_classifiers_train": "The cutoff is not 0.5"}
+)
 def test_scikit_learn_s_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips itself
     check(estimator)
@@ -34,6 +39,7 @@ def test_scikit_learn_s_checks(estimator, check, monkeypatch):
 @pytest.mark.parametrize(
     "name",
     [
+        "check_classifiers_train",
         "check_dataframe_column_names_consistency",
         "check_transformer_get_feature_names_out",
         "check_transformer_get_feature_names_out_pandas",
@@ -41,8 +47,16 @@ def test_scikit_learn_s_checks(estimator, check, monkeypatch):
         "check_set_output_transform_pandas",
     ],
 )
-def test_scikit_learn_s_checks_of_names(name):
+def test_scikit_learn_s_other_checks(name):
     getattr(estimator_checks, name)("FrugalClassifier", EVEN)
+
+
+def test_it_predicts_as_a_fixed_threshold_on_its_own_risks_does(data):
+    X, y = data
+    fitted = classifier().fit(X, y)
+    peer = FixedThresholdClassifier(FrozenEstimator(fitted), threshold=fitted.cutoff_)
+    np.testing.assert_array_equal(fitted.predict(X), peer.fit(X, y).predict(X))
+    assert ((fitted.predict(X) == "yes") != (fitted.predict_proba(X)[:, 1] > 0.5)).any()
 
 
 def test_it_is_the_search_and_its_rule(data):
@@ -76,8 +90,10 @@ def test_the_event_can_be_either_class(data):
     fitted, plain = classifier(event="died").fit(X, words), classifier().fit(X, y)
     np.testing.assert_array_equal(fitted.predict(X) == "died", plain.predict(X) == "yes")
     np.testing.assert_array_equal(fitted.predict_proba(X)[:, 0], plain.predict_proba(X)[:, 1])
-    with pytest.warns(UserWarning, match="take 'survived' as the event"):
+    with pytest.raises(ff.InputError, match="event='died'"):
         classifier().fit(X, words)
+    with pytest.warns(UserWarning, match="take 'sick' as the event"):
+        classifier().fit(X, y.map({"yes": "sick", "no": "healthy"}))
 
 
 @pytest.mark.parametrize("dtype", ["str", "category", object])

@@ -32,7 +32,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     The arguments are those of `Study` and `search`, with `random_state` for the seed. `costs` may
     also list one price for each column. An array's columns are called x0, x1 and so on. `event`
-    is the class that the payoffs call positive, by default the second of `classes_`.
+    is the class that the payoffs call positive, by default the second of `classes_`. Labels in
+    words other than yes and no need it, unless the second is the rarer.
 
     `predict` acts above `cutoff_`, which follows from the payoffs and is seldom one half. `fit`
     leaves `variables_`, `rule_` and `result_`; the last holds the training rows.
@@ -188,6 +189,12 @@ def _classes(y: np.ndarray, event: Any) -> tuple[np.ndarray, int]:
     labels = [label_of(label) for label in classes]
     if plain := plain_event(labels):
         return classes, labels.index(plain)
+    if classes.dtype.kind not in "biuf" and 2 * np.count_nonzero(y == classes[1]) > y.size:
+        # As with "died" and "survived": the convention would turn the payoffs upside down.
+        raise InputError(
+            f"The classes are {named(classes)}, and the payoffs do not say which is the event. "
+            f"Name it, as in event={labels[0]!r}."
+        )
     if labels != ["-1", "1"]:
         message = f"The payoffs take {quoted(labels[1])} as the event. Set event to be sure."
         warnings.warn(message, stacklevel=3)
