@@ -17,6 +17,7 @@ from clinic import COSTS, PAYOFFS, clinic, clinic_table
 from frugalfit.assessment.assess import FOLDS, assess_job
 from frugalfit.assessment.holdouts import Cases, outer_folds
 from frugalfit.assessment.intervals import estimate
+from frugalfit.assessment.trials import Procedure
 from oracle import thirds
 
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
@@ -63,6 +64,14 @@ def test_it_equals_new_studies_searched_without_each_fold(criterion, prevalence)
     assert found.everything.cost == pytest.approx(sum(COSTS.values()))
     assert found.over_nothing.value == pytest.approx(found.utility - found.nothing.utility)
     assert found.over_everything.value == pytest.approx(found.utility - found.everything.utility)
+
+
+def test_repeats_that_race_choose_what_screening_would():
+    study = ff.example("pneumonia").replace(criterion="reference")
+    result, folds = ff.search(study), outer_folds(study, 3, 0)
+    assert isinstance(Procedure.of(result).recipe.method, ff.Race)
+    screened = (ff.search(study.take(folds != fold)).rule().variables for fold in range(3))
+    assert ff.assess(result, folds=3).choices == tuple(screened)
 
 
 def test_the_sampling_part_of_an_interval_matches_scipy_and_statsmodels():

@@ -1,5 +1,7 @@
 """Ctrl-C inside a step of a larger piece of work must stop it, and leave nothing half made."""
 
+import inspect
+import pickle
 import signal
 from itertools import count
 
@@ -7,9 +9,13 @@ import numpy as np
 import pytest
 
 import frugalfit as ff
+from frugalfit.models.entry import enter_in_order_job
+from frugalfit.models.garrote import garrote_job
+from frugalfit.models.lasso import lasso_job
 from frugalfit.models.logistic import Logistic
-from frugalfit.models.penalty_scores import Scorer
-from frugalfit.models.sparse import Problem
+from frugalfit.models.penalty_scores import PenaltyScorer
+from frugalfit.models.sparse import Solver
+from frugalfit.models.stepwise import stepwise_job
 from frugalfit.runs.jobs import Pace
 
 
@@ -46,7 +52,7 @@ def test_ctrl_c_inside_the_kernel_stays_an_interruption():
 def test_the_frontier_never_shows_an_unfinished_lasso(monkeypatch):
     study = ff.example("heart")
     result = ff.search(study.take(np.arange(250)), evaluations=300)
-    interrupt(monkeypatch, Problem, "solve", after=25)
+    interrupt(monkeypatch, Solver, "solve", after=25)
     with pytest.raises(KeyboardInterrupt):
         ff.frontier(result)
     marks = ff.frontier(result).marks.set_index("method")
@@ -59,6 +65,18 @@ def test_the_frontier_never_shows_an_unfinished_lasso(monkeypatch):
     ids=["garrote", "stepwise path", "lasso path"],
 )
 def test_nothing_is_built_on_an_unfinished_penalty(work, monkeypatch):
-    interrupt(monkeypatch, Scorer, "score", after=3)
+    interrupt(monkeypatch, PenaltyScorer, "score", after=3)
     with pytest.raises(KeyboardInterrupt):
         work(ff.example("heart"))
+
+
+@pytest.mark.parametrize("job", [stepwise_job, enter_in_order_job, lasso_job, garrote_job])
+def test_a_job_reports_progress_and_its_call_shows_the_same_arguments(job):
+    study, call = ff.example("heart"), getattr(ff, job.__name__.removesuffix("_job"))
+    *early, last = job(study)
+    fractions = [snapshot.fraction for snapshot in (*early, last)]
+    assert fractions == sorted(fractions) and fractions[0] < 0.5 and fractions[-1] == 1
+    assert all(snapshot.value is None for snapshot in early)
+    assert last.value.variables == call(study, progress=False).variables
+    assert inspect.signature(call).parameters == inspect.signature(job).parameters
+    assert pickle.loads(pickle.dumps(call)) is call

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.special import expit, logit
 
 import frugalfit as ff
 from frugalfit.models.penalized import penalize_job
+from frugalfit.models.resampling import Bootstrap
 from frugalfit.runs.jobs import Pace
 from frugalfit.studies import populations
 from rms_cases import assert_same, each_case, reference
@@ -147,7 +151,7 @@ def test_a_part_of_a_study_may_have_constant_columns():
         ({"penalty": "cv", "df": 2}, "only one"),
         ({"penalty": 1, "grid": [1, 2]}, "criterion"),
         ({"grid": []}, "empty"),
-        ({"penalty": "cv", "folds": 1}, "folds is 1"),
+        ({"penalty": "cv", "folds": 1}, "folds=1"),
     ],
 )
 def test_bad_settings_are_explained(arguments, message):
@@ -165,7 +169,8 @@ def test_names_stay_text_in_a_notebook():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"by_type": True}, {"penalty": "cv", "fresh_folds": True}, {"grid": [0, 3, 9]}]
+    "options",
+    [{}, {"df": 4}, {"by_type": True}, {"penalty": "cv", "fresh_folds": True}, {"grid": [0, 3, 9]}],
 )
 def test_pausing_after_every_trial_changes_no_choice(options, monkeypatch):
     study = reference("A")[0]
@@ -178,6 +183,25 @@ def test_pausing_after_every_trial_changes_no_choice(options, monkeypatch):
     fractions = [snapshot.fraction for snapshot in early]
     assert len(early) >= 3 and fractions == sorted(fractions) and fractions[-1] < last.fraction
     assert all("unfinished" in snapshot.value.notes[0] for snapshot in early)
+
+
+@pytest.mark.parametrize("options", [{}, {"penalty": "cv"}, {"df": 4}])
+@pytest.mark.parametrize("case", ["A", "C"])
+def test_a_resample_s_short_search_ends_near_the_full_one(case, options):
+    model = ff.penalize(reference(case)[0], **options)
+    design, choosers = model.design, (model.recipe, replace(model.recipe, near=None))
+    for weights in map(Bootstrap(design, 6, 0).training, range(6)):
+        short, full = (chooser.choose(design, weights).amounts for chooser in choosers)
+        assert short == pytest.approx(full, rel=0.1)
+
+
+def test_grouped_rows_get_the_standard_errors_of_a_sandwich():
+    table = populations.simulated(3).sample(100).loc[np.arange(100).repeat(4)].reset_index()
+    study = ff.Study(table, outcome="y", costs={"x1": 1, "x2": 1}, groups="index")
+    peer = sm.Logit(study.y, sm.add_constant(study.design)).fit(
+        disp=0, cov_type="cluster", cov_kwds={"groups": study.group_codes, "use_correction": False}
+    )
+    assert ff.penalize(study, 0).se.to_numpy() == pytest.approx(peer.bse * np.sqrt(100 / 99))
 
 
 def test_a_large_trace_matches_separate_fits():

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.optimize import minimize
 from sklearn.metrics import log_loss
 
 import frugalfit as ff
+from frugalfit.models import sparse
 from rms_cases import assert_same, each_case, reference
 
 
@@ -57,7 +59,22 @@ def test_the_path_starts_empty_and_its_least_deviance_is_chosen(method):
     )
 
 
-def test_cross_validated_deviance_is_that_of_separate_fits():
+def test_a_lasso_on_many_levels_meets_its_optimality_conditions():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(60, size=(2, 1500))
+    table = pd.DataFrame(levels.T, columns=["a", "b"]).assign(y=rng.logistic(levels[0] / 20) > 2)
+    study = ff.Study(table, outcome="y", categorical=["a", "b"])
+    model = ff.lasso(study)
+    assert model.design.columns.sparse is not None
+    pulls = (study.y - model.fitted) @ study.design / study.design.std(axis=0) / 1500
+    signs = np.sign(model.coefficients.to_numpy()[1:])
+    assert pulls[signs != 0] == pytest.approx(model.penalty * signs[signs != 0], abs=1e-7)
+    assert np.abs(pulls).max() <= model.penalty + 1e-7
+
+
+@pytest.mark.parametrize("large", [0, np.inf], ids=["float32", "float64"])
+def test_cross_validated_deviance_is_that_of_separate_fits(large, monkeypatch):
+    monkeypatch.setattr(sparse, "_LARGE", large)
     study, _ = reference("B")
     halves = [np.arange(125), np.arange(125, 250)]
     step, expected = ff.lasso(study, folds=halves).path.table().loc[6], 0

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from frugalfit.models import logistic
+from frugalfit.models import columns
 from frugalfit.models.logistic import Logistic
 from frugalfit.models.wide_fit import WIDE
 
@@ -17,10 +17,10 @@ def sample(rows, seed=0):
 def test_a_weighted_fit_on_some_columns_matches_statsmodels():
     design, y = sample(2500)
     rng = np.random.default_rng(1)
-    weights, columns = rng.integers(0, 4, y.size), rng.permutation(WIDE + 10)[: WIDE + 3]
-    fit = Logistic(design, y).fit(columns, weights=weights)
+    weights, used = rng.integers(0, 4, y.size), rng.permutation(WIDE + 10)[: WIDE + 3]
+    fit = Logistic(design, y).fit(used, weights=weights)
     peer = sm.GLM(
-        y, sm.add_constant(design[:, columns]), sm.families.Binomial(), freq_weights=weights
+        y, sm.add_constant(design[:, used]), sm.families.Binomial(), freq_weights=weights
     ).fit(tol=1e-13)
     assert not fit.ridged
     assert fit.coefficients == pytest.approx(peer.params, abs=1e-8)
@@ -55,7 +55,35 @@ def test_hard_designs_end_as_they_do_in_the_kernel(trouble, ridged, seed, monkey
         "penalty": {"penalty": np.eye(WIDE + 10)},
     }.get(trouble, {})
     fit = Logistic(design, y).fit(**settings)
-    monkeypatch.setattr(logistic, "WIDE", np.inf)
+    monkeypatch.setattr(columns, "WIDE", np.inf)
     expected = Logistic(design, y).fit(**settings)
     assert fit.ridged == expected.ridged == ridged
     assert fit.log_odds(design) == pytest.approx(expected.log_odds(design), abs=1e-5)
+
+
+def many_levels(rows, seed):
+    """Indicators of two categories, a number, and that number within one level."""
+    rng = np.random.default_rng(seed)
+    levels, number = rng.integers(60, size=(2, rows)), rng.normal(size=rows)
+    design = np.column_stack(
+        [*(np.eye(60)[x, 1:] for x in levels), number, number * (levels[0] == 1)]
+    )
+    return design, (rng.random(rows) < expit(number + levels[0] / 30 - 1)).astype(float)
+
+
+@pytest.mark.parametrize(
+    ("rows", "penalty", "ridged"), [(3000, 0, False), (400, 0, True), (400, 1, False)]
+)
+def test_indicators_end_as_they_do_in_the_kernel(rows, penalty, ridged, monkeypatch):
+    design, y = many_levels(rows, rows)
+    rng = np.random.default_rng(0)
+    used = np.append(rng.permutation(118)[:110], [118, 119])
+    settings = {"weights": rng.poisson(2, rows) * 1.0, "penalty": penalty * np.eye(used.size)}
+    assert columns.Columns(design, y).sparse is not None
+    fit = Logistic(design, y).fit(used, **settings)
+    monkeypatch.setattr(columns, "WIDE", np.inf)
+    expected = Logistic(design, y).fit(used, **settings)
+    assert fit.ridged == expected.ridged == ridged
+    assert fit.coefficients == pytest.approx(expected.coefficients, abs=1e-5)
+    assert fit.log_likelihood == pytest.approx(expected.log_likelihood)
+    assert fit.covariance.diagonal() == pytest.approx(expected.covariance.diagonal(), rel=0.01)

@@ -9,9 +9,11 @@ import numpy as np
 from frugalfit.assessment.assessment import Assessment, Policy
 from frugalfit.assessment.holdouts import Cases, later_period, other_table, outer_folds
 from frugalfit.assessment.intervals import Estimate, earnings, estimate
+from frugalfit.assessment.offers import need_result
 from frugalfit.assessment.trials import Procedure, Rules, Trial, repeat
 from frugalfit.errors import InputError
-from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.runs.blocking import blocking
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.result import Result
 from frugalfit.studies.splits import whole_number
@@ -31,7 +33,7 @@ _PROVISIONAL = (
 )
 
 
-def assess(
+def assess_job(
     result: Result,
     *,
     folds: int = FOLDS,
@@ -42,7 +44,7 @@ def assess(
     workers: int | None = None,
     executor: Any = None,
     progress: bool = True,
-) -> Assessment:
+) -> Job[Assessment | None]:
     """The utility to expect from `result.rule()` on new cases, which the search's score is not.
 
     Everything that was learnt from the data (fills, reference model, subset, coefficients and
@@ -54,34 +56,6 @@ def assess(
 
     The same seed gives the same answer with any `workers` or `executor`.
     """
-    job = assess_job(
-        result,
-        folds=folds,
-        seed=seed,
-        period=period,
-        since=since,
-        test=test,
-        workers=workers,
-        executor=executor,
-    )
-    assessment = drain(job, "Assessing", progress)
-    if assessment is None:
-        raise KeyboardInterrupt
-    return assessment
-
-
-def assess_job(
-    result: Result,
-    *,
-    folds: int = FOLDS,
-    seed: int = 0,
-    period: str | None = None,
-    since: Any = None,
-    test: TableSource | None = None,
-    workers: int | None = None,
-    executor: Any = None,
-) -> Job[Assessment | None]:
-    """`assess` as a job. Every value but the last is None."""
     _check(result, period, since, test)
     study, rules = result.study, Rules.of(result)
     own = Trial.of(rules, Table(study.table))
@@ -120,12 +94,11 @@ def assess_job(
     yield Snapshot(assessment, 1.0)
 
 
+assess = blocking(assess_job, "Assessing")
+
+
 def _check(result: Result, period: str | None, since: Any, test: TableSource | None) -> None:
-    if not isinstance(result, Result):
-        raise InputError(
-            f"assess takes the result of a search, not {type(result).__name__}. Call "
-            "ff.assess(ff.search(study))."
-        )
+    need_result(result, "assess")
     if period is not None and test is not None:
         raise InputError("Both period and test were given. Assess on one of them at a time.")
     if period is None and since is not None:

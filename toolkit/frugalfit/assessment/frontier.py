@@ -1,5 +1,6 @@
 """The most payoff that each amount of spending can buy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,12 @@ from frugalfit.assessment.findings import Finding
 from frugalfit.assessment.holdouts import Cases
 from frugalfit.assessment.intervals import earnings, estimate
 from frugalfit.assessment.offers import Offers, kept, need_result
-from frugalfit.assessment.survey import COVERAGE, Ask, Survey, answer, surveying
+from frugalfit.assessment.survey import COVERAGE, Ask, Survey, surveying
 from frugalfit.assessment.trials import Trial
 from frugalfit.errors import InputError
 from frugalfit.models.lasso import lasso_job
-from frugalfit.models.stepwise import stepwise
+from frugalfit.models.stepwise import stepwise_job
+from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Steps
 from frugalfit.scoring.subsets import from_positions, pack, unpack
 from frugalfit.selection.result import Result
@@ -27,6 +29,7 @@ TOLERANCE = 0.1
 _WEIGHTS = (1, 0, 1 / 16, 1 / 4, 1 / 2, 2, 4, 16)
 _BUDGETS = 24
 _METHODS = ("full model", "stepwise", "lasso", "nothing")
+_FITTED: dict[str, Callable[[Study], Job[Any]]] = {"stepwise": stepwise_job, "lasso": lasso_job}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,24 +64,20 @@ class Frontier(Finding):
         return self.marks
 
 
-def frontier(
+def frontier_job(
     result: Result, *, workers: int | None = None, executor: Any = None, progress: bool = True
-) -> Frontier:
+) -> Job[Frontier | None]:
     """The frontier of cost against payoff, with the usual methods' choices scored beside it.
 
     A cheaper model on it is as good as the best when its score trails by no more than one
     standard error of their paired per-row differences, those differences do not show it to be
     worse, and it keeps nine tenths of what the best gains over buying the least allowed.
     """
-    job = frontier_job(result, workers=workers, executor=executor)
-    return answer(job, "Tracing the frontier", progress)
-
-
-def frontier_job(
-    result: Result, *, workers: int | None = None, executor: Any = None
-) -> Job[Frontier | None]:
     need_result(result, "frontier")
     return surveying(result, [result.study.need_payoffs()], _tracing, workers, executor)
+
+
+frontier = blocking(frontier_job, "Tracing the frontier")
 
 
 def _tracing(survey: Survey) -> Steps[Frontier]:
@@ -117,14 +116,12 @@ def _tracing(survey: Survey) -> Steps[Frontier]:
 
 
 def _choice(method: str, study: Study) -> Steps[tuple[str, ...]]:
-    if method == "lasso":
-        for snapshot in lasso_job(study):
-            fit = snapshot.value
-            yield
-        return fit().variables
-    if method == "stepwise":
-        return stepwise(study).variables
-    return study.candidates if method == "full model" else ()
+    if method not in _FITTED:
+        return study.candidates if method == "full model" else ()
+    for snapshot in _FITTED[method](study):
+        model = snapshot.value
+        yield
+    return model.variables
 
 
 def _undominated(survey: Survey) -> Offers:

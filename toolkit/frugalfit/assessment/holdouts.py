@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.models.design import Design
+from frugalfit.models.design import known_outcomes
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import Table, TableSource, read_table
 from frugalfit.studies.wording import counted, known_names, quoted
@@ -94,8 +94,7 @@ def later_period(study: Study, period: str, since: Any) -> tuple[np.ndarray, np.
 def other_table(study: Study, source: TableSource) -> tuple[Table, Cases]:
     """A test table, and those of its rows that have an outcome."""
     table = read_table(source)
-    _, y = Design(study).held_out(table)
-    rows = np.flatnonzero(table.labels(study.outcome).codes >= 0)
+    rows, y = known_outcomes(study, table)
     groups = None
     if study.groups in table.columns:
         codes = table.labels(str(study.groups)).codes[rows].astype(np.intp)

@@ -11,8 +11,9 @@ import pandas as pd
 
 from frugalfit.assessment.findings import Finding
 from frugalfit.assessment.offers import Offers, need_result
-from frugalfit.assessment.survey import COVERAGE, Ask, Survey, answer, surveying
+from frugalfit.assessment.survey import COVERAGE, Ask, Survey, surveying
 from frugalfit.errors import InputError
+from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Steps
 from frugalfit.selection.result import Result
 from frugalfit.studies.payoffs import Payoffs
@@ -61,24 +62,6 @@ class PayoffMap(Finding):
         return self.models
 
 
-def payoff_map(
-    result: Result,
-    false_alarms: Iterable[float] | None = None,
-    miss_ratios: Iterable[float] | None = None,
-    *,
-    workers: int | None = None,
-    executor: Any = None,
-    progress: bool = True,
-) -> PayoffMap:
-    """The best model for each cost of a false alarm and each ratio of a miss to it.
-
-    Each defaults to seven steps, from about a third of the study's own to about three times it.
-    The two rewards keep their ratios to the false alarm, as in `Payoffs.from_ratios`.
-    """
-    job = payoff_map_job(result, false_alarms, miss_ratios, workers=workers, executor=executor)
-    return answer(job, "Mapping payoffs", progress)
-
-
 def payoff_map_job(
     result: Result,
     false_alarms: Iterable[float] | None = None,
@@ -86,7 +69,13 @@ def payoff_map_job(
     *,
     workers: int | None = None,
     executor: Any = None,
+    progress: bool = True,
 ) -> Job[PayoffMap | None]:
+    """The best model for each cost of a false alarm and each ratio of a miss to it.
+
+    Each defaults to seven steps, from about a third of the study's own to about three times it.
+    The two rewards keep their ratios to the false alarm, as in `Payoffs.from_ratios`.
+    """
     need_result(result, "payoff_map")
     anchor, miss, hit, clear = result.study.need_payoffs().ratios
     usual = miss * _FACTORS
@@ -99,6 +88,9 @@ def payoff_map_job(
     payoffs = [Payoffs.from_ratios(anchor, ratio, hit, clear) for ratio in (miss, *ratios)]
     work = partial(_mapping, anchors=anchors, ratios=ratios)
     return surveying(result, payoffs, work, workers, executor)
+
+
+payoff_map = blocking(payoff_map_job, "Mapping payoffs")
 
 
 def _axis(values: Any, name: str, floor: float) -> list[float]:

@@ -16,7 +16,7 @@ import numpy as np
 from frugalfit.assessment.offers import Offers, Question, kept
 from frugalfit.assessment.scouting import Scout
 from frugalfit.kernels.tallies import COUNT_ROWS
-from frugalfit.runs.jobs import Job, Snapshot, Steps, drain, pausing
+from frugalfit.runs.jobs import Job, Snapshot, Steps, pausing
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.ledger import CAPACITY, Ledger
 from frugalfit.scoring.scorer import Scorer
@@ -256,10 +256,3 @@ def surveying(
 
         yield so_far()
         yield Snapshot((yield from pausing(work(survey), so_far)), 1.0)
-
-
-def answer(job: Job[T | None], label: str, progress: bool) -> T:
-    """Half an answer would mislead, so Ctrl-C stays an interruption."""
-    if (value := drain(job, label, progress)) is None:
-        raise KeyboardInterrupt
-    return value

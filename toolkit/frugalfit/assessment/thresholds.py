@@ -8,7 +8,8 @@ import pandas as pd
 
 from frugalfit.assessment.findings import Finding
 from frugalfit.assessment.offers import Offers, Question, need_result
-from frugalfit.assessment.survey import COVERAGE, Ask, Survey, answer, surveying
+from frugalfit.assessment.survey import COVERAGE, Ask, Survey, surveying
+from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Steps
 from frugalfit.scoring.subsets import from_positions, positions_in
 from frugalfit.selection.result import Result
@@ -55,23 +56,19 @@ class _Item(NamedTuple):
     members: int
 
 
-def break_even_prices(
+def break_even_prices_job(
     result: Result, *, workers: int | None = None, executor: Any = None, progress: bool = True
-) -> BreakEvenPrices:
+) -> Job[BreakEvenPrices | None]:
     """For each variable and shared fee, the price at which it enters or leaves the best model.
 
     Models that the search skipped or scored briefly are scored as needed, those too that only a
     lower price would bring under `max_cost`.
     """
-    job = break_even_prices_job(result, workers=workers, executor=executor)
-    return answer(job, "Finding break-even prices", progress)
-
-
-def break_even_prices_job(
-    result: Result, *, workers: int | None = None, executor: Any = None
-) -> Job[BreakEvenPrices | None]:
     need_result(result, "break_even_prices")
     return surveying(result, [result.study.need_payoffs()], _thresholds, workers, executor)
+
+
+break_even_prices = blocking(break_even_prices_job, "Finding break-even prices")
 
 
 def _items(study: Study) -> list[_Item]:

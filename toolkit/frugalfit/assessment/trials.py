@@ -14,12 +14,19 @@ from frugalfit.models.rule import Rule
 from frugalfit.scoring.criteria import CrossValidation
 from frugalfit.scoring.reference_model import reference_job
 from frugalfit.scoring.stock import STOCK
+from frugalfit.scoring.subsets import Constraints
+from frugalfit.selection.enumeration import enumeration_seconds
+from frugalfit.selection.feasible import census
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
 from frugalfit.selection.search import search_job
 from frugalfit.studies.splits import IndependentSplits, Rounds
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import Table
+
+_MANY_SUBSETS, _SLOW_SECONDS = 200, 0.04
+_RACING_SHARE, _FINALISTS = 0.25, 16
+"""A race gets this share of one round for all subsets, and at least so many full tallies."""
 
 
 class Rules(NamedTuple):
@@ -67,9 +74,11 @@ class Procedure:
     @classmethod
     def of(cls, result: Result) -> "Procedure":
         recipe, criterion = result.recipe, result.criterion
-        if recipe.seconds is not None or not result.finished:
+        screened = recipe.method == "auto" and result.method.startswith("every subset")
+        if screened and (budget := _racing_budget(result)):
+            recipe = replace(recipe, method="race", seconds=None, evaluations=budget)
+        elif recipe.seconds is not None or not result.finished:
             # The work that was done stands in for the clock, so that the answer repeats.
-            screened = recipe.method == "auto" and result.method.startswith("every subset")
             budget = None if screened else max(result.evaluations, 1)
             recipe = replace(recipe, seconds=None, evaluations=budget)
         splits = criterion.splits if isinstance(criterion, CrossValidation) else None
@@ -91,6 +100,18 @@ class Procedure:
                 "Search with more splits or more groups, or with criterion='reference'."
             )
         return replace(self.recipe, splits=usable)
+
+
+def _racing_budget(result: Result) -> int | None:
+    """A repeat needs only the winner, which a race finds for a small part of a screening's work.
+
+    None where screening is quick in any case.
+    """
+    criterion, count = result.criterion, census(Constraints(result.study))
+    if count.subsets < _MANY_SUBSETS or enumeration_seconds(criterion, count, 1) < _SLOW_SECONDS:
+        return None
+    screening = count.subsets * criterion.splits_per_round
+    return max(int(_RACING_SHARE * screening), _FINALISTS * result.splits)
 
 
 def repeat(procedure: Procedure, task: tuple[np.ndarray, np.ndarray]) -> Trial | None:

@@ -16,7 +16,8 @@ def approach(
 ) -> np.ndarray:
     """A better start for a fit on all of a float32 panel's columns, or else the same one.
 
-    The information matrix, which is most of a step's cost, is kept while steps shrink fast.
+    `penalty` has a row and column of zeros for the intercept. The information matrix, which is most
+    of a step's cost, is kept while steps shrink fast.
     """
     size, rows = start.size, panel.shape[1]
     model, beta, trusted = np.arange(1, size + 1), start.copy(), start.copy()
@@ -32,9 +33,9 @@ def approach(
         add_derivatives(panel, model, weight_row, single, np.intp(0), rows, scratch, slopes, curved)
         for a in range(1, size):
             for b in range(1, size):
-                slopes[size, a] -= penalty[a - 1, b - 1] * single[b]
+                slopes[size, a] -= penalty[a, b] * single[b]
             for b in range(1, a + 1 if curved else 0):
-                slopes[a, b] += penalty[a - 1, b - 1]
+                slopes[a, b] += penalty[a, b]
         if curved and not factorise(slopes, size, _PIVOT):
             break
         decrement = solve(slopes, size, slopes[size])

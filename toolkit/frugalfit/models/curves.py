@@ -1,6 +1,6 @@
 """What a model says about each variable, with the others held at their median or commonest."""
 
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,14 @@ from frugalfit.studies.codings import Category
 
 POINTS = 40
 _Z_95 = 1.959964
+_GRIDS: WeakKeyDictionary[Design, tuple[pd.DataFrame, np.ndarray]] = WeakKeyDictionary()
+"""A slider asks for the curves of one design many times over."""
 
 
 def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | None) -> pd.DataFrame:
-    labels, matrix = _grid(design)
+    if design not in _GRIDS:
+        _GRIDS[design] = _grid(design)
+    labels, matrix = _GRIDS[design]
     log_odds = matrix @ beta + design.study.log_odds_shift
     margin = np.nan
     if covariance is not None:
@@ -24,7 +28,6 @@ def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | Non
     )
 
 
-@lru_cache(maxsize=1)  # A slider asks for the curves of one design many times over.
 def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
     codings = design.encoding.codings
     labels: list[tuple] = []

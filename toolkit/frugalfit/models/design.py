@@ -11,15 +11,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.kernels.likelihood import FIRST_COLUMN, new_panel
 from frugalfit.kernels.newton import RIDGE
-from frugalfit.kernels.warm_start import approach
-from frugalfit.models.logistic import Fit, Logistic
+from frugalfit.models.columns import Columns, Fit, in_units
 from frugalfit.models.risks import risk_of
-from frugalfit.models.wide_fit import WIDE
 from frugalfit.studies.cells import spelling_key
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import TableSource, read_table
+from frugalfit.studies.tables import Table, TableSource, read_table
 from frugalfit.studies.wording import named, quoted
 
 
@@ -38,13 +35,13 @@ class Design:
             )
         self.study, self.y, self.rows = study, study.y, study.y.size
         self.encoding = study.encoding.select(study.candidates)
-        raw = study.design[:, study.encoding.columns_of(study.candidates)]
-        self.varying = np.flatnonzero(np.ptp(raw, axis=0) > 0)
-        self.centre = raw.mean(axis=0)[self.varying]
-        self.spread = raw.std(axis=0)[self.varying]
+        candidates = study.encoding.columns_of(study.candidates)
+        self.varying = np.flatnonzero(np.ptp(study.design, axis=0)[candidates] > 0)
         self.width = self.varying.size
-        self.matrix = self._standardise(raw)
-        self.logistic = Logistic(self.matrix[:, 1:], self.y)
+        whole = self.width == study.design.shape[1]
+        raw = study.design if whole else study.design[:, candidates[self.varying]]
+        self.columns = Columns(raw, self.y)
+        self.centre, self.spread = self.columns.centre, self.columns.spread
 
         self.terms = self.encoding.terms
         stops = np.searchsorted(self.varying, [term.columns.stop for term in self.terms])
@@ -58,37 +55,31 @@ class Design:
         needed = self.members[:, list(study.positions(study.required))].any(axis=1)
         self.required = needed & ~self.is_interaction
 
-    def _standardise(self, raw: np.ndarray) -> np.ndarray:
+    @property
+    def matrix(self) -> np.ndarray:
+        return self.columns.matrix
+
+    def encode(self, table: TableSource) -> np.ndarray:
+        """Other cases, laid out like `matrix`."""
+        raw = self.encoding.encode(table)
         matrix = np.ones((len(raw), self.width + 1), order="F")
         np.subtract(raw[:, self.varying], self.centre, out=matrix[:, 1:])
         matrix[:, 1:] /= self.spread
         return matrix
 
-    def encode(self, table: TableSource) -> np.ndarray:
-        """Other cases, laid out like `matrix`."""
-        return self._standardise(self.encoding.encode(table))
-
     def held_out(self, table: TableSource) -> tuple[np.ndarray, np.ndarray]:
         """The matrix and outcomes of those rows of a test table that have an outcome."""
-        table, outcome, event = read_table(table), self.study.outcome, self.study.event
-        if outcome not in table.columns:
-            raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
-        labels = table.labels(outcome)
-        is_event = np.array([spelling_key(x) == spelling_key(event) for x in labels.categories])
-        if is_event.size != 2 or is_event.sum() != 1:
-            raise InputError(
-                f"In the test table, {quoted(outcome)} is {named(labels.categories) or 'empty'}. "
-                f"It needs two values, one of them the event {quoted(event)}."
-            )
-        known = labels.codes >= 0
-        return self.encode(table)[known], is_event[labels.codes[known]].astype(float)
+        table = read_table(table)
+        rows, y = known_outcomes(self.study, table)
+        matrix = self.encode(table)
+        return matrix if rows.size == len(matrix) else matrix[rows], y
 
     def in_units(self, beta: np.ndarray) -> np.ndarray:
         """The intercept at the study's prevalence, then a slope for each column of `encoding`."""
-        slopes = np.zeros(len(self.encoding.column_names))
-        slopes[self.varying] = beta[1:] / self.spread
-        intercept = beta[0] - slopes[self.varying] @ self.centre + self.study.log_odds_shift
-        return np.concatenate([[intercept], slopes])
+        coefficients = np.zeros(len(self.encoding.column_names) + 1)
+        coefficients[np.append(0, self.varying + 1)] = in_units(beta, self.centre, self.spread)
+        coefficients[0] += self.study.log_odds_shift
+        return coefficients
 
     def columns_of(self, kept: np.ndarray) -> np.ndarray:
         """The slopes (counted without the intercept) of the terms marked in `kept`."""
@@ -99,48 +90,27 @@ class Design:
         used = np.concatenate([[0], np.cumsum(beta != 0)])
         return (np.diff(used[self.bounds]) > 0) | self.required
 
+    def names_of(self, kept: np.ndarray) -> tuple[str, ...]:
+        return tuple(self.terms[index].name for index in np.flatnonzero(kept))
+
     def variables_of(self, kept: np.ndarray) -> tuple[str, ...]:
         """What must be measured for the terms marked in `kept`."""
         return tuple(self.study.variables[i] for i in np.flatnonzero(self.members[kept].any(0)))
 
-    def fit(
-        self,
-        weights: np.ndarray | None = None,
-        *,
-        penalty: np.ndarray | None = None,
-        start: np.ndarray | None = None,
-        columns: np.ndarray | None = None,
-    ) -> Fit:
-        """A fit on all columns or on some; `start` and the coefficients always span them all."""
-        if columns is None:
-            if start is not None and weights is not None and self.width < WIDE:
-                charged = np.zeros((self.width, self.width)) if penalty is None else penalty
-                start = approach(self._single, weights, charged, start)
-            return self.logistic.fit(weights=weights, penalty=penalty, start=start)
-        places = np.concatenate([[0], columns + 1])
-        start = None if start is None else start[places]
-        fit = self.logistic.fit(columns, weights=weights, start=start)
-        beta = np.zeros(self.width + 1)
+    def fit_some(self, columns: np.ndarray, weights: np.ndarray, start: np.ndarray) -> Fit:
+        """Maximum likelihood on these slopes. `start` and the coefficients span all of them."""
+        places, beta = np.append(0, columns + 1), np.zeros(self.width + 1)
+        fit = self.columns.fit(weights, columns=columns, start=start[places])
         beta[places] = fit.coefficients
         return replace(fit, coefficients=beta)
 
-    def panel(self, columns: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        """The outcome and these columns, as kernels take them."""
-        panel = new_panel(self.y, columns.shape[1], dtype)
-        panel[FIRST_COLUMN:, : self.rows] = columns.T
-        return panel
-
-    @cached_property
-    def _single(self) -> np.ndarray:
-        return self.panel(self.matrix[:, 1:], np.float32)
-
     def polished(self, fit: Fit, penalty: np.ndarray | None = None) -> Fit:
         """A fit on all rows with its covariance taken at the estimate, not one step before it."""
-        return fit if fit.ridged else self.fit(penalty=penalty, start=fit.coefficients)
+        return fit if fit.ridged else self.columns.fit(penalty=penalty, start=fit.coefficients)
 
     @cached_property
     def maximum_likelihood(self) -> Fit:
-        return self.polished(self.fit())
+        return self.polished(self.columns.fit())
 
     def is_separated(self, fit: Fit, weights: np.ndarray | None = None) -> bool:
         """Whether nearly all rows are told apart, and not just those of a rare level."""
@@ -149,6 +119,22 @@ class Design:
     def null_log_likelihood(self, weights: np.ndarray | None = None) -> float:
         weights = np.ones(self.rows) if weights is None else weights
         return float(null_log_likelihood(weights @ self.y, weights.sum()))
+
+
+def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of a test table that have an outcome, and those outcomes."""
+    outcome, event = study.outcome, study.event
+    if outcome not in table.columns:
+        raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
+    labels = table.labels(outcome)
+    is_event = np.array([spelling_key(x) == spelling_key(event) for x in labels.categories])
+    if is_event.size != 2 or is_event.sum() != 1:
+        raise InputError(
+            f"In the test table, {quoted(outcome)} is {named(labels.categories) or 'empty'}. "
+            f"It needs two values, one of them the event {quoted(event)}."
+        )
+    rows = np.flatnonzero(labels.codes >= 0)
+    return rows, is_event[labels.codes[rows]].astype(float)
 
 
 def null_log_likelihood(events: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -179,9 +165,10 @@ class Anchor:
     """A fit, from which one cheap step nearly reaches the fit under other row weights."""
 
     def __init__(self, design: Design, fit: Fit, weights: np.ndarray | float = 1.0) -> None:
-        self.fit, self._weights = fit, weights
+        self._fit, self._weights = fit, weights
         self._residuals = design.y - risk_of(design.matrix @ fit.coefficients)
 
-    def start(self, design: Design, weights: np.ndarray) -> np.ndarray:
+    def refit(self, design: Design, weights: np.ndarray, penalty: np.ndarray | None = None) -> Fit:
         gradient = ((weights - self._weights) * self._residuals) @ design.matrix
-        return self.fit.coefficients + self.fit.covariance @ gradient
+        start = self._fit.coefficients + self._fit.covariance @ gradient
+        return design.columns.fit(weights, penalty=penalty, start=start, like=self._fit)

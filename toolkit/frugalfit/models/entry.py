@@ -8,17 +8,21 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
+from frugalfit.models.columns import Columns
 from frugalfit.models.design import Design, Estimate
-from frugalfit.models.logistic import Logistic
 from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.path import Path
 from frugalfit.models.penalized import full_model
 from frugalfit.models.penalties import Criteria, criteria
+from frugalfit.runs.blocking import blocking, gathering
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.study import Study
 from frugalfit.studies.wording import quoted
 
 
-def enter_in_order(study: Study, order: str | Sequence[str] = "cost") -> "EntryModel":
+def enter_in_order_job(
+    study: Study, order: str | Sequence[str] = "cost", *, progress: bool = True
+) -> "Job[EntryModel | None]":
     """Add variables one by one, and keep the step with the best corrected AIC.
 
     `order` is "cost" (the cheapest addition first), a list of variables, or "components": the
@@ -31,7 +35,8 @@ def enter_in_order(study: Study, order: str | Sequence[str] = "cost") -> "EntryM
         rotation = rotation[:, variances > 1e-10 * design.rows][:, ::-1]
         names = [f"component {number + 1}" for number in range(rotation.shape[1])]
         columns = [np.arange(count) for count in range(len(names) + 1)]
-        logistic = Logistic(design.matrix[:, 1:] @ rotation, design.y)
+        source = Columns(design.matrix[:, 1:] @ rotation, design.y)
+        rotation = rotation / source.spread
     else:
         names = (
             _cheapest_first(study)
@@ -43,14 +48,18 @@ def enter_in_order(study: Study, order: str | Sequence[str] = "cost") -> "EntryM
         for position in study.positions(names):
             bought[position] = True
             columns.append(design.columns_of(~(design.members @ ~bought)))
-        rotation, logistic = np.eye(design.width), design.logistic
-    entry = _Entry(logistic, rotation, columns)
-    estimates, scores = zip(*entry.fits(design, np.ones(design.rows)), strict=True)
+        rotation, source = np.eye(design.width), design.columns
+    entry = _Entry(source, rotation, columns)
+    fits = yield from gathering(entry.fits(design, np.ones(design.rows)), len(columns))
+    estimates, scores = zip(*fits, strict=True)
     models = [_step_model(design, entry, *numbered) for numbered in enumerate(estimates)]
     details = pd.DataFrame(scores).assign(entered=["", *names])[["entered", *Criteria._fields]]
     step = _best(scores)
     chosen = vars(replace(models[step], recipe=entry))
-    return EntryModel(**chosen, step=step, _models=models, _details=details)
+    yield Snapshot(EntryModel(**chosen, step=step, _models=models, _details=details), 1.0)
+
+
+enter_in_order = blocking(enter_in_order_job, "Entering variables")
 
 
 def _cheapest_first(study: Study) -> list[str]:
@@ -80,9 +89,9 @@ def _checked(study: Study, order: str | Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    """A recipe: the best of nested sets of `columns`, which `rotation` relates to the design's."""
+    """A recipe: the best of nested `columns` of `source`; `rotation` leads to the design's."""
 
-    logistic: Logistic
+    source: Columns
     rotation: np.ndarray
     columns: list[np.ndarray]
 
@@ -94,7 +103,7 @@ class _Entry:
         null, known = design.null_log_likelihood(weights), np.zeros(self.rotation.shape[1] + 1)
         for columns in self.columns:
             places = np.concatenate([[0], columns + 1])
-            fit = self.logistic.fit(columns, weights=weights, start=known[places])
+            fit = self.source.fit(weights, columns=columns, start=known[places])
             known[places] = fit.coefficients
             beta = np.concatenate([known[:1], self.rotation @ known[1:]])
             # Counting columns keeps a separated fit, whose effective d.f. vanish, from winning.

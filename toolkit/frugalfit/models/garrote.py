@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.models.design import Anchor, Design, Estimate, Recipe
-from frugalfit.models.penalized import FixedPenalty, penalize
+from frugalfit.models.penalized import FixedPenalty, penalize_job
 from frugalfit.models.penalties import Penalty
 from frugalfit.models.resampling import Rows
-from frugalfit.models.sparse import Problem, SparseModel, SparseRecipe
-from frugalfit.models.tuning import UNFINISHED, Tuning
-from frugalfit.runs.jobs import drain
+from frugalfit.models.sparse import Problem, SparseModel, SparseRecipe, sparse_job
+from frugalfit.models.tuning import Tuning
+from frugalfit.runs.blocking import blocking, stage
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.study import Study
 
+_TITLE = "Non-negative garrote"
 
-def garrote(
+
+def garrote_job(
     study: Study,
     penalty: float | str = "cv",
     *,
@@ -22,7 +25,7 @@ def garrote(
     folds: Rows = 10,
     seed: int = 0,
     progress: bool = True,
-) -> SparseModel:
+) -> Job[SparseModel | None]:
     """Multiply each term of an initial fit by a factor c >= 0.
 
     The factors maximise log-likelihood - penalty * sum(c * the term's columns). "cv" takes the
@@ -30,15 +33,15 @@ def garrote(
     `initial` is that fit's penalty, as in `penalize`: 0 gives Breiman's own form, which needs
     maximum likelihood to exist.
     """
-    first = penalize(study, initial, seed=seed, progress=progress)
-    if UNFINISHED in first.notes:
-        raise KeyboardInterrupt
-    title, pose = "Non-negative garrote", _Garrote(first.settled)
-    job = SparseModel.job(title, first.design, pose, penalty, folds, seed)
-    model = drain(job, title, progress)()
+    first = yield from stage(penalize_job(study, initial, seed=seed), 0, 0.3)
+    job = sparse_job(_TITLE, first.design, _Garrote(first.settled), penalty, folds, seed)
+    model = yield from stage(job, 0.3, 1)
     if isinstance(first.recipe, Tuning) and isinstance(model.recipe, SparseRecipe):
-        return replace(model, recipe=_Retuned(first.recipe, model.recipe))
-    return model
+        model = replace(model, recipe=_Retuned(first.recipe, model.recipe))
+    yield Snapshot(model, 1.0)
+
+
+garrote = blocking(garrote_job, _TITLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +50,8 @@ class _Garrote:
 
     def __call__(self, design: Design, weights: np.ndarray) -> Problem:
         slopes = self.initial(design, weights).beta[1:]
-        by_term = np.repeat(np.eye(len(design.terms)), design.widths, axis=0) * slopes[:, None]
-        panel = design.panel(design.matrix[:, 1:] @ by_term)
-
-        def to_beta(factors: np.ndarray) -> np.ndarray:
-            return np.concatenate([factors[:1], by_term @ factors[1:]])
-
-        return Problem(panel, weights, design.widths * ~design.required, 0.0, to_beta)
+        owners = np.repeat(np.arange(len(design.terms)), design.widths)
+        return Problem(owners, slopes, design.widths * ~design.required, 0.0)
 
 
 @dataclass(frozen=True, eq=False)

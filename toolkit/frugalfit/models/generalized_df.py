@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.models.resampling import checked_count, checked_seed
-from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
+from frugalfit.models.resampling import MOST_REPEATS
+from frugalfit.runs.blocking import blocking, stage
+from frugalfit.runs.jobs import Job, Pace, Snapshot
+from frugalfit.studies.splits import whole_number
 from frugalfit.studies.wording import finite
 
 Procedure = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -16,6 +18,7 @@ Procedure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _NUDGE = 0.6
 """The noise added to the response, as a share of its error SD."""
+_FIRST_REPEATS = 20
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class GeneralizedDf:
     finished: bool
 
 
-def generalized_df(
+def generalized_df_job(
     procedure: Procedure,
     predictors: Any,
     response: Any,
@@ -37,23 +40,29 @@ def generalized_df(
     repeats: int = 500,
     seed: int = 0,
     progress: bool = True,
-) -> GeneralizedDf:
+) -> Job[GeneralizedDf | None]:
     """Add noise to the response, run the procedure again, and sum how far each row's fit follows.
 
-    `sigma` is a guess at the error SD, which sets the size of the noise. The default is the
-    response's own SD, which is too high where the predictors explain much.
+    `sigma` is a guess at the error SD, which sets the size of the noise. By default a short
+    first run estimates it.
     """
     x, y = np.asarray(predictors, dtype=float), np.asarray(response, dtype=float)
     if x.ndim != 2 or y.shape != x.shape[:1] or not np.isfinite(np.column_stack([x, y])).all():
         raise InputError("Give a table of predictors and a response for each row, with no gaps.")
-    sigma = float(y.std()) if sigma is None else finite(sigma, "sigma")
-    if not sigma > 0:
-        raise InputError(f"sigma is {sigma:g}. Give a positive guess at the error SD.")
-    repeats, seed = checked_count(repeats, "repeats", 2), checked_seed(seed)
-    return drain(_job(procedure, x, y, sigma, repeats, seed), "Perturbing the response", progress)
+    guess = float(y.std()) if sigma is None else finite(sigma, "sigma")
+    if not guess > 0:
+        raise InputError(f"sigma is {guess:g}. Give a positive guess at the error SD.")
+    repeats, seed = whole_number(repeats, "repeats", 2, MOST_REPEATS), whole_number(seed, "seed", 0)
+    if sigma is None:
+        first = yield from stage(_perturbing(procedure, x, y, guess, _FIRST_REPEATS, seed), 0, 0)
+        guess = first.sigma if first.sigma > 1e-6 * guess else guess
+    yield from _perturbing(procedure, x, y, guess, repeats, seed)
 
 
-def _job(
+generalized_df = blocking(generalized_df_job, "Perturbing the response")
+
+
+def _perturbing(
     procedure: Procedure, x: np.ndarray, y: np.ndarray, sigma: float, repeats: int, seed: int
 ) -> Job[GeneralizedDf]:
     generator, pace, fitted = np.random.default_rng(seed), Pace(), procedure(x, y)
@@ -71,17 +80,22 @@ def _job(
 
 def forward_selection(size: int) -> Procedure:
     """The procedure that adds, `size` times, the column that most lowers the sum of squares."""
-    checked_count(size, "size", 0)
+    whole_number(size, "size", 0)
 
     def procedure(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        left, residuals = x - x.mean(axis=0), y - y.mean()
-        negligible = 1e-12 * np.sum(left**2, axis=0)
+        centred, residuals = x - x.mean(axis=0), y - y.mean()
+        lengths, directions = np.vecdot(centred.T, centred.T), np.empty((0, y.size))
+        negligible = 1e-10 * lengths
         for _ in range(min(size, x.shape[1])):
-            lengths = np.sum(left**2, axis=0)
-            unit = left / np.sqrt(np.where(lengths > negligible, lengths, np.inf))
-            direction = unit[:, np.abs(residuals @ unit).argmax()]
+            gains = (residuals @ centred) ** 2 / np.where(lengths > negligible, lengths, np.inf)
+            if not gains.any():
+                break
+            column = centred[:, gains.argmax()]
+            direction = column - (directions @ column) @ directions
+            direction /= np.linalg.norm(direction)
             residuals = residuals - direction * (direction @ residuals)
-            left = left - np.outer(direction, direction @ left)
+            lengths = lengths - (direction @ centred) ** 2
+            directions = np.vstack([directions, direction])
         return y - residuals
 
     return procedure
@@ -91,5 +105,5 @@ def regression_tree(leaves: int) -> Procedure:
     """The procedure that grows a tree of this many leaves, best split first."""
     from sklearn.tree import DecisionTreeRegressor  # It takes most of a second to import.
 
-    tree = DecisionTreeRegressor(max_leaf_nodes=checked_count(leaves, "leaves", 2), random_state=0)
+    tree = DecisionTreeRegressor(max_leaf_nodes=whole_number(leaves, "leaves", 2), random_state=0)
     return lambda x, y: tree.fit(x, y).predict(x)

@@ -14,7 +14,8 @@ from frugalfit.models.resampling import Bootstrap, Folds, Rows
 from frugalfit.models.risks import risk_of
 from frugalfit.models.rule import Rule
 from frugalfit.models.validation import validate_on, validation_job
-from frugalfit.runs.jobs import Job, drain
+from frugalfit.runs.blocking import blocking
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.display import summary_html
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import TableSource
@@ -95,70 +96,31 @@ class Model:
         """
         return fitted_curves(self.design, self.beta, self._covariance)
 
-    def validate(
-        self,
-        resamples: Rows = 200,
-        seed: int = 0,
-        *,
-        folds: Rows | None = None,
-        test: TableSource | None = None,
-        rechoose: bool = True,
-        workers: int | None = None,
-        executor: Any = None,
-        progress: bool = True,
-    ) -> pd.DataFrame:
-        """Dxy, R2, Intercept, Slope, Emax, D, U, Q and B (Brier): apparent, optimism, corrected.
-
-        Uses the bootstrap, or cross-validation if `folds` is given, or a separate `test` table.
-        Whatever the data chose is chosen again in each resample unless `rechoose` is false.
-        """
-        if test is not None:
-            return validate_on(self.design, self.beta, test)
-        job = self.validate_job(
-            resamples, seed, folds=folds, rechoose=rechoose, workers=workers, executor=executor
-        )
-        return drain(job, "Validating", progress)
-
     def validate_job(
         self,
         resamples: Rows = 200,
         seed: int = 0,
         *,
         folds: Rows | None = None,
-        rechoose: bool = True,
-        workers: int | None = None,
-        executor: Any = None,
-    ) -> Job[pd.DataFrame]:
-        recipe = self.recipe if rechoose else self.settled
-        plan = self._plan(resamples, folds, seed)
-        return validation_job(self.design, self.beta, recipe, plan, workers, executor)
-
-    def calibration(
-        self,
-        resamples: Rows = 200,
-        seed: int = 0,
-        *,
-        folds: Rows | None = None,
         test: TableSource | None = None,
         rechoose: bool = True,
         workers: int | None = None,
         executor: Any = None,
         progress: bool = True,
-    ) -> Calibration:
-        """Observed against predicted risk: corrected by the bootstrap, or on a `test` table.
+    ) -> Job[pd.DataFrame]:
+        """Dxy, R2, Intercept, Slope, Emax, D, U, Q and B (Brier): apparent, optimism, corrected.
 
-        `folds` gives one curve of the risks that each row got while it was left out.
-        `resamples=0` gives the apparent curve alone, at once.
+        Uses the bootstrap, or cross-validation if `folds` is given, or a separate `test` table.
+        Whatever the data chose is chosen again in each resample unless `rechoose` is false.
         """
         if test is not None:
-            matrix, y = self.design.held_out(test)
-            return calibration_of(self.log_odds(matrix) + self.study.log_odds_shift, y)
-        if folds is None and isinstance(resamples, int) and resamples == 0:
-            return calibration_of(self.log_odds(self.design.matrix), self.design.y)
-        job = self.calibration_job(
-            resamples, seed, folds=folds, rechoose=rechoose, workers=workers, executor=executor
-        )
-        return drain(job, "Calibrating", progress)
+            yield Snapshot(validate_on(self.design, self.beta, test), 1.0)
+            return
+        recipe = self.recipe if rechoose else self.settled
+        plan = self._plan(resamples, folds, seed)
+        yield from validation_job(self.design, self.beta, recipe, plan, workers, executor)
+
+    validate = blocking(validate_job, "Validating")
 
     def calibration_job(
         self,
@@ -166,13 +128,29 @@ class Model:
         seed: int = 0,
         *,
         folds: Rows | None = None,
+        test: TableSource | None = None,
         rechoose: bool = True,
         workers: int | None = None,
         executor: Any = None,
+        progress: bool = True,
     ) -> Job[Calibration]:
-        recipe = self.recipe if rechoose else self.settled
-        plan = self._plan(resamples, folds, seed)
-        return calibration_job(self.design, self.beta, recipe, plan, workers, executor)
+        """Observed against predicted risk: corrected by the bootstrap, or on a `test` table.
+
+        `folds` gives one curve of the risks that each row got while it was left out.
+        `resamples=0` gives the apparent curve alone, at once.
+        """
+        if test is not None:
+            matrix, y = self.design.held_out(test)
+            log_odds = self.log_odds(matrix) + self.study.log_odds_shift
+            yield Snapshot(calibration_of(log_odds, y), 1.0)
+        elif folds is None and isinstance(resamples, int) and resamples == 0:
+            yield Snapshot(calibration_of(self.log_odds(self.design.matrix), self.design.y), 1.0)
+        else:
+            recipe = self.recipe if rechoose else self.settled
+            plan = self._plan(resamples, folds, seed)
+            yield from calibration_job(self.design, self.beta, recipe, plan, workers, executor)
+
+    calibration = blocking(calibration_job, "Calibrating")
 
     def _plan(self, resamples: Rows, folds: Rows | None, seed: int) -> Bootstrap | Folds:
         if folds is None:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from frugalfit.models.design import Design
 from frugalfit.models.indexes import accuracy
-from frugalfit.models.resampling import checked_count
 from frugalfit.models.risks import risk_of
 from frugalfit.models.rule import Rule
 from frugalfit.studies.display import summary_html
+from frugalfit.studies.splits import whole_number
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import TableSource
 from frugalfit.studies.wording import counted
@@ -67,7 +67,7 @@ class Path(Generic[M]):
         return table.assign(test_utility=table["test_utility"] - table["cost"])
 
     def model(self, step: int) -> M:
-        return self.models[checked_count(step, "step", 0, len(self.models) - 1)]
+        return self.models[whole_number(step, "step", 0, len(self.models) - 1)]
 
     def rule(self, step: int | None = None, cutoff: float | None = None) -> Rule:
         """The rule of a step: by default the one of highest utility within the study's cap."""

@@ -2,16 +2,17 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
+from frugalfit.kernels.newton import RIDGE
 from frugalfit.models.approximation import Approximation, approximate
+from frugalfit.models.columns import Fit
 from frugalfit.models.design import Anchor, Design, Estimate, Recipe, df_by_column
-from frugalfit.models.logistic import Fit
 from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.penalties import (
     DEFAULT_GRID,
@@ -23,12 +24,13 @@ from frugalfit.models.penalties import (
     criteria,
     grid_amounts,
 )
-from frugalfit.models.penalty_scores import Scorer
+from frugalfit.models.penalty_scores import PenaltyScorer
 from frugalfit.models.resampling import Rows
-from frugalfit.models.trace import trace_job
+from frugalfit.models.trace import tracing
 from frugalfit.models.tree import approximate_by_tree
-from frugalfit.models.tuning import CRITERIA, UNFINISHED, TargetDf, Tuning
-from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.models.tuning import CRITERIA, UNFINISHED, Chooser, TargetDf, Tuning
+from frugalfit.runs.blocking import blocking
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.study import Study
 from frugalfit.studies.tables import TableSource
 from frugalfit.studies.wording import finite, quoted, suggestion
@@ -37,41 +39,6 @@ SEPARATED = (
     "The variables separate the outcomes, which misleads {criterion}, so cross-validation chose "
     "the penalty."
 )
-
-
-def penalize(
-    study: Study,
-    penalty: Penalty | str | None = None,
-    *,
-    df: float | None = None,
-    grid: Grid | None = None,
-    by_type: bool = False,
-    folds: Rows = 10,
-    fresh_folds: bool = False,
-    seed: int = 0,
-    progress: bool = True,
-) -> "PenalizedModel":
-    """Fit all of a study's candidates with a quadratic penalty.
-
-    `penalty` is a number, a dict by type of term (simple, nonlinear, interaction,
-    nonlinear_interaction), or what should choose it: "aicc", "aic", "bic" or "cv". The default is
-    "aicc", or "cv" for grouped rows, which AIC would count as independent. The choice is free, or
-    among the penalties in `grid`; `by_type` frees each type's penalty too.
-
-    `df` asks for that many effective d.f. instead; a dict `penalty` then gives only proportions.
-    "cv" maximises Q over `folds`, drawn once or, with `fresh_folds`, for every penalty.
-    """
-    job = penalize_job(
-        study,
-        penalty,
-        df=df,
-        grid=grid,
-        by_type=by_type,
-        folds=folds,
-        fresh_folds=fresh_folds,
-        seed=seed,
-    )
-    return drain(job, "Choosing the penalty", progress)
 
 
 def penalize_job(
@@ -84,30 +51,55 @@ def penalize_job(
     folds: Rows = 10,
     fresh_folds: bool = False,
     seed: int = 0,
+    progress: bool = True,
 ) -> Job["PenalizedModel"]:
-    """`penalize`, with the best model so far as each snapshot."""
+    """Fit all of a study's candidates with a quadratic penalty.
+
+    `penalty` is a number, a dict by type of term (simple, nonlinear, interaction,
+    nonlinear_interaction), or what should choose it: "aicc", "aic", "bic" or "cv". The default is
+    "aicc", or "cv" for grouped rows, which AIC would count as independent. The choice is free, or
+    among the penalties in `grid`; `by_type` frees each type's penalty too.
+
+    `df` asks for that many effective d.f. instead; a dict `penalty` then gives only proportions.
+    "cv" maximises Q over `folds`, drawn once or, with `fresh_folds`, for every penalty.
+    Ctrl-C returns the best model so far, with a note that it is unfinished.
+    """
     design = Design(study)
     if penalty is None:
         penalty = 1.0 if df is not None else default_criterion(study)
     _check(penalty, df, grid, by_type)
     penalties = Penalties(design)
+    chooser: Chooser
     if df is not None:
-        target = TargetDf(penalties, amounts_of(penalty), finite(df, "df"))
-        yield Snapshot(_model(design, penalties, *target.choose(design), target), 1.0)
-    elif not isinstance(penalty, str):
-        amounts = amounts_of(penalty)
-        fit = design.fit(penalty=penalties.matrix(amounts))
-        yield Snapshot(_model(design, penalties, amounts, fit), 1.0)
+        chooser = TargetDf(penalties=penalties, shape=amounts_of(penalty), df=finite(df, "df"))
+    elif isinstance(penalty, str):
+        chooser = Tuning(
+            penalties=penalties,
+            criterion=penalty,
+            grid=None if grid is None else grid_amounts(grid),
+            by_type=by_type,
+            folds=folds,
+            fresh_folds=fresh_folds,
+            seed=seed,
+        )
     else:
-        choices = None if grid is None else grid_amounts(grid)
-        tuning, shown = Tuning(penalties, penalty, choices, by_type, folds, fresh_folds, seed), None
-        for snapshot in tuning.job(design):
-            if (choice := snapshot.value) is not shown:
-                notes = (SEPARATED.format(criterion=penalty),) * (choice.criterion != penalty)
-                notes += (UNFINISHED,) * (not choice.finished)
-                model = _model(design, penalties, choice.amounts, choice.fit, tuning, notes)
-                shown = choice
-            yield Snapshot(model, snapshot.fraction)
+        amounts = amounts_of(penalty)
+        fit = design.columns.fit(penalty=penalties.matrix(amounts))
+        yield Snapshot(_model(design, penalties, amounts, fit), 1.0)
+        return
+    shown = None
+    for snapshot in chooser.job(design):
+        if (choice := snapshot.value) is not shown:
+            notes = (SEPARATED.format(criterion=penalty),) * (
+                choice.criterion not in (penalty, "df")
+            )
+            notes += (UNFINISHED,) * (not choice.finished)
+            recipe, shown = replace(chooser, near=choice), choice
+            model = _model(design, penalties, choice.amounts, choice.fit, recipe, notes)
+        yield Snapshot(model, snapshot.fraction)
+
+
+penalize = blocking(penalize_job, "Choosing the penalty")
 
 
 def full_model(study: Study) -> "PenalizedModel":
@@ -143,7 +135,7 @@ class FixedPenalty:
     anchor: Anchor
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        fit = design.fit(weights, penalty=self.matrix, start=self.anchor.start(design, weights))
+        fit = self.anchor.refit(design, weights, self.matrix)
         return Estimate(fit.coefficients, fit.ridged)
 
 
@@ -191,13 +183,22 @@ class PenalizedModel(Model):
         """At the penalised estimate, with the penalty left out."""
         return self._fit.log_likelihood
 
-    @property
+    @cached_property
     def _covariance(self) -> np.ndarray:
-        return self._fit.covariance
+        inverse, codes = self._fit.covariance, self.study.group_codes
+        if codes is None:
+            return inverse
+        # Rows of a group may be alike, so the groups' own scores take the information's place.
+        residuals = self.design.y - self.fitted
+        scores = np.array([np.bincount(codes, x * residuals) for x in self.design.matrix.T])
+        spread = np.atleast_2d(np.cov(scores)) * scores.shape[1]
+        spread[1:, 1:] += self._penalties.matrix(amounts_of(self.penalty))
+        spread[1:, 1:] += self._fit.ridged * RIDGE * np.eye(self.design.width)
+        return inverse @ spread @ inverse
 
     @cached_property
     def se(self) -> pd.Series:
-        """From the inverse of the information matrix plus the penalty."""
+        """From the inverse of the information plus the penalty; with groups, from a sandwich."""
         design = self.design
         to_intercept = np.concatenate([[1.0], -design.centre / design.spread])
         errors = np.zeros(len(design.encoding.column_names) + 1)
@@ -215,31 +216,14 @@ class PenalizedModel(Model):
     def with_penalty(self, penalty: Penalty) -> "PenalizedModel":
         """The same model under another fixed penalty, quickly enough for a slider."""
         amounts = amounts_of(penalty)
-        fit = self.design.fit(penalty=self._penalties.matrix(amounts), start=self.beta)
+        matrix = self._penalties.matrix(amounts)
+        fit = self.design.columns.fit(penalty=matrix, like=self._fit)
         return _model(self.design, self._penalties, amounts, fit)
 
     @cached_property
     def unpenalised(self) -> "PenalizedModel":
         """The same model by maximum likelihood."""
         return _model(self.design, self._penalties, amounts_of(0), self.design.maximum_likelihood)
-
-    def trace(
-        self,
-        penalties: Grid = DEFAULT_GRID,
-        *,
-        folds: Rows | None = None,
-        fresh_folds: bool = False,
-        seed: int = 0,
-        test: TableSource | None = None,
-        progress: bool = True,
-    ) -> pd.DataFrame:
-        """The columns penalty, df, aic, aicc and bic for each of `penalties`.
-
-        A dict of lists by type gives every combination, with a column for each type. `folds` adds
-        the cross-validated Q; a `test` table adds its deviance, roc_area and brier.
-        """
-        job = self.trace_job(penalties, folds=folds, fresh_folds=fresh_folds, seed=seed, test=test)
-        return drain(job, "Tracing the penalty", progress)
 
     def trace_job(
         self,
@@ -249,11 +233,19 @@ class PenalizedModel(Model):
         fresh_folds: bool = False,
         seed: int = 0,
         test: TableSource | None = None,
+        progress: bool = True,
     ) -> Job[pd.DataFrame]:
+        """The columns penalty, df, aic, aicc and bic for each of `penalties`.
+
+        A dict of lists by type gives every combination, with a column for each type. `folds` adds
+        the cross-validated Q; a `test` table adds its deviance, roc_area and brier.
+        """
         held_out = None if test is None else self.design.held_out(test)
         inner = 10 if folds is None else folds
-        scorer = Scorer(self.design, self._penalties, None, inner, fresh_folds, seed)
-        return trace_job(scorer, grid_amounts(penalties), folds is not None, held_out)
+        scorer = PenaltyScorer(self.design, self._penalties, None, inner, fresh_folds, seed)
+        return tracing(scorer, grid_amounts(penalties), folds is not None, held_out)
+
+    trace = blocking(trace_job, "Tracing the penalty")
 
     def approximate(
         self,

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from frugalfit.models.design import Design, df_by_column
+from frugalfit.models.columns import Fit
+from frugalfit.models.design import Anchor, Design, df_by_column
 from frugalfit.models.indexes import quality
-from frugalfit.models.logistic import Fit
 from frugalfit.models.penalties import Criteria, Penalties, criteria
 from frugalfit.models.resampling import Folds, Rows
 from frugalfit.models.risks import log_likelihoods
 
 
-class Scorer:
-    """Fits one weighted sample at many penalties, each fit starting from the one before."""
+class PenaltyScorer:
+    """Fits one weighted sample at many penalties, each starting from the last or `like`."""
 
     def __init__(
         self,
@@ -21,40 +21,54 @@ class Scorer:
         folds: Rows = 10,
         fresh_folds: bool = False,
         seed: int = 0,
+        like: Fit | None = None,
     ) -> None:
         self.design, self.penalties = design, penalties
+        self.is_whole = weights is None
         self._weights = np.ones(design.rows) if weights is None else weights
         self.rows, self._null = self._weights.sum(), design.null_log_likelihood(weights)
         self._folds, self._fresh_folds, self._seed = folds, fresh_folds, seed
         self._splits: list[tuple[np.ndarray, np.ndarray]] = []
-        self._start: np.ndarray | None = None
+        self._last = like
 
     def fit(self, amounts: np.ndarray, polish: bool = False) -> tuple[Fit, Criteria]:
         matrix = self.penalties.matrix(amounts)
-        fit = self.design.fit(self._weights, penalty=matrix, start=self._start)
+        fit = self.design.columns.fit(self._weights, penalty=matrix, like=self._last)
         if polish:
             fit = self.design.polished(fit, matrix)
-        self._start = None if fit.ridged else fit.coefficients
+        self._last = self._last if fit.ridged else fit
         df = float(df_by_column(fit, matrix).sum())
         return fit, criteria(fit.log_likelihood - self._null, df, self.rows)
+
+    def unpenalised(self) -> tuple[bool, bool]:
+        """Whether the likelihood has no unique maximum, and whether it separates the outcomes."""
+        design = self.design
+        if self.is_whole:
+            fit = design.maximum_likelihood
+        else:
+            fit = design.columns.fit(self._weights, like=self._last)
+        return fit.ridged, design.is_separated(fit, self._weights)
 
     def cross_validated_q(self, amounts: np.ndarray, fit: Fit) -> float:
         """Q of `fit`, less the mean amount by which training folds beat test folds."""
         design, matrix = self.design, self.penalties.matrix(amounts)
         if self._fresh_folds or not self._splits:
-            self._splits = Folds(design, self._folds, self._seed).within(design, self._weights)
+            folds = Folds(design, self._folds, self._seed)
+            self._splits = list(folds.within(design, self._weights))
             self._seed += 1
-        optimism = 0.0
+        optimism, anchor = 0.0, Anchor(design, fit, self._weights)
         for training, test in self._splits:
-            beta = design.fit(training, penalty=matrix, start=fit.coefficients).coefficients
+            beta = anchor.refit(design, training, matrix).coefficients
             rowwise = log_likelihoods(design.matrix @ beta, design.y)
             optimism += quality(rowwise, design.y, training) - quality(rowwise, design.y, test)
         apparent = (2 * (fit.log_likelihood - self._null) + 1) / self.rows
         return float(apparent - optimism / max(len(self._splits), 1))
 
     def score(self, criterion: str, amounts: np.ndarray) -> tuple[float, Fit]:
-        """A finite score on the chi-square scale, and the fit that has it."""
-        fit, scores = self.fit(amounts)
+        """A finite score on the chi-square scale, or the d.f., and the fit that has it."""
+        fit, scores = self.fit(amounts, polish=criterion == "df" and self.is_whole)
+        if criterion == "df":
+            return scores.df, fit
         if criterion == "cv":
             return self.rows * self.cross_validated_q(amounts, fit), fit
         # With separation the effective d.f. melt away, and a perfect fit would seem the best.

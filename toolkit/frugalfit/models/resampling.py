@@ -1,8 +1,7 @@
 """Bootstrap samples and folds as row weights, and the job that refits a model on each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from frugalfit.errors import InputError
 from frugalfit.models.design import Design, Recipe
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 from frugalfit.runs.workers import Workers
+from frugalfit.studies.splits import whole_number
 
 T = TypeVar("T")
 Rows = int | Sequence[Sequence[int]] | Sequence[np.ndarray]
@@ -18,20 +18,6 @@ Rows = int | Sequence[Sequence[int]] | Sequence[np.ndarray]
 
 MOST_REPEATS = 100_000
 _BATCH_CELLS, _LARGEST_BATCH = 2_000_000, 16
-
-
-def checked_count(count: Any, name: str, least: int, most: int = MOST_REPEATS) -> int:
-    if (
-        isinstance(count, bool)
-        or not isinstance(count, Integral)
-        or not least <= int(count) <= most
-    ):
-        raise InputError(f"{name} is {count!r}. Give a whole number from {least} to {most:,}.")
-    return int(count)
-
-
-def checked_seed(seed: Any) -> int:
-    return checked_count(seed, "seed", 0, 2**64)
 
 
 def _listed_rows(lists: Any, name: str, rows: int) -> list[np.ndarray]:
@@ -55,12 +41,12 @@ class Bootstrap:
     """Trains on units drawn with replacement, and tests on all rows."""
 
     def __init__(self, design: Design, resamples: Rows, seed: int) -> None:
-        self._units, self._seed, self._listed = _units(design), checked_seed(seed), None
+        self._units, self._seed, self._listed = _units(design), whole_number(seed, "seed", 0), None
         self._unit_count = int(self._units.max()) + 1
         if isinstance(resamples, list | tuple | np.ndarray):
             self._listed = _listed_rows(resamples, "resamples", design.rows)
             resamples = len(self._listed)
-        self.count = checked_count(resamples, "resamples", 1)
+        self.count = whole_number(resamples, "resamples", 1, MOST_REPEATS)
 
     def training(self, index: int) -> np.ndarray:
         if self._listed:
@@ -83,8 +69,11 @@ class Folds:
         else:
             units = _units(design)
             size = int(units.max()) + 1
-            count = min(checked_count(folds, "folds", 2), size)
-            fold = np.random.default_rng(checked_seed(seed)).permutation(size)[units] % count
+            count = min(whole_number(folds, "folds", 2), size)
+            fold = (
+                np.random.default_rng(whole_number(seed, "seed", 0)).permutation(size)[units]
+                % count
+            )
             self._listed = [np.flatnonzero(fold == index) for index in range(count)]
         self.count = len(self._listed)
 
@@ -96,14 +85,14 @@ class Folds:
     def test(self, training: np.ndarray) -> np.ndarray:
         return 1 - training
 
-    def within(self, design: Design, weights: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def within(
+        self, design: Design, weights: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Training and test weights inside a resample, whose copies of a row share a fold."""
-        trainings = (weights * self.training(index) for index in range(self.count))
-        return [
-            (training, weights - training)
-            for training in trainings
-            if has_both_outcomes(design, training) and training.sum() < weights.sum()
-        ]
+        for index in range(self.count):
+            training = weights * self.training(index)
+            if has_both_outcomes(design, training) and training.sum() < weights.sum():
+                yield training, weights - training
 
 
 def has_both_outcomes(design: Design, weights: np.ndarray) -> bool:

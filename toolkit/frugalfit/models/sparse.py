@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.kernels.likelihood import aligned_zeros
-from frugalfit.kernels.proximal import fit_sparsely
+from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME
+from frugalfit.kernels.proximal import GRADIENT, LOSS, SOLUTION, STATE_ROWS, fit_sparsely
 from frugalfit.models.design import Design, Estimate
 from frugalfit.models.model import Model
 from frugalfit.models.path import Path
 from frugalfit.models.penalized import full_model
 from frugalfit.models.penalties import LARGEST
 from frugalfit.models.resampling import Folds, Rows
-from frugalfit.models.risks import log_likelihoods, risk_of
-from frugalfit.models.tuning import UNFINISHED
-from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.models.risks import log_likelihoods
+from frugalfit.runs.blocking import collect, gathering
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.wording import finite
 
 PATH_LENGTH = 41
@@ -26,45 +27,57 @@ PATH_RANGE = 1e-4
 _HOPELESS = 20.0
 """A rise in cross-validated deviance that ends the search for lighter penalties."""
 _EXACT, _ROUGH = 1e-14, 1e-3
+_SETTLED = 0.01
+"""Along a fold's path, a step of this share of the one before ends a fit."""
+_LARGE = 100_000
+"""In fewer cells, float32 would not repay the time to compile its kernels."""
 
 
-class Problem:
-    """Maximise log-likelihood - penalty * sum(charges * |c|) on one weighted sample.
+class Problem(NamedTuple):
+    """Maximise log-likelihood - penalty * sum(charges * |c|), where each c is at least `lowest`.
 
-    `to_beta` turns the solution c, whose slopes are at least `lowest`, into the design's terms.
+    The slope of the design's column j is `scales[j] * c[owners[j]]`.
     """
 
-    def __init__(
-        self,
-        panel: np.ndarray,
-        weights: np.ndarray,
-        charges: np.ndarray,
-        lowest: float = -np.inf,
-        to_beta: Callable[[np.ndarray], np.ndarray] = np.copy,
-    ) -> None:
-        self._panel, self._lowest, self._to_beta = panel, lowest, to_beta
-        self._weights = aligned_zeros(1, panel.shape[1], panel)
-        self._weights[0, : weights.size] = weights
-        self._charges = np.concatenate([[0.0], charges])
-        self._solution = np.zeros(self._charges.size)
+    owners: np.ndarray
+    scales: np.ndarray
+    charges: np.ndarray
+    lowest: float
 
-    def solve(self, penalty: float, tolerance: float = _EXACT) -> np.ndarray:
-        """Starts from the solution before, so penalties are best taken from heavy to light."""
-        charges = penalty * self._charges
-        fit_sparsely(self._panel, self._weights, charges, self._lowest, self._solution, tolerance)
-        return self._to_beta(self._solution)
+
+Posing = Callable[[Design, np.ndarray], Problem]
+
+
+class Solver:
+    """Each solution starts from the one before, so penalties are best taken from heavy to light."""
+
+    def __init__(self, design: Design, pose: Posing, weights: np.ndarray, tolerance: float) -> None:
+        columns, problem = design.columns, pose(design, weights)
+        rough = tolerance >= _ROUGH and columns.sparse is None and columns.panel.size > _LARGE
+        panel = columns.single if rough else columns.panel
+        self._owners, self._scales = np.append(0, problem.owners + 1), np.append(1, problem.scales)
+        row = columns.weight_row(weights, panel)
+        self._sample = panel, columns.sparse, row, self._owners, self._scales
+        self._charges, self._lowest = np.append(0.0, problem.charges), problem.lowest
+        self._tolerance, self._information = tolerance, np.empty((0, 0))
+        self._state = np.zeros((STATE_ROWS, self._charges.size))
+        self._state[SOLUTION, 0], self._state[LOSS] = columns.null_log_odds(row), np.inf
+
+    def solve(self, penalty: float, share: float = 0.0) -> np.ndarray:
+        """The design's coefficients."""
+        charges, state = penalty * self._charges, self._state
+        self._information = fit_sparsely(
+            self._sample, charges, self._lowest, state, self._information, self._tolerance, share
+        )
+        return self._scales * state[SOLUTION][self._owners]
 
     def penalties(self) -> np.ndarray:
         """From the lightest penalty that leaves every charged slope at zero, downward."""
         self.solve(LARGEST)
-        y, columns = self._panel[0], self._panel[1:]
-        pulls = columns @ (self._weights[0] * (y - risk_of(self._solution @ columns)))
-        pulls, charged = np.abs(pulls) if self._lowest < 0 else pulls, self._charges > 0
+        pulls, charged = self._state[GRADIENT], self._charges > 0
+        pulls = np.abs(pulls) if self._lowest < 0 else pulls
         heaviest = np.max(pulls[charged] / self._charges[charged], initial=1e-9)
         return heaviest * (1 + 1e-6) * np.geomspace(1, PATH_RANGE, PATH_LENGTH)
-
-
-Posing = Callable[[Design, np.ndarray], Problem]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,39 +89,59 @@ class SparseRecipe:
     penalty: float | None
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        problem, penalty = self.pose(design, weights), self.penalty
+        solver, penalty = Solver(design, self.pose, weights, _ROUGH), self.penalty
         if penalty is None:
-            penalties = problem.penalties()
+            penalties = solver.penalties()
             penalty = penalties[np.argmin(list(self.deviances(design, weights, penalties)))]
-        return Estimate(problem.solve(penalty, _ROUGH))
-
-    def choosing_job(self, design: Design, penalties: np.ndarray) -> Job[tuple[list[float], bool]]:
-        """The deviances so far on all rows, and whether the search has ended."""
-        found: list[float] = []
-        for deviance in self.deviances(design, np.ones(design.rows), penalties):
-            found = [*found, deviance]
-            yield Snapshot((found, False), len(found) / (len(penalties) + 1))
-        yield Snapshot((found, True), 1.0)
+        return Estimate(solver.solve(penalty))
 
     def deviances(
         self, design: Design, weights: np.ndarray, penalties: np.ndarray
     ) -> Iterator[float]:
         """Cross-validated, for as long as a lighter penalty might still be better."""
-        splits = self.folds.within(design, weights)
-        problems = [self.pose(design, training) for training, _ in splits]
-        tests = np.array([test for _, test in splits])
-        tested = np.flatnonzero(tests)
-        counts, y, best = tests.take(tested), design.y[tested % design.rows], np.inf
-        del splits, tests  # each is ten times the length of the table
-        for penalty in penalties if problems else ():
-            betas = np.array([problem.solve(penalty, _ROUGH) for problem in problems])
-            deviance = -2 * (log_likelihoods((betas @ design.matrix.T).take(tested), y) @ counts)
-            yield deviance
+        folds, counts, best = [], [], np.inf
+        for training, test in self.folds.within(design, weights):
+            tested = np.flatnonzero(test)
+            held_out = design.columns.single.take(tested, axis=1)
+            folds.append((Solver(design, self.pose, training, _ROUGH), held_out))
+            counts.append(test[tested])
+        if not folds:
+            yield 0.0
+            return
+        y, count = np.concatenate([x[OUTCOME] for _, x in folds]), np.concatenate(counts)
+        for penalty in penalties:
+            log_odds = [
+                solver.solve(penalty, _SETTLED).astype(np.float32) @ held_out[INTERCEPT:]
+                for solver, held_out in folds
+            ]
+            yield (deviance := -2 * (log_likelihoods(np.concatenate(log_odds), y) @ count))
             best = min(best, deviance)
             if deviance > best + _HOPELESS:
                 return
-        if not problems:
-            yield 0.0
+
+
+def sparse_job(
+    title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
+) -> "Job[SparseModel | None]":
+    if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
+        raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
+    chosen = None if penalty == "cv" else float(penalty)
+    recipe, ones = SparseRecipe(pose, Folds(design, folds, seed), chosen), np.ones(design.rows)
+    solver, deviances = Solver(design, pose, ones, _EXACT), None
+    if chosen is None:
+        penalties = solver.penalties()
+        deviances = yield from gathering(recipe.deviances(design, ones, penalties), PATH_LENGTH)
+        chosen = float(penalties[np.argmin(deviances)])
+    model = SparseModel(
+        title=title,
+        design=design,
+        beta=solver.solve(chosen),
+        recipe=recipe,
+        settled=replace(recipe, penalty=chosen),
+        penalty=chosen,
+        _deviances=deviances,
+    )
+    yield Snapshot(model, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -119,64 +152,26 @@ class SparseModel(Model):
     penalty: float
     _deviances: list[float] | None
 
-    @classmethod
-    def job(
-        cls, title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
-    ) -> "Job[Callable[[], SparseModel]]":
-        """Each snapshot holds a function that fits the model at the best penalty so far."""
-        if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
-            raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
-        given = None if penalty == "cv" else float(penalty)
-        recipe = SparseRecipe(pose, Folds(design, folds, seed), given)
-        problem = pose(design, np.ones(design.rows))
-
-        def model(chosen: float, deviances: list[float] | None, finished: bool) -> SparseModel:
-            return cls(
-                title=title,
-                design=design,
-                beta=problem.solve(chosen),
-                recipe=recipe,
-                settled=replace(recipe, penalty=chosen),
-                notes=() if finished else (UNFINISHED,),
-                penalty=chosen,
-                _deviances=deviances,
-            )
-
-        if given is not None:
-            yield Snapshot(partial(model, given, None, True), 1.0)
-            return
-        penalties = problem.penalties()
-        for snapshot in recipe.choosing_job(design, penalties):
-            best = float(penalties[np.argmin(snapshot.value[0])])
-            yield Snapshot(partial(model, best, *snapshot.value), snapshot.fraction)
-
     @cached_property
     def path(self) -> Path[Model]:
         """Models from heavy penalties to light ones, with the columns penalty and cv_deviance.
 
         cv_deviance is empty from where it has risen too far to recover.
         """
-        design, ones = self.design, np.ones(self.design.rows)
-        problem = self.settled.pose(design, ones)
-        penalties, models = problem.penalties(), []
-        for penalty in penalties:
-            recipe, beta = replace(self.settled, penalty=penalty), problem.solve(penalty, 1e-8)
-            models.append(
-                Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
-            )
-        if not (deviances := self._deviances):
-            job = self.settled.choosing_job(design, penalties)
-            deviances, finished = drain(job, f"{self.title} path")
-            if not finished:
-                raise KeyboardInterrupt
-        details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=pd.Series(deviances))
-        return Path(
-            f"{self.title} path",
-            design,
-            models,
-            details,
-            full_model(self.study).fitted,
+        design, ones, title = self.design, np.ones(self.design.rows), f"{self.title} path"
+        solver = Solver(design, self.settled.pose, ones, 1e-8)
+
+        def model(penalty: float) -> Model:
+            recipe, beta = replace(self.settled, penalty=penalty), solver.solve(penalty)
+            return Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
+
+        penalties = solver.penalties()
+        models = collect(map(model, penalties), PATH_LENGTH, title)
+        deviances = self._deviances or collect(
+            self.settled.deviances(design, ones, penalties), PATH_LENGTH, title
         )
+        details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=pd.Series(deviances))
+        return Path(title, design, models, details, full_model(self.study).fitted)
 
     def _facts(self) -> dict[str, str]:
         return {"Penalty": f"{self.penalty:.4g}"}

@@ -1,9 +1,8 @@
 """Fast backward stepwise selection, and a bootstrap of how unstable its choice is."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -12,15 +11,16 @@ import pandas as pd
 from scipy.special import chdtrc, chdtri
 
 from frugalfit.errors import InputError
+from frugalfit.models.columns import Fit
 from frugalfit.models.deletion import Deletion, StepDown
 from frugalfit.models.design import Anchor, Design, Estimate, Recipe
-from frugalfit.models.logistic import Fit
 from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.path import Path
 from frugalfit.models.penalized import full_model
-from frugalfit.models.resampling import Bootstrap, Refits, Resampling, Rows
-from frugalfit.runs.jobs import Job, drain
-from frugalfit.studies.display import summary_html
+from frugalfit.models.resampling import Bootstrap, Resampling, Rows
+from frugalfit.models.stability import Stability, stability_of, terms_kept
+from frugalfit.runs.blocking import blocking, collect
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.study import Study
 from frugalfit.studies.wording import finite
 
@@ -28,9 +28,9 @@ _RANKING_PENALTY = 1.0
 RANKED = "The full model has no unique maximum, so a lightly penalised fit ranked the terms."
 
 
-def stepwise(
-    study: Study, *, alpha: float | None = None, hierarchical: bool = False
-) -> "StepwiseModel":
+def stepwise_job(
+    study: Study, *, alpha: float | None = None, hierarchical: bool = False, progress: bool = True
+) -> "Job[StepwiseModel | None]":
     """Delete terms by Wald statistics from the full fit, then refit those that are left.
 
     Deletion goes on while the deleted terms together fail AIC or, given `alpha`, are not
@@ -40,12 +40,17 @@ def stepwise(
         raise InputError(f"alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
     design = Design(study)
     full = design.maximum_likelihood
+    yield Snapshot(None, 0.4)
     backward = _Backward(StepDown(design, 2.0, hierarchical), Anchor(design, full), alpha)
     deletions = list(backward.deletions(design, None, full))
     stop = len(list(backward.until_stopped(design, deletions, design.is_separated(full))))
+    yield Snapshot(None, 0.7)
     model = _refitted(design, backward, deletions[:stop])
     model = replace(model, notes=(RANKED,) * full.ridged + model.notes)
-    return StepwiseModel(**vars(model), _deletions=deletions, _stop=stop)
+    yield Snapshot(StepwiseModel(**vars(model), _deletions=deletions, _stop=stop), 1.0)
+
+
+stepwise = blocking(stepwise_job, "Deleting terms")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,7 @@ class _Backward:
     steps: int | None = None
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        full = design.fit(weights, start=self.anchor.start(design, weights))
+        full = self.anchor.refit(design, weights)
         ranked = self.deletions(design, weights, full)
         deletions = list(self.until_stopped(design, ranked, design.is_separated(full, weights)))
         if not deletions:
@@ -70,7 +75,7 @@ class _Backward:
     ) -> Iterator[Deletion]:
         if full.ridged:
             # Wald statistics vanish under separation, which would delete the best terms first.
-            full = design.fit(weights, penalty=_RANKING_PENALTY * np.eye(design.width))
+            full = design.columns.fit(weights, penalty=_RANKING_PENALTY * np.eye(design.width))
         return self.step_down(full.coefficients, full.covariance)
 
     def until_stopped(
@@ -97,7 +102,7 @@ class _SameColumns:
     start: np.ndarray
 
     def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        fit = design.fit(weights, start=self.start, columns=self.columns)
+        fit = design.fit_some(self.columns, weights, self.start)
         return Estimate(fit.coefficients, fit.ridged)
 
 
@@ -121,34 +126,6 @@ def _refitted(design: Design, recipe: Recipe, deletions: list[Deletion]) -> Mode
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Stability:
-    """`terms`: how often each term was kept. `models`: each set of terms chosen, commonest first.
-
-    `same_choice` is the share of resamples that kept just what the original rows did.
-    """
-
-    terms: pd.DataFrame
-    models: pd.DataFrame
-    same_choice: float
-    resamples: int
-    failed: int
-    finished: bool
-
-    def __repr__(self) -> str:
-        return f"<Stability: {self._verdict()}>"
-
-    def _verdict(self) -> str:
-        return (
-            f"{len(self.models)} different models in {self.resamples} resamples"
-            f"{'' if self.finished else ' so far'}; {self.same_choice:.0%} chose the original one"
-        )
-
-    def _repr_html_(self) -> str:
-        facts = {"Found": self._verdict(), "Failed resamples": str(self.failed or "")}
-        return summary_html("Stability of stepwise selection", facts, self.terms.round(3))
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StepwiseModel(Model):
     recipe: _Backward
@@ -158,7 +135,7 @@ class StepwiseModel(Model):
     @property
     def kept(self) -> tuple[str, ...]:
         """The terms left. Their `variables` include both parents of any interaction."""
-        return _names(self.design, self.design.terms_in(self.beta))
+        return self.design.names_of(self.design.terms_in(self.beta))
 
     @property
     def steps(self) -> pd.DataFrame:
@@ -174,10 +151,12 @@ class StepwiseModel(Model):
     @cached_property
     def path(self) -> Path[Model]:
         """Every step down to no terms, refitted, with its price and utility."""
-        models = [
+        steps = range(len(self._deletions) + 1)
+        refits = (
             _refitted(self.design, replace(self.recipe, steps=count), self._deletions[:count])
-            for count in range(len(self._deletions) + 1)
-        ]
+            for count in steps
+        )
+        models = collect(refits, len(steps), "Refitting each step")
         truth = full_model(self.study).fitted
         return Path("Backward stepwise", self.design, models, self._details(), truth)
 
@@ -194,19 +173,6 @@ class StepwiseModel(Model):
         }
         return table.assign(**extra).rename_axis("step")
 
-    def stability(
-        self,
-        resamples: Rows = 200,
-        seed: int = 0,
-        *,
-        workers: int | None = None,
-        executor: Any = None,
-        progress: bool = True,
-    ) -> Stability:
-        """Repeat the selection on bootstrap samples."""
-        job = self.stability_job(resamples, seed, workers=workers, executor=executor)
-        return drain(job, "Selecting again", progress)
-
     def stability_job(
         self,
         resamples: Rows = 200,
@@ -214,32 +180,11 @@ class StepwiseModel(Model):
         *,
         workers: int | None = None,
         executor: Any = None,
+        progress: bool = True,
     ) -> Job[Stability]:
+        """Repeat the selection on bootstrap samples."""
         plan = Bootstrap(self.design, resamples, seed)
-        resampling = Resampling(self.design, self.recipe, plan, _terms_kept)
-        return resampling.job(self._stability, workers, executor)
+        resampling = Resampling(self.design, self.recipe, plan, terms_kept)
+        return resampling.job(partial(stability_of, self.design, self.beta), workers, executor)
 
-    def _stability(self, refits: Refits) -> Stability:
-        design, kept, count = self.design, refits.measures, len(refits.measures)
-        terms = pd.DataFrame(
-            {
-                "term": [term.name for term in design.terms],
-                "kept": design.terms_in(self.beta),
-                "share": kept.mean(axis=0),
-            }
-        ).sort_values("share", ascending=False, kind="stable", ignore_index=True)
-        choices = Counter(_names(design, row) for row in kept)
-        models = pd.DataFrame(
-            [(names, len(names), times / count) for names, times in choices.most_common()],
-            columns=["terms", "size", "share"],
-        )
-        same = choices[self.kept] / count
-        return Stability(terms, models, same, count, refits.failed, refits.finished)
-
-
-def _names(design: Design, kept: np.ndarray) -> tuple[str, ...]:
-    return tuple(design.terms[index].name for index in np.flatnonzero(kept))
-
-
-def _terms_kept(design: Design, betas: np.ndarray, *_: np.ndarray) -> np.ndarray:
-    return np.array([design.terms_in(beta) for beta in betas])
+    stability = blocking(stability_job, "Selecting again")

@@ -5,15 +5,15 @@ import pandas as pd
 
 from frugalfit.models.indexes import accuracy
 from frugalfit.models.penalties import TYPES
-from frugalfit.models.penalty_scores import Scorer
+from frugalfit.models.penalty_scores import PenaltyScorer
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 
 _MANY_EVENTS = 200
 """From here on, polishing a fit moves its d.f. by about a ten-millionth."""
 
 
-def trace_job(
-    scorer: Scorer,
+def tracing(
+    scorer: PenaltyScorer,
     grid: np.ndarray,
     cross_validate: bool,
     held_out: tuple[np.ndarray, np.ndarray] | None,

@@ -7,8 +7,8 @@ import numpy as np
 from frugalfit.models.approximation import Approximation
 from frugalfit.models.design import Design
 from frugalfit.models.model import Model
-from frugalfit.models.resampling import checked_count
 from frugalfit.models.tree_rule import Condition, Leaf, TreeRule, leaf_indicators
+from frugalfit.studies.splits import whole_number
 
 MOST_LEAVES = 256
 
@@ -60,7 +60,7 @@ def approximate_by_tree(full: Model, leaves: int) -> Approximation:
         if term.kind == "category" or (term.kind != "interaction" and column == start)
     }
     columns = list(owners)
-    most = checked_count(leaves, "leaves", 2, MOST_LEAVES)
+    most = whole_number(leaves, "leaves", 2, MOST_LEAVES)
     grower = DecisionTreeRegressor(max_leaf_nodes=most, min_samples_leaf=5, random_state=0)
     nodes = grower.fit(design.matrix[:, columns], target).tree_
 

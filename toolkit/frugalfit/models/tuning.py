@@ -1,31 +1,28 @@
 """Choosing the penalty: by a criterion, on a grid or freely, or for a target d.f."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize, minimize_scalar
+from scipy.optimize import brentq, minimize
 
 from frugalfit.errors import InputError
+from frugalfit.models.columns import Fit
 from frugalfit.models.design import Design, Estimate
-from frugalfit.models.logistic import Fit
+from frugalfit.models.ladder import LIGHTEST, RUNG, Ladder, heaviest
 from frugalfit.models.penalties import TYPES, Penalties
-from frugalfit.models.penalty_scores import Scorer
+from frugalfit.models.penalty_scores import PenaltyScorer
 from frugalfit.models.resampling import Rows
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 
 CRITERIA = ("aicc", "aic", "bic", "cv")
-LIGHTEST = 0.5
-"""The lowest rung of the search. A lighter penalty needs maximum likelihood to exist."""
 UNFINISHED = "The search for the penalty is unfinished; another may be better."
-_PRECISELY, _ROUGHLY = 1e-4, 0.02
-"""The relative precision of a chosen penalty: on all rows, and inside a resample."""
 _USUAL_TRIALS = 18
-_RUNG = 4.0
-_HOPELESS = 10.0
-"""A fall from the best score, on the chi-square scale, that ends the search for lighter ones."""
+_STRIDE, _LEAST_POWER, _MOST_POWER = 2.0, -24.0, 16.0
+"""The search for a d.f. takes such strides, within these bounds, in log(penalty / rows)."""
 
 
 class Choice(NamedTuple):
@@ -41,11 +38,68 @@ class _SnapshotDueError(Exception):
     """Breaks out of scipy's optimisers, which cannot pause."""
 
 
-@dataclass(frozen=True, eq=False)
-class Tuning:
+Score = Callable[[str, np.ndarray], float]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Chooser(ABC):
     """A way to choose the penalty. As a recipe, it chooses and then fits."""
 
     penalties: Penalties
+    near: Choice | None = None
+    """The choice on all rows, from which a resample sets out."""
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
+        fit = self.choose(design, weights).fit
+        return Estimate(fit.coefficients, fit.ridged)
+
+    def choose(self, design: Design, weights: np.ndarray) -> Choice:
+        """On a resample, where a penalty within a few per cent is enough."""
+        scorer = self._scorer(design, weights)
+        return self._search(scorer, lambda *trial: scorer.score(*trial)[0])
+
+    def job(self, design: Design) -> Job[Choice]:
+        """On all rows. After each snapshot the search is replayed through the scores so far."""
+        scorer, pace = self._scorer(design, None), Pace()
+        scores: dict[tuple[str, bytes], float] = {}
+        leaders: dict[str, tuple[float, Choice]] = {}
+
+        def score(criterion: str, amounts: np.ndarray) -> float:
+            if (key := (criterion, amounts.tobytes())) not in scores:
+                scores[key], fit = scorer.score(criterion, amounts)
+                merit = self._merit(scores[key])
+                if criterion not in leaders or merit > leaders[criterion][0]:
+                    leaders[criterion] = merit, Choice(amounts, fit, criterion, False)
+                if pace.due():
+                    raise _SnapshotDueError
+            return scores[key]
+
+        while True:
+            try:
+                choice = self._search(scorer, score)
+                break
+            except _SnapshotDueError:
+                expected = max(self._trials(), len(scores) + 1)
+                yield Snapshot(next(reversed(leaders.values()))[1], len(scores) / expected)
+        yield Snapshot(choice, 1.0)
+
+    @abstractmethod
+    def _search(self, scorer: PenaltyScorer, score_by: Score) -> Choice: ...
+
+    def _scorer(self, design: Design, weights: np.ndarray | None) -> PenaltyScorer:
+        return PenaltyScorer(design, self.penalties, weights, like=self.near and self.near.fit)
+
+    def _merit(self, score: float) -> float:
+        return score
+
+    def _trials(self) -> int:
+        return _USUAL_TRIALS
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tuning(Chooser):
+    """The penalty that is best by a criterion."""
+
     criterion: str
     grid: np.ndarray | None
     by_type: bool
@@ -53,94 +107,36 @@ class Tuning:
     fresh_folds: bool
     seed: int
 
-    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        fit = self.choose(design, weights).fit
-        return Estimate(fit.coefficients, fit.ridged)
+    def _scorer(self, design: Design, weights: np.ndarray | None) -> PenaltyScorer:
+        folding, like = (self.folds, self.fresh_folds, self.seed), self.near and self.near.fit
+        return PenaltyScorer(design, self.penalties, weights, *folding, like)
 
-    def choose(self, design: Design, weights: np.ndarray) -> Choice:
-        """On a resample, where a rough penalty is enough."""
-        scorer = Scorer(design, self.penalties, weights, self.folds, self.fresh_folds, self.seed)
-        return self._search(scorer, weights, lambda *trial: scorer.score(*trial)[0], _ROUGHLY)
+    def _trials(self) -> int:
+        return _USUAL_TRIALS * (1 + 3 * self.by_type) if self.grid is None else len(self.grid)
 
-    def job(self, design: Design) -> Job[Choice]:
-        """On all rows. After each snapshot the search is replayed through the scores so far."""
-        scorer = Scorer(design, self.penalties, None, self.folds, self.fresh_folds, self.seed)
-        scores: dict[tuple[str, bytes], float] = {}
-        leaders: dict[str, tuple[float, Choice]] = {}
-        pace, usual = Pace(), _USUAL_TRIALS * (1 + 3 * self.by_type)
-
-        def score(criterion: str, amounts: np.ndarray) -> float:
-            if (key := (criterion, amounts.tobytes())) not in scores:
-                scores[key], fit = scorer.score(criterion, amounts)
-                if criterion not in leaders or scores[key] > leaders[criterion][0]:
-                    leaders[criterion] = scores[key], Choice(amounts, fit, criterion, False)
-                if pace.due():
-                    raise _SnapshotDueError
-            return scores[key]
-
-        while True:
-            try:
-                choice = self._search(scorer, None, score, _PRECISELY)
-                break
-            except _SnapshotDueError:
-                expected = max(usual if self.grid is None else len(self.grid), len(scores) + 1)
-                yield Snapshot(next(reversed(leaders.values()))[1], len(scores) / expected)
-        yield Snapshot(choice, 1.0)
-
-    def _search(
-        self,
-        scorer: Scorer,
-        weights: np.ndarray | None,
-        score_by: Callable[[str, np.ndarray], float],
-        precision: float,
-    ) -> Choice:
-        design, criterion = scorer.design, self.criterion
+    def _search(self, scorer: PenaltyScorer, score_by: Score) -> Choice:
+        criterion = self.criterion
 
         def score(amounts: np.ndarray) -> float:
             return score_by(criterion, amounts)
 
+        def common(penalty: float) -> float:
+            return score(np.full(len(TYPES), penalty))
+
         if self.grid is not None:
             amounts = max(self.grid, key=score)
             return Choice(amounts, scorer.fit(amounts)[0], criterion)
-        best, lightest = _best_rung(score, scorer.rows), 0.0
-        if best <= LIGHTEST * _RUNG:
-            plain = design.maximum_likelihood if weights is None else design.fit(weights)
-            lightest = LIGHTEST * plain.ridged
-            if criterion != "cv" and design.is_separated(plain, weights):
+        near, ridged = self.near and float(self.near.amounts[0]), False
+        ladder = Ladder(common, scorer.rows, near)
+        if ladder.best <= LIGHTEST * RUNG:
+            ridged, separated = scorer.unpenalised()
+            if separated and criterion != "cv":
                 criterion = "cv"
-                best = _best_rung(score, scorer.rows)
-        amounts = np.full(len(TYPES), _refine(score, best, lightest, precision))
+                ladder = Ladder(common, scorer.rows, near)
+        amounts = np.full(len(TYPES), ladder.peak(may_vanish=not ridged))
         if self.by_type:
             amounts = _refine_by_type(score, amounts, np.unique(self.penalties.types), scorer.rows)
         return Choice(amounts, scorer.fit(amounts)[0], criterion)
-
-
-def _heaviest(rows: float) -> float:
-    """A rung so high that slopes keep under a fiftieth of their size."""
-    return LIGHTEST * _RUNG ** math.ceil(math.log(16 * rows / LIGHTEST, _RUNG))
-
-
-def _best_rung(score: Callable[[np.ndarray], float], rows: float) -> float:
-    """Walk from heavy penalties to light ones, which spares wide data its slowest fits."""
-    scores, penalty = {}, _heaviest(rows)
-    while penalty >= LIGHTEST:
-        scores[penalty] = score(np.full(len(TYPES), penalty))
-        if scores[penalty] < max(scores.values()) - _HOPELESS:
-            break
-        penalty /= _RUNG
-    return max(scores, key=scores.__getitem__)
-
-
-def _refine(
-    score: Callable[[np.ndarray], float], rung: float, lightest: float, precision: float
-) -> float:
-    low = rung / _RUNG if rung > LIGHTEST else max(lightest, 1e-3)
-    found = minimize_scalar(
-        lambda power: -score(np.full(len(TYPES), math.exp(power))),
-        bounds=(math.log(low), math.log(rung * _RUNG)),
-        options={"xatol": precision},
-    )
-    return math.exp(found.x)
 
 
 def _refine_by_type(
@@ -154,50 +150,44 @@ def _refine_by_type(
         lambda powers: -score(np.exp(powers)[source]),
         np.log(common[present]),
         method="L-BFGS-B",
-        bounds=[(math.log(min(common[0], LIGHTEST)), math.log(_RUNG * _heaviest(rows)))],
+        bounds=[(math.log(min(common[0], LIGHTEST)), math.log(RUNG * heaviest(rows)))],
         options={"eps": 1e-3, "ftol": 1e-6},
     )
     return np.exp(found.x)[source]
 
 
-@dataclass(frozen=True, eq=False)
-class TargetDf:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TargetDf(Chooser):
     """The multiple of `shape` that leaves `df` effective degrees of freedom."""
 
-    penalties: Penalties
     shape: np.ndarray
     df: float
 
-    def __call__(self, design: Design, weights: np.ndarray) -> Estimate:
-        fit = self.choose(design, weights)[1]
-        return Estimate(fit.coefficients, fit.ridged)
+    def _merit(self, score: float) -> float:
+        return -abs(score - self.df)
 
-    def choose(self, design: Design, weights: np.ndarray | None = None) -> tuple[np.ndarray, Fit]:
+    def _search(self, scorer: PenaltyScorer, score_by: Score) -> Choice:
         """A resample gets as near as it can; on all rows, a target out of reach is an error."""
-        scorer, shape = (
-            Scorer(design, self.penalties, weights),
-            self.shape / (self.shape.max() or 1),
-        )
+        unit, excesses = scorer.rows * self.shape / (self.shape.max() or 1), dict[float, float]()
 
         def excess(power: float) -> float:
-            return scorer.fit(shape * math.exp(power), polish=weights is None)[1].df - self.df
+            if power not in excesses:
+                excesses[power] = score_by("df", unit * math.exp(power)) - self.df
+            return excesses[power]
 
-        powers = np.log(scorer.rows) + np.arange(16, -26, -2.0)
-        excesses = []
-        for power in powers:
-            excesses.append(excess(power))
-            if excesses[-1] >= 0:
-                break
-        if excesses[0] < 0 <= excesses[-1]:
-            power = brentq(excess, power, power + 2, xtol=1e-9)
+        last = power = math.log((self.near and self.near.amounts.max() / scorer.rows) or 1)
+        stride = math.copysign(_STRIDE, excess(power))
+        while excess(power) * stride > 0 and _LEAST_POWER <= power + stride <= _MOST_POWER:
+            last, power = power, power + stride
+        if excess(last) * excess(power) < 0:
+            power = brentq(excess, last, power, xtol=1e-9 if scorer.is_whole else 1e-3)
         else:
-            nearest = np.abs(excesses).argmin()
-            power = powers[nearest]
-            if weights is None and abs(excesses[nearest]) > 1e-4:
-                side = "at least" if excesses[0] > 0 else "at most"
+            power = min(excesses, key=lambda power: abs(excesses[power]))
+            if scorer.is_whole and abs(excesses[power]) > 1e-4:
                 raise InputError(
-                    f"No penalty gives df={self.df:g}: this model has {side} "
-                    f"{excesses[nearest] + self.df:.4g} effective d.f. Ask for a number in reach."
+                    f"No penalty gives df={self.df:g}: this model has "
+                    f"{'at least' if stride > 0 else 'at most'} {excesses[power] + self.df:.4g} "
+                    "effective d.f. Ask for a number in reach."
                 )
-        amounts = shape * math.exp(power)
-        return amounts, scorer.fit(amounts)[0]
+        amounts = unit * math.exp(power)
+        return Choice(amounts, scorer.fit(amounts)[0], "df")

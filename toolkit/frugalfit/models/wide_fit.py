@@ -1,108 +1,133 @@
-"""The safe fit for many columns, where BLAS sums the information matrix far faster than a kernel.
+"""The safe fit for many columns, where the information matrix is most of the cost.
 
-That matrix is most of the cost, so early steps take it in float32, and keep it while they shrink
-fast. The gradient and the last matrix are in float64, so the answer is the kernel's. Rows are
-taken a block at a time, which lets Ctrl-C through.
+An old matrix is kept while steps shrink fast. A new one comes from the unusual cells alone where
+the columns are mostly indicators, and otherwise from BLAS, in float32 at first. The gradient and
+the last matrix are in float64, so the answer is the kernel's.
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME
-from frugalfit.kernels.newton import CONVERGING, fit_safely
+from frugalfit.kernels.newton import CONVERGING
+from frugalfit.kernels.sparse_rows import SparseRows, sparse_derivatives
 from frugalfit.models.risks import log_likelihoods, risk_of
 
 WIDE = 100
 """The number of columns from which this is the faster way."""
 _BLOCK = 2048
+"""Rows are taken a block at a time, which lets Ctrl-C through."""
 _STEPS, _HALVINGS = 200, 60
-_FAST = 0.02
+_FAST = 0.1
 """An old matrix serves for as long as each step cuts the decrement to this share."""
 _NEAR = 1e-3
 """Below this decrement, float32 could be mistaken for separation."""
-_LEAST_PIVOT: dict[Any, float] = {np.float32: 1e-5, np.float64: 1e-13}
 
 
-def fit_widely(
-    panel: np.ndarray,
-    model: np.ndarray,
-    weights: np.ndarray,
-    penalty: np.ndarray,
-    beta: np.ndarray,
-    tolerance: float,
-) -> tuple[bool, float, np.ndarray]:
-    """Takes and returns what `fit_safely` does."""
-    whole = np.array_equal(model, np.arange(INTERCEPT, len(panel)))
-    columns = panel[INTERCEPT:] if whole else panel[model]
-    y, row_weights = panel[OUTCOME], weights[0]
+class Maximum(NamedTuple):
+    """As `fit_safely` leaves them, and the information matrix (its lower triangle) too."""
 
-    def objective() -> tuple[float, np.ndarray]:
-        log_odds = beta @ columns
-        return beta @ penalty @ beta / 2 - row_weights @ log_likelihoods(log_odds, y), log_odds
+    beta: np.ndarray
+    loss: float
+    factor: np.ndarray
+    information: np.ndarray
 
-    loss, log_odds = objective()
-    if not loss <= row_weights.sum() * math.log(2):  # the start is worse than none
-        beta[:] = 0
-        loss, log_odds = objective()
-    root, rough, previous, after_newton = None, True, np.inf, False
-    for _ in range(_STEPS):
-        risks = risk_of(log_odds)
-        gradient = columns @ (row_weights * (y - risks)) - penalty @ beta
-        step, decrement = _step(root, gradient)
-        if fresh := not tolerance <= decrement < _FAST * previous:
-            curvature = row_weights * risks * risk_of(-log_odds)
-            if rough := rough and min(decrement, gradient @ gradient) > _NEAR:
-                root = _root(columns, curvature, penalty, np.float32)
-                step, decrement = _step(root, gradient)
-            if not (rough := rough and _NEAR < decrement < np.inf):
-                root = _root(columns, curvature, penalty, np.float64)
-                step, decrement = _step(root, gradient)
-        if root is None:
-            break
-        beta += step
-        if decrement < tolerance:
-            return not after_newton or decrement < CONVERGING * previous, loss, _as_factor(root)
-        previous, after_newton = decrement, fresh
-        for _ in range(_HALVINGS):
-            tried, log_odds = objective()
-            if tried <= loss + 1e-12 * abs(loss):
+
+class WideLikelihood:
+    """Of one model on one weighted sample."""
+
+    def __init__(
+        self, panel: np.ndarray, sparse: SparseRows | None, model: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self._y, self._sparse, self._model, self._weights = panel[OUTCOME], sparse, model, weights
+        self._is_dense = sparse is None
+        first = np.array_equal(model, INTERCEPT + np.arange(model.size))
+        self._columns = panel[model] if self._is_dense and not first else panel[1 : model.size + 1]
+
+    def maximise(
+        self, penalty: np.ndarray, beta: np.ndarray, tolerance: float, guide: np.ndarray | None
+    ) -> Maximum | None:
+        """None if no unique maximum is reached. `guide` stands in for the first information."""
+
+        def objective() -> tuple[float, np.ndarray]:
+            (loss, gradient), pull = self._slopes(beta), penalty @ beta
+            return loss + pull @ beta / 2, gradient - pull
+
+        loss, gradient = objective()
+        if not loss <= self._weights.sum() * math.log(2):  # the start is worse than none
+            beta[:] = 0
+            loss, gradient = objective()
+        root = None if guide is None else _root(guide + penalty, 1e-5)
+        rough, previous, after_newton = self._is_dense, np.inf, False
+        for _ in range(_STEPS):
+            step, decrement = _step(root, gradient)
+            if fresh := not tolerance <= decrement < _FAST * previous:
+                if rough := rough and min(decrement, gradient @ gradient) > _NEAR:
+                    root = _root(self._information(beta, np.float32) + penalty, 1e-5)
+                    step, decrement = _step(root, gradient)
+                if not (rough := rough and _NEAR < decrement < np.inf):
+                    information = self._information(beta, np.float64)
+                    root = _root(information + penalty, 1e-13)
+                    step, decrement = _step(root, gradient)
+            if root is None:
                 break
-            step /= 2
-            beta -= step
-        loss = tried
-    # No unique maximum. An endless tolerance makes the kernel stop at its first factor.
-    _, loss, factor = fit_safely(panel, model, weights, penalty, beta, np.inf)
-    return False, loss, factor
-
-
-def _root(
-    columns: np.ndarray, curvature: np.ndarray, penalty: np.ndarray, dtype: type
-) -> np.ndarray | None:
-    """The Cholesky factor of the information plus the penalty, or None if that is singular."""
-    matrix, scales = penalty.copy(), np.sqrt(curvature + 1e-30)  # clear of slow subnormals
-    for start in range(0, scales.size, _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        block = np.multiply(columns[:, rows], scales[rows], dtype=dtype)
-        matrix += block @ block.T
-    try:
-        root = np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
+            beta += step
+            if decrement < tolerance:
+                if after_newton and decrement >= CONVERGING * previous:
+                    break
+                factor = root / root.diagonal()
+                np.fill_diagonal(factor, root.diagonal() ** -2)
+                return Maximum(beta, loss, factor, information)
+            previous, after_newton = decrement, fresh
+            for _ in range(_HALVINGS):
+                tried, gradient = objective()
+                if tried <= loss + 1e-12 * abs(loss):
+                    break
+                step /= 2
+                beta -= step
+            loss = tried
         return None
-    return root if (root.diagonal() ** 2 > _LEAST_PIVOT[dtype] * matrix.diagonal()).all() else None
+
+    def _slopes(self, beta: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negated log-likelihood, and the log-likelihood's gradient."""
+        if not self._is_dense:
+            slopes = np.zeros((1, beta.size))
+            return self._add_sparsely(beta, slopes), slopes[0]
+        log_odds, weights = beta @ self._columns, self._weights[0]
+        gradient = self._columns @ (weights * (self._y - risk_of(log_odds)))
+        return -weights @ log_likelihoods(log_odds, self._y), gradient
+
+    def _information(self, beta: np.ndarray, dtype: type) -> np.ndarray:
+        slopes = np.zeros((beta.size + 1, beta.size))
+        if not self._is_dense:
+            self._add_sparsely(beta, slopes)
+            return slopes[:-1]
+        log_odds = beta @ self._columns
+        curvature = self._weights[0] * risk_of(log_odds) * risk_of(-log_odds)
+        scales = np.sqrt(curvature + 1e-30)  # clear of slow subnormals
+        for start in range(0, scales.size, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            block = np.multiply(self._columns[:, rows], scales[rows], dtype=dtype)
+            slopes[:-1] += block @ block.T
+        return slopes[:-1]
+
+    def _add_sparsely(self, beta: np.ndarray, slopes: np.ndarray) -> float:
+        sample = self._y, self._sparse, self._model, self._weights
+        return sparse_derivatives(*sample, beta, slopes, len(slopes) > 1)
+
+
+def _root(matrix: np.ndarray, least_pivot: float) -> np.ndarray | None:
+    """The Cholesky factor, from the lower triangle and in its place. None if it is singular."""
+    least = least_pivot * matrix.diagonal()
+    upper, failed = dpotrf(matrix.T, overwrite_a=True)
+    return None if failed or not (upper.diagonal() ** 2 > least).all() else upper.T
 
 
 def _step(root: np.ndarray | None, gradient: np.ndarray) -> tuple[np.ndarray, float]:
     if root is None:
         return gradient, np.inf
-    step = cho_solve((root.T, False), gradient, check_finite=False)
+    step = dpotrs(root.T, gradient)[0]
     return step, float(step @ gradient)
-
-
-def _as_factor(root: np.ndarray) -> np.ndarray:
-    """L and 1/D of the LDL' form, with the kernel's spare row and column."""
-    factor = root / root.diagonal()
-    np.fill_diagonal(factor, root.diagonal() ** -2)
-    return np.pad(factor, (0, 1))

@@ -1,0 +1,169 @@
+"""Outcomes and standardised columns, laid out once for any number of logistic fits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from frugalfit.kernels.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros, new_panel
+from frugalfit.kernels.newton import RIDGE, fit_safely
+from frugalfit.kernels.sparse_rows import SparseRows, has_pure_level, sparse_rows
+from frugalfit.kernels.warm_start import approach
+from frugalfit.models.wide_fit import WIDE, WideLikelihood
+
+_TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One fit. Vectors and matrices have the intercept first."""
+
+    coefficients: np.ndarray
+    log_likelihood: float
+    """Without the penalty."""
+    ridged: bool
+    """No unique maximum exists (separation or collinearity), so the weak ridge was added."""
+    factor: np.ndarray
+    """L and 1/D of the information plus the penalty, for standardised columns."""
+    information: np.ndarray | None = None
+    """Kept by a wide fit, to spare the next one most of its work."""
+    units: tuple[np.ndarray, np.ndarray] | None = None
+    """The columns' centres and spreads, if the coefficients are not for standardised ones."""
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """The inverse of the information matrix plus the penalty."""
+        root = np.triu(dtrtri(self.factor.T, unitdiag=True)[0])
+        np.fill_diagonal(root, 1)
+        root *= np.sqrt(self.factor.diagonal())
+        if self.units:
+            root = in_units(root.T, *self.units).T
+        return root @ root.T
+
+    def log_odds(self, design: np.ndarray) -> np.ndarray:
+        return self.coefficients[0] + design @ self.coefficients[1:]
+
+
+def in_units(beta: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Coefficients of standardised columns (along the last axis) as those of the originals."""
+    slopes = beta[..., 1:] / spread
+    return np.concatenate([(beta[..., 0] - slopes @ centre)[..., None], slopes], axis=-1)
+
+
+class Columns:
+    """From a design (no intercept) and outcomes in [0, 1]. A constant column becomes zero."""
+
+    def __init__(self, design: np.ndarray, outcomes: np.ndarray) -> None:
+        self.rows, self.width = design.shape
+        self.panel = new_panel(outcomes, self.width, np.float64)
+        columns = self.panel[FIRST_COLUMN:, : self.rows]
+        columns[:] = design.T
+        self.centre = columns.mean(axis=1)
+        columns -= self.centre[:, None]
+        spread = np.sqrt(np.vecdot(columns, columns) / self.rows)
+        constant = spread <= 1e-14 * np.abs(self.centre)
+        self.spread = np.where(constant, 1.0, spread)
+        columns[constant] = 0
+        columns /= self.spread[:, None]
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """A row for each case: the intercept, then the columns."""
+        return self.panel[INTERCEPT:, : self.rows].T
+
+    @cached_property
+    def single(self) -> np.ndarray:
+        """The panel in float32."""
+        single = aligned_zeros(*self.panel.shape, np.empty((1, 1), np.float32))
+        single[:] = self.panel
+        return single
+
+    @cached_property
+    def sparse(self) -> SparseRows | None:
+        return sparse_rows(self.panel, self.rows) if self.width >= WIDE else None
+
+    def weight_row(self, weights: np.ndarray, like: np.ndarray) -> np.ndarray:
+        """As kernels take weights, in the precision of that panel."""
+        row = aligned_zeros(1, like.shape[1], like)
+        row[0, : self.rows] = weights
+        return row
+
+    def fit(
+        self,
+        weights: np.ndarray | None = None,
+        *,
+        columns: np.ndarray | None = None,
+        penalty: np.ndarray | None = None,
+        start: np.ndarray | None = None,
+        like: Fit | None = None,
+    ) -> Fit:
+        """Maximise the log-likelihood minus b'Pb/2 over the given columns (default: all).
+
+        `penalty` is P for those columns, without the intercept. `start` has the intercept first.
+        `like` is a fit to the same columns and much the same rows, from which this one sets out.
+        """
+        used = np.arange(self.width) if columns is None else np.asarray(columns, np.intp)
+        model = np.concatenate([[INTERCEPT], used + FIRST_COLUMN])
+        row = self.panel[INTERCEPT : INTERCEPT + 1]
+        if weights is not None:
+            row = self.weight_row(weights, self.panel)
+        matrix = np.zeros((model.size, model.size))
+        if penalty is not None:
+            matrix[1:, 1:] = penalty
+        beta, start = np.zeros(model.size), like.coefficients if like and start is None else start
+        if start is None:
+            beta[0] = self.null_log_odds(row)
+        elif weights is not None and columns is None and self.width < WIDE:
+            beta = approach(self.single, weights, matrix, start)
+        else:
+            beta[:] = start
+
+        if model.size > WIDE:
+            return self._fit_widely(model, row, matrix, beta, like.information if like else None)
+        unique, loss, factor = self._maximise(model, row, matrix, beta)
+        if not unique:
+            beta[:] = 0
+            _, loss, factor = self._maximise(model, row, _add_ridge(matrix), beta)
+        return Fit(beta, float(beta @ matrix @ beta / 2 - loss), not unique, factor[:-1, :-1])
+
+    def null_log_odds(self, weight_row: np.ndarray) -> float:
+        rate = weight_row[0] @ self.panel[OUTCOME] / weight_row.sum()
+        rate = min(max(rate, 1e-9), 1 - 1e-9)
+        return float(np.log(rate / (1 - rate)))
+
+    def _maximise(
+        self, model: np.ndarray, weights: np.ndarray, penalty: np.ndarray, beta: np.ndarray
+    ) -> tuple[bool, float, np.ndarray]:
+        try:
+            return fit_safely(self.panel, model, weights, penalty, beta, _TOLERANCE)
+        except SystemError as error:
+            # numba reports Ctrl-C in this way when a kernel returns an array inside a tuple.
+            raise error.__cause__ or error from None
+
+    def _fit_widely(
+        self,
+        model: np.ndarray,
+        weights: np.ndarray,
+        penalty: np.ndarray,
+        beta: np.ndarray,
+        guide: np.ndarray | None,
+    ) -> Fit:
+        likelihood, found = WideLikelihood(self.panel, self.sparse, model, weights), None
+        unpenalised = model[1:][penalty.diagonal()[1:] == 0]
+        if not (self.sparse and has_pure_level(self.panel, self.sparse, unpenalised, weights)):
+            found = likelihood.maximise(penalty, beta.copy(), _TOLERANCE, guide)
+        if ridged := found is None:
+            found = likelihood.maximise(_add_ridge(penalty), beta, _TOLERANCE, guide)
+        if found is None:  # Nothing is determined; the kernel steps around singular directions.
+            _, loss, factor = self._maximise(model, weights, penalty, beta)
+            return Fit(beta, float(beta @ penalty @ beta / 2 - loss), True, factor[:-1, :-1])
+        beta, loss, factor, information = found
+        return Fit(beta, float(beta @ penalty @ beta / 2 - loss), ridged, factor, information)
+
+
+def _add_ridge(penalty: np.ndarray) -> np.ndarray:
+    """In place."""
+    slopes = np.arange(1, len(penalty))
+    penalty[slopes, slopes] += RIDGE
+    return penalty
