@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 
 import frugalfit as ff
 from frugalfit.dashboard.data.page import STEPS, DataPage
@@ -117,6 +118,56 @@ def test_every_format_and_encoding_arrives_whole(user, write):
     user.drop("Table", "export", write(frame))
     user.set("Table", "outcome", "outcome")
     assert user.state.study.table["âge (années)"].tolist() == frame["âge (années)"].tolist()
+
+
+def workbook(sheets, hidden=()):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"nan_inf_to_errors": True}) as book:
+        for name, frame in sheets.items():
+            sheet = book.add_worksheet(name)
+            for row, cells in enumerate([frame.columns, *frame.itertuples(index=False)]):
+                sheet.write_row(row, 0, cells)
+            if name in hidden:
+                sheet.hide()
+    return content.getvalue()
+
+
+def test_each_sheet_of_a_workbook_can_be_chosen(user):
+    frame, costs = pd.read_csv(io.BytesIO(CLEAN)), pd.read_csv(CASES / "clean" / "costs.csv")
+    odd = 'Année "2" <&>'
+    content = workbook({"All": frame, "Old": frame, odd: frame[:90], "Prices": costs}, ["Old"])
+
+    def choose(step, sheet):
+        upload = user.at(step).upload
+        upload.sheet.value = sheet
+        upload.reading.wait()
+        user.page.desk.wait()
+
+    assert "own file" not in user.drop("Table", "book.xlsx", content)
+    assert list(user.at("Table").upload.sheet.options)[1:] == ["All", odd, "Prices"]
+    choose("Table", odd)
+    user.set("Table", "outcome", "outcome")
+    assert user.state.study.table["age"].tolist() == frame["age"][:90].tolist()
+    assert user.state.study.sample.source.file_name == f"book ({odd}).xlsx"
+
+    user.drop("Prices", "book.xlsx", content)
+    assert user.at("Prices").upload.reading.error
+    choose("Prices", "Prices")
+    assert user.state.study.costs == ff.Study(frame, outcome="outcome", costs=costs).costs
+
+
+def test_a_file_is_put_together_from_its_pieces_and_an_overtaken_one_is_dropped(user):
+    upload = user.at("Table").upload
+    for name, chunk, piece in [
+        ("first.csv", 1, b"a,b"),
+        ("data.csv", 1, CLEAN[:999]),
+        ("first.csv", 2, b"\n1,2"),
+        ("data.csv", 2, CLEAN[999:]),
+    ]:
+        data = {"name": name, "data": piece, "chunk": chunk, "total_chunks": 2}
+        upload.dropper._process_event(SimpleNamespace(event_name="upload_event", data=data))
+    upload.reading.wait()
+    assert user.page.desk.table.frame.shape == pd.read_csv(io.BytesIO(CLEAN)).shape
 
 
 def test_the_size_is_checked_again_on_the_server(user, monkeypatch):

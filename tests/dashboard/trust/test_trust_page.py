@@ -1,4 +1,5 @@
 import html
+import re
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def sections(page):
 
 
 def said(section):
-    return html.unescape(section.summary.object)
+    return html.unescape(re.sub("<.*?>", "", section.summary.object)).replace("−", "-")
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_a_hidden_page_does_no_work_and_catches_up(page):
     page.state.change(costs={"age": 9})
     page.shown = False
     page.state.change(costs={"age": 8})
-    assert not (page.asking.busy or page.comparing.busy)
+    assert not page.inquiry.work.busy
     page.shown = True
     assert page.cheaper.found is None
     page.wait()
@@ -126,3 +127,27 @@ def test_a_study_without_payoffs_waits_for_them():
     page.state.change(payoffs=ff.Payoffs(0, -50, -20, 0))
     page.wait()
     assert all(section.found is not None for section in sections(page))
+
+
+def test_each_answer_is_shown_before_the_next_is_known():
+    page, seen = TrustPage(wards()), []
+    page.inquiry.param.watch(
+        lambda _: seen.append([x.found is not None for x in sections(page)]), "answered"
+    )
+    page.state.wait()
+    page.inquiry.wait()
+    assert [sum(shown) for shown in seen] == [1, 2, 3, 4] and page.luck.found is None
+    assert page.luck.body not in page.luck.layout and page.prices.body in page.prices.layout
+
+
+def test_new_labels_change_the_words_and_repeat_no_work(page):
+    table = page.prices.found.table
+    page.state.change(currency="€", title="Renamed")
+    assert not page.inquiry.work.busy and page.prices.found.table is table
+    assert all(section.found.study is page.state.study for section in sections(page))
+    assert "€" in said(page.cheaper)
+
+
+def test_another_cutoff_is_asked_again(page):
+    page.state.cutoff = "break-even"
+    assert page.inquiry.work.busy and page.prices.found is None

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 import param
 
-from frugalfit.dashboard.look import icon, stack
+from frugalfit.dashboard.look import button, icon, stack
 
 _CLOSED, _OPEN = icon("M9 6l7 6-7 6z"), icon("M6 9l6 7 6-7z")
 
@@ -23,14 +22,13 @@ class Fold(pn.viewable.Viewer):
     def __init__(self, title: str, build: Callable[[], list[Any]]) -> None:
         super().__init__()
         self._build = build
-        self.button = pmui.Button(
-            label=title,
+        self.button = button(
+            title,
+            lambda: setattr(self, "open", not self.open),
             icon=_CLOSED,
             variant="text",
-            size="small",
+            align=("start", "center"),
             margin=(0, -6),
-            sx={"whiteSpace": "nowrap"},
-            on_click=lambda _: setattr(self, "open", not self.open),
         )
         self.body = stack(gap=14, margin=(8, 0, 4, 0), visible=False)
 

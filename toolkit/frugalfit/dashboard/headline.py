@@ -15,6 +15,10 @@ _PURPOSE = (
     "Each set of variables is scored by what its decisions gain or lose, less what it costs to "
     "collect. The answer will appear here."
 )
+_METHOD = (
+    "To learn what to expect, the whole search is repeated on parts of the data, and each winner "
+    "is judged on the rest."
+)
 _CSS = """
 h2 { text-wrap: balance; }
 .amount { font-weight: 700; }
@@ -27,13 +31,16 @@ h2 { text-wrap: balance; }
 .outlook tr:first-child { background: color-mix(in srgb, var(--accent) 11%, transparent); }
 .outlook tr:last-child td { border: none; color: var(--muted); }
 .verdicts { flex: 1 1 420px; font-size: 12.5px; line-height: 1.4; }
+.meaning { margin-bottom: 4px; }
 .verdicts p { border-left: 3px solid var(--accent); margin-bottom: 4px; padding-left: 8px; }
 .verdicts .doubt { border-color: #e69500; }
 """
 
 
 def _marked(study: Study, text: str, style: str) -> str:
-    return tag("span", text if style == "name" else signed(study, text), style)
+    return (
+        tag("span", text, style) if style == "name" else signed("span", text, study.currency, style)
+    )
 
 
 def _expectation(state: State) -> str:
@@ -53,7 +60,7 @@ def _expectation(state: State) -> str:
 def _verdicts(assessment: Assessment) -> str:
     said = [(text, "") for text in answer.findings(assessment)]
     said += [(text, "doubt") for text in assessment.cautions]
-    return "".join(tag("p", signed(assessment.study, text), style) for text, style in said)
+    return "".join(signed("p", text, assessment.study.currency, style) for text, style in said)
 
 
 def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
@@ -62,15 +69,15 @@ def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
     own = answer.Figure(answer.OWN_SCORE, priced(study, score), "tends to flatter")
     rows = (
         tag("td", label.capitalize())
-        + tag("td", signed(study, utility), "amount")
-        + tag("td", signed(study, interval), "caption")
+        + signed("td", utility, study.currency, "amount")
+        + signed("td", interval, study.currency, "caption")
         for label, utility, interval in [
             *(answer.figures(assessment) if assessment else awaited),
             own,
         ]
     )
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table title="{answer.UTILITY} Intervals are 95%.">{body}</table>'
+    return f'<table title="Utility per case, with 95% intervals">{body}</table>'
 
 
 def warnings(study: Study) -> str:
@@ -114,11 +121,8 @@ class Headline(View):
         if result is None:
             self.outlook.param.update(object="", visible=False)
             return
-        method = (
-            f"{answer.UTILITY} To learn what to expect, the whole search is repeated on parts of "
-            "the data, and each winner is judged on the rest."
-        )
-        said = _verdicts(assessment) if assessment else tag("div", method, "caption")
+        said = tag("div", f"{answer.UTILITY} Higher is better.", "caption meaning")
+        said += _verdicts(assessment) if assessment else tag("div", _METHOD, "caption")
         figures = _figures(result.study, assessment, result.ranking.utility[0])
         markup = (
             f'<p class="expectation">{_expectation(self.state)}</p>'

@@ -1,10 +1,12 @@
 """The dashboard's theme, and the plain pieces that carry it."""
 
+from collections.abc import Callable
 from html import escape
 from importlib.resources import files
 from typing import Any
 
 import panel as pn
+import panel_material_ui as pmui
 
 TEXT_CSS, TABLE_CSS = (
     (files("frugalfit.dashboard") / name).read_text("utf-8") for name in ("text.css", "table.css")
@@ -67,6 +69,17 @@ def tag(name: str, text: str, style: str = "") -> str:
     return f'<{name} class="{style}">{escape(text)}</{name}>'
 
 
+def heading(title: str, caption: str) -> str:
+    return tag("h3", title) + tag("p", caption, "caption")
+
+
+def button(label: str, act: Callable[[], None], **params: Any) -> pmui.Button:
+    usual = {"variant": "outlined", "size": "small", "margin": 0, "align": "center"}
+    return pmui.Button(
+        label=label, on_click=lambda _: act(), sx={"whiteSpace": "nowrap"}, **usual | params
+    )
+
+
 def stack(*items: Any, gap: int = 12, **params: Any) -> pn.Column:
     styles = {"gap": f"{gap}px", "min-width": "0"} | params.pop("styles", {})
     usual = {"sizing_mode": "stretch_width", "stylesheets": [_NO_SCROLL_BUTTON]}
@@ -78,10 +91,26 @@ def card(*items: Any, gap: int = 8, **params: Any) -> pn.Column:
     return stack(*items, gap=gap, styles=edge | {"padding": "14px 16px"}, **params)
 
 
+def in_line(*items: Any, wrap: bool = False, **params: Any) -> pn.Row:
+    styles = {"gap": "12px", "align-items": "center", "flex-wrap": "wrap" if wrap else "nowrap"}
+    styles |= params.pop("styles", {})
+    return pn.Row(*items, sizing_mode="stretch_width", styles=styles, **params)
+
+
+def field_grid(*fields: Any) -> pn.Row:
+    columns = "repeat(auto-fill, minmax(190px, 1fr))"
+    styles = {"display": "grid", "grid-template-columns": columns, "gap": "14px 12px"}
+    return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
+
+
+def growing(item: pn.Column, width: int) -> pn.Column:
+    """For a row that wraps. It goes to a new line rather than be narrower than `width`."""
+    rules = f"flex: {width} 1 {width}px !important; align-self: stretch !important"
+    item.stylesheets = [*item.stylesheets, f":host {{ {rules}; height: auto !important }}"]
+    return item
+
+
 def side_by_side(*columns: tuple[pn.Column, int], gap: int = 12) -> pn.Row:
     """Layouts with the least width of each. They grow in proportion, or wrap if short of room."""
-    for item, width in columns:
-        rules = f"flex: {width} 1 {width}px !important; align-self: stretch !important"
-        item.stylesheets = [*item.stylesheets, f":host {{ {rules}; height: auto !important }}"]
-    styles = {"gap": f"{gap}px", "flex-wrap": "wrap"}
-    return pn.Row(*(item for item, _ in columns), sizing_mode="stretch_width", styles=styles)
+    items = (growing(item, width) for item, width in columns)
+    return in_line(*items, wrap=True, styles={"gap": f"{gap}px"})

@@ -5,20 +5,21 @@ import panel_material_ui as pmui
 
 from frugalfit import plots
 from frugalfit.dashboard.fields import Field
-from frugalfit.dashboard.look import VEILABLE, card, html, stack, tag, veil
+from frugalfit.dashboard.look import VEILABLE, button, card, heading, html, stack, tag, veil
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.tables import Column, Table, wrapped
+from frugalfit.dashboard.tables import Column, Table, money_column, wrapped
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.words import amount, figures, outcome_words, percent, priced, with_unit
+from frugalfit.dashboard.words import figures, outcome_words, percent, priced
 from frugalfit.plots.selection import utility_by_cutoff_layers
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.selection.model import Model
 
 _BASES = {"crossval": "over its splits", "reference": "on reference risks"}
 _TERMS = (
-    "Sensitivity is the share of events that it acts on, and specificity the share of other cases "
-    "that it leaves alone. Pseudo-R² is its fit, from 0 to 1."
+    "It acts when a case’s risk is above the cutoff. Sensitivity is the share of events that it "
+    "acts on, and specificity the share of other cases that it leaves alone. Pseudo-R² is its "
+    "fit, from 0 to 1."
 )
 
 
@@ -34,13 +35,13 @@ class ModelDetails(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._summary = html(styles=VEILABLE)
-        self._back = pmui.Button(
-            label="Back to the best",
+        self._back = button(
+            "Back to the best",
+            lambda: setattr(state, "selected", None),
             variant="text",
-            size="small",
+            align="start",
             margin=(0, -4),
             visible=False,
-            on_click=lambda _: setattr(state, "selected", None),
         )
         self.decisions = Table(
             "Its decisions", "Shares of all cases, as the search scored it.", "decisions"
@@ -72,8 +73,10 @@ class ModelDetails(View):
             (f"{self.state.closeups.pseudo_r2(model.variables):z.3f}", "pseudo-R²"),
         ]
         self._summary.object = (
-            tag("h3", "The best model" if is_best else "The model you clicked")
-            + tag("p", f"Per case, as the search scored it {_BASES[study.criterion]}.", "caption")
+            heading(
+                "The best model" if is_best else "The model you clicked",
+                f"Per case, as the search scored it {_BASES[study.criterion]}.",
+            )
             + f'<div class="names">{names or "No variables"}</div>'
             + figures(facts + rates, "small")
             + f'<div style="margin-top:6px">{tag("p", _TERMS, "caption")}</div>'
@@ -140,8 +143,8 @@ class OwnPick(View):
             [
                 Column("model", "", align="left"),
                 Column("size", "Variables", width=68),
-                Column("cost", with_unit("Cost", study), amount, 78),
-                Column("utility", with_unit("Score", study), amount, 88),
+                money_column("cost", "Cost", study),
+                money_column("utility", "Score", study),
             ],
         )
         if not (pick and best):

@@ -3,12 +3,11 @@
 from typing import Any
 
 import pandas as pd
-import panel as pn
 
 from frugalfit.dashboard.fields import Field, number_field, read_number
-from frugalfit.dashboard.look import html, stack, tag
+from frugalfit.dashboard.look import heading, html, stack, tag
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.tables import downloadable, grid, one_line
+from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import with_unit
 from frugalfit.studies.study import Study
@@ -59,20 +58,6 @@ def cap_field(state: State) -> Field:
     )
 
 
-def refill(table: pn.widgets.Tabulator, cells: dict[str, list[str]]) -> None:
-    """Where the rows have the same names, send only the cells that differ, if any."""
-    old = table.value
-    if old is None or old["name"].tolist() != cells["name"]:
-        table.value = pd.DataFrame(cells, dtype=object)
-        return
-    patches = {
-        column: [(row, new) for row, new in enumerate(texts) if new != old[column].iat[row]]
-        for column, texts in cells.items()
-    }
-    if patches := {column: changes for column, changes in patches.items() if changes}:
-        table.patch(patches)
-
-
 class Prices(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -115,11 +100,11 @@ class Prices(View):
     def _draw(self) -> None:
         study = self.state.study
         self._rows = rows = price_rows(study)
-        hint = (
-            "Click to edit. Shared fees count once." if len(rows) else "Give some on the Data page."
+        hint = "Click to edit." + " Shared fees count once." * bool(study.costs.fee_names)
+        self._heading.object = heading(
+            with_unit("Prices per case", study),
+            hint if len(rows) else "Give some on the Data page.",
         )
-        title = with_unit("Prices per case", study)
-        self._heading.object = tag("h3", title) + tag("p", hint, "caption")
         self._cap.widget.label = with_unit("Spending limit per case", study)
         self._cap.refresh()
         cells = {

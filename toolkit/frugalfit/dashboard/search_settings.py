@@ -3,12 +3,9 @@
 from functools import partial
 from typing import Any
 
-import panel as pn
-import panel_material_ui as pmui
-
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
-from frugalfit.dashboard.look import html, side_by_side, stack, tag
+from frugalfit.dashboard.look import button, field_grid, html, side_by_side, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import percent
@@ -40,12 +37,6 @@ def _carried_note(carried: dict[str, Any]) -> str:
     return tag(
         "p", f"The work that you opened has {kept}, which these fields cannot show.", "warning"
     )
-
-
-def field_grid(*fields: Field) -> pn.Row:
-    columns = "repeat(auto-fill, minmax(200px, 1fr))"
-    styles = {"display": "grid", "grid-template-columns": columns, "gap": "14px 12px"}
-    return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
 
 
 class SearchSettings(View):
@@ -81,12 +72,8 @@ class SearchSettings(View):
             lambda criterion: state.change(criterion=criterion),
         )
         self.note = html()
-        drop = pmui.Button(
-            label="Use the fields instead",
-            variant="outlined",
-            size="small",
-            margin=0,
-            on_click=lambda _: setattr(state, "carried", {}),
+        drop = button(
+            "Use the fields instead", lambda: setattr(state, "carried", {}), align="start"
         )
         self._carried = stack(self.note, drop, gap=6)
         self.follow(self._draw, "study", "method", "optimizer", "carried", *_SETTINGS)

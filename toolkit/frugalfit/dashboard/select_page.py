@@ -12,9 +12,9 @@ from frugalfit.dashboard.model_views import ModelDetails, OwnPick
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.search_settings import SearchSettings
-from frugalfit.dashboard.tables import Column, Table, one_line, share_bar, wrapped
+from frugalfit.dashboard.tables import Column, Table, money_column, one_line, share_bar, wrapped
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.words import amount, described, with_unit
+from frugalfit.dashboard.words import amount, described
 from frugalfit.plots.selection import utility_by_size_layers
 from frugalfit.selection.league import LEAGUE_SIZE
 from frugalfit.selection.result import Result
@@ -36,7 +36,7 @@ class SelectPage(Page):
         self.run_bar = RunBar(state.search, state.run, self._status)
         self.by_size = Picture(
             "Utility by number of variables",
-            "The search’s own scores. Boxes: the middle half. Dots: each size’s best.",
+            "The search’s own scores. Box: the middle half. Dot: a size’s best. Star: the best.",
             self._select_size,
         )
         self.frequencies = Table(
@@ -101,7 +101,7 @@ class SelectPage(Page):
             plots.frequencies_table(result, LEAGUE_SIZE),
             [
                 Column("variable", "Variable", one_line, align="left"),
-                Column("price", with_unit("Price", study), amount, 72),
+                money_column("price", "Price", study),
                 Column("share", "Share", share_bar, 104, "left"),
             ],
         )
@@ -123,8 +123,8 @@ class SelectPage(Page):
                     lambda x: wrapped(described(x, models[0], "#1", _LONG_LIST)),
                     align="left",
                 ),
-                Column("cost", with_unit("Cost", study), amount, 72),
-                Column("utility", with_unit("Score", study), amount, 84),
+                money_column("cost", "Cost", study),
+                money_column("utility", "Score", study),
                 *errors,
             ],
             models.index(selected.variables) if selected and selected.variables in models else -1,

@@ -1,16 +1,22 @@
 """A table with a title, a caption and a CSV download."""
 
+import math
 from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import panel as pn
 import param
 
 from frugalfit.dashboard.downloads import Download
-from frugalfit.dashboard.look import TABLE_CSS, VEILABLE, html, stack, tag
+from frugalfit.dashboard.look import TABLE_CSS, VEILABLE, heading, html, stack, tag
+from frugalfit.dashboard.words import amount, with_unit
 from frugalfit.files.tables import to_csv
+from frugalfit.studies.study import Study
+
+_DIGIT_PIXELS, _PADDING_PIXELS = 7.4, 14
 
 
 class Markup(str):
@@ -18,13 +24,19 @@ class Markup(str):
 
 
 class Column(NamedTuple):
-    """How to show one column of a frame. With no `width` in pixels, it takes the room left."""
+    """How to show one column of a frame. With no `width` in pixels, it takes the room left.
+    A column that is aligned right grows beyond its width, so that no figure is cut short."""
 
     key: str
     title: str
     text: Callable[[Any], str] = str
     width: int | None = None
     align: str = "right"
+
+
+def money_column(key: str, title: str, study: Study) -> Column:
+    title = with_unit(title, study)
+    return Column(key, title, amount, 22 + 6 * len(title))
 
 
 def wrapped(text: str) -> Markup:
@@ -37,8 +49,20 @@ def one_line(text: str, style: str = "") -> Markup:
 
 
 def share_bar(share: float) -> Markup:
+    if math.isnan(share):
+        return Markup()
     bar = f'<div><div style="width:{share:.0%}"></div></div>'
     return Markup(f'<div class="share"><span>{share:.0%}</span>{bar}</div>')
+
+
+class _Grid(pn.widgets.Tabulator):
+    def _get_data(self) -> tuple[Any, dict[str, np.ndarray]]:
+        """Our cells are all text. Bokeh's general conversion is slow, and makes pandas warn."""
+        frame = self.value
+        if frame is None:
+            return [], {}
+        cells = {name: frame[name].to_numpy(object, copy=True) for name in frame}
+        return frame, {"index": np.arange(len(frame)), **cells}
 
 
 def grid(page_size: int | None = None, **params: Any) -> pn.widgets.Tabulator:
@@ -56,7 +80,21 @@ def grid(page_size: int | None = None, **params: Any) -> pn.widgets.Tabulator:
         "page_size": page_size,
         "configuration": {"columnDefaults": {"resizable": False}, "renderVertical": "basic"},
     }
-    return pn.widgets.Tabulator(stylesheets=[TABLE_CSS], **usual | params)
+    return _Grid(stylesheets=[TABLE_CSS], **usual | params)
+
+
+def refill(table: pn.widgets.Tabulator, cells: dict[str, list[str]]) -> None:
+    """Where the rows have the same names, send only the cells that differ, if any."""
+    old = table.value
+    if old is None or old["name"].tolist() != cells["name"]:
+        table.value = pd.DataFrame(cells, dtype=object)
+        return
+    patches = {
+        column: [(row, new) for row, new in enumerate(texts) if new != old[column].iat[row]]
+        for column, texts in cells.items()
+    }
+    if patches := {column: changes for column, changes in patches.items() if changes}:
+        table.patch(patches)
 
 
 def downloadable(
@@ -71,8 +109,8 @@ def downloadable(
         margin=(-4, -6, -4, 6),
         styles=VEILABLE,
     )
-    heading = pn.Row(title, download, sizing_mode="stretch_width")
-    return stack(heading, body, gap=6, css_classes=[f"table-{filename}"])
+    top = pn.Row(title, download, sizing_mode="stretch_width")
+    return stack(top, body, gap=6, css_classes=[f"table-{filename}"])
 
 
 class Table(pn.viewable.Viewer):
@@ -93,25 +131,34 @@ class Table(pn.viewable.Viewer):
         super().__init__()
         self.frame = pd.DataFrame()
         self._cells: dict[str, list[str]] = {}
+        self._chosen = -1
         self._grid = grid(
             page_size, disabled=True, css_classes=["clickable"] if on_click else [], styles=VEILABLE
         )
         if on_click:
             self._grid.on_click(lambda event: on_click(event.row))
-        heading = html(tag("h3", title) + tag("p", caption, "caption"))
-        self._layout = downloadable(heading, self._grid, filename, lambda: self.frame)
+        self._layout = downloadable(
+            html(heading(title, caption)), self._grid, filename, lambda: self.frame
+        )
 
-    def show(self, frame: pd.DataFrame, columns: Sequence[Column], chosen: int = -1) -> None:
-        """`chosen` is the position of a row to highlight."""
-        self.frame = frame
+    def show(
+        self,
+        frame: pd.DataFrame,
+        columns: Sequence[Column],
+        chosen: int = -1,
+        whole: pd.DataFrame | None = None,
+    ) -> None:
+        """`chosen` is the position of a row to highlight, and `whole` the frame to download."""
+        self.frame = frame if whole is None else whole
         cells = {f"c{i}": _cells(frame[x.key], x.text) for i, x in enumerate(columns)}
+        shown = dict(zip(cells, columns, strict=True))
+        widths = {field: _width(x, cells[field]) for field, x in shown.items() if x.width}
         if 0 <= chosen < len(frame):
             cells["c0"][chosen] += '<i class="chosen"></i>'
-        shown = dict(zip(cells, columns, strict=True))
         aligned = {field: column.align for field, column in shown.items()}
         layout = {
             "titles": {field: escape(column.title) for field, column in shown.items()},
-            "widths": {field: column.width for field, column in shown.items() if column.width},
+            "widths": widths,
             "formatters": {field: {"type": "html"} for field in shown},
             "text_align": aligned,
             "header_align": aligned,
@@ -126,9 +173,17 @@ class Table(pn.viewable.Viewer):
             self._cells, changes["value"] = cells, pd.DataFrame(cells, dtype=object)
         if changes:
             self._grid.param.update(**changes)
+        if self._grid.page_size and 0 <= chosen != self._chosen:
+            self._grid.page = chosen // self._grid.page_size + 1
+        self._chosen = chosen
 
     def __panel__(self) -> pn.Column:
         return self._layout
+
+
+def _width(column: Column, cells: list[str]) -> int:
+    longest = max((len(x) for x in cells if column.align == "right" and "<" not in x), default=0)
+    return max(column.width or 0, round(_PADDING_PIXELS + _DIGIT_PIXELS * longest))
 
 
 def _cells(values: pd.Series, text: Callable[[Any], str]) -> list[str]:

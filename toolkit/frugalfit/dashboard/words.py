@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
 from frugalfit.dashboard.look import tag
@@ -12,18 +12,38 @@ from frugalfit.studies.study import Study
 from frugalfit.studies.wording import listed
 
 
+def _true_minus(figure: str) -> str:
+    return re.sub("^-", "−", figure)
+
+
+def digits(pattern: str) -> Callable[[float], str]:
+    """Writes a number in this format, and nothing for one that is missing or infinite."""
+    return lambda x: _true_minus(format(float(x), f"z{pattern}")) if math.isfinite(x) else ""
+
+
 def amount(number: float) -> str:
     """Money for a column whose heading has the unit."""
-    return "" if math.isnan(number) else money(number, "").replace("-", "−")
+    return _true_minus(money(number, "")) if math.isfinite(number) else ""
 
 
 def priced(study: Study, number: float) -> str:
-    return study.money(number).replace("-", "−")
+    return _true_minus(study.money(number))
 
 
-def signed(study: Study, text: str) -> str:
-    """A sentence from the library, with true minus signs in its amounts."""
-    return re.sub(rf"(?<![^ (])-(?=({re.escape(study.currency)})?\d)", "−", text)
+def signed(name: str, text: str, currency: str, style: str = "") -> str:
+    """As `tag`, for text with amounts in it. Each gets a true minus sign, which a browser would
+    otherwise leave behind at the end of a line, so that a loss reads as a gain."""
+    negative = rf"(?<![^ (])[-−]((?:{re.escape(escape(currency))})?\d[\d,.]*)"
+    markup = re.sub(negative, r'<span class="unbroken">−\1</span>', escape(text))
+    return f'<{name} class="{style}">{markup}</{name}>'
+
+
+def collect(names: Sequence[str], cost: str, most: int) -> str:
+    """Markup that opens a sentence: what to collect, naming `most` variables, and for how much."""
+    if not names:
+        return "Collect <b>nothing</b>"
+    marked = listed([tag("span", name, "name") for name in names], most)
+    return f"Collect {marked}, for {tag('b', cost)} a case"
 
 
 def percent(share: float) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import NumeralTickFormatter
 
 from frugalfit.assessment.frontier import Frontier
 from frugalfit.assessment.payoff_map import PayoffMap
@@ -17,9 +16,9 @@ from frugalfit.plots.style import (
     GREY,
     ORANGE,
     PINK,
-    PLAIN_NUMBERS,
     VERMILION,
     legend,
+    numerals,
     per_case,
     picture,
     shortened,
@@ -77,8 +76,8 @@ def frontier(found: Frontier) -> hv.Overlay:
         per_case("Cost", study),
         per_case("Payoff", study),
         height=360,
-        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        xformatter=numerals(),
+        yformatter=numerals(),
         **legend(3),
     )
 
@@ -177,6 +176,6 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
         "Observed ÷ expected",
         height=410,
         logx=True,
-        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        xformatter=numerals(),
         **legend(),
     )

@@ -157,13 +157,15 @@ def _across(
         along = 0.5 + ((np.arange(values.size) + 0.5) / values.size - 0.5) / (1 - 2 * _INSET)
         crowded = max(map(len, levels)) >= letters // values.size
         room = max(2 * letters // values.size - 1, 4)
-        # Crowded labels take turns on two lines, which doubles their room.
+        # Crowded labels take turns on two lines, which doubles their room. The first takes the
+        # lower one, clear of the panel before.
         texts = [
-            " \n" * (crowded * place % 2) + shortened(x, room) for place, x in enumerate(levels)
+            " \n" * (crowded * (place + 1) % 2) + shortened(x, room)
+            for place, x in enumerate(levels)
         ]
         return along, list(zip(along, texts, strict=True)) * (values.size <= _MOST_LEVELS)
     low, span = values.min(), np.ptp(values) or 1.0
-    steps = 10 ** np.floor(np.log10(span)) * np.array([0.2, 0.5, 1, 2, 5])
+    steps = 10 ** np.floor(np.log10(span)) * np.array([0.25, 0.5, 1, 2, 2.5, 5])
     step = steps[span / steps < 4][0] if values.size > 3 else None
     ticks = (
         values if step is None else np.arange(np.ceil(low / step), (low + span) // step + 1) * step

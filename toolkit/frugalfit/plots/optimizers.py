@@ -5,7 +5,7 @@ from itertools import cycle
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import FixedTicker, NumeralTickFormatter
+from bokeh.models import FixedTicker
 
 from frugalfit.plots.style import (
     BLUE,
@@ -14,8 +14,9 @@ from frugalfit.plots.style import (
     ORANGE,
     PERCENT,
     PINK,
-    PLAIN_NUMBERS,
     SKY,
+    extent,
+    numerals,
     per_case,
     picture,
     shortened,
@@ -37,11 +38,6 @@ _P20 = "p20: share of the best 20 found"
 
 def method_colour(title: str) -> str:
     return _COLOURS.get(title, GREY)
-
-
-def extent(x: tuple[float, float], y: tuple[float, float]) -> hv.Points:
-    """An unseen layer that holds the axes still while the data grow."""
-    return hv.Points((x, y)).opts(alpha=0, show_legend=False)
 
 
 def contest_table(laps: pd.DataFrame) -> pd.DataFrame:
@@ -86,8 +82,8 @@ def contest(laps: pd.DataFrame, study: Study, evaluations: int = 0) -> hv.Overla
         show_legend=True,
         legend_position="right",
         legend_opts={"border_line_color": None, "background_fill_alpha": 0, "glyph_width": 32},
-        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        xformatter=numerals(),
+        yformatter=numerals(),
     )
 
 
@@ -146,7 +142,7 @@ def notched_boxes(comparison: Comparison) -> hv.Overlay:
         _P20,
         padding=(0.02, 0.05),
         xticks=list(enumerate(names)),
-        yformatter=NumeralTickFormatter(format=PERCENT),
+        yformatter=numerals(PERCENT),
         gridstyle={"xgrid_line_color": None},
     )
 
@@ -178,7 +174,9 @@ def setting_effects(comparison: Comparison, method: str) -> hv.Overlay:
         method_colour(example.title),
     )
     ends = (place.min(initial=0), 0)
+    centre = np.nan_to_num(mean)
     layers = [
+        extent((max(centre - 0.02, 0), min(centre + 0.02, 1)), ends),
         hv.Curve(([mean, mean], ends)).opts(color=GREY, line_dash="dashed", line_width=1.5),
         hv.Segments(links).opts(color=colour, alpha=0.35, line_width=1.5),
         hv.Segments((p20 - se, place, p20 + se, place)).opts(color=colour, line_width=2),
@@ -193,5 +191,5 @@ def setting_effects(comparison: Comparison, method: str) -> hv.Overlay:
         height=90 + 18 * max(len(table), 8),
         padding=0.06,
         yticks=list(zip(place.tolist(), labels, strict=True)) or FixedTicker(ticks=[]),
-        xformatter=NumeralTickFormatter(format=PERCENT),
+        xformatter=numerals(PERCENT),
     )

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import AdaptiveTicker, NumeralTickFormatter
+from bokeh.models import AdaptiveTicker
 
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
@@ -26,8 +26,8 @@ from frugalfit.plots.shrinkage import (
 from frugalfit.plots.style import (
     GREY,
     PALETTE,
-    PLAIN_NUMBERS,
     legend,
+    numerals,
     picture,
     shortened,
     variable_list,
@@ -75,7 +75,7 @@ def path_steps(
         MEASURES[measure],
         padding=(0.03, 0.08),
         xticks=AdaptiveTicker(min_interval=float(against == "size"), num_minor_ticks=0),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        yformatter=numerals(),
         **legend() if isinstance(paths, Mapping) else {},
     )
 

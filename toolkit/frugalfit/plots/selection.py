@@ -3,18 +3,18 @@
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import AdaptiveTicker, FixedTicker, NumeralTickFormatter
+from bokeh.models import AdaptiveTicker
 
 from frugalfit.plots.style import (
     BLUE,
     GREY,
     ORANGE,
     PERCENT,
-    PLAIN_NUMBERS,
     Columns,
+    named_rows,
+    numerals,
     per_case,
     picture,
-    shortened,
     variable_list,
 )
 from frugalfit.selection.model import Model
@@ -98,7 +98,7 @@ def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
         per_case("Utility", result.study),
         padding=(0.02, 0.08),
         xticks=AdaptiveTicker(min_interval=1, desired_num_ticks=12, num_minor_ticks=0),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        yformatter=numerals(),
     )
 
 
@@ -117,17 +117,14 @@ def frequencies(result: Result, count: int = 20) -> hv.Overlay:
         (0 * share, place - 0.35, share, place + 0.35, table["variable"].to_numpy(object)),
         vdims="variable",
     ).opts(color=BLUE, line_color=None, hover_tooltips=[("Variable", "@variable")])
-    names = [(int(y), shortened(name)) for y, name in zip(place, table["variable"], strict=True)]
     return picture(
         [bars],
         f"Share of the best {min(count, len(result.ranking))} models",
         "",
         height=70 + 22 * max(len(table), 2),
         xlim=(0, 1.03),
-        ylim=(0.4 - max(len(table), 1), 0.6),
-        yticks=names or FixedTicker(ticks=[]),
-        xformatter=NumeralTickFormatter(format=PERCENT),
-        gridstyle={"ygrid_line_color": None},
+        xformatter=numerals(PERCENT),
+        **named_rows(table["variable"].tolist()),
     )
 
 
@@ -167,6 +164,6 @@ def utility_by_cutoff(model: Model) -> hv.Overlay:
         "Cutoff: the risk above which to act",
         per_case("Utility", model.study),
         padding=(0.03, 0.08),
-        xformatter=NumeralTickFormatter(format=PERCENT),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        xformatter=numerals(PERCENT),
+        yformatter=numerals(),
     )

@@ -7,7 +7,6 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import NumeralTickFormatter
 
 from frugalfit.errors import InputError
 from frugalfit.models.calibration import Calibration
@@ -18,8 +17,8 @@ from frugalfit.plots.style import (
     ORANGE,
     PALETTE,
     PERCENT,
-    PLAIN_NUMBERS,
     legend,
+    numerals,
     picture,
     shortened,
 )
@@ -114,7 +113,7 @@ def penalty_trace(
         MEASURES[measure],
         padding=(0.03, 0.08),
         xticks=penalty_ticks(heaviest),
-        yformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
+        yformatter=numerals(),
         **legend() if isinstance(traces, Mapping) else {},
     )
 
@@ -154,8 +153,8 @@ def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) ->
         "Predicted risk",
         "Observed share",
         padding=0.02,
-        xformatter=NumeralTickFormatter(format=PERCENT),
-        yformatter=NumeralTickFormatter(format=PERCENT),
+        xformatter=numerals(PERCENT),
+        yformatter=numerals(PERCENT),
         **legend() if len(curves) > 1 else {},
     )
 

@@ -5,10 +5,18 @@ from collections.abc import Collection, Sequence
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import AdaptiveTicker, FixedTicker, NumeralTickFormatter
+from bokeh.models import AdaptiveTicker, FixedTicker
 
-from frugalfit.plots.optimizers import extent
-from frugalfit.plots.style import BLUE, GREY, ORANGE, PLAIN_NUMBERS, per_case, picture, shortened
+from frugalfit.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    extent,
+    numerals,
+    per_case,
+    picture,
+    shortened,
+)
 from frugalfit.studies.study import Study
 
 _MOST_NAMES, _MOST_MODELS, _RECENT_STEPS = 24, 100, 30
@@ -19,9 +27,8 @@ def _whole_ticks() -> AdaptiveTicker:
 
 
 def _by_step(layers: list[hv.Element], ylabel: str) -> hv.Overlay:
-    numbers = NumeralTickFormatter(format=PLAIN_NUMBERS)
     return picture(
-        layers, "Step", ylabel, padding=(0.03, 0.08), xticks=_whole_ticks(), yformatter=numbers
+        layers, "Step", ylabel, padding=(0.03, 0.08), xticks=_whole_ticks(), yformatter=numerals()
     )
 
 

@@ -5,11 +5,14 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
+from bokeh.models import FixedTicker, NumeralTickFormatter
 
 from frugalfit.studies.study import Study
 
 # Inline, so that a notebook needs no network.
 hv.extension("bokeh", inline=True, logo=False)
+# Otherwise a still picture is wrapped in a Panel layout, which asks a CDN for its stylesheets.
+hv.renderer("bokeh")._render_with_panel = False
 
 # After Okabe and Ito (2008), in middle tones that stand out on white and on near-black alike.
 BLUE, ORANGE, GREEN, PINK = "#2b8acb", "#e69500", "#009e73", "#cc79a7"
@@ -51,6 +54,24 @@ def legend(columns: int = 4) -> dict[str, Any]:
         "legend_opts": look
         | {"label_text_font_size": "12px", "margin": 7, "location": "center", "ncols": columns},
     }
+
+
+def numerals(pattern: str = PLAIN_NUMBERS) -> NumeralTickFormatter:
+    return NumeralTickFormatter(format=pattern)
+
+
+def named_rows(names: Sequence[str]) -> dict[str, Any]:
+    """Options of `picture` for rows at 0, -1, -2 and so on."""
+    return {
+        "ylim": (0.4 - max(len(names), 1), 0.6),
+        "yticks": [(-row, shortened(x)) for row, x in enumerate(names)] or FixedTicker(ticks=[]),
+        "gridstyle": {"ygrid_line_color": None},
+    }
+
+
+def extent(x: tuple[float, float], y: tuple[float, float]) -> hv.Points:
+    """An unseen layer that holds the axes open, whatever the data."""
+    return hv.Points((x, y)).opts(alpha=0, show_legend=False)
 
 
 def _quieten(plot: Any, _: Any) -> None:

@@ -1,12 +1,8 @@
 """Pictures of an assessment: what to expect on new cases, and how firm the choice is."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import FixedTicker, NumeralTickFormatter
 
 from frugalfit.assessment.assessment import Assessment
 from frugalfit.assessment.decision_curve import POLICIES, DecisionCurve
@@ -16,23 +12,15 @@ from frugalfit.plots.style import (
     GREY,
     ORANGE,
     PERCENT,
-    PLAIN_NUMBERS,
+    extent,
     legend,
+    named_rows,
+    numerals,
     per_case,
     picture,
-    shortened,
 )
 
 _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
-
-
-def _rows(names: Sequence[str]) -> dict[str, Any]:
-    """Options of `picture` for named rows at 0, -1, -2 and so on."""
-    return {
-        "ylim": (0.4 - max(len(names), 1), 0.6),
-        "yticks": [(-row, shortened(x)) for row, x in enumerate(names)] or FixedTicker(ticks=[]),
-        "gridstyle": {"ygrid_line_color": None},
-    }
 
 
 def expected_utility(assessment: Assessment) -> hv.Overlay:
@@ -43,8 +31,7 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
     strokes = np.array([table["low"], place, table["high"], place])[:, bounded]
     tips = [("Utility", "@x{0,0.00[00]}")]
     layers = [
-        # Unseen, to keep room around the rows wherever the axes are fitted to the data.
-        hv.Points(([assessment.utility] * 2, [0.3, -2.3])).opts(alpha=0),
+        extent((assessment.utility, assessment.utility), (0.3, -2.3)),
         hv.Segments(tuple(strokes), label="95% interval").opts(color=BLUE, line_width=3, alpha=0.5),
         hv.Points((table["utility"].to_numpy(), place), label="to expect").opts(
             color=BLUE, size=12, hover_tooltips=tips, padding=(0.06, 0)
@@ -59,8 +46,8 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
         "",
         height=215,
         padding=(0.06, 0),
-        xformatter=NumeralTickFormatter(format=PLAIN_NUMBERS),
-        **_rows(["This choice", "Buying nothing", "Buying everything"]) | legend(),
+        xformatter=numerals(),
+        **named_rows(["This choice", "Buying nothing", "Buying everything"]) | legend(),
     )
 
 
@@ -100,8 +87,8 @@ def stability(assessment: Assessment) -> hv.Overlay:
         "",
         height=100 + 20 * max(len(table), 2),
         xlim=(-0.03, 1.03),
-        xformatter=NumeralTickFormatter(format=PERCENT),
-        **_rows(names.tolist()) | legend(),
+        xformatter=numerals(PERCENT),
+        **named_rows(names.tolist()) | legend(),
     )
 
 
@@ -125,6 +112,6 @@ def decision_curve(curve: DecisionCurve) -> hv.Overlay:
         "Threshold: the risk above which to act",
         "Net benefit (true positives per case)",
         height=340,
-        xformatter=NumeralTickFormatter(format=PERCENT),
+        xformatter=numerals(PERCENT),
         **legend(),
     )

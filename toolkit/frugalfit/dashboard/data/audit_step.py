@@ -6,8 +6,8 @@ from functools import partial
 from frugalfit.dashboard.data.columns import CATEGORY, retyped
 from frugalfit.dashboard.data.desk import Desk, Edit
 from frugalfit.dashboard.data.edits import without_variable
-from frugalfit.dashboard.data.step import Step, button, in_a_row
-from frugalfit.dashboard.look import card, html, stack, tag
+from frugalfit.dashboard.data.step import Step
+from frugalfit.dashboard.look import button, card, heading, html, in_line, stack, tag
 from frugalfit.dashboard.tables import Column, Markup, Table, wrapped
 from frugalfit.dashboard.words import figures
 from frugalfit.studies.study import Study
@@ -40,7 +40,7 @@ def _severity(text: str) -> Markup:
 class AuditStep(Step):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
-        self._summary, self.remedies = html(), in_a_row()
+        self._summary, self.remedies = html(), in_line(wrap=True)
         self.findings = Table(
             "The audit",
             "A warning bears on whether to trust the answer; a note records what was done. Set "
@@ -58,13 +58,11 @@ class AuditStep(Step):
         counts = {
             "rows used": study.y.size,
             "with the event": int(study.y.sum()),
-            "candidates": len(study.candidates),
-            "warnings": len(study.warnings),
+            "variables to choose from": len(study.candidates),
+            "warning" if len(study.warnings) == 1 else "warnings": len(study.warnings),
         }
-        self._summary.object = (
-            tag("h3", "Read this before you trust an answer")
-            + tag("p", _TIMING, "caption")
-            + figures((f"{count:,}", label) for label, count in counts.items())
+        self._summary.object = heading("Read this before you trust an answer", _TIMING) + figures(
+            (f"{count:,}", label) for label, count in counts.items()
         )
         offered = list(dict(remedies(study)).items())[:_MOST_REMEDIES]
         buttons = [button(label, partial(self.desk.edit, edit)) for label, edit in offered]

@@ -11,10 +11,19 @@ from frugalfit.dashboard.data.desk import Desk, job_of
 from frugalfit.dashboard.data.previews import show_rows
 from frugalfit.dashboard.data.rule_step import ready
 from frugalfit.dashboard.data.rules import Rules
-from frugalfit.dashboard.data.step import Step, heading, in_a_row
+from frugalfit.dashboard.data.step import Step
 from frugalfit.dashboard.data.transfers import Upload
 from frugalfit.dashboard.downloads import Download
-from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.look import (
+    card,
+    heading,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+    veil,
+)
 from frugalfit.dashboard.tables import Table as Sheet
 from frugalfit.dashboard.words import figures
 from frugalfit.files.predictions import predictions_csv, predictions_xlsx
@@ -62,7 +71,7 @@ class CasesStep(Step):
         self._needs, self.summary = html(), html()
         self.sheet = Sheet(
             "Risks and decisions",
-            f"The first {_SHOWN_ROWS} cases. The buttons above download them all.",
+            f"The first {_SHOWN_ROWS} cases that you upload. The buttons above download them all.",
             "first_scored_cases",
             page_size=10,
         )
@@ -76,11 +85,16 @@ class CasesStep(Step):
             for kind, write in [("CSV", predictions_csv), ("xlsx", predictions_xlsx)]
         }
         self._results = card(self.sheet)
-        title = heading("Score new cases", "Upload a table, in the same units as the study’s.")
+        title = html(
+            heading("Score new cases", "Upload a table, in the same units as the study’s.")
+        )
         self.layout = stack(
             side_by_side(
                 (card(title, self.upload), 340),
-                (card(self._needs, self.summary, in_a_row(*self.downloads.values())), 460),
+                (
+                    card(self._needs, self.summary, in_line(*self.downloads.values(), wrap=True)),
+                    460,
+                ),
             ),
             self._results,
         )
@@ -105,7 +119,7 @@ class CasesStep(Step):
         needs = self.rules.origin()
         if rule and rule.variables:
             needs += f" It needs only {named(rule.variables, 30)}, in any order."
-        self._needs.object = tag("h3", "The rule in use") + tag("p", needs, "caption")
+        self._needs.object = heading("The rule in use", needs)
         if self._asked[0] is not rule or self._asked[1] is not self._cases:
             self._asked = rule, self._cases
             if rule is None or self._cases is None:

@@ -15,10 +15,18 @@ from frugalfit.dashboard.data.payoffs_step import PayoffsStep
 from frugalfit.dashboard.data.prices_step import PricesStep
 from frugalfit.dashboard.data.rule_step import RuleStep
 from frugalfit.dashboard.data.rules import Rules
-from frugalfit.dashboard.data.step import Step, button, in_a_row
+from frugalfit.dashboard.data.step import Step
 from frugalfit.dashboard.data.table_step import TableStep
 from frugalfit.dashboard.downloads import Download
-from frugalfit.dashboard.look import card, html, stack, tag
+from frugalfit.dashboard.look import (
+    button,
+    card,
+    growing,
+    html,
+    in_line,
+    stack,
+    tag,
+)
 from frugalfit.dashboard.view import Page
 from frugalfit.files.saving import SUFFIX, to_bytes
 from frugalfit.models.rule import Rule
@@ -51,7 +59,7 @@ class DataPage(Page):
             sizing_mode="stretch_width",
         )
         self._tabs.param.watch(lambda event: setattr(self, "step", STEPS[event.new]), "active")
-        self.guidance, self._body = html(align="center", min_width=240), stack()
+        self.guidance, self._body = html(), stack()
         self._undo = button("Undo", desk.undo, variant="text")
         self._next = button("Next", self._go_on, variant="contained")
         self.save = Download(
@@ -69,7 +77,9 @@ class DataPage(Page):
         state.assessing.job.param.watch(self._draw_result, "fraction", precedence=2)
         self.follow(self._draw, "study")
         self.follow(self._draw_result, "models", "assessment")
-        controls = in_a_row(self.guidance, self._undo, self.save, self._next)
+        controls = in_line(
+            growing(stack(self.guidance), 190), self._undo, self.save, self._next, wrap=True
+        )
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
 
     def _open_rule(self, rule: Rule) -> None:
@@ -98,7 +108,7 @@ class DataPage(Page):
         size += counted(len(study.warnings), "warning")
         if study.payoffs is None:
             return f"{size}. Read the audit, then give the payoffs, which start the search."
-        return f"{study.title or study.sample.source.name}: {size}."
+        return f"{study.title or study.sample.source.file_name or 'Your table'}: {size}."
 
     def _draw(self, *_: Any) -> None:
         desk = self.desk
@@ -122,7 +132,7 @@ class DataPage(Page):
         self.save.disabled = desk.pending or desk.busy
         last = position == len(STEPS) - 1
         label = "Next" if last else f"Next: {STEPS[position + 1].lower()}"
-        self._next.param.update(label=label, disabled=desk.pending or last)
+        self._next.param.update(label=label, disabled=desk.pending, visible=not last)
 
     def _draw_result(self, *_: Any) -> None:
         if self.shown and (step := self.steps.get(self.step)) and step.follows_result:

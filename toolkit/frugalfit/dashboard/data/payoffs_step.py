@@ -1,8 +1,14 @@
 """The fourth step: the two decisions, and what it costs to get each wrong."""
 
 from frugalfit.dashboard.data.desk import Desk
-from frugalfit.dashboard.data.step import Step, heading
-from frugalfit.dashboard.look import card, html, side_by_side, tag
+from frugalfit.dashboard.data.step import Step
+from frugalfit.dashboard.look import (
+    card,
+    heading,
+    html,
+    side_by_side,
+    tag,
+)
 from frugalfit.dashboard.payoffs import PayoffsEditor
 from frugalfit.dashboard.words import outcome_words
 
@@ -20,8 +26,8 @@ class PayoffsStep(Step):
             "title": self.label_field("title", "Title", "It heads the report and the rule."),
         }
         self.payoffs, self._meaning = PayoffsEditor(self.state), html()
-        words = heading(
-            "The decision, in your words", "Every page, the rule and the report use them."
+        words = html(
+            heading("The decision, in your words", "Every page, the rule and the report use them.")
         )
         self.layout = side_by_side(
             (card(words, *self.fields.values(), gap=14), 340),

@@ -9,12 +9,19 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.data import edits
 from frugalfit.dashboard.data.desk import Desk
-from frugalfit.dashboard.data.step import INPUT, ROWS_PER_PAGE, Step, button, heading
+from frugalfit.dashboard.data.step import INPUT, ROWS_PER_PAGE, Step
 from frugalfit.dashboard.data.transfers import Upload
 from frugalfit.dashboard.fields import read_number
-from frugalfit.dashboard.look import card, html, side_by_side, stack, tag
-from frugalfit.dashboard.prices import cap_field, price_text, refill
-from frugalfit.dashboard.tables import downloadable, grid, one_line
+from frugalfit.dashboard.look import (
+    button,
+    card,
+    heading,
+    html,
+    side_by_side,
+    stack,
+)
+from frugalfit.dashboard.prices import cap_field, price_text
+from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
 from frugalfit.dashboard.words import with_unit
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import read_costs
@@ -80,22 +87,26 @@ class PricesStep(Step):
                 gap=14,
             ),
             card(
-                heading(
-                    "Or upload the prices",
-                    "A file headed variable and cost, which replaces those here. The CSV button "
-                    "gives you one to fill in.",
+                html(
+                    heading(
+                        "Or upload the prices",
+                        "A file headed variable and cost, which replaces those here. The CSV "
+                        "button gives you one to fill in.",
+                    )
                 ),
                 self.upload,
             ),
             card(
-                heading(
-                    "Shared fees",
-                    "Paid once, however many of its variables are bought. Type an existing fee’s "
-                    "name to change it; with no variables it is removed.",
+                html(
+                    heading(
+                        "Shared fees",
+                        "Paid once, however many of its variables are bought. Type an existing "
+                        "fee’s name to change it; with no variables it is removed.",
+                    )
                 ),
                 pair(self.fee_name, self.fee_amount),
                 self.fee_members,
-                button("Set the fee", self.set_fee),
+                button("Set the fee", self.set_fee, align="start"),
                 gap=12,
             ),
         ]
@@ -141,11 +152,10 @@ class PricesStep(Step):
 
     def draw(self) -> None:
         study = self.state.study
-        self._heading.object = tag("h3", with_unit("What each column costs per case", study)) + tag(
-            "p",
+        self._heading.object = heading(
+            with_unit("What each column costs per case", study),
             "Type a price and press Tab for the next; 0 is a price. Leave blank any column that is "
             "not known when you decide.",
-            "caption",
         )
         self.fields["max_cost"].widget.label = with_unit("Spending limit per case", study)
         for field in self.fields.values():

@@ -5,24 +5,34 @@ from typing import Any, TypeVar
 
 from frugalfit.dashboard.data.desk import Desk
 from frugalfit.dashboard.data.rules import Rules
-from frugalfit.dashboard.data.step import Step, button, heading, in_a_row
+from frugalfit.dashboard.data.step import Step
 from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.fold import Fold
 from frugalfit.dashboard.headline import warnings
-from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.look import (
+    button,
+    card,
+    heading,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+    veil,
+)
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.tables import Column, Table, wrapped
-from frugalfit.dashboard.words import signed
+from frugalfit.dashboard.words import collect, digits, signed
 from frugalfit.errors import InputError
 from frugalfit.files.answer import expectation
 from frugalfit.files.code import Code, show_code
 from frugalfit.files.reporting import report_page
 from frugalfit.models.rule import Rule
 from frugalfit.studies.display import money
-from frugalfit.studies.wording import listed
 
 T = TypeVar("T")
 
+_MOST_NAMES = 30
 _TITLES = {"item": "What to read off the case", "if_missing": "If missing, use"}
 _CODE_STYLE = (
     "background:#8881;border-radius:6px;font-size:12px;margin:0;padding:10px;"
@@ -37,16 +47,10 @@ def ready(thing: T | None) -> T:
     return thing
 
 
-def _sentence(rule: Rule) -> str:
-    names = listed([tag("span", name, "name") for name in rule.variables], most=30)
-    cost = f", for {tag('b', money(rule.cost, rule.currency))} a case" * bool(names)
-    return f'<h2 class="many">Collect {names or "<b>nothing</b>"}{cost}.</h2>'
-
-
 def _column(key: str, is_number: bool) -> Column:
     title = _TITLES.get(key, key.capitalize())
     if is_number:
-        return Column(key, title, lambda x: f"{x:.12g}".replace("-", "−"), 110)
+        return Column(key, title, digits(".12g"), 110)
     return Column(key, title, wrapped, 150 if key in ("if_missing", "decision") else None, "left")
 
 
@@ -61,7 +65,9 @@ class RuleStep(Step):
         self._outlook = html()
         self._run_bar = RunBar(state.search, state.run, rules.origin)
         self._running, self._origin = stack(self._run_bar), html()
-        self._close = button("Close this rule", lambda: setattr(rules, "opened", None))
+        self._close = button(
+            "Close this rule", lambda: setattr(rules, "opened", None), align="start"
+        )
         self.points = Table("The rule, by hand", "Points are rounded; the file is exact.", "rule")
         makers = {
             "rule.json": ("Rule (JSON)", lambda: ready(self.rule).to_json()),
@@ -84,7 +90,7 @@ class RuleStep(Step):
     def _files(self) -> Any:
         report_text = "One printable page on the best model: answer, rule, inputs, audit, pictures."
         return card(
-            heading("Take it away", "Neither file holds a row of your data."),
+            html(heading("Take it away", "Neither file holds a row of your data.")),
             self.downloads["report.html"],
             html(tag("p", report_text, "caption")),
             self.downloads["rule.json"],
@@ -99,7 +105,10 @@ class RuleStep(Step):
         )
 
     def _build_code(self) -> list[Any]:
-        return [in_a_row(self.downloads["search.py"], self.downloads["study.toml"]), self.listing]
+        return [
+            in_line(self.downloads["search.py"], self.downloads["study.toml"], wrap=True),
+            self.listing,
+        ]
 
     def _expectation(self) -> str:
         state = self.state
@@ -107,7 +116,7 @@ class RuleStep(Step):
             done = state.assessing.job.fraction
             return f"Working out what to expect on new cases ({done:.0%}). Reports lack it so far."
         if state.assessment and state.selected is None:
-            return signed(state.study, expectation(state.assessment))
+            return expectation(state.assessment)
         return ""
 
     def _report(self) -> str:
@@ -133,7 +142,9 @@ class RuleStep(Step):
         )
         self._close.visible = opened
         outlook = self._expectation() if searched else ""
-        self._outlook.param.update(object=tag("p", outlook), visible=bool(outlook))
+        self._outlook.param.update(
+            object=signed("p", outlook, self.state.study.currency), visible=bool(outlook)
+        )
         if self.code.open:
             texts = self._code() if searched else ["The code appears with a search’s result."]
             blocks = (f'<pre style="{_CODE_STYLE}">{escape(text)}</pre>' for text in texts)
@@ -148,8 +159,11 @@ class RuleStep(Step):
     def _draw_rule(self, rule: Rule, opened: bool) -> None:
         cautions = tag("p", rule.note, "warning") * bool(rule.note)
         cautions += "" if opened else warnings(self.state.study)
-        self.summary.object = _sentence(rule) + f'<div style="margin-top:6px">{cautions}</div>'
-        self._instructions.object = tag("h2", rule.instructions, "many")
+        bought = collect(rule.variables, money(rule.cost, rule.currency), _MOST_NAMES)
+        self.summary.object = (
+            f'<h2 class="many">{bought}.</h2><div style="margin-top:6px">{cautions}</div>'
+        )
+        self._instructions.object = signed("h2", rule.instructions, rule.currency, "many")
         table = rule.table()
         keys = [key for key in table.columns if key != "variable"]
         self.points.show(table, [_column(key, table[key].dtype.kind == "f") for key in keys])

@@ -1,14 +1,9 @@
 """What the steps of the Data page have in common."""
 
-from collections.abc import Callable
-from typing import Any
-
-import panel as pn
 import panel_material_ui as pmui
 
 from frugalfit.dashboard.data.desk import Desk
 from frugalfit.dashboard.fields import Field
-from frugalfit.dashboard.look import html, tag
 from frugalfit.dashboard.view import View
 
 INPUT = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
@@ -35,17 +30,3 @@ class Step(View):
             lambda: getattr(self.state.study, argument),
             lambda text: self.state.change(**{argument: text.strip()}),
         )
-
-
-def heading(title: str, caption: str) -> pn.pane.HTML:
-    return html(tag("h3", title) + tag("p", caption, "caption"))
-
-
-def button(label: str, act: Callable[[], None], **params: Any) -> pmui.Button:
-    look = {"variant": "outlined", "size": "small", "margin": 0}
-    return pmui.Button(label=label, on_click=lambda _: act(), **look | params)
-
-
-def in_a_row(*items: Any, **params: Any) -> pn.Row:
-    styles = {"gap": "8px", "flex-wrap": "wrap", "align-items": "center"}
-    return pn.Row(*items, sizing_mode="stretch_width", styles=styles, **params)

@@ -11,14 +11,19 @@ from frugalfit.dashboard.data.columns import TYPES, Profiles, outcome_options, r
 from frugalfit.dashboard.data.desk import Desk, warm
 from frugalfit.dashboard.data.edits import carried_over, is_revision, price_list
 from frugalfit.dashboard.data.previews import show_rows
-from frugalfit.dashboard.data.step import ROWS_PER_PAGE, Step, heading
+from frugalfit.dashboard.data.step import ROWS_PER_PAGE, Step
 from frugalfit.dashboard.data.transfers import UPLOAD_MEGABYTES, Upload
 from frugalfit.dashboard.fields import Field, choice_field, number_field
-from frugalfit.dashboard.look import card, html, side_by_side, stack, tag
-from frugalfit.dashboard.prices import refill
-from frugalfit.dashboard.search_settings import field_grid
+from frugalfit.dashboard.look import (
+    card,
+    field_grid,
+    heading,
+    html,
+    side_by_side,
+    stack,
+)
 from frugalfit.dashboard.tables import Table as Sheet
-from frugalfit.dashboard.tables import downloadable, grid, one_line
+from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
 from frugalfit.errors import InputError
 from frugalfit.files.loading import load_upload
 from frugalfit.files.saving import SUFFIX
@@ -45,7 +50,7 @@ class TableStep(Step):
     def __init__(self, desk: Desk, open_rule: Callable[[Rule], None]) -> None:
         super().__init__(desk)
         self._open_rule = open_rule
-        self._columns, self._title = pd.DataFrame(), html()
+        self._columns, self._title = pd.DataFrame(), html(margin=(0, 0, 8, 0))
         self.upload = Upload("data", self._read, self._take)
         self.fields = self._fields()
         self.preview = Sheet(
@@ -65,15 +70,19 @@ class TableStep(Step):
             lambda event: self.retype(self._columns["column"][event.row], event.value)
         )
         self._previewed: Table | None = None
-        types_heading = heading(
-            "Column types",
-            "Click a type to correct it. Codes, such as ward 1 to 4, are a category. A curve (a "
-            "spline) lets a number’s effect bend.",
+        types_heading = html(
+            heading(
+                "Column types",
+                "Click a type to correct it. Codes, such as ward 1 to 4, are a category. A curve "
+                "(a spline) lets a number’s effect bend.",
+            )
         )
-        upload_heading = heading(
-            "Upload your table, or open saved work or a rule",
-            f"CSV, TSV, xlsx or Parquet, up to {UPLOAD_MEGABYTES} MB: a row for each past "
-            "case, with a yes/no outcome. Nobody else sees it.",
+        upload_heading = html(
+            heading(
+                "Upload your table, or open saved work or a rule",
+                f"CSV, TSV, xlsx or Parquet, up to {UPLOAD_MEGABYTES} MB: a row for each past "
+                "case, with a yes/no outcome. Nobody else sees it.",
+            )
         )
         self.layout = stack(
             side_by_side(
@@ -115,7 +124,9 @@ class TableStep(Step):
             "prevalence": number_field(
                 state,
                 "True prevalence (%)",
-                lambda: None if desk.pending else _times(state.study.prevalence, 100),
+                lambda: (
+                    None if desk.pending or not (share := state.study.prevalence) else 100 * share
+                ),
                 self._set_prevalence,
                 optional=True,
                 helper_text="If events were oversampled, their share of real cases.",
@@ -179,9 +190,9 @@ class TableStep(Step):
                     f"{fault} Upload a corrected file, press Undo to go back to your study, or "
                     "choose an outcome to start afresh with this one."
                 )
-            return " ".join(
-                [f"Read {table.name}.", *(f"{x.finding} {x.action}" for x in table.notes)]
-            )
+            # Here another sheet is chosen from a list, and need not be saved as a file.
+            notes = (f"{x.finding} {x.action.partition(' To use another')[0]}" for x in table.notes)
+            return " ".join([f"Read {table.name}.", *notes])
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
         self.state.study = study
         lacking = f" It lacks {named(gone)}, which had a price." if gone else ""
@@ -192,8 +203,7 @@ class TableStep(Step):
         size = f"{counted(len(table), 'row')} and {counted(len(table.columns), 'column')}."
         if not self.desk.pending:
             size += f" The event is in {self.state.study.y.mean():.1%} of those with an outcome."
-        self._title.object = tag("h3", table.file_name or "The table") + tag("p", size, "caption")
-        self._title.margin = (0, 0, 8, 0)
+        self._title.object = heading(table.file_name or "The table", size)
         if self._previewed is not table:
             self._previewed = table
             self.upload.say("")
@@ -238,7 +248,3 @@ class TableStep(Step):
             "values": [str(one_line(x, "muted")) for x in frame["values"]],
         }
         refill(self.types, cells)
-
-
-def _times(number: float | None, factor: float) -> float | None:
-    return None if number is None else number * factor

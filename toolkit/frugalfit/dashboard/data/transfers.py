@@ -1,18 +1,22 @@
 """Files on their way in. They stay in the session's memory, and a thread reads them."""
 
 from collections.abc import Callable
+from io import BytesIO
 from typing import Any
 
 import panel as pn
+import panel_material_ui as pmui
 
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.data.desk import job_of
+from frugalfit.dashboard.data.sheets import sheet_alone, sheet_names
 from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.studies.limits import MAX_UPLOAD_BYTES
 
 UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
 _CHUNK_BYTES = 2_000_000
 """Far below the 20 MB at which the server closes a connection, and quick to unpack."""
+_LIKELIEST = {"The first large one": ""}
 _DROPPER_CSS = """
 .bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 16px }
 .bk-input.filepond--root .filepond--drop-label { background: none; color: inherit }
@@ -31,9 +35,30 @@ _DROPPER_CSS = """
 """
 
 
+class _Dropper(pn.widgets.FileDropper):
+    """Gathers a file piece by piece. Panel would join the pieces and decode them all at once, and
+    every session would wait."""
+
+    def _process_event(self, event: Any) -> None:
+        if event.event_name != "upload_event":
+            return
+        piece = event.data
+        if piece["chunk"] == 1:
+            self._file_buffer = {piece["name"]: BytesIO()}
+        if (file := self._file_buffer.get(piece["name"])) is None:
+            return  # Another file has taken its place.
+        file.write(piece["data"])
+        if piece["chunk"] == piece["total_chunks"]:
+            self._file_buffer = {}
+            self.value = {piece["name"]: file.getvalue()}
+
+
 class Upload(pn.viewable.Viewer):
     """A place to drop a file. `read` gets its bytes and name in a thread, and may refuse it.
-    `take` then gets what was read, and says in a sentence what it did."""
+    `take` then gets what was read, and says in a sentence what it did.
+
+    A workbook with several sheets is kept, so that `sheet` can choose among them.
+    """
 
     def __init__(
         self, name: str, read: Callable[[bytes, str], Any], take: Callable[[Any], str]
@@ -41,7 +66,7 @@ class Upload(pn.viewable.Viewer):
         super().__init__()
         self._read, self._take, self.reading = read, take, Background()
         self.status = html(visible=False)
-        self.dropper = pn.widgets.FileDropper(
+        self.dropper = _Dropper(
             max_file_size=f"{UPLOAD_MEGABYTES}MB",
             chunk_size=_CHUNK_BYTES,
             previews=[],
@@ -50,17 +75,42 @@ class Upload(pn.viewable.Viewer):
             min_height=80,
             margin=0,
         )
-        self._layout = stack(self.dropper, self.status, gap=6, css_classes=[f"upload-{name}"])
+        self.sheet = pmui.Select(
+            label="Sheet",
+            options=_LIKELIEST,
+            size="small",
+            margin=(8, 0, 0, 0),
+            sizing_mode="stretch_width",
+        )
+        self._chooser = stack(gap=0)
+        self._workbook: tuple[bytes, str] | None = None
+        self.sheet.param.watch(self._choose_sheet, "value")
+        self._layout = stack(
+            self.dropper, self._chooser, self.status, gap=6, css_classes=[f"upload-{name}"]
+        )
         self.dropper.param.watch(self._arrive, "value")
         self.reading.param.watch(self._finish, "running")
 
     def _arrive(self, event: Any) -> None:
         if event.new:
             name, content = event.new.popitem()
-            # Panel decodes text only if it is strict UTF-8, so this gives back the very bytes.
-            content = content.encode() if isinstance(content, str) else content
-            self.say(f"Reading {name}…")
-            self.reading.start(job_of(self._read, content, name))
+            sheets = sheet_names(content)
+            self._workbook = None
+            self.sheet.param.update(options=_LIKELIEST | {x: x for x in sheets}, value="")
+            self._workbook = (content, name) if len(sheets) > 1 else None
+            self._chooser.objects = [self.sheet] * bool(self._workbook)
+            self._start(content, name, "")
+
+    def _choose_sheet(self, event: Any) -> None:
+        if self._workbook:
+            self._start(*self._workbook, event.new)
+
+    def _start(self, content: bytes, name: str, sheet: str) -> None:
+        def read() -> Any:
+            return self._read(*sheet_alone(content, name, sheet) if sheet else (content, name))
+
+        self.say(f"Reading {name}…")
+        self.reading.start(job_of(read))
 
     def _finish(self, _: Any) -> None:
         if self.reading.running:

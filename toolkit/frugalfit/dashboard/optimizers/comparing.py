@@ -8,8 +8,8 @@ from functools import cache
 import panel as pn
 
 from frugalfit.dashboard.background import RESOURCES, Background
-from frugalfit.dashboard.look import card, html, side_by_side, tag
-from frugalfit.dashboard.optimizers.part import Part, controls
+from frugalfit.dashboard.look import card, heading, html, side_by_side, tag
+from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.optimizers.ranked import PapersTables, RankedSettings
 from frugalfit.dashboard.optimizers.settings import PAPERS_FOUR
 from frugalfit.dashboard.pictures import Picture
@@ -81,7 +81,8 @@ class Comparing(Part):
         )
         self.effects = Picture(
             "The effect of each setting",
-            "Mean ± standard error at each value. Dashed: the method’s mean.",
+            "Mean ± standard error at each value. Dashed: the method’s mean. N* is "
+            "the splits given to a promising model.",
         )
         self.ranked = RankedSettings(self.state, self.settings, self.field("listed", 190))
         self.papers_tables = PapersTables()
@@ -93,8 +94,8 @@ class Comparing(Part):
             self.ranked,
             self.papers_tables,
         ]
-        stages = [html(tag("h3", name) + tag("p", text, "caption")) for name, text in _STAGES]
-        self.results.objects = [side_by_side(*((card(stage), 220) for stage in stages))]
+        stages = [html(heading(*stage)) for stage in _STAGES]
+        self.results.objects = [side_by_side(*((card(stage), 190) for stage in stages))]
         self._stale = html(visible=False)
         about = (
             "Each setting of each method gets several runs on the same budget. Its score, p20, is "
@@ -103,8 +104,7 @@ class Comparing(Part):
         fields = [self.field("preset", 160), self.field("runs"), self.field("evaluations")]
         return card(
             html(tag("p", about)),
-            controls(*fields, self.field("seed", 90)),
-            self.run_bar,
+            self.controls(*fields, self.field("seed", 90)),
             self._stale,
         )
 

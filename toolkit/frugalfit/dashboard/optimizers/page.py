@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import panel as pn
 import panel_material_ui as pmui
 import param
 
 from frugalfit.dashboard.fields import Field
-from frugalfit.dashboard.look import html, stack, tag
+from frugalfit.dashboard.look import html, in_line, stack, tag
 from frugalfit.dashboard.optimizers.comparing import Comparing
 from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.optimizers.racing import Racing
@@ -43,7 +42,7 @@ class OptimizersPage(Page, Settings):
         self.param.watch(self._use_the_presets_runs, ["preset", "runs"])
         note = html(tag("p", _CRITERION, "caption"), align="center")
         return [
-            pn.Row(switch, note, sizing_mode="stretch_width", styles={"gap": "16px"}),
+            in_line(switch, note),
             self._main,
         ]
 

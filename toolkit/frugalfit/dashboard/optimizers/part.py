@@ -1,6 +1,6 @@
 """What the page's three parts share: a job whose result belongs to one question."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import panel as pn
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.examples import work_key
 from frugalfit.dashboard.fields import Field, parameter_field
-from frugalfit.dashboard.look import stack, veil
+from frugalfit.dashboard.look import growing, in_line, stack, veil
 from frugalfit.dashboard.optimizers.settings import Settings
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.searching import problem_of
@@ -19,11 +19,6 @@ from frugalfit.runs.jobs import Job
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
 from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
-
-
-def controls(*items: Any) -> pn.Row:
-    styles = {"gap": "12px", "flex-wrap": "wrap", "align-items": "center"}
-    return pn.Row(*items, sizing_mode="stretch_width", margin=(8, 0, 0, 0), styles=styles)
 
 
 class Part(View):
@@ -75,6 +70,11 @@ class Part(View):
         field = self.fields[name] = parameter_field(self.state, self.settings.param[name], *tied)
         field.widget.param.update(sizing_mode=None, width=width)
         return field
+
+    def controls(self, *fields: Field, after: Sequence[Any] = ()) -> pn.Row:
+        """The fields with Run and Stop, which take a line of their own where room is short."""
+        running = growing(stack(in_line(self.run_bar, *after)), 440)
+        return in_line(*fields, running, wrap=True, margin=(8, 0, 0, 0))
 
     def key(self, *what: Hashable) -> Hashable:
         """Lets sessions share work on an example, unless a user's own optimizer may take part."""

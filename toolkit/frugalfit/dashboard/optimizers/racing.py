@@ -6,10 +6,9 @@ import pandas as pd
 import panel as pn
 
 from frugalfit.dashboard.look import card, html, tag
-from frugalfit.dashboard.optimizers.part import Part, controls
+from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line
-from frugalfit.dashboard.words import amount, with_unit
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, one_line
 from frugalfit.plots.optimizers import contest, contest_table, method_colour
 from frugalfit.plots.style import variable_list
 from frugalfit.runs.jobs import Job
@@ -37,11 +36,11 @@ class Racing(Part):
         )
         self.results.objects = [card(self.picture, min_height=385), card(self.standings)]
         about = (
-            "Our default method, Race, runs against the paper’s four on the same budget. An "
-            "evaluation scores one model on one split of the rows."
+            "Five ways to search for the best variables get the same budget: our default, Race, "
+            "and the paper’s four. An evaluation scores one model on one split of the rows."
         )
         fields = (self.field("race_evaluations"), self.field("race_seed", 90))
-        return card(html(tag("p", about)), controls(*fields, self.run_bar))
+        return card(html(tag("p", about)), self.controls(*fields))
 
     def entrants(self) -> list[Optimizer]:
         """Each method at its defaults, but the Select page's with its own settings."""
@@ -73,6 +72,8 @@ class Racing(Part):
         first, level = table.iloc[0], int((table["behind"] == 0).sum()) - 1
         ties = f", level with {counted(level, 'other')}" * bool(level)
         tuned = f" {own.title} has the Select page’s settings." if own and own.settings() else ""
+        if level == len(table) - 1:
+            return f"Finished. No method ends highest: all reach the same utility.{tuned}"
         return (
             f"Finished. {first['method']} ends highest{ties}. It found its leader by "
             f"evaluation {first['since']:,}.{tuned}"
@@ -87,8 +88,8 @@ class Racing(Part):
             [
                 Column("method", "Method", method_cell, 170, "left"),
                 Column("variables", "Leader", lambda x: one_line(variable_list(x)), align="left"),
-                Column("utility", with_unit("Utility", study), amount, 96),
-                Column("behind", with_unit("Behind", study), amount, 96),
+                money_column("utility", "Utility", study),
+                money_column("behind", "Behind", study),
                 Column("since", "Since", "{:,}".format, 70),
             ],
         )

@@ -1,20 +1,18 @@
 """The tables of a comparison study."""
 
-import math
-from collections.abc import Callable
 from functools import lru_cache
 
 import pandas as pd
 import panel as pn
 
 from frugalfit.dashboard.fields import Field
-from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, tag
+from frugalfit.dashboard.look import VEILABLE, card, html, in_line, side_by_side, tag
 from frugalfit.dashboard.optimizers.racing import method_cell
 from frugalfit.dashboard.optimizers.settings import Settings
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.tables import Column, Table, share_bar, wrapped
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, share_bar
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.words import amount, with_unit
+from frugalfit.dashboard.words import digits
 from frugalfit.plots.optimizers import setting_words
 from frugalfit.selection.comparing.comparison import Comparison
 from frugalfit.selection.optimizers.base import Optimizer
@@ -29,14 +27,6 @@ def _in_words(optimizer: Optimizer, names: tuple[str, ...]) -> str:
         for name, label in zip(names, labels, strict=True)
     )
     return ", ".join(parts) or "nothing to set"
-
-
-def _figure(pattern: str) -> Callable[[float], str]:
-    return lambda number: "" if math.isnan(number) else format(number, pattern)
-
-
-def _score_bar(share: float) -> str:
-    return "" if math.isnan(share) else share_bar(share)
 
 
 class RankedSettings(View):
@@ -55,7 +45,7 @@ class RankedSettings(View):
             page_size=10,
         )
         self.adopted = html(align="center", styles=VEILABLE)
-        footer = pn.Row(which, self.adopted, sizing_mode="stretch_width", styles={"gap": "16px"})
+        footer = in_line(which, self.adopted)
         self.layout = card(self.table, footer)
 
     def adopt(self, row: int) -> None:
@@ -66,6 +56,7 @@ class RankedSettings(View):
         if comparison.settings is not self._optimizers:
             self._optimizers = comparison.settings
             self._names = [repr(optimizer) for optimizer in comparison.settings]
+            self._named = dict(zip(self._names, comparison.settings, strict=True))
             titles = {optimizer.title for optimizer in comparison.settings}
             self._inputs = {title: tuple(comparison.inputs(title)) for title in titles}
         frame, naming = self._listing(comparison)
@@ -74,20 +65,25 @@ class RankedSettings(View):
         used = (frame["settings"] == in_use).to_numpy().nonzero()[0]
         unequal = not comparison.ranking["adjusted"].equals(comparison.ranking["p20"])
         scores = [
-            Column("adjusted", "p20 at full budget" if unequal else "p20", _score_bar, 120, "left"),
-            Column("se", "±", _figure(".0%"), 48),
-            Column("missed", with_unit("Missed", self.state.study), amount, 88),
-            Column("runs", "Runs", _figure(".0f"), 50),
+            Column("adjusted", "p20 at full budget" if unequal else "p20", share_bar, 120, "left"),
+            Column("se", "±", digits(".0%"), 48),
+            money_column("missed", "Missed", self.state.study),
+            Column("runs", "Runs", digits(".0f"), 50),
         ]
         columns = [Column("rank", "#", width=40), *naming, *scores]
         self.table.show(frame, columns, used[0] if used.size else -1)
         own, said = self.state.optimizer, ""
-        if in_use in self._names:
+        if in_use in self._named:
             said = f"The Select page now searches with {own.title}: {self._words(own)}."
         self.adopted.object = f'<div role="status">{tag("p", said, "name")}</div>' if said else ""
 
     def _words(self, optimizer: Optimizer) -> str:
         return _in_words(optimizer, self._inputs[optimizer.title])
+
+    def _cell(self, name: str) -> Markup:
+        optimizer = self._named[name]
+        words = tag("span", self._words(optimizer), "muted")
+        return Markup(f'<div class="wrapped">{method_cell(optimizer.title)} {words}</div>')
 
     def _listing(self, comparison: Comparison) -> tuple[pd.DataFrame, list[Column]]:
         """Settings that have yet to run come last, so that the table keeps its size."""
@@ -98,10 +94,7 @@ class RankedSettings(View):
         frame["method"] = [self._optimizers[i].title for i in frame.index]
         if method == "all":
             frame.insert(2, "inputs", [self._words(self._optimizers[i]) for i in frame.index])
-            return frame, [
-                Column("method", "Method", method_cell, 160, "left"),
-                Column("inputs", "Settings", wrapped, align="left"),
-            ]
+            return frame, [Column("settings", "Method and settings", self._cell, align="left")]
         kind = OPTIMIZERS[method]
         inputs = comparison.inputs(method)
         return frame[frame["method"] == kind.title].join(inputs), [
@@ -117,7 +110,7 @@ class PapersTables(pn.viewable.Viewer):
         super().__init__()
         self.effort = Table(
             "Where the budget went",
-            "The paper’s Table 10: a run’s visits, on one split or on more.",
+            "The paper’s Table 10. A brief visit scores a model on one split, a long one on more.",
             "effort",
         )
         self.dimensions = Table(
@@ -136,9 +129,9 @@ class PapersTables(pn.viewable.Viewer):
             comparison.effort().reset_index(),
             [
                 method,
-                Column("brief_visits", "Brief visits", _figure(",.0f"), 80),
-                Column("long_visits", "Long visits", _figure(",.0f"), 80),
-                Column("seconds", "CPU seconds", _figure(".2f"), 92),
+                Column("brief_visits", "Brief visits", digits(",.0f"), 80),
+                Column("long_visits", "Long visits", digits(",.0f"), 80),
+                Column("seconds", "CPU seconds", digits(".2f"), 92),
             ],
         )
         if len(dimensions):
@@ -146,10 +139,10 @@ class PapersTables(pn.viewable.Viewer):
                 dimensions,
                 [
                     method,
-                    Column("share", "Met", _figure(".0%"), 48),
-                    Column("share_long", "At length", _figure(".0%"), 70),
-                    Column("mean_size", "Mean size", _figure(".1f"), 76),
-                    Column("sd_size", "SD", _figure(".1f"), 42),
+                    Column("share", "Met", digits(".0%"), 48),
+                    Column("share_long", "At length", digits(".0%"), 70),
+                    Column("mean_size", "Mean size", digits(".1f"), 76),
+                    Column("sd_size", "SD", digits(".1f"), 42),
                 ],
             )
         if len(self._layout) != (wanted := 2 if len(dimensions) else 1):

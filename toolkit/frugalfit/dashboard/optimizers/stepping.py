@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from contextlib import closing
-from typing import Any
 
 import pandas as pd
 import panel as pn
@@ -10,13 +9,20 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
-from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, tag
+from frugalfit.dashboard.look import (
+    VEILABLE,
+    button,
+    card,
+    field_grid,
+    html,
+    in_line,
+    side_by_side,
+    tag,
+)
 from frugalfit.dashboard.optimizers.narration import explained, narrate
-from frugalfit.dashboard.optimizers.part import Part, controls
+from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.search_settings import field_grid
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line
-from frugalfit.dashboard.words import amount, with_unit
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, one_line
 from frugalfit.plots import stepping
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.selection.comparing.watching import step_job
@@ -55,10 +61,6 @@ def _explained_at_the_end(job: Job[pd.DataFrame]) -> Job[pd.DataFrame | None]:
         for snapshot in job:
             yield Snapshot(None, snapshot.fraction)
     yield Snapshot(explained(snapshot.value), 1.0)
-
-
-def _score(number: float) -> str:
-    return "" if number == float("-inf") else amount(number)
 
 
 def _verdict_cell(verdict: str) -> Markup:
@@ -102,16 +104,12 @@ class Stepping(Part):
             self.field("step_evaluations"),
             self.field("step_seed", 90),
         )
-        return card(controls(*fields, self.run_bar, self.fold.button), self.fold.body)
+        return card(self.controls(*fields, after=[self.fold.button]), self.fold.body)
 
     def _player(self) -> pn.Column:
-        def button(label: str, act: Any, variant: str = "outlined") -> pmui.Button:
-            look = {"size": "small", "width": 76, "margin": 0, "align": "center"}
-            return pmui.Button(label=label, variant=variant, on_click=lambda _: act(), **look)
-
-        self._back = button("Back", lambda: self._go_to(self.settings.step - 1))
-        self._play = button("Play", self._play_or_pause, "contained")
-        self._forward = button("Forward", lambda: self._go_to(self.settings.step + 1))
+        self._back = button("Back", lambda: self._go_to(self.settings.step - 1), width=76)
+        self._play = button("Play", self._play_or_pause, variant="contained", width=76)
+        self._forward = button("Forward", lambda: self._go_to(self.settings.step + 1), width=76)
         self.slider = pmui.IntSlider(
             start=1, end=2, value=1, show_value=False, sizing_mode="stretch_width", margin=(0, 16)
         )
@@ -119,8 +117,7 @@ class Stepping(Part):
         self._timer = pn.io.PeriodicCallback(callback=self.advance, period=_PLAY_MILLISECONDS)
         self.story = html(min_height=64, styles=VEILABLE)
         parts = (self._back, self._play, self._forward, self.slider)
-        styles = VEILABLE | {"gap": "8px", "align-items": "center"}
-        return card(pn.Row(*parts, sizing_mode="stretch_width", styles=styles), self.story)
+        return card(in_line(*parts, styles=VEILABLE), self.story)
 
     def inputs(self) -> Hashable:
         return repr(self.settings.stepped), self.settings.step_evaluations, self.settings.step_seed
@@ -213,9 +210,9 @@ class Stepping(Part):
             [
                 Column("step", "Step", width=52),
                 Column("move", "Proposal", one_line, align="left"),
-                Column("utility", with_unit("Utility", study), _score, 96),
-                Column("gain", with_unit("Gain", study), _score, 96),
+                money_column("utility", "Utility", study),
+                money_column("gain", "Gain", study),
                 Column("verdict", "Verdict", _verdict_cell, 110, "left"),
             ],
+            whole=result,
         )
-        self.log.frame = result

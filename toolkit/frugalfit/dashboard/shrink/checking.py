@@ -1,13 +1,12 @@
 """The two bootstraps that run on request: validation, and the stability of stepwise selection."""
 
-import math
-
 from frugalfit.dashboard.look import card, side_by_side, stack, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.work import RESAMPLES
 from frugalfit.dashboard.tables import Column, Markup, Table, one_line, share_bar
 from frugalfit.dashboard.view import View
+from frugalfit.dashboard.words import digits
 from frugalfit.studies.wording import counted
 
 _MEANINGS = {
@@ -27,10 +26,6 @@ def _index(name: str) -> Markup:
     return one_line(f"{name}: {_MEANINGS[name]}")
 
 
-def _value(number: float) -> str:
-    return "" if math.isnan(number) else f"{number:z.3f}".replace("-", "−")
-
-
 class Checking(View):
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench.state)
@@ -42,7 +37,7 @@ class Checking(View):
         )
         self.terms = Table(
             "How stable is stepwise?",
-            "How often resamples keep each term.",
+            "Stepwise drops weak terms one by one. Share: how often resamples keep each.",
             "stepwise_stability",
             page_size=8,
         )
@@ -88,7 +83,7 @@ class Checking(View):
                 "unpenalised_corrected": "No penalty, corrected",
             }
             shown = [
-                Column(key, title, _value, 26 + 6 * len(title))
+                Column(key, title, digits(".3f"), 26 + 6 * len(title))
                 for key, title in titles.items()
                 if key in table
             ]

@@ -3,13 +3,23 @@
 from functools import partial
 
 from frugalfit.dashboard.fields import Field, parameter_field
-from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.look import (
+    VEILABLE,
+    button,
+    card,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+    veil,
+)
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.shrink.bench import Bench
-from frugalfit.dashboard.shrink.widgets import button, in_line, slider
+from frugalfit.dashboard.shrink.widgets import slider
 from frugalfit.dashboard.shrink.work import Basis
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.words import figures
+from frugalfit.dashboard.words import digits, figures
 from frugalfit.plots.shrinkage import MEASURES, penalty_scale, penalty_ticks
 from frugalfit.studies.wording import counted
 
@@ -143,9 +153,12 @@ class PenaltyBar(View):
                 (amount_of(shrunk.penalty), "penalty"),
                 (f"{model.df:.1f}", f"d.f. of {model.design.width}"),
                 (
-                    f"{getattr(model, criterion):,.1f}".replace("-", "−"),
+                    digits(",.1f")(getattr(model, criterion)),
                     MEASURES[criterion].replace("Corr", "corr"),
                 ),
-                (f"{shrunk.calibration.mean_abs_error:.1%}", f"risk error ({plain:.1%} at 0)"),
+                (
+                    f"{shrunk.calibration.mean_abs_error:.1%}",
+                    f"risk error (no penalty: {plain:.1%})",
+                ),
             ]
             self.readout.object = f'<div class="scores">{figures(pairs)}</div>'

@@ -14,6 +14,7 @@ from frugalfit.dashboard.shrink.widgets import MeasureChoice
 from frugalfit.dashboard.shrink.work import Basis, Shrunk
 from frugalfit.dashboard.tables import Column, Table, one_line
 from frugalfit.dashboard.view import View
+from frugalfit.dashboard.words import digits
 from frugalfit.plots.effects import draw_curves, strongest
 from frugalfit.plots.shrinkage import calibration_curves, penalty_trace
 
@@ -26,12 +27,13 @@ class Shrinking(View):
         self._bench = bench
         self.curves = Picture(
             "Fitted curves",
-            "Each variable’s effect on the log odds, with the others at typical values. The band "
-            "holds 95% limits.",
+            "Each variable’s effect on the log odds of the event (0 is a risk of 50%, −3 of 5%), "
+            "with the others at typical values. The band holds 95% limits.",
         )
         self.trace = Picture(
             "Penalty trace",
-            "The star is this measure’s best, and the ring is yours. Click to move it.",
+            "AIC and BIC are the fit less a charge for each d.f., so higher is better. The star is "
+            "the best penalty, and the ring is yours. Click to move it.",
             self._tap,
         )
         self.calibration = Picture(
@@ -40,7 +42,10 @@ class Shrinking(View):
         )
         self.measure = MeasureChoice(self.draw)
         self.coefficients = Table(
-            "Coefficients", "In the table’s units, at your penalty.", "coefficients", page_size=10
+            "Coefficients",
+            "Log odds per unit, at your penalty. ± is the standard error.",
+            "coefficients",
+            page_size=10,
         )
         self.trace_table = Table(
             "The trace in numbers", "Larger AIC and BIC are better here.", "trace", page_size=10
@@ -107,7 +112,7 @@ class Shrinking(View):
     def _draw_numbers(self, basis: Basis, shrunk: Shrunk) -> None:
         options = list(basis.subject.study.candidates)
         self._picker.widget.param.update(options=options, value=self._picked())
-        model, short = shrunk.model, "{:z.3g}".format
+        model, short = shrunk.model, digits(".3g")
         table = model.coefficients.to_frame().assign(
             se=model.se, unpenalised=basis.plain.model.coefficients
         )
@@ -124,5 +129,5 @@ class Shrinking(View):
         self.trace_table.show(
             basis.trace,
             [Column("penalty", "Penalty", amount_of)]
-            + [Column(key, title, "{:z,.2f}".format) for key, title in criteria.items()],
+            + [Column(key, title, digits(",.2f")) for key, title in criteria.items()],
         )

@@ -9,33 +9,41 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.fields import Field
-from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.look import (
+    VEILABLE,
+    button,
+    card,
+    heading,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+    veil,
+)
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.settings import label_of
-from frugalfit.dashboard.shrink.widgets import MeasureChoice, button, in_line, slider
+from frugalfit.dashboard.shrink.widgets import MeasureChoice, slider
 from frugalfit.dashboard.shrink.work import Simplified
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, one_line
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.words import amount, priced, with_unit
+from frugalfit.dashboard.words import amount, collect, priced
 from frugalfit.plots.paths import path_steps
 from frugalfit.plots.style import per_case, variable_list
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import listed
 
 _NOTCHES, _MOST_NAMES = 200, 12
-_HEADING = tag("h3", "A simpler model that mimics this one") + tag(
-    "p",
+_HEADING = heading(
+    "A simpler model that mimics this one",
     "Variables are dropped for how little they add to the penalised model’s predictions, not for "
     "how they fit the outcome. Accuracy is the share of those predictions that remains (R²).",
-    "caption",
 )
 
 
 def offer(study: Study, step: Any) -> str:
-    names = listed([tag("span", name, "name") for name in step.variables], _MOST_NAMES)
-    price = f", for {tag('b', priced(study, step.cost))} a case" * bool(names)
-    sentence = f"Collect {names or '<b>nothing</b>'}{price}, to keep {tag('b', f'{step.r2:.1%}')}"
+    bought = collect(step.variables, priced(study, step.cost), _MOST_NAMES)
+    sentence = f"{bought}, to keep {tag('b', f'{step.r2:.1%}')}"
     over = study.max_cost is not None and step.cost > study.max_cost * (1 + 1e-12)
     warning = tag("p", "This is above the spending limit.", "warning") * bool(over)
     return f'<h2 class="many">{sentence} of the full model.</h2>{warning}'
@@ -165,9 +173,9 @@ class Simplifying(View):
         self.picture.show(drawing, (measure, study.currency, len(found.steps), *tables))
 
     def _draw_tables(self, found: Simplified, study: Study, step: int) -> None:
-        money = [Column("cost", with_unit("Cost", study), amount, 76)]
+        money = [money_column("cost", "Cost", study)]
         if study.payoffs:
-            money.append(Column("utility", with_unit("Utility", study), amount, 88))
+            money.append(money_column("utility", "Utility", study))
         picks = pd.concat([found.steps.loc[[step], found.picks.columns], found.picks])
         picks.insert(0, "model", ["Your approximation", f"{self._rival}’s own pick", "Full model"])
         tested = [Column("test_utility", "On test", amount, 70)] * ("test_utility" in picks)

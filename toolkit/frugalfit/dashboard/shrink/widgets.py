@@ -16,17 +16,6 @@ def slider(label: str, **params: Any) -> pmui.IntSlider:
     return pmui.IntSlider(label=label, show_value=False, **look | params)
 
 
-def button(label: str, act: Any, **params: Any) -> pmui.Button:
-    look = {"size": "small", "variant": "outlined", "margin": 0, "align": "center"}
-    return pmui.Button(
-        label=label, on_click=lambda _: act(), sx={"whiteSpace": "nowrap"}, **look | params
-    )
-
-
-def in_line(*items: Any, **params: Any) -> pn.Row:
-    return pn.Row(*items, sizing_mode="stretch_width", styles={"gap": "12px"}, **params)
-
-
 class MeasureChoice(pn.viewable.Viewer):
     """Which column of a table a picture shows. `redraw` is called when the user picks another."""
 

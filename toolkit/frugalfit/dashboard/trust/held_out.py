@@ -6,9 +6,9 @@ from frugalfit.assessment.assessment import Assessment
 from frugalfit.assessment.decision_curve import decision_curve
 from frugalfit.dashboard.look import stack, tag
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, share_bar
-from frugalfit.dashboard.trust.section import Digest, Section, gist, pair, priced_items
-from frugalfit.dashboard.words import amount, percent, priced, with_unit
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, share_bar
+from frugalfit.dashboard.trust.section import Section, gist, pair, priced_items
+from frugalfit.dashboard.words import amount, digits, percent, priced, signed
 from frugalfit.files.answer import POLICIES
 from frugalfit.plots import trust
 
@@ -24,14 +24,14 @@ class Luck(Section[Assessment]):
         self.picture = Picture(
             "Utility to expect", "A diamond to the right of its dot was flattered by the search."
         )
-        self.gains = Digest(
+        self.gains = Table(
             "What this choice gains",
             "Compared case by case, which is surer than comparing the intervals above.",
             "expected_utility",
         )
-        self.stability = Digest(
+        self.stability = Table(
             "Stability",
-            "How often the repeats bought each.",
+            "How often the repeated searches bought each.",
             "stability",
             page_size=11,
         )
@@ -45,28 +45,28 @@ class Luck(Section[Assessment]):
             f"earned {priced(study, found.utility)} on cases that they had not seen, and {wins} "
             f"of {len(found.choices)} made this very choice."
         )
-        return tag("p", story) + tag("p", f"Judged on {found.basis}.", "caption")
+        return signed("p", story, study.currency) + tag("p", f"Judged on {found.basis}.", "caption")
 
     def draw(self, found: Assessment) -> None:
         study, table, shares = found.study, found.table(), trust.stability_table(found)
         self.picture.show(trust.expected_utility(found), study.currency)
-        self.gains.digest(
-            table,
+        self.gains.show(
             table.assign(span=list(map(_between, table["gain_low"], table["gain_high"])))[1:],
             [
                 Column("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
-                Column("gain", with_unit("Gain", study), amount, 100),
+                money_column("gain", "Gain", study),
                 Column("span", "95% interval", width=170),
             ],
+            whole=table,
         )
-        self.stability.digest(
-            shares,
+        self.stability.show(
             shares.assign(item=priced_items(shares)),
             [
                 Column("item", "Variable or fee", Markup, align="left"),
                 Column("bought", "This choice", lambda bought: "buys" * bought, 80, "left"),
                 Column("share", "Share", share_bar, 104, "left"),
             ],
+            whole=shares,
         )
 
 
@@ -75,7 +75,7 @@ class Thresholds(Section[Assessment]):
         self.picture = Picture(
             "Decision curve", "The highest line is the best policy. The upright one is break-even."
         )
-        self.benefits = Digest(
+        self.benefits = Table(
             "Net benefit",
             "True positives per case, less false alarms and prices.",
             "decision_curve",
@@ -93,8 +93,10 @@ class Thresholds(Section[Assessment]):
         nearest = int((wide["threshold"] - curve.break_even).abs().argmin())
         step = math.ceil(len(wide) / _THRESHOLDS_LISTED)
         benefits = [
-            Column(policy, policy.capitalize(), lambda x: f"{x:z.4f}".replace("-", "−"))
+            Column(policy, policy.capitalize(), digits(".4f"))
             for policy in wide.columns.drop(["threshold", "act on none"])
         ]
         columns = [Column("threshold", "Threshold", percent, 80), *benefits]
-        self.benefits.digest(curve.table, wide[nearest % step :: step], columns, nearest // step)
+        self.benefits.show(
+            wide[nearest % step :: step], columns, nearest // step, whole=curve.table
+        )

@@ -9,14 +9,13 @@ import param
 from frugalfit.dashboard.assessing import Deferred
 from frugalfit.dashboard.fields import choice_field
 from frugalfit.dashboard.headline import Headline
-from frugalfit.dashboard.look import card, tag
+from frugalfit.dashboard.look import card, in_line, tag
 from frugalfit.dashboard.progress import RunBar
-from frugalfit.dashboard.trust.asking import start_comparing, start_questions
+from frugalfit.dashboard.trust.asking import Inquiry, Question, same_search
 from frugalfit.dashboard.trust.held_out import Luck, Thresholds
 from frugalfit.dashboard.trust.providers import Providers, likely_provider, provider_columns
 from frugalfit.dashboard.trust.what_if import Cheaper, OtherPayoffs, Prices
 from frugalfit.dashboard.view import Page
-from frugalfit.selection.result import Result
 
 _MODELS = {"The cheap rule": "cheap", "The full model": "full"}
 _NO_COLUMN = {"(none)": ""}
@@ -28,9 +27,7 @@ class TrustPage(Page):
 
     def build(self) -> list[Any]:
         state = self.state
-        self.asking, self.comparing = Deferred(), Deferred()
-        self._asked: Result | None = None
-        self._compared: tuple[Result | None, str | None] = (None, None)
+        self.inquiry = Inquiry()
         self._columns: list[str] = []
         self.headline = Headline(state)
         self.run_bar = RunBar(state.assessing.job, self.run, self._status)
@@ -42,21 +39,15 @@ class TrustPage(Page):
         self.follow(self._ask, "result")
         self.follow(self.headline.draw, "result", "assessment")
         self.follow(self._draw, "result", "assessment")
-        for work in (state.assessing, self.asking, self.comparing):
+        self.inquiry.param.watch(self._draw, "answered")
+        for work in (state.assessing, self.inquiry.work):
             work.param.watch(self._draw, "busy", precedence=1)
-            work.job.param.watch(self._draw, ["value", "error"], precedence=1)
         state.search.param.watch(self._draw, ["running", "error"], precedence=1)
         self.param.watch(self._choose_column, "provider_column")
         self.param.watch(self._choose_model, "funnel_model")
         self.param.watch(self._turn, "shown")
-        parts = (
-            self.luck,
-            self.cheaper,
-            self.prices,
-            self.payoffs,
-            self.thresholds,
-            self.providers,
-        )
+        # In the order of their answers, so that the first screen fills first.
+        parts = self.prices, self.payoffs, self.cheaper, self.luck, self.thresholds, self.providers
         return [card(self.headline, self.run_bar), *(x.layout for x in parts)]
 
     def run(self) -> None:
@@ -65,13 +56,13 @@ class TrustPage(Page):
             self.state.run()
         else:
             self.state.assess()
-            self._pose(self.state.result)
+            self.inquiry.errors.clear()
+            self.inquiry.ask(self.state.result, self.provider_column)
 
     def wait(self) -> None:
         """Block until every part of the page has its answer."""
         self.state.wait_for_assessment()
-        self.asking.wait()
-        self.comparing.wait()
+        self.inquiry.wait()
 
     def _provider_fields(self) -> pn.Row:
         field = partial(choice_field, self.state, sizing_mode="fixed", width=220)
@@ -84,7 +75,7 @@ class TrustPage(Page):
         self.model_field = field(
             "Funnel of", _MODELS, lambda: self.funnel_model, partial(setattr, self, "funnel_model")
         )
-        return pn.Row(self.column_field, self.model_field, styles={"gap": "12px"}, margin=(6, 0))
+        return in_line(self.column_field, self.model_field, margin=(6, 0))
 
     def _list_columns(self) -> None:
         study = self.state.study
@@ -98,7 +89,7 @@ class TrustPage(Page):
     def _choose_column(self, _: Any) -> None:
         self.column_field.refresh()
         if self.shown:
-            self._pose(self._asked)
+            self._ask()
             self._draw()
 
     def _choose_model(self, _: Any) -> None:
@@ -109,26 +100,13 @@ class TrustPage(Page):
         if self.shown:
             self._ask()
             self._draw()
-        elif self.asking.busy or self.comparing.busy:
-            self._pose(None)
+        else:
+            self.inquiry.work.cancel()
 
     def _ask(self) -> None:
         result = self.state.result
-        self._pose(result if self.state.settled or result is self._asked else None)
-
-    def _pose(self, result: Result | None) -> None:
-        """Start whatever has not been asked of this result, and forget any other's answers."""
-        column = self.provider_column
-        if result is None:
-            self.asking.cancel()
-        elif result is not self._asked:
-            self.asking.ask(partial(start_questions, result))
-        if result is None or column is None:
-            self.comparing.cancel()
-        elif (result, column) != self._compared:
-            self.comparing.ask(partial(start_comparing, result, column))
-        # Last, so that no old answer passes for this result's meanwhile.
-        self._asked, self._compared = result, (result, column)
+        wanted = self.state.settled or same_search(result, self.inquiry.result)
+        self.inquiry.ask(result if wanted else None, self.provider_column)
 
     def _status(self) -> str:
         state = self.state
@@ -140,24 +118,34 @@ class TrustPage(Page):
             return "Waiting for the search…"
         return state.search.error or "Stopped. Press Run to assess what has been found."
 
-    def _absent(self, work: Deferred) -> str:
-        """Why this work has no answer to show."""
-        if work.job.error:
-            return tag("p", work.job.error, "error")
+    def _absent(self, work: Deferred, error: str | None) -> str:
+        """Why there is no answer to show."""
+        if error:
+            return tag("p", error, "error")
+        if self.state.search.error:
+            return tag(
+                "p", "This needs a search. The message above says what is missing.", "caption"
+            )
         searching = self.state.search.running
         idle = "Waiting for the search…" if searching else "Not worked out. Press Run, above."
         return tag("p", "Working it out…" if work.busy else idle, "caption")
 
+    def _answer(self, question: Question) -> tuple[Any, str]:
+        inquiry = self.inquiry
+        if inquiry.result is not self.state.result:
+            return None, self._absent(inquiry.work, None)
+        return inquiry.findings.get(question), self._absent(
+            inquiry.work, inquiry.errors.get(question)
+        )
+
     def _draw(self, *_: Any) -> None:
         if not self.shown:
             return
-        state, current = self.state, self._asked is self.state.result
+        assessing, column = self.state.assessing, self.provider_column
         self.run_bar.refresh()
         for section in (self.luck, self.thresholds):
-            section.show(state.assessment, self._absent(state.assessing))
-        answers, absent = (current and self.asking.job.value) or {}, self._absent(self.asking)
-        self.cheaper.show(answers.get("frontier"), absent)
-        self.prices.show(answers.get("prices"), absent)
-        self.payoffs.show(answers.get("payoffs"), absent)
-        absent = "" if self.provider_column is None else self._absent(self.comparing)
-        self.providers.show(self.comparing.job.value if current else None, absent)
+            section.show(self.state.assessment, self._absent(assessing, assessing.job.error))
+        self.prices.show(*self._answer(Question("prices")))
+        self.payoffs.show(*self._answer(Question("payoffs")))
+        self.cheaper.show(*self._answer(Question("frontier")))
+        self.providers.show(*self._answer(Question("providers", column)) if column else (None, ""))

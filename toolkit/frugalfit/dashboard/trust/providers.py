@@ -1,6 +1,5 @@
 """The part of the Trust page that compares providers, such as hospitals."""
 
-import math
 import re
 
 import panel as pn
@@ -8,8 +7,9 @@ import panel as pn
 from frugalfit.assessment.providers import ProviderComparison
 from frugalfit.dashboard.look import tag
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, one_line
-from frugalfit.dashboard.trust.section import Digest, Section, gist, pair
+from frugalfit.dashboard.tables import Column, Markup, Table, one_line
+from frugalfit.dashboard.trust.section import Section, gist, pair
+from frugalfit.dashboard.words import digits
 from frugalfit.plots.decisions import funnel
 from frugalfit.studies.study import Study
 
@@ -40,7 +40,7 @@ class Providers(Section[ProviderComparison]):
             "Funnel plot",
             "Chance seldom leaves the funnel. Shrinking discounts a small one’s luck.",
         )
-        self.flags = Digest(
+        self.flags = Table(
             "Observed ÷ expected events",
             "Changed flags first. A flag is a reason to look, not a verdict.",
             "providers",
@@ -59,9 +59,7 @@ class Providers(Section[ProviderComparison]):
     def show(self, found: ProviderComparison | None, otherwise: str) -> None:
         """With nothing to say `otherwise`, it folds away and asks for a column."""
         super().show(found, otherwise or tag("p", _PICK_A_COLUMN, "caption"))
-        if otherwise and self.body not in self.layout:
-            self.layout.append(self.body)
-        elif not otherwise and self.body in self.layout:
+        if not otherwise and self.body in self.layout:
             self.layout.remove(self.body)
 
     def say(self, found: ProviderComparison) -> str:
@@ -81,14 +79,14 @@ class Providers(Section[ProviderComparison]):
             one_line(str(name)) + tag("span", " changes", "muted") * changed
             for name, changed in zip(flags["provider"], flags["changed"], strict=True)
         ]
-        self.flags.digest(
-            found.table,
+        self.flags.show(
             flags.assign(name=names, **cells),
             [
                 Column("name", "Provider", Markup, align="left"),
                 Column("cases", "Cases", "{:,}".format, 54),
                 Column("cheap", "Cheap rule", width=92),
                 Column("full", "Full model", width=92),
-                Column("shrunk", "Shrunken", lambda x: "" if math.isnan(x) else f"{x:.2f}", 72),
+                Column("shrunk", "Shrunken", digits(".2f"), 72),
             ],
+            whole=found.table,
         )

@@ -1,6 +1,5 @@
 """A part of the Trust page, which shows one finding or says why it is not there yet."""
 
-from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -8,25 +7,30 @@ import panel as pn
 
 from frugalfit.assessment.findings import Finding
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line
+from frugalfit.dashboard.tables import Markup, one_line
 from frugalfit.dashboard.words import signed
 
 T = TypeVar("T")
 
 
 class Section(Generic[T]):
-    """A card under a question. Subclasses write `draw` and `say`."""
+    """A card under a question. Subclasses write `draw` and `say`.
+
+    Its body joins it with the first finding, and then stays, so that an edit moves nothing.
+    """
 
     def __init__(self, question: str, body: Any) -> None:
         self.found: T | None = None
         self._question, self.summary = question, html()
         self.body = stack(body, margin=(4, 0, 0, 0))
-        self.layout = card(self.summary, self.body)
+        self.layout = card(self.summary)
 
     def show(self, found: T | None, otherwise: str) -> None:
         """`otherwise` is markup that stands in for a finding that is not there."""
         if found is not None and found is not self.found:
             self.draw(found)
+            if self.body not in self.layout:
+                self.layout.append(self.body)
         self.found = found
         said = otherwise if found is None else self.say(found)
         # Room for two lines, so that the page does not jump when they come.
@@ -43,21 +47,11 @@ class Section(Generic[T]):
 
 def gist(found: Finding, *remarks: str) -> str:
     notes = " ".join([*remarks, *found.notes])
-    return tag("p", signed(found.study, found.headline)) + tag("p", notes, "caption")
+    return signed("p", found.headline, found.study.currency) + tag("p", notes, "caption")
 
 
 def pair(left: Any, right: Any, widths: tuple[int, int] = (450, 390)) -> pn.Row:
     return side_by_side((stack(left), widths[0]), (stack(right), widths[1]), gap=24)
-
-
-class Digest(Table):
-    """Shows one frame, and downloads the fuller one that it was made from."""
-
-    def digest(
-        self, whole: pd.DataFrame, shown: pd.DataFrame, columns: Sequence[Column], chosen: int = -1
-    ) -> None:
-        self.show(shown, columns, chosen)
-        self.frame = whole
 
 
 def priced_items(table: pd.DataFrame) -> list[Markup]:

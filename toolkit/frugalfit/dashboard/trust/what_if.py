@@ -10,8 +10,8 @@ from frugalfit.assessment.frontier import Frontier
 from frugalfit.assessment.payoff_map import PayoffMap
 from frugalfit.assessment.thresholds import BreakEvenPrices
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, wrapped
-from frugalfit.dashboard.trust.section import Digest, Section, gist, pair, priced_items
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, wrapped
+from frugalfit.dashboard.trust.section import Section, gist, pair, priced_items
 from frugalfit.dashboard.words import amount, described, with_unit
 from frugalfit.plots import decisions
 from frugalfit.studies.wording import listed
@@ -40,10 +40,13 @@ class Cheaper(_Scored[Frontier]):
     def __init__(self) -> None:
         self.picture = Picture(
             "The frontier",
-            "The most payoff for each cost. On the dashes, utility equals the best’s.",
+            "The most that the decisions can earn at each cost. On the dashes, what is left after "
+            "the cost equals the best’s.",
         )
-        self.marks = Digest(
-            "Beside the usual methods", "Stepwise and lasso choose without prices.", "frontier"
+        self.marks = Table(
+            "Beside the usual methods",
+            "“As good”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
+            "frontier",
         )
         super().__init__("Would a cheaper model do?", pair(self.picture, self.marks, (400, 430)))
 
@@ -52,16 +55,16 @@ class Cheaper(_Scored[Frontier]):
         self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
         labels = marks["method"].where(marks["allowed"], marks["method"] + " (not allowed)")
         repeats = marks["variables"].map(found.best.__eq__) & (marks["method"] != "best")
-        self.marks.digest(
-            pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
+        self.marks.show(
             marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
             [
                 Column("method", "Model", wrapped, 76, "left"),
                 _buys(found.best, 2),
-                Column("cost", with_unit("Cost", study), amount, 68),
-                Column("shortfall", with_unit("Score lost", study), amount, 104),
+                money_column("cost", "Cost", study),
+                money_column("shortfall", "Score lost", study),
             ],
             chosen=1,
+            whole=pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
         )
 
 
@@ -77,7 +80,7 @@ def _move(row: Any) -> str:
 
 class Prices(_Scored[BreakEvenPrices]):
     def __init__(self) -> None:
-        self.table = Digest(
+        self.table = Table(
             "Break-even prices",
             "Changing one price at a time. Those nearest to altering the best model come first.",
             "break_even_prices",
@@ -88,15 +91,15 @@ class Prices(_Scored[BreakEvenPrices]):
     def draw(self, found: BreakEvenPrices) -> None:
         study, table, rows = found.study, found.table, list(found.table.itertuples())
         cells = {"move": list(map(_move, rows)), "switch": list(map(_switch, rows))}
-        self.table.digest(
-            table,
+        self.table.show(
             table.assign(item=priced_items(table), **cells),
             [
-                Column("item", "Variable or fee", Markup, 200, "left"),
-                Column("price", with_unit("Price", study), amount, 80),
+                Column("item", "Variable or fee", Markup, align="left"),
+                money_column("price", "Price", study),
                 Column("move", with_unit("Break-even", study), width=170, align="left"),
                 Column("switch", "The best model then", wrapped, align="left"),
             ],
+            whole=table,
         )
 
 
@@ -104,9 +107,10 @@ class OtherPayoffs(_Scored[PayoffMap]):
     def __init__(self) -> None:
         self.picture = Picture(
             "The best model at other payoffs",
-            "Shade and small figure: the score that today’s best loses. Frame: today.",
+            "Each cell names its best model. The small figure is what today’s best would lose "
+            "there, per case. The frame marks today’s payoffs.",
         )
-        self.models = Digest(
+        self.models = Table(
             "The models on the map", "Numbered from the cheapest.", "payoff_map", page_size=8
         )
         super().__init__("What if the payoffs are wrong?", pair(self.picture, self.models))
@@ -115,13 +119,13 @@ class OtherPayoffs(_Scored[PayoffMap]):
         models = found.models
         self.picture.show(decisions.payoff_map(found))
         winners = models["variables"].tolist()
-        self.models.digest(
-            found.table,
+        self.models.show(
             models,
             [
                 Column("model", "#", width=32),
                 _buys(found.best, _MOST_NAMES),
-                Column("cost", with_unit("Cost", found.study), amount, 68),
+                money_column("cost", "Cost", found.study),
             ],
             winners.index(found.best) if found.best in winners else -1,
+            whole=found.table,
         )
