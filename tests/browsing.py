@@ -53,7 +53,7 @@ class Tab:
         self.faults = []
         page.set_default_timeout(1000 * PATIENCE_SECONDS)
         page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
-        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))
         page.on("request", self._check_stays_local)
         page.goto(url)
 

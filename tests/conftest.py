@@ -73,7 +73,8 @@ def open_app(chromium, dashboard_server):
     yield open_tab
     for tab in tabs:
         tab.page.context.close()
-    assert [fault for tab in tabs for fault in tab.faults] == []
+    faults = [fault for tab in tabs for fault in tab.faults]
+    assert not faults, "\n".join(faults)
     log = dashboard_server.log.read_text()[logged:]
     raised = set(re.findall(r"^Traceback .*\n(?: .*\n)+([\w.]+)", log, re.MULTILINE))
     # Tornado logs these when a tab closes while an update is on its way to it.

@@ -53,6 +53,9 @@ def test_a_student_logs_in_follows_a_link_and_leaves_another(chromium, classroom
     tab.set_price("age", "2.5")
     page.wait_for_url(re.compile(r"price\.age=2\.5&price\.thallium_scan=20"))
     assert page.evaluate("history.length") == visited
+    page.get_by_role("tab", name="Data").click()
+    page.get_by_role("tab", name="Audit").click()
+    page.wait_for_url(re.compile(r"page=Data.*&page\.step=Audit$"))
 
     page.goto(f"{server.url}/?example=<img src=x onerror=window.hacked=1>")
     tab.sees("This link cannot be opened. There is no example called '<img")

@@ -77,6 +77,8 @@ def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
         leader = tab.table("league").locator(".tabulator-row").first
         leader.get_by_text("chest_pain").wait_for()
 
+        assert len(tab.download("league")) == 20
+
         tab.set_price("chest_pain", "900")
         leader.get_by_text(f"{-after.model().utility:,.2f}").wait_for()
         run_cell(tab, 1)

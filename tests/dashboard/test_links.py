@@ -7,8 +7,8 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.dashboard.background import Background
-from frugalfit.dashboard.explorer import PAGES
 from frugalfit.dashboard.links import write_link
+from frugalfit.dashboard.pages import PAGES
 from frugalfit.selection.recipe import OPTIMIZERS
 
 HEART = ff.example("heart")
@@ -81,6 +81,30 @@ def test_every_setting_of_every_method_can_stand_in_a_link(follow, idle, method)
     assert explorer.message == "" and explorer.optimizer.settings() == usual
 
 
+@pytest.mark.parametrize(
+    ("page", "controls"),
+    [
+        ("Optimizers", {"part": "step", "stepped": ff.Tabu(list_size=3), "step_seed": 4}),
+        ("Optimizers", {"part": "compare", "preset": "paper", "runs": 6, "evaluations": 500}),
+        ("Shrink", {"source": "splines", "knots": 0, "penalty": 1 / 3, "by_price": True}),
+        ("Trust", {"funnel_model": "full"}),
+        ("Data", {"step": "Payoffs"}),
+    ],
+)
+def test_a_link_holds_the_controls_of_its_page(follow, idle, page, controls):
+    def opened(link):
+        explorer = follow(link)
+        explorer.__panel__()
+        return explorer, explorer.pages[page]
+
+    maker, made = opened(f"page={page}")
+    assert write_link(maker, HEART, made) == f"example=heart&page={page}"
+    for name, value in controls.items():
+        setattr(made, name, value)
+    _, found = opened(write_link(maker, HEART, made))
+    assert repr({name: getattr(found, name) for name in controls}) == repr(controls)
+
+
 def test_no_link_names_or_prices_an_upload(follow, idle):
     maker = follow("example=heart&seed=3")
     maker.param.update(study=private_study().replace(required=["secret_a"], max_cost=9))
@@ -106,6 +130,10 @@ def test_the_study_that_is_served_goes_by_position(follow, idle):
         ("seed=-1", "nearest that it can be is 0"),
         ("splits=1e9", "3,000"),
         ("page=select", "Did you mean 'Select'"),
+        ("page=Shrink&page.knot=3", "Did you mean 'knots'"),
+        ("page=Shrink&page.accuracy=2", "nearest that it can be is 1"),
+        ("page=Trust&page.provider_column=age", "control cannot be 'provider_column'"),
+        ("page=Optimizers&page.stepped=tabu&page.stepped.kept=1", "no setting 'kept'"),
         ("price.age=-1", "zero or a positive"),
         ("price.age=nan", "not a number"),
         ("price.aeg=1", "Did you mean 'age'"),

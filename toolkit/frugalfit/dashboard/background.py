@@ -12,6 +12,7 @@ import param
 from numba.core import event
 
 from frugalfit.dashboard.arrival import on_its_way
+from frugalfit.dashboard.sessions import session_context, tab_has_closed
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Job
@@ -94,7 +95,7 @@ class Background(param.Parameterized):
             callback=self._tick, period=POLL_MILLISECONDS, background=True
         )
         self._party = _NOTEBOOK
-        if pn.state.curdoc and pn.state.curdoc.session_context:
+        if session_context():
             self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
             pn.state.on_session_destroyed(lambda _: self._run and self._run.abandon())
 
@@ -165,7 +166,7 @@ class Background(param.Parameterized):
 
     def _tick(self) -> None:
         if (run := self._run) and not on_its_way():
-            if _tab_has_closed():
+            if tab_has_closed():
                 run.stop()
             if _breather.due and (self._drawing.due or not run.running):
                 with _breather.spending(), self._drawing.spending(len(_polled)):
@@ -180,11 +181,4 @@ class Background(param.Parameterized):
 def _redrawing(anew: bool) -> AbstractContextManager[None]:
     """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
     the whole page after each, and now does so once."""
-    in_session = pn.state.curdoc and pn.state.curdoc.session_context
-    return pn.io.hold(freeze=anew) if in_session else nullcontext()
-
-
-def _tab_has_closed() -> bool:
-    """Known at once, whereas its session lives on for up to half a minute."""
-    context = pn.state.curdoc and pn.state.curdoc.session_context
-    return bool(context and context.session and not context.session.connection_count)
+    return pn.io.hold(freeze=anew) if session_context() else nullcontext()

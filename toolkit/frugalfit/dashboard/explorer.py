@@ -1,7 +1,6 @@
 """The whole dashboard."""
 
 from functools import cached_property
-from pkgutil import resolve_name
 from typing import Any
 
 import panel as pn
@@ -9,12 +8,16 @@ import panel_material_ui as pmui
 import param
 from panel.util import edit_readonly
 
-from frugalfit.dashboard.address_bar import address_bar
+from frugalfit.dashboard.address_bar import AddressBar
 from frugalfit.dashboard.arrival import Beacon
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.links import our_entries, read_link
-from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, load_extensions, stack
-from frugalfit.dashboard.patience import TablePatience
+from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, stack
+from frugalfit.dashboard.page_links import read_controls
+from frugalfit.dashboard.pages import PAGES, page_class
+from frugalfit.dashboard.patience import Patience
+from frugalfit.dashboard.scripts import load_scripts
+from frugalfit.dashboard.sessions import session_context
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
@@ -22,15 +25,6 @@ from frugalfit.errors import InputError
 from frugalfit.selection.result import Result
 from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
-
-PAGES = {
-    "Select": "frugalfit.dashboard.select_page:SelectPage",
-    "Optimizers": "frugalfit.dashboard.optimizers.page:OptimizersPage",
-    "Shrink": "frugalfit.dashboard.shrink.page:ShrinkPage",
-    "Trust": "frugalfit.dashboard.trust.page:TrustPage",
-    "Data": "frugalfit.dashboard.data.page:DataPage",
-}
-"""Imported on the first visit, since some need libraries that take seconds to load."""
 
 
 class Explorer(State, pn.viewable.Viewer):
@@ -48,19 +42,26 @@ class Explorer(State, pn.viewable.Viewer):
             saved, self._served = study, study.study
         else:
             saved, self._served = None, shared_example(EXAMPLES[0]) if study is None else study
-        linked, refusal = {}, ""
-        if entries := our_entries(pn.state.session_args):
-            try:
-                linked = read_link(entries, self._served, type(self))
-            except InputError as error:
-                refusal = f"This link cannot be opened. {error}"
-        given: dict[str, Any] = {"study": self._served, "message": refusal, **params, **linked}
+        self._controls: dict[str, Any] = {}
+        linked = self._read_address()
+        given: dict[str, Any] = {"study": self._served, **params, **linked}
         super().__init__(**given)
         if saved:
             self.adopt(saved)
             self.param.update(**linked)
         self.pages: dict[str, Page] = {}
         """Each page is built on its first visit."""
+
+    def _read_address(self) -> dict[str, Any]:
+        """The parameters that the session's link asks for, or else its refusal."""
+        if not (entries := our_entries(pn.state.session_args)):
+            return {}
+        try:
+            linked = read_link(entries, self._served, type(self))
+            self._controls = read_controls(entries, page_class(linked["page"]))
+        except InputError as error:
+            return {"message": f"This link cannot be opened. {error}"}
+        return linked
 
     @cached_property
     def sidebar(self) -> Sidebar:
@@ -70,10 +71,14 @@ class Explorer(State, pn.viewable.Viewer):
     def _screen(self) -> pmui.Page:
         names, main = list(PAGES), stack(margin=16)
         tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable", sx=TABS_SX)
+        address = AddressBar(self, self._served) if session_context() else None
 
         def turn(*_: Any) -> None:
             if self.page not in self.pages:
-                self.pages[self.page] = resolve_name(PAGES[self.page])(self)
+                controls, self._controls = self._controls, {}
+                self.pages[self.page] = page_class(self.page)(self, **controls)
+                if address:
+                    address.include(self.pages[self.page])
             for name, page in self.pages.items():
                 page.shown = name == self.page
             tabs.active, main.objects = names.index(self.page), [self.pages[self.page].layout]
@@ -81,16 +86,13 @@ class Explorer(State, pn.viewable.Viewer):
         turn()
         self.param.watch(turn, "page")
         tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
-        in_session = pn.state.curdoc and pn.state.curdoc.session_context
+        if address and not self.message:  # a link that was refused stays, to be corrected
+            pn.state.onload(address.write)
         screen = pmui.Page(
             title="frugalfit",
             header=[tabs],
             sidebar=[self.sidebar],
-            main=[
-                main,
-                TablePatience(),
-                address_bar(self, self._served) if in_session else Beacon(),
-            ],
+            main=[main, Patience(), address or Beacon()],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,
@@ -104,5 +106,5 @@ class Explorer(State, pn.viewable.Viewer):
         return screen
 
     def __panel__(self) -> pmui.Page:
-        load_extensions()
+        load_scripts()
         return self._screen

@@ -10,7 +10,8 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 
-from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
+from frugalfit.dashboard.look import THEME, html, stack, tag
+from frugalfit.dashboard.scripts import load_scripts
 from frugalfit.errors import InputError
 
 
@@ -21,7 +22,7 @@ def interact(function: Callable[..., Any], **choices: Iterable[Any]) -> pmui.Col
     starts at the argument's default, or else the first value. The function returns text, a table
     or a picture, or a list of them.
     """
-    load_extensions()
+    load_scripts()
     parameters = inspect.signature(function).parameters
     if unknown := [name for name in choices if name not in parameters]:
         raise InputError(

@@ -1,21 +1,26 @@
 """What a dashboard shows, as the query of an address, and back. No data is ever part of it."""
 
-import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlencode
 
-import param
-
 from frugalfit.dashboard.examples import example_name, is_variant, shared_example
 from frugalfit.dashboard.fields import read_number
+from frugalfit.dashboard.link_values import (
+    as_text,
+    prefixed,
+    read_optimizer,
+    read_setting,
+    write_tuning,
+)
+from frugalfit.dashboard.page_links import PREFIX, write_controls
 from frugalfit.dashboard.state import State
+from frugalfit.dashboard.view import Page
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.feasible import census
-from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 from frugalfit.studies.wording import quoted, suggestion
@@ -24,6 +29,8 @@ MOST_EVALUATIONS = 2_000_000
 """The most work that opening a link may start."""
 
 _SETTINGS = ("page", "method", "evaluations", "splits", "seed", "cutoff")
+SHOWN = ("study", "optimizer", "pick", *_SETTINGS)
+"""The explorer's parameters that a link describes."""
 _AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
 _NUMBERS = ("max_cost", "prevalence")
@@ -31,7 +38,6 @@ _KEYS = ("example", *_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, "criterion", "pic
 _PRICE, _TUNING, _OWN = "price.", "set.", "own"
 _NOT_OURS = ("theme", "bokeh-", "utm_", "fbclid", "gclid")
 """Panel's keys, and those that mail and social media add to any link."""
-_LARGEST_SETTING = 2**32
 
 
 def _aliases(study: Study, is_example: bool) -> dict[str, str]:
@@ -40,14 +46,7 @@ def _aliases(study: Study, is_example: bool) -> dict[str, str]:
     return {name: name if is_example else str(place) for place, name in enumerate(names, 1)}
 
 
-def _text(value: Any) -> str:
-    """Every digit, so that whoever opens the link gets the very same numbers."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value).removesuffix(".0")
-
-
-def write_link(state: State, served: Study) -> str:
+def write_link(state: State, served: Study, page: Page | None = None) -> str:
     """What differs from an example, or from the study that the server opens on. Of any other
     study it says only that there is one."""
     study, name = state.study, example_name(state.study)
@@ -62,10 +61,8 @@ def write_link(state: State, served: Study) -> str:
     for key in _SETTINGS:
         if getattr(state, key) != type(state).param[key].default:
             entries[key] = getattr(state, key)
-    if (optimizer := state.optimizer) and type(optimizer) in OPTIMIZERS.values():
-        usual = type(optimizer)().settings()
-        entries |= {_TUNING + k: x for k, x in optimizer.settings().items() if x != usual[k]}
-    return urlencode({key: _text(value) for key, value in entries.items()}, safe=",")
+    entries |= write_tuning(state.optimizer, _TUNING) | (write_controls(page) if page else {})
+    return urlencode({key: as_text(value) for key, value in entries.items()}, safe=",")
 
 
 def _changes(
@@ -91,7 +88,7 @@ def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
 def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> dict[str, Any]:
     """The parameters of the dashboard that a link describes. An `InputError` refuses it whole."""
     for key in entries:
-        if key not in _KEYS and not key.startswith((_PRICE, _TUNING)):
+        if key not in _KEYS and not key.startswith((_PRICE, _TUNING, PREFIX)):
             raise InputError(f"It has an unknown part, {quoted(key)}. {suggestion(key, _KEYS)}")
     if (name := entries.get("example")) == _OWN:
         raise InputError(
@@ -100,11 +97,11 @@ def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> d
         )
     original = served if name is None else shared_example(name[:40])
     names = {alias: x for x, alias in _aliases(original, bool(example_name(original))).items()}
-    params = {key: _setting(kind, key, entries) for key in _SETTINGS}
+    params = {key: read_setting(kind.param[key], entries.get(key)) for key in _SETTINGS}
     params["study"] = study = _study(entries, original, names)
     params["pick"] = _named(entries.get("pick", "").split(","), names)
     study.positions(params["pick"])
-    params["optimizer"] = _optimizer(entries, params["method"])
+    params["optimizer"] = read_optimizer(params["method"], prefixed(entries, _TUNING))
     _check_work(study, params)
     return params
 
@@ -116,13 +113,9 @@ def _named(aliases: Iterable[str], names: Mapping[str, str]) -> list[str]:
     return [names[alias] for alias in aliases]
 
 
-def _prefixed(entries: Mapping[str, str], prefix: str) -> dict[str, str]:
-    return {key.removeprefix(prefix): x for key, x in entries.items() if key.startswith(prefix)}
-
-
 def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]) -> Study:
     changes: dict[str, Any] = {}
-    for alias, text in _prefixed(entries, _PRICE).items():
+    for alias, text in prefixed(entries, _PRICE).items():
         [name] = _named([alias or _PRICE], names)
         changes.setdefault("costs", {})[name] = read_number(text, f"The price of {quoted(name)}")
     if amounts := {key: read_number(entries[key], key) for key in _AMOUNTS if key in entries}:
@@ -141,34 +134,6 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
         # A column that is set aside and is no variable has no alias, and must stay set aside.
         changes["excluded"] += set(original.arguments()["excluded"]) - set(original.variables)
     return original.replace(**changes) if changes else original
-
-
-def _setting(kind: type[param.Parameterized], key: str, entries: Mapping[str, str]) -> Any:
-    parameter = kind.param[key]
-    if (text := entries.get(key)) is None:
-        return parameter.default
-    if isinstance(parameter, param.Selector | param.Boolean):
-        values = parameter.objects if isinstance(parameter, param.Selector) else (True, False)
-        options = {_text(value): value for value in values}
-        if text not in options:
-            raise InputError(f"{key} cannot be {quoted(text)}. {suggestion(text, [*options])}")
-        return options[text]
-    if not text and parameter.allow_None:
-        return None
-    number, whole = read_number(text, key), isinstance(parameter, param.Integer)
-    if whole and not number.is_integer():
-        raise InputError(f"{key} cannot be {number:g}. Give a whole number.")
-    if (nearest := min(parameter.crop_to_bounds(number), _LARGEST_SETTING)) != number:
-        raise InputError(f"{key} cannot be {number:g}. The nearest that it can be is {nearest:,}.")
-    return int(number) if whole else number
-
-
-def _optimizer(entries: Mapping[str, str], method: str) -> Any:
-    tuning, kind = _prefixed(entries, _TUNING), OPTIMIZERS.get(method)
-    for key in tuning:
-        if kind is None or key not in kind().settings():
-            raise InputError(f"The method {quoted(method)} has no setting {quoted(key)}.")
-    return kind and kind(**{key: _setting(kind, key, tuning) for key in tuning})
 
 
 def _check_work(study: Study, params: Mapping[str, Any]) -> None:

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 from weakref import WeakSet
 
@@ -19,7 +18,8 @@ from tornado.ioloop import PeriodicCallback
 
 from frugalfit.dashboard.background import RESOURCES
 from frugalfit.dashboard.examples import shared_example
-from frugalfit.dashboard.explorer import PAGES, Explorer
+from frugalfit.dashboard.explorer import Explorer
+from frugalfit.dashboard.pages import PAGES, page_class
 from frugalfit.errors import InputError
 from frugalfit.selection.result import Result
 from frugalfit.studies.examples import EXAMPLES
@@ -99,8 +99,8 @@ def _expire_closed(sessions: Iterable[Any]) -> None:
 
 def _prepare(for_many: bool) -> None:
     """Spare every session the pauses that one of them would otherwise cause."""
-    for page in list(PAGES.values())[: None if for_many else 1]:
-        resolve_name(page)
+    for page in list(PAGES)[: None if for_many else 1]:
+        page_class(page)
     for name in EXAMPLES:
         shared_example(name)
     # These look for mistakes in a program, at a cost to every session that opens.

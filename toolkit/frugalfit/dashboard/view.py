@@ -9,8 +9,9 @@ import param
 from holoviews.core.data import disable_pipeline
 
 from frugalfit.dashboard.arrival import Beacon
-from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
-from frugalfit.dashboard.patience import TablePatience
+from frugalfit.dashboard.look import THEME, html, stack, tag
+from frugalfit.dashboard.patience import Patience
+from frugalfit.dashboard.scripts import load_scripts
 from frugalfit.dashboard.state import State
 from frugalfit.studies.study import Study
 
@@ -20,8 +21,8 @@ class View(pn.viewable.Viewer):
 
     layout: pn.viewable.Viewable
 
-    def __init__(self, state: State) -> None:
-        super().__init__()
+    def __init__(self, state: State, **params: Any) -> None:
+        super().__init__(**params)
         self.state = state
 
     def follow(self, draw: Callable[[], None], *names: str) -> None:
@@ -41,8 +42,8 @@ class Page(View):
 
     shown = param.Boolean(True)
 
-    def __init__(self, state: State | Study | None = None) -> None:
-        super().__init__(state if isinstance(state, State) else State(state))
+    def __init__(self, state: State | Study | None = None, **params: Any) -> None:
+        super().__init__(state if isinstance(state, State) else State(state), **params)
         self._overdue: dict[Callable[[], None], None] = {}
         sticky = {"position": "sticky", "top": "8px", "z-index": "10"}
         self._notice = html(styles=sticky)
@@ -75,7 +76,7 @@ class Page(View):
         self._notice.param.update(object=markup, visible=bool(message))
 
     def __panel__(self) -> pmui.Column:
-        load_extensions()
+        load_scripts()
         return pmui.Column(
-            self.layout, TablePatience(), Beacon(), theme_config=THEME, sizing_mode="stretch_width"
+            self.layout, Patience(), Beacon(), theme_config=THEME, sizing_mode="stretch_width"
         )

@@ -1,0 +1,59 @@
+// Mends faults in Panel's own scripts, for which it has no setting.
+
+const kind = (name) => Bokeh.Models[`panel.models.${name}`].prototype
+
+// Until Tabulator is ready, new columns raise an error that loses the rest of their message.
+function keepEarlyColumns(table) {
+  const {init_callbacks} = table
+  table.init_callbacks = function () {
+    init_callbacks.call(this)
+    const grid = this.tabulator, setColumns = grid.setColumns.bind(grid)
+    grid.setColumns = (columns) => grid.initialized
+      ? setColumns(columns)
+      : grid.on("tableBuilt", () => { setColumns(columns); this.setHidden() })
+  }
+}
+
+// Until Tabulator is ready, new rows are dropped.
+function keepEarlyRows(table) {
+  const {setData} = table
+  table.setData = async function () {
+    while (this._initializing || this._building || !this.tabulator?.initialized) {
+      await new Promise((wake) => setTimeout(wake, 50))
+      if (this.is_destroyed) return new Promise(() => {})
+    }
+    return setData.call(this)
+  }
+}
+
+// A Material widget reads its values, is drawn, and only then listens for changes.
+function keepEarlyValues(widget) {
+  const {watch} = widget
+  widget.watch = function (view, name, update, isState) {
+    watch.apply(this, arguments)
+    if (isState && !this.children.includes(name) && !this.events.includes(name)) update()
+  }
+}
+
+// A notebook sends every update straight back to the kernel. The echo of a whole page passes
+// Jupyter's limit on a message, which closes the connection.
+function stopEchoes(link) {
+  const {_document_changed} = link
+  link._document_changed = function (event) {
+    if (event.sync !== false) _document_changed.call(this, event)
+  }
+}
+
+if (!Bokeh.patient) {
+  Bokeh.patient = true
+  const table = kind("tabulator.DataTabulator").default_view.prototype
+  keepEarlyColumns(table)
+  // Panel 1.12 has mended the rest, but Python 3.11 stays on 1.9.
+  if (!("can_update_in_place" in table)) {
+    keepEarlyRows(table)
+    keepEarlyValues(kind("esm.ReactComponent"))
+    stopEchoes(kind("comm_manager.CommManager"))
+  }
+}
+
+export function render() {}
