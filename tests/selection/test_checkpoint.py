@@ -101,7 +101,7 @@ def test_an_enumeration_that_forgets_its_worst_resumes_too(path, monkeypatch):
     unbroken = ff.search(study, "exhaustive", splits=3)
     ff.search(study, "exhaustive", splits=3, evaluations=12_000, checkpoint=path)
     resumed = ff.search(study, "exhaustive", splits=3, checkpoint=path)
-    assert resumed.ledger.forgotten > 7000
+    assert len(resumed.ledger.subsets) <= 1000
     assert_same_ranking(resumed, unbroken, 400)
 
 

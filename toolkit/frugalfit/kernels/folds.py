@@ -77,33 +77,25 @@ def gather(
 
 
 @helper
-def derive_by_fold(
+def derive_by_split(
     folded: np.ndarray,
     model: np.ndarray,
     beta: np.ndarray,
     starts: np.ndarray,
-    splits: int,
+    whole: np.ndarray,
     scratch: tuple[np.ndarray, np.ndarray],
-    by_fold: np.ndarray,
+    by_split: np.ndarray,
 ) -> None:
-    """Each modelling fold's gradient or, where `by_fold` has room, its information matrix."""
-    curved = by_fold.shape[1] > 1
-    for fold in range(1 if splits == 1 else 0, len(by_fold)):
-        part = by_fold[fold]
-        clear(part, model.size, curved)
+    """Each split's gradient. `whole` is that of all rows, which saves reading the first fold."""
+    size, flat = model.size, np.bool_(False)
+    for split in range(len(by_split)):
+        clear(by_split[split], size, flat)
+    for fold in range(1, starts.size - 1):
+        part = by_split[fold if len(by_split) > 1 else 0]
         add_derivatives(
-            folded, model, None, beta, starts[fold], starts[fold + 1], scratch, part, curved
+            folded, model, None, beta, starts[fold], starts[fold + 1], scratch, part, flat
         )
-
-
-@helper
-def sum_other_folds(by_fold: np.ndarray, left_out: int, size: int, total: np.ndarray) -> None:
-    """What `derive_by_fold` would give for a split's modelling rows together."""
-    for a in range(min(size, len(total))):
-        width = a + 1 if len(total) > 1 else size
-        for b in range(width):
-            total[a, b] = 0.0
-        for fold in range(len(by_fold)):
-            if fold != left_out:
-                for b in range(width):
-                    total[a, b] += by_fold[fold, a, b]
+    for split in range(1, len(by_split)):
+        for j in range(size):
+            by_split[0, 0, j] += by_split[split, 0, j]
+            by_split[split, 0, j] = whole[j] - by_split[split, 0, j]

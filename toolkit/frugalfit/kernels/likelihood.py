@@ -15,27 +15,29 @@ from frugalfit.kernels.tiles import (
     LINE_BYTES,
     PADDING,
     add_product,
+    biased,
+    filled,
     greatest,
     halved,
     if_positive,
     least,
     load,
     magnitude,
-    rounded,
     store,
     take_sum,
     tile_rows,
+    unbiased,
 )
 
 OUTCOME, INTERCEPT, FIRST_COLUMN = 0, 1, 2
 BLOCK = 1024
 """Rows summed in the panel's precision, while in cache; blocks are then added in float64."""
 
-_PADE = (25.039106681, 8.677838839)
-"""Minimax (a, b) in 2**-f = (a - bf + f²) / (a + bf + f²) for |f| <= 1/2: good to 5e-7."""
-_HALVING = tuple((-math.log(2)) ** i / math.factorial(i) for i in range(12, -1, -1))
+_PADE = (12.030114271, 6.015019525)
+"""Minimax (a, b) in exp(-r) = (a - br + r²) / (a + br + r²) for |r| <= log(2)/2: good to 5e-7."""
+_EXP = tuple((-1) ** i / math.factorial(i) for i in range(12, -1, -1))
 _ATANH = tuple(2 / (2 * i + 1) for i in range(14, -1, -1))
-_LOG2_E = 1 / math.log(2)
+_LOG_2 = math.log(2)
 
 
 @kernel
@@ -62,9 +64,8 @@ def new_panel(outcomes: np.ndarray, columns: int, dtype: type) -> np.ndarray:
 @kernel
 def scratch_for(size: int, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Running sums and row curvatures for `add_derivatives` on models of up to `size` columns."""
-    return aligned_zeros(2 * size + 2, LINE_BYTES // like.itemsize, like), aligned_zeros(
-        1, BLOCK, like
-    )
+    sums = aligned_zeros(4 * size, LINE_BYTES // like.itemsize, like)
+    return sums, aligned_zeros(np.intp(1), np.intp(BLOCK), like)
 
 
 @inline
@@ -77,24 +78,31 @@ def _polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
 
 @inline
 def _in_halvings(x: Any) -> tuple[Any, Any]:
-    """Whole w and small f with exp(-x) = 2**-w 2**-f. A call to exp would take rows one by one."""
-    halvings = least((greatest((x * _LOG2_E, -100.0)), 100.0))
-    whole = rounded((halvings,))
-    return whole, halvings - whole
+    """Biased h and small r with exp(-x) = 2**-h exp(-r). A call to exp would take rows singly."""
+    bounded = least(greatest(x, -70.0), 70.0)
+    halvings = biased(bounded * (1 / _LOG_2))
+    return halvings, bounded - unbiased(halvings) * _LOG_2
 
 
 @inline
 def risk_of(log_odds: Any) -> Any:
     """The logistic function, to float32 accuracy."""
-    whole, rest = _in_halvings(log_odds)
-    above, below = (rest - _PADE[1]) * rest + _PADE[0], (rest + _PADE[1]) * rest + _PADE[0]
-    return below / (below + halved((above, whole)))
+    halvings, rest = _in_halvings(log_odds)
+    even = rest * rest + _PADE[0]
+    above, below = rest * -_PADE[1] + even, rest * _PADE[1] + even
+    return below / (below + halved(above, halvings))
+
+
+@inline
+def slope_places(model: np.ndarray) -> Any:
+    """Unsigned, or numba would check each index for counting from the end."""
+    return range(np.uintp(1), np.uintp(model.size))
 
 
 @inline
 def log_odds_at(panel: np.ndarray, model: np.ndarray, beta: np.ndarray, start: int) -> Any:
-    log_odds = load(panel, model[0], start) * beta[0]
-    for j in range(1, model.size):
+    log_odds = filled(panel, beta[0])
+    for j in slope_places(model):
         log_odds = log_odds + load(panel, model[j], start) * beta[j]
     return log_odds
 
@@ -109,21 +117,24 @@ def _add_information(
     information: np.ndarray,
 ) -> None:
     sums, curvature = scratch
-    # Two columns at a time, so that each load feeds two multiplies. An odd first one goes twice.
-    for high in range(model.size - 1, -1, -2):
-        low = max(high - 1, 0)
+    # Four columns at a time, so that each load feeds four multiplies. The first may be repeated.
+    for high in range(model.size - 1, -1, -4):
+        a, b, c = max(high - 1, 0), max(high - 2, 0), max(high - 3, 0)
         for i in range(start, stop, tile_rows(panel)):
             weight = load(curvature, 0, i - start)
-            upper, lower = weight * load(panel, model[high], i), weight * load(panel, model[low], i)
+            first, second = weight * load(panel, model[high], i), weight * load(panel, model[a], i)
+            third, fourth = weight * load(panel, model[b], i), weight * load(panel, model[c], i)
             for j in range(high + 1):
                 column = load(panel, model[j], i)
-                add_product(sums, 2 * j, upper, column)
-                add_product(sums, 2 * j + 1, lower, column)
+                add_product(sums, 4 * j, first, column)
+                add_product(sums, 4 * j + 1, second, column)
+                add_product(sums, 4 * j + 2, third, column)
+                add_product(sums, 4 * j + 3, fourth, column)
         for j in range(high + 1):
-            information[high, j] += take_sum(sums, 2 * j)
-            below = take_sum(sums, 2 * j + 1)
-            if j < high:
-                information[low, j] += below
+            for down in range(4):
+                value = take_sum(sums, 4 * j + down)
+                if j <= high - down:
+                    information[np.uintp(high - down), j] += value
 
 
 @helper
@@ -154,13 +165,13 @@ def add_derivatives(
                 residual, spread = outcome - risk, risk - risk * risk
             else:
                 weight = load(weights, 0, i)
-                whole, small = _in_halvings(magnitude((log_odds,)))
-                odds = halved((_polynomial(small, _HALVING), whole))
+                halvings, small = _in_halvings(magnitude(log_odds))
+                odds = halved(_polynomial(small, _EXP), halvings)
                 likelier = 1.0 / (1.0 + odds)
-                risk = if_positive((log_odds, likelier, odds * likelier))
+                risk = if_positive(log_odds, likelier, odds * likelier)
                 residual, spread = weight * (outcome - risk), weight * odds * likelier * likelier
                 ratio = odds / (2.0 + odds)  # log(1 + odds) = 2 atanh(ratio)
-                rest = greatest((log_odds, 0.0)) - outcome * log_odds
+                rest = greatest(log_odds, 0.0) - outcome * log_odds
                 row_loss = rest + ratio * _polynomial(ratio * ratio, _ATANH)
                 add_product(sums, model.size, weight, row_loss)
             if curved:
@@ -174,6 +185,34 @@ def add_derivatives(
         if curved:
             _add_information(panel, model, block, end, scratch, slopes)
     return loss
+
+
+@helper
+def add_two_gradients(
+    panel: np.ndarray,
+    model: np.ndarray,
+    betas: tuple[np.ndarray, np.ndarray],
+    start: int,
+    stop: int,
+    sums: np.ndarray,
+    gradients: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """The gradients of `add_derivatives` at two points, for one reading of the rows."""
+    for block in range(start, stop, BLOCK):
+        for i in range(block, min(block + BLOCK, stop), tile_rows(panel)):
+            first, second = filled(panel, betas[0][0]), filled(panel, betas[1][0])
+            for j in slope_places(model):
+                column = load(panel, model[j], i)
+                first, second = first + column * betas[0][j], second + column * betas[1][j]
+            outcome = load(panel, OUTCOME, i)
+            first, second = outcome - risk_of(first), outcome - risk_of(second)
+            for k in range(model.size):
+                column = load(panel, model[k], i)
+                add_product(sums, 2 * k, first, column)
+                add_product(sums, 2 * k + 1, second, column)
+        for k in range(model.size):
+            gradients[0][k] += take_sum(sums, 2 * k)
+            gradients[1][k] += take_sum(sums, 2 * k + 1)
 
 
 @helper

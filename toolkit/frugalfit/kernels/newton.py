@@ -14,6 +14,8 @@ _SAFE_PIVOT = 1e-13
 CONVERGING = 0.05
 """Toward a maximum at infinity, the decrement never shrinks by as much as this in a step."""
 _SAFE_STEPS = 200
+_FAR_ENOUGH = 2e-4
+"""Much below this decrement, the weak ridge starts to hold a separated level back."""
 
 
 @helper
@@ -74,9 +76,9 @@ def _penalised_derivatives(
     slopes: np.ndarray,
 ) -> float:
     size = model.size
-    clear(slopes, size, np.bool_(size))
+    clear(slopes, size, np.bool_(True))
     loss = add_derivatives(
-        panel, model, weights, beta, np.intp(0), weights.shape[1], scratch, slopes, np.bool_(size)
+        panel, model, weights, beta, np.intp(0), weights.shape[1], scratch, slopes, np.bool_(True)
     )
     for a in range(size):
         pull = 0.0
@@ -87,6 +89,14 @@ def _penalised_derivatives(
         slopes[size, a] -= pull
         loss += 0.5 * pull * beta[a]
     return loss
+
+
+@helper
+def _stretch(decrement: float, previous: float) -> float:
+    """Toward a maximum at infinity each step cuts the decrement by e, so several can be one."""
+    if _FAR_ENOUGH < decrement < 1 and 0.25 * previous < decrement < 0.5 * previous:
+        return 1 + math.log(decrement / _FAR_ENOUGH)
+    return 1.0
 
 
 @kernel
@@ -113,12 +123,13 @@ def fit_safely(
     for _ in range(_SAFE_STEPS):
         regular = factorise(slopes, size, _SAFE_PIVOT)
         decrement = solve(slopes, size, slopes[size])
+        stretch = _stretch(decrement, previous)
         for j in range(size):
-            step[j] = slopes[size, j]
+            step[j] = stretch * slopes[size, j]
             beta[j] += step[j]
         if decrement < tolerance:
             return regular and decrement < CONVERGING * previous, loss, slopes
-        previous = decrement
+        previous = decrement * math.exp(1 - stretch)
         for _ in range(60):
             tried = _penalised_derivatives(panel, model, weights, penalty, beta, scratch, slopes)
             if tried <= loss + 1e-12 * abs(loss):

@@ -1,159 +1,155 @@
-"""The quick fit: float32, and one information matrix for all of a model's splits.
+"""The quick fit: BFGS in float32, from a good start and a good guess at the curvature.
 
-A Newton fit to all rows supplies a starting point and the curvature. Each split then takes a few
-L-BFGS steps, which cost a pass over its rows and no new matrix. Both give up rather than struggle,
-and `rescue` then hands the fit to the safe path.
+A step costs one pass over the rows and no new matrix. The splits of a round step together, so that
+each fold is read once for two of them. A fit gives up rather than struggle; see `rescue`.
 """
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
-from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME, add_derivatives, aligned_zeros, clear
-from frugalfit.kernels.newton import CONVERGING, RIDGE, factorise, fit_safely, solve
+from frugalfit.kernels.algebra import add_multiple, add_multiples, dot, fill, transform
+from frugalfit.kernels.compiling import helper, inline, kernel
+from frugalfit.kernels.likelihood import (
+    add_derivatives,
+    add_two_gradients,
+    aligned_zeros,
+    padded,
+    scratch_for,
+)
+from frugalfit.kernels.newton import CONVERGING
 
 PIVOT = 1e-3
 """A column with less than this share of its information left is too collinear for float32."""
-MAX_STEPS = 14
-_WARM_STEPS = 10
-_WARM_ENOUGH = 1.0
-_RESCUE_TOLERANCE = 1e-4
-"""The step after this leaves about its square, except toward a maximum at infinity."""
+
+GOING, FITTED, FAILED = range(3)
+BETA, GRADIENT, _STEP = range(3)
+"""A fit's vectors. Step t is 2t rows further on, and its partner in the update comes next."""
+SCALE, _FIRST, _LATEST = range(3)
+"""A fit's numbers: what to multiply the inverse information by, and two decrements."""
 
 
-@helper
-def fit_all_rows(
-    panel: np.ndarray,
-    model: np.ndarray,
-    rate: float,
-    beta: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray],
-    factor: np.ndarray,
-) -> bool:
-    """Bring `beta` near the maximum, and leave the factorised information matrix in `factor`."""
-    size, step, previous = model.size, factor[factor.shape[0] - 1], np.inf
-    curved = np.bool_(size)
-    for j in range(size):
-        beta[j] = 0.0 if j else math.log(rate / (1 - rate))
-    for _ in range(_WARM_STEPS):
-        clear(factor, size, curved)
-        add_derivatives(
-            panel, model, None, beta, np.intp(0), panel.shape[1], scratch, factor, curved
-        )
-        if not factorise(factor, size, PIVOT):
-            return False
-        decrement = solve(factor, size, step)
-        if not decrement < 2 * previous:
-            return False
-        for j in range(size):
-            beta[j] += step[j]
-        if decrement < _WARM_ENOUGH:
-            return True
-        previous = decrement
-    return False
+class Fits(NamedTuple):
+    """Working memory for one model's fits to the splits of a round."""
 
-
-@helper
-def _dot(a: np.ndarray, b: np.ndarray, size: int) -> float:
-    even = odd = 0.0
-    for j in range(size // 2):
-        even += a[2 * j] * b[2 * j]
-        odd += a[2 * j + 1] * b[2 * j + 1]
-    return even + odd + (a[size - 1] * b[size - 1] if size % 2 else 0.0)
-
-
-@helper
-def _next_step(
-    factor: np.ndarray,
-    size: int,
-    share: float,
-    gradient: np.ndarray,
-    history: np.ndarray,
-    taken: int,
-) -> None:
-    """The L-BFGS two-loop recursion, into `history[taken, 0]`.
-
-    `history[t]` holds step t and the fall in gradient over it; their last places hold
-    1 / (step . fall) and a working value.
-    """
-    step, last = history[taken, 0], history.shape[2] - 1
-    for j in range(size):
-        step[j] = gradient[j]
-    for t in range(taken - 1, -1, -1):
-        moved, fall = history[t, 0], history[t, 1]
-        weight = fall[last] = moved[last] * _dot(moved, step, size)
-        for j in range(size):
-            step[j] -= weight * fall[j]
-    solve(factor, size, step)
-    for j in range(size):
-        step[j] *= 1 / share
-    for t in range(taken):
-        moved, fall = history[t, 0], history[t, 1]
-        weight = fall[last] - moved[last] * _dot(fall, step, size)
-        for j in range(size):
-            step[j] += weight * moved[j]
-
-
-@helper
-def fit_split(
-    panel: np.ndarray,
-    model: np.ndarray,
-    rows: tuple[int, int, int],
-    beta: np.ndarray,
-    factor: np.ndarray,
-    share: float,
-    slopes: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray],
-    history: np.ndarray,
-    tolerance: float,
-) -> bool:
-    """Improve `beta` on rows [0, a) and [b, c), which are `share` of those behind `factor`.
-
-    `slopes` is one row that holds their gradient at `beta`. True once the decrement that remains
-    is expected to be under `tolerance`.
-    """
-    size, gradient, last = model.size, slopes[0], history.shape[2] - 1
-    flat, first, previous = np.bool_(0 * size), 0.0, 0.0
-    for taken in range(MAX_STEPS):
-        step, fall = history[taken, 0], history[taken, 1]
-        _next_step(factor, size, share, gradient, history, taken)
-        decrement = _dot(step, gradient, size)
-        first = first if taken else decrement
-        if not decrement <= 4 * first:
-            return False
-        for j in range(size):
-            beta[j] += step[j]
-            fall[j], gradient[j] = gradient[j], 0.0
-        if decrement < tolerance or (
-            decrement < CONVERGING * previous and decrement * decrement < tolerance * previous
-        ):
-            return True
-        add_derivatives(panel, model, None, beta, np.intp(0), rows[0], scratch, slopes, flat)
-        add_derivatives(panel, model, None, beta, rows[1], rows[2], scratch, slopes, flat)
-        for j in range(size):
-            fall[j] -= gradient[j]
-        step[last], previous = 1 / _dot(step, fall, size), decrement
-    return False
+    status: np.ndarray
+    vectors: np.ndarray
+    numbers: np.ndarray
+    slopes: np.ndarray
+    """Each fit's gradient at its `BETA`, as `add_derivatives` gives it."""
+    scratch: tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def rescue(
-    panel: np.ndarray, model: np.ndarray, rows: tuple[int, int, int], beta: np.ndarray
+def new_fits(splits: int, size: int, steps: int, panel: np.ndarray) -> Fits:
+    """With room for so many steps, after which a fit has failed."""
+    height, width = _STEP + 2 * steps, padded(size)
+    return Fits(
+        np.empty(splits, np.intp),
+        aligned_zeros(splits * height, width, panel).reshape(splits, height, width),
+        np.empty((splits, _LATEST + 1)),
+        np.empty((splits, 1, size)),
+        scratch_for(size, panel),
+    )
+
+
+@inline
+def _learn(vectors: np.ndarray, step: int, previous: float, decrement: float, size: int) -> float:
+    """Update the inverse from the last step, and correct the next step and its decrement to match.
+
+    The update of Broyden, Fletcher, Goldfarb and Shanno adds sv' + vs' for the last step s. The
+    fall in gradient over s is never formed: all its products follow from the two decrements.
+    """
+    last, partner = step - 2, step - 1
+    left = dot(vectors, last, GRADIENT, size)
+    bend = 1 / (previous - left)
+    along = bend * bend * (decrement - left) / 2
+    fill(vectors, partner, 0.0, size)
+    add_multiples(vectors, partner, along, last, bend, step, size)
+    pull = along * left + bend * decrement
+    add_multiples(vectors, step, pull, last, left, partner, size)
+    return decrement + 2 * left * pull
+
+
+@helper
+def _take_step(
+    inverse: np.ndarray,
+    size: int,
+    vectors: np.ndarray,
+    numbers: np.ndarray,
+    slopes: np.ndarray,
+    taken: int,
+    tolerance: float,
+) -> int:
+    """Use up the gradient in `slopes`, and return the fit's status."""
+    step, previous = _STEP + 2 * taken, numbers[_LATEST] if taken else 0.0
+    if not taken:
+        fill(vectors, GRADIENT, 0.0, size)
+    for j in range(size):
+        vectors[GRADIENT, j], slopes[0, j] = slopes[0, j], 0.0
+    transform(inverse, numbers[SCALE], vectors, GRADIENT, step, size)
+    for t in range(_STEP, step - 2, 2):
+        pull, left = dot(vectors, t + 1, GRADIENT, size), dot(vectors, t, GRADIENT, size)
+        add_multiples(vectors, step, pull, t, left, t + 1, size)
+    decrement = float(dot(vectors, step, GRADIENT, size))
+    if taken:
+        decrement = _learn(vectors, step, previous, decrement, size)
+    else:
+        numbers[_FIRST] = decrement
+    if not 0 <= decrement <= 4 * numbers[_FIRST]:
+        return FAILED
+    add_multiple(vectors, BETA, 1.0, step, size)
+    numbers[_LATEST], fast = decrement, decrement < CONVERGING * previous
+    if decrement < tolerance or (fast and decrement * decrement < tolerance * previous):
+        return FITTED
+    return GOING if step + 2 < len(vectors) else FAILED
+
+
+@helper
+def add_fold(
+    panel: np.ndarray, model: np.ndarray, starts: np.ndarray, fold: int, fits: Fits
 ) -> None:
-    """Finish a fit on rows [0, a) and [b, c) in float64, with the weak ridge."""
-    size, count, exact = model.size, rows[0] + rows[2] - rows[1], np.empty(model.size)
-    copy, own = aligned_zeros(size + 1, count, exact), np.empty(size, np.intp)
-    penalty = np.zeros((size, size))
-    for j in range(size + 1):
-        source, target = panel[model[j - 1] if j else OUTCOME], copy[j]
-        for i in range(rows[0]):
-            target[i] = source[i]
-        source, target = source[rows[1] :], target[rows[0] :]
-        for i in range(count - rows[0]):
-            target[i] = source[i]
-    for j in range(size):
-        own[j], exact[j], penalty[j, j] = j + 1, beta[j], RIDGE if j else 0.0
-    fit_safely(copy, own, copy[INTERCEPT : INTERCEPT + 1], penalty, exact, _RESCUE_TOLERANCE)
-    for j in range(size):
-        beta[j] = exact[j]
+    """Add a fold's rows to the gradient of every unfinished split that models on them."""
+    status, vectors, _, slopes, scratch = fits
+    start, stop, waiting = starts[fold], starts[fold + 1], -1
+    for split in range(status.size):
+        if split != fold and status[split] == GOING:
+            if waiting >= 0:
+                betas = vectors[waiting, BETA], vectors[split, BETA]
+                gradients = slopes[waiting, 0], slopes[split, 0]
+                add_two_gradients(panel, model, betas, start, stop, scratch[0], gradients)
+            waiting = split if waiting < 0 else -1
+    if waiting >= 0:
+        beta, flat = vectors[waiting, BETA], np.bool_(False)
+        add_derivatives(panel, model, None, beta, start, stop, scratch, slopes[waiting], flat)
+
+
+@helper
+def fit_splits(
+    panel: np.ndarray,
+    model: np.ndarray,
+    starts: np.ndarray,
+    inverse: np.ndarray,
+    fits: Fits,
+    tolerance: float,
+    stop: np.ndarray,
+) -> None:
+    """Step until no fit is `GOING`. Split f leaves out rows [starts[f], starts[f + 1]).
+
+    A fit ends once the decrement that remains is expected to be under `tolerance`.
+    """
+    status, vectors, numbers, slopes, _ = fits
+    last = starts.size - 2
+    for taken in range(vectors.shape[1]):
+        going = False
+        for s in range(status.size):
+            if status[s] == GOING:
+                status[s] = _take_step(
+                    inverse, model.size, vectors[s], numbers[s], slopes[s], taken, tolerance
+                )
+                going |= status[s] == GOING
+        for fold in range(last + 1):
+            if stop[0] or not going:
+                return
+            # To and fro, so that each pass begins with the rows still in cache.
+            add_fold(panel, model, starts, fold if taken % 2 else last - fold, fits)

@@ -36,7 +36,7 @@ def _local_line(
     step, reach = tile_rows(points), 1 / max(radius, 1e-100)
     for i in range(start // step * step, stop, step):
         offset, y = load(points, _X, i) - at, load(points, _Y, i)
-        distance = least((magnitude((offset,)) * reach, 1.0))
+        distance = least(magnitude(offset) * reach, 1.0)
         root = 1.0 - distance * distance * distance
         square, rest = root * root, root * load(points, _WEIGHT, i)
         weight = square * rest

@@ -1,19 +1,9 @@
-"""Fit a batch of subsets to a reference model's risks, and tally the cases that it expects."""
+"""Tally the cases that a reference model expects either side of each cutoff."""
 
 import numpy as np
 
 from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.likelihood import (
-    OUTCOME,
-    add_derivatives,
-    aligned_zeros,
-    clear,
-    log_odds_at,
-    risk_of,
-    scratch_for,
-)
-from frugalfit.kernels.quick import MAX_STEPS, fit_all_rows, fit_split, rescue
-from frugalfit.kernels.subsets import list_models
+from frugalfit.kernels.likelihood import OUTCOME, aligned_zeros, log_odds_at, risk_of
 from frugalfit.kernels.tallies import BINS, CUTOFFS, FP, TP, bin_of
 from frugalfit.kernels.tiles import PADDING, store
 
@@ -90,37 +80,20 @@ def _tally_smoothly(bins: np.ndarray, decay: np.ndarray, tally: np.ndarray) -> N
 @kernel
 def tally_expected(
     panel: np.ndarray,
-    terms: np.ndarray,
-    rate: float,
+    models: np.ndarray,
+    sizes: np.ndarray,
+    betas: np.ndarray,
     shift: float,
-    tolerance: float,
-    subsets: np.ndarray,
     cases: int,
     decay: np.ndarray,
     tallies: np.ndarray,
     stop: np.ndarray,
-) -> np.ndarray:
-    """Fill `tallies` from a panel whose outcomes are risks. Returns which fits were rescued."""
-    models, sizes, widest = list_models(subsets, terms, len(panel))
-    scratch, beta = scratch_for(widest, panel), np.empty(widest, np.float32)
-    factor, slopes = np.empty((widest + 1, widest + 1)), np.empty((1, widest))
-    history, rescued = np.empty((MAX_STEPS, 2, widest + 1)), np.zeros(len(subsets), np.int64)
+) -> None:
+    """Fill `tallies` from fits to a panel whose outcomes are risks."""
     end, bins = panel.shape[1], np.empty((BINS, 8))
-    cells, risks = np.empty((1, end), np.uint32), aligned_zeros(1, end, panel)
-    for m in range(len(subsets)):
+    cells, risks = np.empty((1, end), np.uint32), aligned_zeros(np.intp(1), end, panel)
+    for m in range(len(models)):
         if stop[0]:
             break
-        model, rows, flat = models[m, : sizes[m]], (end, end, end), np.bool_(0 * m)
-        fitted = fit_all_rows(panel, model, rate, beta, scratch, factor)
-        if fitted:
-            clear(slopes, model.size, flat)
-            add_derivatives(panel, model, None, beta, np.intp(0), end, scratch, slopes, flat)
-            fitted = fit_split(
-                panel, model, rows, beta, factor, 1.0, slopes, scratch, history, tolerance
-            )
-        if not fitted:
-            rescue(panel, model, rows, beta)
-            rescued[m] = 1
-        _sum_by_bin(panel, model, beta, shift, cases, cells, risks, bins)
+        _sum_by_bin(panel, models[m, : sizes[m]], betas[m], shift, cases, cells, risks, bins)
         _tally_smoothly(bins, decay, tallies[m])
-    return rescued

@@ -50,21 +50,22 @@ def list_columns(
 
 @kernel
 def list_models(
-    subsets: np.ndarray, terms: np.ndarray, height: int
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each subset's rows in a panel of this height, their counts, and the largest count."""
-    models, sizes = np.empty((len(subsets), height), np.intp), np.empty(len(subsets), np.intp)
-    bought, widest = np.empty(len(terms), np.intp), 1
+    subsets: np.ndarray, terms: np.ndarray, height: int, sizes: np.ndarray
+) -> np.ndarray:
+    """Each subset's rows in a panel of this height. Their counts go into `sizes`."""
+    bought, columns, widest = np.empty(len(terms), np.intp), np.empty(height, np.intp), 1
     for m in range(len(subsets)):
-        sizes[m] = list_columns(subsets[m], terms, bought, models[m])
+        sizes[m] = list_columns(subsets[m], terms, bought, columns)
         widest = max(widest, sizes[m])
-    return models, sizes, widest
+    models = np.empty((len(subsets), widest), np.intp)
+    for m in range(len(subsets)):
+        list_columns(subsets[m], terms, bought, models[m])
+    return models
 
 
 @kernel
-def rows_in_use(models: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The panel rows that a batch needs, the outcome first, and each row's place among them."""
-    height = models.shape[1]
+def renumber(models: np.ndarray, sizes: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The panel rows that a batch needs, the outcome first, and the models as places among them."""
     used, places, count = np.zeros(height, np.intp), np.zeros(height, np.intp), 1
     for m in range(len(models)):
         for j in range(sizes[m]):
@@ -73,7 +74,11 @@ def rows_in_use(models: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.n
         if places[row]:
             used[count], places[row] = row, count
             count += 1
-    return used[:count], places
+    renumbered = np.empty(models.shape, np.intp)
+    for m in range(len(models)):
+        for j in range(sizes[m]):
+            renumbered[m, j] = places[models[m, j]]
+    return used[:count], renumbered
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from frugalfit.kernels.compiling import helper, inline
 from frugalfit.kernels.likelihood import OUTCOME, log_odds_at, risk_of
-from frugalfit.kernels.tiles import PADDING, floored, if_positive, least, load, store
+from frugalfit.kernels.tiles import PADDING, floored, if_positive, least, load, magnitude, store
 
 _TAIL = [step / 10**digits for digits in (5, 4, 3) for step in range(1, 10)]
 CUTOFFS = np.round([0, *_TAIL, *np.arange(1, 100) / 100, *(1 - np.array(_TAIL[::-1])), 1], 5)
@@ -35,10 +35,10 @@ def bin_of(log_odds: Any) -> Any:
     """A number whose whole part counts the inner cutoffs that the risk exceeds."""
     # A group's risk can equal a cutoff exactly; rounding error must not decide whether it is over.
     lowered = log_odds - 5e-6
-    tail = risk_of(if_positive((lowered, 0.0 - lowered, lowered)))
-    fine = least((tail * 1e5, tail * 1e4 + 9.0))
-    steps = least((fine, least((tail * 1e3 + 18.0, tail * 100.0 + 27.0))))
-    return if_positive((lowered, least((BINS - steps, BINS - 0.5)), steps))
+    tail = risk_of(0.0 - magnitude(lowered))
+    fine = least(tail * 1e5, tail * 1e4 + 9.0)
+    steps = least(fine, least(tail * 1e3 + 18.0, tail * 100.0 + 27.0))
+    return if_positive(lowered, least(BINS - steps, BINS - 0.5), steps)
 
 
 @helper
@@ -54,12 +54,8 @@ def count_observed(
     """Count rows [start, stop) by outcome and risk bin."""
     for i in range(start, stop, PADDING):
         first_cell = load(panel, OUTCOME, i) * STRIDE + load(_LANE_STARTS, 0, 0)
-        store(
-            cells,
-            0,
-            i - start,
-            first_cell + floored((bin_of(log_odds_at(panel, model, beta, i)),)),
-        )
+        bins = floored(bin_of(log_odds_at(panel, model, beta, i)))
+        store(cells, 0, i - start, first_cell + bins)
     for i in range(np.uintp(stop - start)):
         histogram[cells[0, i]] += 1
 

@@ -1,4 +1,4 @@
-"""A numba type for 256 bytes of consecutive rows, held in vector registers.
+"""A numba type for a run of consecutive numbers, held in vector registers.
 
 Arithmetic on a tile reads like arithmetic on a number, in float32 or float64. LLVM cuts it into
 whatever vectors the processor has, so no loop depends on the auto-vectoriser and every sum has a
@@ -7,28 +7,32 @@ fixed order. Nothing here checks bounds: arrays are padded to whole tiles.
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 TILE_BYTES = 256
 LINE_BYTES = 64
 PADDING = TILE_BYTES // 4
 """Row counts are padded to a multiple of this, which is whole tiles in either precision."""
+SHORT = 32
+"""The float32 numbers in a short tile, which suits a model's coefficients."""
 
 _FUSE = ("contract",)
+_MANTISSA = {32: 23, 64: 52}
 
 
 class Tile(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Tile({dtype})")
+    def __init__(self, dtype: Any, size: int) -> None:
+        self.dtype, self.size = dtype, size
+        super().__init__(name=f"Tile({dtype}, {size})")
 
 
-def _vector(dtype: Any, size: int = TILE_BYTES) -> Any:
+def _vector(dtype: Any, size: int) -> Any:
     element = ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType()
     return ir.VectorType(element, size * 8 // dtype.bitwidth)
 
@@ -36,7 +40,7 @@ def _vector(dtype: Any, size: int = TILE_BYTES) -> Any:
 @register_model(Tile)
 class _TileModel(models.PrimitiveModel):
     def __init__(self, manager: Any, tile: Tile) -> None:
-        super().__init__(manager, tile, _vector(tile.dtype))
+        super().__init__(manager, tile, _vector(tile.dtype, tile.size))
 
 
 def _lanes(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -52,7 +56,7 @@ def _pieces(builder: Any, vector: Any, count: int) -> list[Any]:
 def _as_tile(context: Any, builder: Any, value: Any, kind: Any, tile: Tile) -> Any:
     if isinstance(kind, Tile):
         return value
-    vector = _vector(tile.dtype)
+    vector = _vector(tile.dtype, tile.size)
     number = context.cast(builder, value, kind, tile.dtype)
     first = builder.insert_element(vector(ir.Undefined), number, ir.IntType(32)(0))
     return _lanes(builder, first, [0] * vector.count)
@@ -66,20 +70,19 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: list[Any], v
     return builder.bitcast(builder.gep(matrix.data, [offset]), vector.as_pointer())
 
 
-def _lanewise(build: Callable[..., Any]) -> Any:
-    """An operation on tiles, in which a number stands for a tile full of it."""
+def _lower(function: Callable[..., Any], build: Callable[..., Any]) -> None:
+    """Extend a function to tiles, with a number standing for a tile full of it."""
 
-    @intrinsic
-    def operation(typing_context: Any, operands: Any) -> Any:
-        tile = next(kind for kind in operands if isinstance(kind, Tile))
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs, tile = zip(args, signature.args, strict=True), signature.return_type
+        return build(builder, *(_as_tile(context, builder, *pair, tile) for pair in pairs))
 
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = zip(cgutils.unpack_tuple(builder, args[0]), operands, strict=True)
-            return build(builder, *(_as_tile(context, builder, *pair, tile) for pair in values))
+    def result_type(a: Any, b: Any = None, c: Any = None) -> Tile | None:
+        return next((kind for kind in (a, b, c) if isinstance(kind, Tile)), None)
 
-        return tile(operands), generate
-
-    return operation
+    type_callable(function)(lambda context: result_type)
+    lower_builtin(function, Tile, types.VarArg(types.Any))(generate)
+    lower_builtin(function, types.Number, Tile)(generate)
 
 
 def _bits(vector: Any) -> int:
@@ -93,39 +96,50 @@ def _llvm(name: str, builder: Any, value: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [value])
 
 
+def _bias(vector: Any) -> Any:
+    """Adding this rounds a number, and leaves the integer in its low bits with no conversion."""
+    return vector([1.5 * 2.0 ** _MANTISSA[_bits(vector)]] * vector.count)
+
+
 def _halve(builder: Any, value: Any, exponent: Any) -> Any:
-    vector = value.type
-    bits = _bits(vector)
-    whole = ir.VectorType(ir.IntType(bits), vector.count)
-    mantissa = 23 if bits == 32 else 52
-    # Adding 1.5 * 2**mantissa leaves a small integer in the low bits, with no conversion.
-    low = builder.fadd(exponent, vector([1.5 * 2.0**mantissa] * vector.count))
-    shifted = builder.shl(builder.bitcast(low, whole), whole([mantissa] * vector.count))
-    return builder.bitcast(builder.sub(builder.bitcast(value, whole), shifted), vector)
+    bits, count = _bits(value.type), value.type.count
+    whole = ir.VectorType(ir.IntType(bits), count)
+    shifted = builder.shl(builder.bitcast(exponent, whole), whole([_MANTISSA[bits]] * count))
+    return builder.bitcast(builder.sub(builder.bitcast(value, whole), shifted), value.type)
 
 
-def _extend(function: Callable[..., Any], build: Callable[..., Any]) -> None:
-    operation = _lanewise(build)
-
-    @overload(function, inline="always")
-    def on_tiles(a, b):  # type: ignore[no-untyped-def]  # numba matches this to the lambda's
-        if isinstance(a, Tile) or isinstance(b, Tile):
-            return lambda a, b: operation((a, b))
-        return None
+def _total(builder: Any, vector: Any) -> Any:
+    while vector.type.count > 1:
+        vector = builder.fadd(*_pieces(builder, vector, 2))
+    return builder.extract_element(vector, ir.IntType(32)(0))
 
 
-_extend(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
-_extend(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
-_extend(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
-_extend(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+def _choose(comparison: str, builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
-# Each of these takes its operands as one tuple.
-least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-greatest = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-magnitude = _lanewise(lambda builder, a: _llvm("fabs", builder, a))
-floored = _lanewise(lambda builder, a: _llvm("floor", builder, a))
-rounded = _lanewise(lambda builder, a: _llvm("rint", builder, a))
+
+def _lanewise(build: Callable[..., Any]) -> Any:
+    """A new function on tiles, for kernels alone. The first operand is a tile."""
+
+    def operation(*operands: Any) -> Any:
+        raise NotImplementedError
+
+    _lower(operation, build)
+    return operation
+
+
+_lower(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_lower(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_lower(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_lower(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+
+least, greatest = _lanewise(partial(_choose, "<")), _lanewise(partial(_choose, ">"))
+magnitude = _lanewise(partial(_llvm, "fabs"))
+floored = _lanewise(partial(_llvm, "floor"))
+biased = _lanewise(lambda builder, a: builder.fadd(a, _bias(a.type), flags=_FUSE))
+unbiased = _lanewise(lambda builder, a: builder.fsub(a, _bias(a.type)))
 halved = _lanewise(_halve)
+"""A value halved as many times as a `biased` exponent says."""
 if_positive = _lanewise(
     lambda builder, test, a, b: builder.select(
         builder.fcmp_ordered(">", test, test.type(None)), a, b
@@ -135,18 +149,40 @@ if_positive = _lanewise(
 
 @intrinsic
 def tile_rows(typing_context: Any, like: Any) -> Any:
-    """How many rows a tile holds in the precision of this array or tile."""
-    count = _vector(like.dtype).count
+    """How many rows a tile holds in the precision of this array."""
+    count = _vector(like.dtype, TILE_BYTES).count
     return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
 
 
-@intrinsic
-def load(typing_context: Any, matrix: Any, row: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source = _address(context, builder, matrix, args[0], args[1:], _vector(matrix.dtype))
-        return builder.load(source, align=4)
+def _sources(size: int) -> tuple[Any, Any]:
+    """The two ways to come by a tile of so many bytes."""
 
-    return Tile(matrix.dtype)(matrix, types.intp, types.intp), generate
+    @intrinsic
+    def load(typing_context: Any, matrix: Any, row: Any, start: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = _vector(matrix.dtype, size)
+            source = _address(context, builder, matrix, args[0], args[1:], vector)
+            return builder.load(source, align=4)
+
+        return Tile(matrix.dtype, size)(matrix, types.intp, types.intp), generate
+
+    @intrinsic
+    def filled(typing_context: Any, like: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _as_tile(context, builder, args[1], value, signature.return_type)
+
+        return Tile(like.dtype, size)(like, value), generate
+
+    return load, filled
+
+
+load, filled = _sources(TILE_BYTES)
+load_short, filled_short = _sources(4 * SHORT)
+
+
+@intrinsic
+def total(typing_context: Any, tile: Any) -> Any:
+    return tile.dtype(tile), lambda context, builder, _, args: _total(builder, args[0])
 
 
 @intrinsic
@@ -171,11 +207,11 @@ def add_product(typing_context: Any, sums: Any, row: Any, a: Any, b: Any) -> Any
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         line = _vector(sums.dtype, LINE_BYTES)
         target = _address(context, builder, sums, args[0], [args[1], args[1].type(0)], line)
-        total = builder.load(target, align=4)
+        lanes = builder.load(target, align=4)
         left, right = (_pieces(builder, tile, TILE_BYTES // LINE_BYTES) for tile in args[2:])
         for pair in zip(left, right, strict=True):
-            total = builder.fadd(total, builder.fmul(*pair, flags=_FUSE), flags=_FUSE)
-        builder.store(total, target, align=4)
+            lanes = builder.fadd(lanes, builder.fmul(*pair, flags=_FUSE), flags=_FUSE)
+        builder.store(lanes, target, align=4)
 
     return types.void(sums, types.intp, a, b), generate
 
@@ -187,10 +223,8 @@ def take_sum(typing_context: Any, sums: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         line = _vector(sums.dtype, LINE_BYTES)
         source = _address(context, builder, sums, args[0], [args[1], args[1].type(0)], line)
-        total = builder.load(source, align=4)
+        lanes = builder.load(source, align=4)
         builder.store(line(None), source, align=4)
-        while total.type.count > 1:
-            total = builder.fadd(*_pieces(builder, total, 2))
-        return builder.extract_element(total, ir.IntType(32)(0))
+        return _total(builder, lanes)
 
     return sums.dtype(sums, types.intp), generate

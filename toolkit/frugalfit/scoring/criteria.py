@@ -5,17 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from frugalfit.kernels.all_rows import derive_models, fit_models
 from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.likelihood import aligned_zeros
 from frugalfit.kernels.reference import bin_decay, tally_expected
+from frugalfit.kernels.subsets import list_models
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
-from frugalfit.scoring.layout import lay_out
+from frugalfit.scoring.layout import guide_for, lay_out
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.reference_model import reference_risks
 from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
 
 _LABELS_AT_ONCE = 1 << 24
+_WARM_TOLERANCE = 0.1
+"""Each split's maximum is a decrement of several from that of all rows, so this is near enough."""
 REACH = 1.4
 
 
@@ -30,14 +34,17 @@ class Criterion(ABC):
     """Equal for criteria whose tallies can be mixed."""
     default_cutoff = "tuned"
 
-    def __init__(self, study: Study, outcomes: np.ndarray) -> None:
+    def __init__(self, study: Study, outcomes: np.ndarray, *guesses: np.ndarray) -> None:
+        """`guesses` are risks near to most models' own. Failing those, fits start from the mean."""
         self.outcomes = outcomes
         """What models are fitted to."""
         self.panel, self.terms = lay_out(study, outcomes)
         self._columns_per_variable = study.design.shape[1] / max(len(study.variables), 1)
         # One case on the wrong side of a cutoff matters more in a small table.
-        tolerance = float(np.clip(2e-7 * (outcomes.size / 2500) ** 3, 1e-9, 1e-5))
-        self._fitting = (float(outcomes.mean()), study.log_odds_shift, tolerance)
+        self._tolerance = float(np.clip(2e-7 * (outcomes.size / 2500) ** 3, 1e-9, 1e-5))
+        guesses += (np.full(outcomes.size, outcomes.mean()),)
+        self._guides = np.stack([guide_for(self.panel, risks) for risks in guesses])
+        self._shift = study.log_odds_shift
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -54,15 +61,30 @@ class Criterion(ABC):
     def pricer(self, study: Study, cutoff: str | float | None) -> Pricer:
         return Pricer(study, self.default_cutoff if cutoff is None else cutoff)
 
+    @property
+    def full_splits(self) -> int:
+        return self.rounds * self.splits_per_round
+
     def rounds_for(self, splits: int) -> int:
         return min(max(-(-splits // self.splits_per_round), 1), self.rounds)
 
     def seconds(self, variables: float, rounds: int) -> float:
         """A rough time for one subset on one core. It is a formula, so that plans repeat."""
         size, rows = 1 + variables * self._columns_per_variable, self.outcomes.size
-        warm_start = 2e-6 + 3.5e-11 * rows * (size + 3) ** 2
-        each_split = 1e-6 + 2e-9 * size**2 + 7e-11 * rows * (size + 4) * (1 + size / 50)
-        return warm_start + each_split * rounds * self.splits_per_round
+        return self._seconds(size, rows, rounds * self.splits_per_round)
+
+    @staticmethod
+    @abstractmethod
+    def _seconds(size: float, rows: int, splits: int) -> float: ...
+
+    def _fit_all_rows(
+        self, subsets: np.ndarray, tolerance: float, halt: np.ndarray
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
+        """The models with their sizes, their coefficients, and which took the safe path."""
+        sizes, rescued = np.empty(len(subsets), np.intp), np.zeros(len(subsets), int)
+        models = list_models(subsets, self.terms, len(self.panel), sizes), sizes
+        betas = fit_models(self.panel, *models, self._guides, tolerance, rescued, halt)
+        return models, betas, rescued
 
     @abstractmethod
     def add_rounds(
@@ -94,6 +116,12 @@ class CrossValidation(Criterion):
         other._use(splits)
         return other
 
+    @staticmethod
+    def _seconds(size: float, rows: int, splits: int) -> float:
+        warm_start = 2e-6 + 1.2e-11 * rows * (size + 6) ** 2
+        each_split = 1e-6 + 2e-9 * size**2 + 5e-11 * rows * (size + 4) * (1 + size / 50)
+        return warm_start + each_split * splits
+
     def with_fresh_splits(self, seed: int) -> Self | None:
         """On an endless supply of independent splits, unless the user listed the splits to use."""
         return None if self.splits.listed is not None else self.on(self.splits.fresh(seed))
@@ -101,22 +129,20 @@ class CrossValidation(Criterion):
     def add_rounds(
         self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
     ) -> np.ndarray:
-        splits, end = self.splits, min(stop, start + _LABELS_AT_ONCE // self.outcomes.size + 1)
-        rescued = tally_splits(
-            self.panel,
-            self.terms,
-            *self._fitting,
-            subsets,
-            splits.labels(start, end),
-            splits.folds,
-            splits.splits,
-            start,
-            tallies,
-            halt,
-        )
-        return (
-            rescued + self.add_rounds(subsets, tallies, end, stop, halt) if end < stop else rescued
-        )
+        panel, splits = self.panel, self.splits
+        models, betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
+        gradients, inverted = np.empty(models[0].shape), np.zeros(len(subsets), bool)
+        inverses = derive_models(panel, *models, betas, gradients, inverted, halt)
+        warm = betas, gradients, inverses, inverted
+        rescued, step = np.zeros(len(subsets), int), _LABELS_AT_ONCE // self.outcomes.size + 1
+        for first in range(start, stop, step):
+            rounds = splits.labels(first, min(first + step, stop)), splits.folds, splits.splits
+            rescued += tally_splits(
+                panel, *models, warm, self._shift, self._tolerance, *rounds, first, tallies, halt
+            )
+            if halt[0]:
+                break
+        return rescued
 
 
 class Reference(Criterion):
@@ -127,18 +153,23 @@ class Reference(Criterion):
 
     def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
         """`risks` stand in for the reference model's, where the truth is known."""
-        super().__init__(study, reference_risks(study) if risks is None else risks)
+        risks = reference_risks(study) if risks is None else risks
+        super().__init__(study, risks, risks)
         # The usual rate for a smoother's reach, so that its bias fades as the luck does.
         self._decay = bin_decay(REACH * study.y.size**-0.2)
         self.identity = ("reference", study.fingerprint, *study.candidates)
 
+    @staticmethod
+    def _seconds(size: float, rows: int, splits: int) -> float:
+        return 3e-6 + (1.5e-10 * rows * (size + 10) + 4e-9 * size**2) * (1 + size / 100)
+
     def add_rounds(
         self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
     ) -> np.ndarray:
-        cases, decay = self.outcomes.size, self._decay
-        return tally_expected(
-            self.panel, self.terms, *self._fitting, subsets, cases, decay, tallies, halt
-        )
+        panel, cases = self.panel, self.outcomes.size
+        models, betas, rescued = self._fit_all_rows(subsets, self._tolerance, halt)
+        tally_expected(panel, *models, betas, self._shift, cases, self._decay, tallies, halt)
+        return rescued
 
 
 def is_criterion_of(criterion: Criterion, study: Study) -> bool:

@@ -6,11 +6,13 @@ near-collinearity of splines and products irrelevant to float32 and to the weak 
 
 import numpy as np
 
-from frugalfit.kernels.likelihood import FIRST_COLUMN, new_panel
+from frugalfit.kernels.likelihood import FIRST_COLUMN, OUTCOME, new_panel
 from frugalfit.studies.encoding import Term
 from frugalfit.studies.study import Study
 
 _NEGLIGIBLE = 1e-11
+_BLOCK = 4096
+_LEAST_RISK = 1e-6
 
 
 def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,6 +35,22 @@ def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]
         panel[start : start + len(columns), :rows] = columns
         terms[t] = first, last, start, start + len(columns)
     return panel, terms
+
+
+def guide_for(panel: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """The normal equations of a Newton step from these risks, for every model at once.
+
+    A model's rows and columns of it are a guess at its information, and its part of the `OUTCOME`
+    column solves to a start. Neither then costs a pass over the table.
+    """
+    guide = np.zeros((len(panel), len(panel)))
+    for start in range(0, risks.size, _BLOCK):
+        risk = risks[start : start + _BLOCK].clip(_LEAST_RISK, 1 - _LEAST_RISK)
+        block, spread = panel[:, start : start + risk.size], np.sqrt(risk * (1 - risk))
+        weighted = block * spread.astype(np.float32)
+        weighted[OUTCOME] = np.log(risk / (1 - risk)) * spread + (block[OUTCOME] - risk) / spread
+        guide += weighted @ weighted.T
+    return guide
 
 
 def _centred(study: Study, term: Term) -> np.ndarray:

@@ -32,8 +32,6 @@ class Ledger:
     """Blocks, and one index over their rows. Results, snapshots and sessions can share it."""
 
     blocks: tuple[Block, ...] = ()
-    forgotten: int = 0
-    """How many tallies were dropped to stay within the capacity."""
 
     @cached_property
     def subsets(self) -> list[int]:
@@ -79,4 +77,4 @@ class Ledger:
             for block, mask in zip(self.blocks, masks, strict=False)
             if mask.any()
         )
-        return Ledger(blocks, self.forgotten + int((~kept).sum()))
+        return Ledger(blocks)

@@ -76,7 +76,7 @@ class Scorer:
     @property
     def ledger(self) -> Ledger:
         if self._added:
-            self._ledger = Ledger((*self._ledger.blocks, *self._added), self._ledger.forgotten)
+            self._ledger = Ledger((*self._ledger.blocks, *self._added))
             self._added = []
         return self._ledger
 

@@ -55,7 +55,9 @@ class Constraints:
         self.required = from_positions(study.positions(study.required))
         self.optional = from_positions(study.positions(study.candidates)) & ~self.required
         self.cap = np.inf if study.max_cost is None else study.max_cost * CAP_SLACK
-        self.prices, self._fees = study.costs.prices, (study.costs.fee_of, study.costs.fees)
+        # Copies, since numba would compile its kernels again for read-only arrays.
+        self.prices = study.costs.prices.copy()
+        self._fees = study.costs.fee_of.copy(), study.costs.fees.copy()
         self.capped = self.cost(self.required | self.optional) > self.cap
 
     def costs(self, packed: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class Enumeration:
 
     def __init__(self, scorer: Scorer, budget: Budget, census: Census, done: int = 0) -> None:
         self._scorer, self._budget, self.done, self.complete = scorer, budget, done, False
-        self._splits = scorer.criterion.rounds * scorer.criterion.splits_per_round
+        self._splits = scorer.criterion.full_splits
         self._total = census.subsets * self._splits
         each = scorer.criterion.seconds(census.mean_size, scorer.criterion.rounds)
         self._batch = min(_BATCH, 1 + int(_BATCH_SECONDS * scorer.workers.count / each))

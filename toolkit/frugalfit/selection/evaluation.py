@@ -65,7 +65,7 @@ def _scoring(
     study.need_payoffs()
     criterion, tables = make_criterion(study, recipe.splits, recipe.seed), list[pd.DataFrame]()
     pricer, count = criterion.pricer(study, recipe.cutoff), max(len(subsets), 1)
-    splits = criterion.rounds * criterion.splits_per_round
+    splits = criterion.full_splits
     for start in range(0, count, CAPACITY):
         part = subsets[start : start + CAPACITY]
         scorer = Scorer(criterion, pricer, Constraints(study), pool, Ledger())

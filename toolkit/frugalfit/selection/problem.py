@@ -38,7 +38,7 @@ class Problem:
         """Whether scores come from rows that the fit did not see."""
         self.round = criterion.splits_per_round
         """Shared splits come in rounds of this many."""
-        self.splits = criterion.rounds * self.round
+        self.splits = criterion.full_splits
         """How many shared splits there are."""
 
     def names(self, subset: int) -> tuple[str, ...]:

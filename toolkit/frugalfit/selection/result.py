@@ -62,7 +62,7 @@ class Result:
     @property
     def splits(self) -> int:
         """The splits in a full tally."""
-        return self.criterion.rounds * self.criterion.splits_per_round
+        return self.criterion.full_splits
 
     @cached_property
     def ranking(self) -> Ranking:

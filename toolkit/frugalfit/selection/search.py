@@ -177,7 +177,7 @@ def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[C
     if criterion.identity != resume.criterion.identity:
         return criterion, Ledger()
     blocks = tuple(block for block in resume.ledger.blocks if block.rounds <= criterion.rounds)
-    return criterion, Ledger(blocks, resume.ledger.forgotten)
+    return criterion, Ledger(blocks)
 
 
 def _bookmark(plan: Plan, key: str) -> Bookmark:
@@ -209,7 +209,7 @@ def _choose_plan(
 
 def _can_screen(criterion: Criterion, count: Census, budget: Budget) -> bool:
     """Under a budget, only if even scoring every subset in full would fit with room to spare."""
-    most = 2 * count.subsets * criterion.rounds * criterion.splits_per_round
+    most = 2 * count.subsets * criterion.full_splits
     in_time = not budget.seconds or 2 * enumeration_seconds(criterion, count) < budget.seconds
     quick = (
         count.subsets <= SCREEN_SUBSETS

@@ -64,7 +64,7 @@ def find_truth(
     else:
         finders = yield from _proxy(arena, scorer, _PROXY_BUDGETS * evaluations, seed, processes)
     ledger, study = scorer.ledger, arena.study
-    full = arena.judge.rounds * arena.judge.splits_per_round
+    full = arena.judge.full_splits
     ranking = Ranking.unsorted(ledger, study, arena.judge, scorer.pricer).best_first(
         ledger, study, full
     )

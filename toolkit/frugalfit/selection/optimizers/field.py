@@ -92,7 +92,7 @@ class Field:
         parents, flips = self._packed[rows], self._flips
         if len(flips) > _ADDITIONS and len(rows) > _SCOUTS:
             # Most variables help no one. A few parents try them all, to find those that might.
-            scouts = parents[:: -(-len(rows) // _SCOUTS)]
+            scouts = self._packed[rows[:: -(-len(rows) // _SCOUTS)]]
             tried = self._admit(scouts[:, None] ^ flips, room).reshape(len(scouts), -1)
             gains = (tried - self._believe(scouts)[0][:, None]).max(axis=0)
             masks = as_masks(parents, len(self._problem.variables))[:, self._problem.optional]
