@@ -51,8 +51,8 @@ def test_a_workbook_keeps_text_and_numbers_as_they_are(frame):
     content = to_xlsx(frame)
     sheet = zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
     assert b"<f" not in sheet and b"hyperlink" not in sheet
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    header, *rows = book.get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    header, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert header == ["line", *frame.columns]
     assert [row[1] for row in rows] == FORMULAS
     assert rows[0][3:] == ["", "", "", False]
