@@ -15,6 +15,7 @@ import frugalfit as ff
 from clinic import COSTS, Coin, assert_same_ranking, clinic, clinic_table
 from frugalfit.files import saving
 from frugalfit.files.loading import load_upload
+from frugalfit.scoring import reference_model
 from frugalfit.selection.recipe import OPTIMIZERS
 
 DATA = Path(__file__).parents[1] / "data"
@@ -148,6 +149,14 @@ def test_an_own_optimizer_is_named_but_not_run():
     with pytest.raises(ff.InputError, match=r"your own optimizer, Coin\(\)"):
         ff.search(after.study, resume=after)
     assert_same_ranking(ff.search(after.study, Coin(), resume=after), before)
+
+
+def test_saved_work_keeps_its_reference_model_whatever_a_later_one_would_be(monkeypatch):
+    result = ff.search(clinic(criterion="reference"))
+    content = saving.to_bytes(result)
+    monkeypatch.setattr(reference_model, "_REFITS", 0)
+    assert ff.search(clinic(criterion="reference")).rule() != result.rule()
+    assert load_upload(content, "work.frugalfit").rule() == result.rule()
 
 
 def test_a_splitter_is_described():

@@ -76,6 +76,12 @@ def test_listed_splits_ask_for_cross_validation():
     assert ff.search(study, splits=splits).study.criterion == "crossval"
 
 
+def test_a_count_of_splits_that_would_be_ignored_draws_a_warning():
+    with pytest.warns(UserWarning, match="uses no splits") as caught:
+        ff.search(toy_study(criterion="reference"), splits=96)
+    assert caught[0].filename == __file__
+
+
 def test_splines_and_interactions_come_with_their_variables():
     study = toy_study(knots={"x0": 4}, interactions=[("x0", "x1"), ("x1", "x2")])
     splits = thirds(400, 2)

@@ -10,6 +10,7 @@ from frugalfit.errors import InputError
 from frugalfit.files.frames import frame_from_bytes, frame_to_bytes
 from frugalfit.scoring.criteria import make_criterion
 from frugalfit.scoring.ledger import Ledger
+from frugalfit.scoring.reference_model import adopt_risks
 from frugalfit.selection import archive, records
 from frugalfit.selection.result import Result
 from frugalfit.studies import limits
@@ -70,6 +71,8 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
             )
         entries["search"], tallies = records.to_record(work)
         arrays.update(tallies)
+        if study.criterion == "reference":  # so that no later reference model changes its rules
+            arrays["risks"] = work.criterion.outcomes
     archive.write_archive(file, archive.WORK, entries, arrays)
 
 
@@ -100,6 +103,8 @@ def from_bytes(
             size = 8 * arrays["splits"].size * int(record["recipe"]["splits"]["per_round"])
             limits.check_bytes(size, limit, f"The list of splits in {name}")
         recipe = records.recipe_of(record, arrays)
+        if "risks" in arrays:
+            adopt_risks(study, arrays["risks"])
         criterion = make_criterion(study, recipe.splits, recipe.seed)
         if records.holds_for(record, criterion):
             result = records.result_of(manifest, arrays, study, recipe, criterion)

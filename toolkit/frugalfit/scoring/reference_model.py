@@ -40,6 +40,13 @@ def reference_job(study: Study) -> Job[np.ndarray | None]:
     yield Snapshot(known[1], 1.0)
 
 
+def adopt_risks(study: Study, risks: np.ndarray) -> None:
+    """Take saved risks for those of the study's reference model."""
+    if risks.shape != study.y.shape or not ((risks >= 0) & (risks <= 1)).all():
+        raise ValueError("its risks do not fit its study")
+    _latest[study.sample] = study.candidates, risks.astype(float)
+
+
 def _fitting(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
     terms = reference_terms(study)
     if not terms.widths.size:

@@ -1,5 +1,6 @@
-"""Scoring given subsets, and searching for the best."""
+"""Searching for the best subsets."""
 
+import warnings
 from contextlib import closing
 from dataclasses import replace
 from numbers import Real
@@ -108,15 +109,18 @@ def with_criterion(
     study: Study, criterion: str | None, splits: Any = None, resume: Result | None = None
 ) -> Study:
     """Splits given as more than a count are a request to cross-validate on them."""
-    if criterion is None and not isinstance(splits, Real | None):
-        criterion = "crossval"
-    elif criterion is None and resume:
-        criterion = resume.study.criterion
     if not isinstance(study, Study):
         raise InputError(
             f"The first argument must be a Study, not {type(study).__name__}. Make one with "
             "ff.Study(table, outcome=..., costs=..., payoffs=...)."
         )
+    if criterion is None and not isinstance(splits, Real | None):
+        criterion = "crossval"
+    elif criterion is None:
+        criterion = (resume.study if resume else study).criterion
+        if criterion == "reference" and splits not in (None, Recipe.splits):
+            advice = 'The reference criterion uses no splits. For those, add criterion="crossval".'
+            warnings.warn(advice, stacklevel=3)
     return study if criterion in (None, study.criterion) else study.replace(criterion=criterion)
 
 
