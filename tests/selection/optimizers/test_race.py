@@ -39,25 +39,28 @@ def test_variables_that_pay_only_together_are_found(kind, settings):
     assert result.model().utility >= result.model(team).utility
 
 
-def test_one_inverse_gives_what_a_regression_on_each_subset_does():
+@pytest.mark.parametrize("base", [0, 0b111111, 0b010101, 0b110010])
+def test_a_guess_from_any_base_gives_what_a_regression_on_each_subset_does(base):
     study = toy_study(knots={"x0": 4}, interactions=[("x0", "x1"), ("x4", "x5")])
-    problem, subsets = Problem(study, make_criterion(study, 3, 0)), [31, 30, 29, 27, 3, 0]
+    study = study.replace(table=study.table.assign(x3=lambda table: 2 * table["x2"]))
+    problem, subsets = Problem(study, make_criterion(study, 3, 0)), range(64)
     expected = []
     for subset in subsets:
         columns = study.design[:, study.encoding.columns_of(problem.names(subset))]
         design = np.column_stack([np.ones(400), columns])
         residuals = study.y - design @ np.linalg.lstsq(design, study.y)[0]
         expected.append(1 - residuals.var() / study.y.var())
-    assert problem.explained_within(problem.pack(subsets)) == pytest.approx(expected, abs=1e-5)
+    found = problem.explained(problem.pack(subsets), problem.pack([base]))
+    assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_guessing_stays_in_proportion_where_every_variable_is_free(monkeypatch):
     guessed, explained = [], Problem.explained
 
-    def counting(self, packed):
+    def counting(self, packed, *hints):
         guessed.append(len(packed))
         assert sum(guessed) < 100_000
-        return explained(self, packed)
+        return explained(self, packed, *hints)
 
     monkeypatch.setattr(Problem, "explained", counting)
     study = toy_study(100, 1500, costs=None, criterion="reference")

@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.kernels.guessing import explained
 from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME
 from frugalfit.scoring.criteria import Criterion, CrossValidation
-from frugalfit.scoring.subsets import Constraints, as_masks, names_in, pack, positions_in
+from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
 from frugalfit.studies.study import Study
 
 _MOMENT_ROWS = 1 << 14
@@ -75,24 +75,20 @@ class Problem:
         """Each variable's absolute correlation with the outcome; for several columns, multiple."""
         return np.sqrt(self.explained(self.pack([1 << j for j in range(len(self.variables))])))
 
-    def explained(self, packed: np.ndarray) -> np.ndarray:
-        """Each packed subset's R² for the outcome, from the full model's cross-products alone."""
-        return explained(packed, self._criterion.terms, *self._cross_products)
+    def explained(
+        self, packed: np.ndarray, near: np.ndarray | None = None, owners: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each packed subset's R² for the outcome, from the full model's cross-products alone.
+
+        It is far quicker for large subsets if each is a few variables from one in `near`: the
+        first, or the one that `owners` gives.
+        """
+        near = self.pack([0]) if near is None else near
+        owners = np.zeros(len(packed), np.intp) if owners is None else owners
+        return explained(packed, near, owners, self._criterion.terms, self._cross_products)
 
     def explained_within(self, packed: np.ndarray) -> np.ndarray:
-        """`explained`, from one inverse, where the first subset holds all the others."""
-        first, second, starts, stops = self._criterion.terms.T
-        masks, widths = as_masks(packed, len(self.variables)), stops - starts
-        bought = np.repeat(masks[:, first] & masks[:, second], widths, axis=1)
-        columns = np.concatenate(list(map(np.arange, starts, stops)))[bought[0]]
-        products, score = self._cross_products
-        inverse = np.linalg.inv(products[np.ix_(columns, columns)] + _RIDGE * np.eye(columns.size))
-        slopes, gone = inverse @ score[columns], ~bought[:, bought[0]]
-        lost = gone @ (slopes**2 / inverse.diagonal())
-        for row in np.flatnonzero(gone.sum(axis=1) > 1):
-            own = np.flatnonzero(gone[row])
-            lost[row] = slopes[own] @ np.linalg.solve(inverse[np.ix_(own, own)], slopes[own])
-        return np.asarray(slopes @ score[columns] - lost)
+        return self.explained(packed, packed[:1])
 
     @property
     def widths(self) -> np.ndarray:
@@ -101,7 +97,8 @@ class Problem:
         return np.asarray(own[:, 3] - own[:, 2])
 
     @cached_property
-    def _cross_products(self) -> tuple[np.ndarray, np.ndarray]:
+    def _cross_products(self) -> np.ndarray:
+        """Of the panel's rows, bordered by those with the standardised outcome."""
         panel = self._criterion.panel
         products = np.zeros((len(panel), len(panel)))
         for start in range(0, panel.shape[1], _MOMENT_ROWS):
@@ -110,4 +107,5 @@ class Problem:
         products /= self.rows
         score = products[OUTCOME] / np.sqrt(self.rate * (1 - self.rate))
         score[INTERCEPT] = 0
-        return products, score
+        products += _RIDGE * np.eye(len(panel))
+        return np.block([[products, score[:, None]], [score, 0]])

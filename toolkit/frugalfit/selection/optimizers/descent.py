@@ -22,7 +22,7 @@ def descend(problem: Problem, guess: Guess) -> np.ndarray:
         singles = [1 << j for j in positions_in(extras)]
         parts = singles + [panel & extras for panel in panels if panel & extras]
         packed = problem.pack([subset, *(subset ^ part for part in parts)])
-        payoff = guess.theory_at(packed, problem.explained_within(packed))
+        payoff = guess.theory(packed, packed[:1])
         utility = payoff - constraints.costs(packed)
         # Rounded, so that the unit of money cannot break a tie.
         gains = ((utility[1:] - utility[0]) / problem.payoffs.scale).round(12)

@@ -14,8 +14,8 @@ _NOISE = 0.55
 """The share of a one-round score's scatter about the guess that more rounds would remove."""
 _SCOUTS, _ADDITIONS = 12, 16
 _FIRST_CLIMBS, _LATER_CLIMBS = 20, 3
-_WORK_IN_A_CLIMB = 3e8
-"""A model of k columns has about k neighbours, and each guess takes k³ steps."""
+_WORK_IN_A_CLIMB = 5e6
+"""Guessing at the neighbours of a model of k columns takes about k³ steps."""
 _NEIGHBOURS_AT_ONCE = 1 << 17
 
 
@@ -68,7 +68,8 @@ class Field:
         """The best unscored candidates, after some climbing of the guess alone."""
         if not self.scored:
             self._climb(count, _FIRST_CLIMBS)
-            self._admit(descend(self._problem, self._guess), _room(count))
+            descended = descend(self._problem, self._guess)
+            self._admit(descended, _room(count), descended[:1])
         self._climb(self.scored + count, _LATER_CLIMBS)
         return highest(np.where(self.rounds == 0, self.belief, -np.inf), count)
 
@@ -84,7 +85,7 @@ class Field:
     def _affordable(self, rows: np.ndarray) -> np.ndarray:
         """The first of these rows, since guessing at a large model's neighbours is slow."""
         columns = as_masks(self._packed[rows], len(self._problem.variables)) @ self._problem.widths
-        return rows[: 1 + np.searchsorted(np.cumsum(columns**4.0), _WORK_IN_A_CLIMB)]
+        return rows[: 1 + np.searchsorted(np.cumsum(columns**3.0), _WORK_IN_A_CLIMB)]
 
     def _expand(self, rows: np.ndarray, room: int) -> None:
         """Add these rows' neighbours: the subsets with one variable more or fewer."""
@@ -93,29 +94,35 @@ class Field:
         if len(flips) > _ADDITIONS and len(rows) > _SCOUTS:
             # Most variables help no one. A few parents try them all, to find those that might.
             scouts = self._packed[rows[:: -(-len(rows) // _SCOUTS)]]
-            tried = self._admit(scouts[:, None] ^ flips, room).reshape(len(scouts), -1)
+            tried = self._admit_all(scouts, flips, room).reshape(len(scouts), -1)
             gains = (tried - self._believe(scouts)[0][:, None]).max(axis=0)
             masks = as_masks(parents, len(self._problem.variables))[:, self._problem.optional]
             owners, dropped = np.nonzero(masks)
-            self._admit(parents[owners] ^ flips[dropped], room)
+            self._admit(parents[owners] ^ flips[dropped], room, parents, owners.copy())
             useful = (np.bitwise_or.reduce(scouts) & flips).any(axis=1)
             useful[highest(np.where(useful, -np.inf, gains), _ADDITIONS)] = True
             flips = flips[useful]
         step = max(_NEIGHBOURS_AT_ONCE // max(len(flips), 1), 1)
         for start in range(0, len(parents), step):
-            self._admit(parents[start : start + step, None] ^ flips, room)
+            self._admit_all(parents[start : start + step], flips, room)
 
-    def _believe(self, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _believe(
+        self, packed: np.ndarray, *hints: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The guessed utility (minus infinity over the cap), with its theory and cost."""
         constraints = self._problem.constraints
-        cost, theory = constraints.costs(packed), self._guess.theory(packed)
+        cost, theory = constraints.costs(packed), self._guess.theory(packed, *hints)
         belief = self._guess.payoff(packed, theory) - cost
         return np.where(cost <= constraints.cap, belief, -np.inf), theory, cost
 
-    def _admit(self, neighbours: np.ndarray, room: int) -> np.ndarray:
+    def _admit_all(self, parents: np.ndarray, flips: np.ndarray, room: int) -> np.ndarray:
+        """`_admit` every flip of every parent."""
+        packed = (parents[:, None] ^ flips).reshape(-1, parents.shape[1])
+        return self._admit(packed, room, parents, np.arange(len(parents)).repeat(len(flips)))
+
+    def _admit(self, packed: np.ndarray, room: int, *hints: np.ndarray) -> np.ndarray:
         """Add the new ones that are believed to be among the `room` best. Returns all beliefs."""
-        packed = neighbours.reshape(-1, neighbours.shape[-1])
-        belief, theory, cost = self._believe(packed)
+        belief, theory, cost = self._believe(packed, *hints)
         floor = np.partition(self.belief, -room)[-room] if self.belief.size > room else -np.inf
         hopeful, new = np.flatnonzero(belief > floor), []
         for row, subset in zip(hopeful.tolist(), unpack(packed[hopeful]), strict=True):

@@ -30,9 +30,9 @@ class Guess:
         self._penalties = np.array([1e-9, slope, *[_EFFECT_PENALTY] * variables])
         self._corrections = np.zeros(variables + 2)
 
-    def theory(self, packed: np.ndarray) -> np.ndarray:
-        """The payoff to expect above that of flagging no one."""
-        return self.theory_at(packed, self._problem.explained(packed))
+    def theory(self, packed: np.ndarray, *hints: np.ndarray) -> np.ndarray:
+        """The payoff to expect above that of flagging no one. `hints` go to `Problem.explained`."""
+        return self.theory_at(packed, self._problem.explained(packed, *hints))
 
     def theory_at(self, packed: np.ndarray, r2: np.ndarray) -> np.ndarray:
         problem, payoffs = self._problem, self._problem.payoffs
