@@ -236,3 +236,10 @@ def test_faulty_study_files(tmp_path, text, message):
     (tmp_path / "s.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         ff.load(tmp_path / "s.toml")
+
+
+def test_a_header_in_words_matches_prices_written_with_underscores():
+    heart = ff.example("heart")
+    table = heart.table.rename(columns=lambda name: name.replace("_", " ").title())
+    study = ff.Study(table, outcome="disease", costs={"chest_pain": 1, "st_slope": 87.3})
+    assert study.costs.to_data() == {"Chest Pain": 1, "St Slope": 87.3}

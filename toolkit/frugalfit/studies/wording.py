@@ -44,11 +44,11 @@ def spelling_key(text: str) -> str:
 
 
 def find_name(name: str, known: Sequence[str]) -> str | None:
-    """`name` as `known` spells it, where only case or spacing differs and just one fits."""
+    """The one name in `known` that differs from this only in case, spacing or underscores."""
     if name in known:
         return name
-    key = spelling_key(name)
-    matches = [other for other in known if spelling_key(other) == key]
+    key = spelling_key(name.replace("_", " "))
+    matches = [other for other in known if spelling_key(other.replace("_", " ")) == key]
     return matches[0] if len(matches) == 1 else None
 
 
