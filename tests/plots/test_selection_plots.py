@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
+from frugalfit.plots.style import told_apart
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,10 @@ def test_every_picture_renders_with_its_unit(result, cap):
     assert hv.render(ff.plots.frequencies(result)).xaxis.axis_label.startswith("Share of the best")
     for picture in (ff.plots.utility_by_size(result), ff.plots.utility_by_cutoff(result.model())):
         assert hv.render(picture).yaxis.axis_label == "Utility per case (C$)"
+
+
+@pytest.mark.parametrize("most", [14, 20, 32])
+def test_long_names_that_differ_only_in_the_middle_keep_distinct_labels(most):
+    names = [f"Laboratory measurement number {i} taken on admission (mmol/L)" for i in range(14)]
+    *labels, short = told_apart([*names, "age"], most)
+    assert len(set(labels)) == 14 and max(map(len, labels)) <= most and short == "age"

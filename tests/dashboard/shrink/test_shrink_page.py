@@ -118,6 +118,11 @@ def test_a_study_with_every_variable_excluded_says_so(small):
         opened(small.replace(excluded=small.variables)).wait()
 
 
+def test_a_table_with_no_prices_yet_is_sent_to_the_data_page(small):
+    with pytest.raises(ff.InputError, match="a price, on the Data page"):
+        opened(ff.Study(small.table, outcome=small.outcome, costs=ff.Costs.of({}))).wait()
+
+
 @pytest.mark.parametrize(
     "name",
     ["complete_separation", "duplicate_and_collinear", "more_predictors_than_events", "six_events"],

@@ -124,7 +124,9 @@ def test_a_study_without_payoffs_waits_for_them():
     page = TrustPage(wards(payoffs=None))
     page.wait()
     assert all(section.found is None for section in sections(page))
+    assert "fill in the two boxes" in page.headline.warnings.object
     page.state.change(payoffs=ff.Payoffs(0, -50, -20, 0))
+    assert not page.headline.warnings.visible
     page.wait()
     assert all(section.found is not None for section in sections(page))
 

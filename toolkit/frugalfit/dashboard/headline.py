@@ -6,7 +6,7 @@ from frugalfit.assessment.assessment import Assessment
 from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.words import priced, signed
+from frugalfit.dashboard.words import next_step, priced, signed
 from frugalfit.files import answer
 from frugalfit.studies.study import Study
 
@@ -99,6 +99,7 @@ class Headline(View):
         state.assessing.param.watch(self._draw_outlook, "busy", precedence=1)
         state.assessing.job.param.watch(self._draw_outlook, ["fraction", "error"], precedence=1)
         state.search.param.watch(self._draw_outlook, "running", precedence=1)
+        state.param.watch(lambda _: state.result or self.draw(), "study", precedence=1)
 
     def draw(self) -> None:
         result = self.state.result
@@ -107,7 +108,8 @@ class Headline(View):
             self.sentence.object = tag("h2", "Which measurements are worth paying for?") + tag(
                 "p", _PURPOSE, "caption"
             )
-            self.warnings.visible = False
+            step = next_step(self.state.study)
+            self.warnings.param.update(object=tag("p", step, "warning"), visible=bool(step))
             return
         settled, study = self.state.settled, result.study
         best, mark = next(result.top(1).itertuples()), partial(_marked, study)

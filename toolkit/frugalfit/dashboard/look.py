@@ -103,14 +103,14 @@ def field_grid(*fields: Any) -> pn.Row:
     return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
 
 
-def growing(item: pn.Column, width: int) -> pn.Column:
+def growing(item: pn.Column, width: int, align: str = "center") -> pn.Column:
     """For a row that wraps. It goes to a new line rather than be narrower than `width`."""
-    rules = f"flex: {width} 1 {width}px !important; align-self: stretch !important"
+    rules = f"flex: {width} 1 {width}px !important; align-self: {align} !important"
     item.stylesheets = [*item.stylesheets, f":host {{ {rules}; height: auto !important }}"]
     return item
 
 
 def side_by_side(*columns: tuple[pn.Column, int], gap: int = 12) -> pn.Row:
     """Layouts with the least width of each. They grow in proportion, or wrap if short of room."""
-    items = (growing(item, width) for item, width in columns)
+    items = (growing(item, width, "stretch") for item, width in columns)
     return in_line(*items, wrap=True, styles={"gap": f"{gap}px"})

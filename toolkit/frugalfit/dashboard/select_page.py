@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-import panel as pn
 
 from frugalfit import plots
 from frugalfit.dashboard.headline import Headline
-from frugalfit.dashboard.look import VEILABLE, card, html, side_by_side, stack, tag, veil
+from frugalfit.dashboard.look import VEILABLE, card, html, in_line, side_by_side, stack, tag, veil
 from frugalfit.dashboard.model_views import ModelDetails, OwnPick
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.search_settings import SearchSettings
-from frugalfit.dashboard.tables import Column, Table, money_column, one_line, share_bar, wrapped
+from frugalfit.dashboard.tables import Column, Table, money_column, share_bar, wrapped
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.words import amount, described
 from frugalfit.plots.selection import utility_by_size_layers
@@ -61,7 +60,10 @@ class SelectPage(Page):
         )
         self.follow(self.headline.draw, "result", "assessment")
         self.follow(self._draw, "result", "models")
-        controls = pn.Row(self.run_bar, self.settings.fold.button, sizing_mode="stretch_width")
+        running = stack(self.run_bar)
+        # Without payoffs there is nothing to run, and the headline says so in plainer words.
+        self.follow(lambda: setattr(running, "visible", state.study.payoffs is not None), "study")
+        controls = in_line(running, self.settings.fold.button)
         return [card(self.headline, controls, self.settings.fold.body), self._results]
 
     def _status(self) -> str:
@@ -100,7 +102,7 @@ class SelectPage(Page):
         self.frequencies.show(
             plots.frequencies_table(result, LEAGUE_SIZE),
             [
-                Column("variable", "Variable", one_line, align="left"),
+                Column("variable", "Variable", wrapped, align="left"),
                 money_column("price", "Price", study),
                 Column("share", "Share", share_bar, 104, "left"),
             ],

@@ -39,8 +39,10 @@ def money_column(key: str, title: str, study: Study) -> Column:
     return Column(key, title, amount, 22 + 6 * len(title))
 
 
-def wrapped(text: str) -> Markup:
-    return Markup(tag("div", text, "wrapped"))
+def wrapped(text: str, aside: str = "") -> Markup:
+    """Whole, on as many lines as it needs, and then the `aside` in grey."""
+    more = f" {tag('span', aside, 'muted')}" * bool(aside)
+    return Markup(f'<div class="wrapped">{escape(text)}{more}</div>')
 
 
 def one_line(text: str, style: str = "") -> Markup:

@@ -78,6 +78,15 @@ def outcome_words(study: Study) -> tuple[str, str]:
     return f"{study.outcome}: {study.event}", f"{study.outcome}: not {study.event}"
 
 
+def next_step(study: Study) -> str:
+    """What the user has yet to give before there can be an answer, if anything."""
+    if not study.variables:
+        return "To start, give each column that you could collect a price, on the Data page."
+    if study.payoffs is None:
+        return "To start, fill in the two boxes under “What mistakes cost”, in the sidebar."
+    return ""
+
+
 def figures(pairs: Iterable[tuple[str, str]], style: str = "") -> str:
     """A row of figures, each above its label."""
     parts = (f'<div class="figure"><b>{escape(x)}</b>{tag("span", y)}</div>' for x, y in pairs)

@@ -21,7 +21,7 @@ from frugalfit.plots.style import (
     numerals,
     per_case,
     picture,
-    shortened,
+    told_apart,
     variable_list,
 )
 from frugalfit.studies.display import money
@@ -132,7 +132,7 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
     table = found.table[found.table["model"] == model]
     x, y, shrunk = (table[name].to_numpy() for name in ("expected", "ratio", "shrunk"))
     names, flags = _texts(map(str, table["provider"])), table["flag"].to_numpy()
-    changed = table["changed"].to_numpy()
+    changed, short = table["changed"].to_numpy(), _texts(told_apart(names.tolist(), 14))
     tips = [("Provider", "@name"), ("Ratio", "@y{0.00}"), ("Shrunken", "@shrunk{0.00}")]
 
     def limits(prefix: str, level: float, dash: str) -> hv.Curve:
@@ -148,7 +148,7 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
         return points.opts(hover_tooltips=tips, **_FLAGS[flag])
 
     def labels(rows: np.ndarray, side: str) -> hv.Labels:
-        texts = _texts(f"    {shortened(name, 14)}    " for name in names[rows])
+        texts = _texts(f"    {name}    " for name in short[rows])
         return hv.Labels((x[rows], y[rows], texts)).opts(
             text_color=GREY, text_font_size="11px", text_align=side
         )

@@ -10,7 +10,7 @@ from bokeh.models import FixedTicker
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
 from frugalfit.models.penalized import PenalizedModel
-from frugalfit.plots.style import BLUE, GREY, ORANGE, legend, picture, shortened
+from frugalfit.plots.style import BLUE, GREY, ORANGE, legend, picture, shortened, told_apart
 from frugalfit.studies.population import Population
 from frugalfit.studies.simulations import NormalCases
 from frugalfit.studies.wording import known_names
@@ -109,7 +109,8 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
     facts = (x, y["log_odds"], shown["variable"].to_numpy(object), settings, shown["risk"])
     tips = [("Variable", "@variable"), ("At", "@setting"), ("Risk", "@risk{0.0%}")]
     panels, top = np.arange(len(variables)), high + 0.24 * (high - low)
-    titles = [_title(name, _TITLE_LETTERS // len(variables)) for name in variables]
+    room = _TITLE_LETTERS // max(len(variables), 1)
+    titles = [_title(name, room) for name in told_apart(variables, 2 * room)]
     layers = [
         hv.Rectangles((panels + 0.02, 0 * panels + low, panels + 0.98, 0 * panels + top)).opts(
             fill_color=GREY, fill_alpha=0.08, line_color=None
@@ -141,7 +142,6 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
 
 def _title(name: str, room: int) -> str:
     """On two lines if need be, broken between words where that fits."""
-    name = shortened(name, 2 * room)
     if len(name) <= room:
         return name
     cuts = range(room, max(len(name) - room, 1) - 1, -1)
@@ -157,11 +157,12 @@ def _across(
         along = 0.5 + ((np.arange(values.size) + 0.5) / values.size - 0.5) / (1 - 2 * _INSET)
         crowded = max(map(len, levels)) >= letters // values.size
         room = max(2 * letters // values.size - 1, 4)
-        # Crowded labels take turns on two lines, which doubles their room. The first takes the
-        # lower one, clear of the panel before.
+        # Crowded labels take turns on two lines, which doubles their room. The first and the last
+        # jut out of the panel, so each has a lower line, clear of the next panel's labels.
+        lines = [*(1 - np.arange(values.size - 1) % 2), 2]
         texts = [
-            " \n" * (crowded * (place + 1) % 2) + shortened(x, room)
-            for place, x in enumerate(levels)
+            " \n" * (crowded * line) + shortened(x, room)
+            for line, x in zip(lines, levels, strict=True)
         ]
         return along, list(zip(along, texts, strict=True)) * (values.size <= _MOST_LEVELS)
     low, span = values.min(), np.ptp(values) or 1.0

@@ -20,7 +20,7 @@ from frugalfit.plots.style import (
     legend,
     numerals,
     picture,
-    shortened,
+    told_apart,
 )
 from frugalfit.studies.wording import quoted, suggestion
 
@@ -183,6 +183,6 @@ def shrunken_means(means: pd.DataFrame) -> hv.Overlay:
         height=100 + 20 * len(table),
         padding=(0.04, 0),
         ylim=(-0.6, len(table) - 0.4),
-        yticks=[(int(y), shortened(name)) for y, name in zip(place, groups, strict=True)],
+        yticks=list(enumerate(told_apart(groups.tolist()))),
         **legend(),
     )

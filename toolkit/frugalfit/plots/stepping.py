@@ -15,7 +15,7 @@ from frugalfit.plots.style import (
     numerals,
     per_case,
     picture,
-    shortened,
+    told_apart,
 )
 from frugalfit.studies.study import Study
 
@@ -115,7 +115,7 @@ def _grid(
     filled = hv.Rectangles((x - 0.44, y - 0.42, x + 0.44, y + 0.42, names), vdims="variable").opts(
         color=BLUE, fill_alpha=0.7, line_color=None, hover_tooltips=[("Variable", "@variable")]
     )
-    labels = [(-i, shortened(name, 20)) for i, name in enumerate(study.candidates)]
+    labels = [(-i, name) for i, name in enumerate(told_apart(study.candidates, 20))]
     return picture(
         [extent((span[0] - 0.5, span[1] + 0.5), (1 - count, 0)), filled, *marks],
         xlabel,

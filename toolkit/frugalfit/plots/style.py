@@ -1,6 +1,8 @@
 """The look that all pictures share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import holoviews as hv
@@ -64,7 +66,7 @@ def named_rows(names: Sequence[str]) -> dict[str, Any]:
     """Options of `picture` for rows at 0, -1, -2 and so on."""
     return {
         "ylim": (0.4 - max(len(names), 1), 0.6),
-        "yticks": [(-row, shortened(x)) for row, x in enumerate(names)] or FixedTicker(ticks=[]),
+        "yticks": [(-row, x) for row, x in enumerate(told_apart(names))] or FixedTicker(ticks=[]),
         "gridstyle": {"ygrid_line_color": None},
     }
 
@@ -95,3 +97,20 @@ def variable_list(names: Sequence[str]) -> str:
 def shortened(name: str, most: int = 32) -> str:
     """A name that fits beside an axis. Both ends stay, since long names often share one."""
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def told_apart(names: Sequence[str], most: int = 32) -> list[str]:
+    """Each name `shortened`. Those that would then look alike show where they differ instead."""
+    alike: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        alike.setdefault(shortened(name, most), []).append(name)
+    labels = {}
+    for short, group in alike.items():
+        # A little of what they share says what the difference is of.
+        shared = sum(takewhile(bool, map(eq, min(group), max(group))))
+        start = max(shared - most // 4, 0)
+        for name in group:
+            end = start + most - 2
+            excerpt = "…" + name[start:end] + "…" * (end < len(name))
+            labels[name] = excerpt if len(group) > 1 else short
+    return [labels[name] for name in names]

@@ -62,6 +62,7 @@ class TableStep(Step):
             widths={"name": "28%", "type": 130, "missing": 80},
             text_align={"missing": "right"},
             header_align={"missing": "right"},
+            css_classes=["wrapping"],
             formatters={key: {"type": "html"} for key in ("name", "values")},
             editors=dict.fromkeys(["name", "missing", "values"])
             | {"type": {"type": "list", "values": list(TYPES)}},

@@ -73,7 +73,7 @@ class Comparing(Part):
         self.timing = Background()
         self._timed: Hashable = None
         self._first_runs: tuple[float, float] | None = None
-        self.timing.param.watch(lambda _: self.run_bar.refresh(), "value")
+        self.timing.param.watch(lambda *_: self.run_bar.refresh(), ["value", "error"])
         self.boxes = Picture(
             "How well each method does, over its settings",
             "The paper’s Figure 2. A dot is a setting. Medians differ if notches do not overlap.",

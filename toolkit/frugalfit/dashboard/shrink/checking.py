@@ -4,7 +4,7 @@ from frugalfit.dashboard.look import card, side_by_side, stack, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.work import RESAMPLES
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line, share_bar
+from frugalfit.dashboard.tables import Column, Markup, Table, share_bar, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import digits
 from frugalfit.studies.wording import counted
@@ -23,7 +23,7 @@ _MEANINGS = {
 
 
 def _index(name: str) -> Markup:
-    return one_line(f"{name}: {_MEANINGS[name]}")
+    return wrapped(f"{name}: {_MEANINGS[name]}")
 
 
 class Checking(View):
@@ -92,7 +92,7 @@ class Checking(View):
             self.terms.show(
                 stability.terms,
                 [
-                    Column("term", "Term", one_line, align="left"),
+                    Column("term", "Term", wrapped, align="left"),
                     Column("kept", "Original", lambda kept: "kept" * kept, 66),
                     Column("share", "Share", share_bar, 104, "left"),
                 ],

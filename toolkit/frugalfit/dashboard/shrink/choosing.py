@@ -109,7 +109,9 @@ class PenaltyBar(View):
             self._notch,
             self._move,
         )
-        self._best = button("Best", partial(setattr, bench.settings, "penalty", None))
+        self._best = button(
+            "Best", partial(setattr, bench.settings, "penalty", None), styles=VEILABLE
+        )
         self.readout = html(styles=VEILABLE, min_height=48)
         title = html(tag("h3", "Penalty"), sizing_mode=None, width=68, align="center")
         control = stack(in_line(title, self.slider, self._best), css_classes=["penalty-slider"])

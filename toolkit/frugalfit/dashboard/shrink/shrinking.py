@@ -12,7 +12,7 @@ from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.choosing import amount_of
 from frugalfit.dashboard.shrink.widgets import MeasureChoice
 from frugalfit.dashboard.shrink.work import Basis, Shrunk
-from frugalfit.dashboard.tables import Column, Table, one_line
+from frugalfit.dashboard.tables import Column, Table, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import digits
 from frugalfit.plots.effects import draw_curves, strongest
@@ -119,7 +119,7 @@ class Shrinking(View):
         self.coefficients.show(
             table.reset_index(names="column"),
             [
-                Column("column", "Column", one_line, align="left"),
+                Column("column", "Column", wrapped, align="left"),
                 Column("coefficient", "Estimate", short, 84),
                 Column("se", "±", short, 76),
                 Column("unpenalised", "No penalty", short, 90),

@@ -26,7 +26,7 @@ from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.settings import label_of
 from frugalfit.dashboard.shrink.widgets import MeasureChoice, slider
 from frugalfit.dashboard.shrink.work import Simplified
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, one_line
+from frugalfit.dashboard.tables import Column, Markup, Table, money_column, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import amount, collect, priced
 from frugalfit.plots.paths import path_steps
@@ -182,7 +182,7 @@ class Simplifying(View):
         self.picks.show(
             picks,
             [
-                Column("model", "", one_line, align="left"),
+                Column("model", "", wrapped, align="left"),
                 Column("variables", "Variables", _counted_names, 72),
                 *money,
                 *tested,
@@ -194,7 +194,7 @@ class Simplifying(View):
             ].reset_index(),
             [
                 Column("size", "Size", width=42),
-                Column("adds", "Adds", one_line, align="left"),
+                Column("adds", "Adds", wrapped, align="left"),
                 Column("r2", "R²", "{:.1%}".format, 62),
                 Column("mean_abs_error", "Error", "{:.2f}".format, 52),
                 *money,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.dashboard.background import RESOURCES
+from frugalfit.dashboard.words import next_step
 from frugalfit.errors import InputError
 from frugalfit.models.approximation import Approximation
 from frugalfit.models.calibration import Calibration
@@ -131,6 +132,8 @@ def _shrunk(subject: Subject, model: PenalizedModel) -> Shrunk:
 
 def basis_job(subject: Subject, chosen_by: str) -> Job[Basis | None]:
     study = subject.study
+    if not study.variables:
+        raise InputError(next_step(study))
     if not study.candidates:
         raise InputError("Every variable is set to “never”. Let the model use at least one.")
     criterion = default_criterion(study) if chosen_by == "auto" else chosen_by

@@ -116,6 +116,8 @@ class TrustPage(Page):
             return f"Finished: the search was repeated {len(state.assessment.choices)} times."
         if state.search.running:
             return "Waiting for the search…"
+        if state.study.payoffs is None:
+            return "Waiting for the payoffs."
         return state.search.error or "Stopped. Press Run to assess what has been found."
 
     def _absent(self, work: Deferred, error: str | None) -> str:

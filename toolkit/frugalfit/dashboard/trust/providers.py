@@ -7,7 +7,7 @@ import panel as pn
 from frugalfit.assessment.providers import ProviderComparison
 from frugalfit.dashboard.look import tag
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, one_line
+from frugalfit.dashboard.tables import Column, Markup, Table, wrapped
 from frugalfit.dashboard.trust.section import Section, gist, pair
 from frugalfit.dashboard.words import digits
 from frugalfit.plots.decisions import funnel
@@ -76,7 +76,7 @@ class Providers(Section[ProviderComparison]):
             for model in ("cheap", "full")
         }
         names = [
-            one_line(str(name)) + tag("span", " changes", "muted") * changed
+            wrapped(str(name), "changes" * changed)
             for name, changed in zip(flags["provider"], flags["changed"], strict=True)
         ]
         self.flags.show(

@@ -7,7 +7,7 @@ import panel as pn
 
 from frugalfit.assessment.findings import Finding
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
-from frugalfit.dashboard.tables import Markup, one_line
+from frugalfit.dashboard.tables import Markup, wrapped
 from frugalfit.dashboard.words import signed
 
 T = TypeVar("T")
@@ -57,6 +57,6 @@ def pair(left: Any, right: Any, widths: tuple[int, int] = (450, 390)) -> pn.Row:
 def priced_items(table: pd.DataFrame) -> list[Markup]:
     """The names of variables and shared fees, with the latter marked as in the sidebar."""
     return [
-        Markup(one_line(name) + tag("span", " shared", "muted") * (kind != "variable"))
+        wrapped(name, "shared" * (kind != "variable"))
         for name, kind in zip(table["name"], table["kind"], strict=True)
     ]

@@ -14,6 +14,7 @@ from frugalfit.dashboard.tables import Column, Markup, Table, money_column, wrap
 from frugalfit.dashboard.trust.section import Section, gist, pair, priced_items
 from frugalfit.dashboard.words import amount, described, with_unit
 from frugalfit.plots import decisions
+from frugalfit.plots.style import variable_list
 from frugalfit.studies.wording import listed
 
 F = TypeVar("F", bound=Finding)
@@ -31,6 +32,8 @@ def _buys(best: tuple[str, ...], most: int) -> Column:
     def text(names: tuple[str, ...] | None) -> str:
         if names is None:
             return "The same as the best"
+        if names == best and len(variable_list(names)) > 2 * _ONE_LINE:
+            return wrapped(listed(names, most))
         return wrapped(described(names, best, "the best", _ONE_LINE, most))
 
     return Column("variables", "Buys", text, align="left")
