@@ -16,11 +16,10 @@ from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, stack
 from frugalfit.dashboard.page_links import read_controls
 from frugalfit.dashboard.pages import PAGES, page_class
 from frugalfit.dashboard.patience import Patience
-from frugalfit.dashboard.scripts import load_scripts
 from frugalfit.dashboard.sessions import session_context
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.view import Page
+from frugalfit.dashboard.view import Page, load_scripts
 from frugalfit.errors import InputError
 from frugalfit.selection.result import Result
 from frugalfit.studies.examples import EXAMPLES
@@ -86,6 +85,8 @@ class Explorer(State, pn.viewable.Viewer):
         turn()
         self.param.watch(turn, "page")
         tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
+        if address:
+            self.search.poll()  # a result that was ready goes out with the page, at less cost
         if address and not self.message:  # a link that was refused stays, to be corrected
             pn.state.onload(address.write)
         screen = pmui.Page(

@@ -11,7 +11,7 @@ import panel as pn
 import panel_material_ui as pmui
 
 from frugalfit.dashboard.look import THEME, html, stack, tag
-from frugalfit.dashboard.scripts import load_scripts
+from frugalfit.dashboard.view import load_scripts
 from frugalfit.errors import InputError
 
 

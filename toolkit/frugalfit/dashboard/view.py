@@ -9,11 +9,17 @@ import param
 from holoviews.core.data import disable_pipeline
 
 from frugalfit.dashboard.arrival import Beacon
-from frugalfit.dashboard.look import THEME, html, stack, tag
+from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
+from frugalfit.dashboard.older_panel import share_material_code
 from frugalfit.dashboard.patience import Patience
-from frugalfit.dashboard.scripts import load_scripts
 from frugalfit.dashboard.state import State
 from frugalfit.studies.study import Study
+
+
+def load_scripts() -> None:
+    """Before anything is displayed."""
+    load_extensions()
+    share_material_code()
 
 
 class View(pn.viewable.Viewer):
