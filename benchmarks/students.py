@@ -1,6 +1,7 @@
 """A scripted browser tab: it speaks Bokeh's protocol over a real websocket, and draws nothing."""
 
 import asyncio
+import inspect
 import json
 import re
 import time
@@ -9,11 +10,14 @@ from itertools import count
 from typing import Any
 from urllib.parse import parse_qs
 
+from panel.models.tabulator import TableEditEvent
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
 PATIENCE_SECONDS = 300
 _message_ids = count()
+_EDITS_TWICE = "pre" in inspect.signature(TableEditEvent).parameters
+"""Panel 1.9 announces an edit before its patch and after it. Later versions do so once."""
 
 
 def _models(node: Any) -> Iterator[dict[str, Any]]:
@@ -84,12 +88,13 @@ class Student:
         row = next(i for i, x in enumerate(self.table("prices")["name"]) if f">{name}<" in x)
         patches = {"type": "map", "entries": [["price", [[row, str(price)]]]]}
         cell = {"model": {"id": grid}, "column": "price", "row": row}
+        patch = {"kind": "ColumnsPatched", "model": {"id": source}, "attr": "data"}
+        first = {"pre": True} if _EDITS_TWICE else {"value": str(price)}
         began = time.perf_counter()
-        self._patch(self._event("table-edit", **cell, pre=True))
-        self._patch(
-            {"kind": "ColumnsPatched", "model": {"id": source}, "attr": "data", "patches": patches}
-        )
-        self._patch(self._event("table-edit", **cell, pre=False))
+        self._patch(self._event("table-edit", **cell, **first))
+        self._patch(patch | {"patches": patches})
+        if _EDITS_TWICE:
+            self._patch(self._event("table-edit", **cell, pre=False))
         await self.until(lambda: self.link.get(f"price.{name}") == [str(price)])
         return time.perf_counter() - began
 

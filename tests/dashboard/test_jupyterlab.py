@@ -27,6 +27,13 @@ explorer""",
 explorer.search.discard()
 found = ff.search(explorer.study)
 ff.interact(lambda n: [f"Square: {n * n}", found.top(n), ff.plots.frequencies(found)], n=[3, 4])""",
+    """\
+import pathlib, time
+from frugalfit.runs.jobs import Snapshot, drain
+def job():
+    while not pathlib.Path("go").exists():
+        yield Snapshot(time.sleep(0.05), 0.5)
+drain(job(), "Waiting")""",
 ]
 
 
@@ -100,5 +107,16 @@ def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
         tab.sees("Square: 9")
         tab.page.get_by_role("slider").last.press("ArrowRight")
         tab.sees("Square: 16")
+
+        run_cell(tab, 6)
+        tab.sees("Waiting:  50%")
+        (tmp_path / "go").touch()
+        last = tab.page.locator(".jp-CodeCell").nth(6)
+        last.locator(".jp-InputPrompt").get_by_text("[*]").wait_for(state="hidden")
+        last.locator(".jp-Cell-outputWrapper").wait_for(state="hidden")
+
+        tab.page.keyboard.press("Control+s")
+        tab.sees("Saving completed")
         tab.page.context.close()
+    assert 5e6 < (tmp_path / "a.ipynb").stat().st_size < 25e6
     assert tab.faults == []

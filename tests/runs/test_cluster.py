@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ from distributed import Client
 from typer.testing import CliRunner
 
 import frugalfit as ff
-from browsing import PATIENCE_SECONDS, free_port
+from browsing import PATIENCE_SECONDS, Tab, free_port, serving
 from clusters import running_cluster
 from frugalfit.cli import app
 from frugalfit.runs import cluster as dask_runs
@@ -92,6 +93,23 @@ def test_select_takes_a_scheduler(cluster, tmp_path, monkeypatch):
     there = CliRunner().invoke(app, f"{command} --scheduler {cluster.address}")
     assert there.exit_code == 0 and tasks_done(cluster) > before
     assert json.loads(there.stdout) == json.loads(CliRunner().invoke(app, command).stdout)
+
+
+@pytest.mark.browser
+def test_serve_takes_a_scheduler(chromium, tmp_path):
+    """With a cluster of its own, since another test kills the shared one's workers."""
+    with running_cluster(tmp_path) as cluster:
+        cluster.add_workers("only")
+        port, options = free_port(), ["--no-show", f"--scheduler={cluster.address}"]
+        command = [sys.executable, "-m", "frugalfit", "serve", f"--port={port}", *options]
+        with serving(command, port, tmp_path / "log") as server:
+            tab = Tab(chromium, f"{server.url}/?criterion=crossval&max_cost=120", 1440, 900)
+            tab.sees("Finished:")
+            shown = tab.download("league")["utility"].tolist()
+            assert tasks_done(cluster) > 0 and tab.faults == []
+            tab.page.context.close()
+    alone = ff.search(HEART.replace(max_cost=120), "exhaustive")
+    assert shown == pytest.approx(list(alone.top()["utility"]))
 
 
 def test_a_missing_scheduler_is_explained(monkeypatch):

@@ -14,6 +14,14 @@ function keepEarlyColumns(table) {
   }
 }
 
+// A table that is removed before it is built, as by a quick turn of the page, raises errors.
+function allowEarlyRemoval(table) {
+  for (const name of ["tableInit", "tableBuilt"]) {
+    const step = table[name]
+    table[name] = function () { if (this.tabulator) step.call(this) }
+  }
+}
+
 // Until Tabulator is ready, new rows are dropped.
 function keepEarlyRows(table) {
   const {setData} = table
@@ -44,14 +52,24 @@ function stopEchoes(link) {
   }
 }
 
+// The theme restyles each table twice, and on hearing of it the server walks the whole page.
+function keepStylesHere(table) {
+  const {setv} = table
+  table.setv = function (changes, options) {
+    return setv.call(this, changes, "stylesheets" in changes ? {...options, sync: false} : options)
+  }
+}
+
 if (!Bokeh.patient) {
   Bokeh.patient = true
   const table = kind("tabulator.DataTabulator").default_view.prototype
   keepEarlyColumns(table)
+  allowEarlyRemoval(table)
   // Panel 1.12 has mended the rest, but Python 3.11 stays on 1.9.
   if (!("can_update_in_place" in table)) {
     keepEarlyRows(table)
     keepEarlyValues(kind("esm.ReactComponent"))
+    keepStylesHere(kind("tabulator.DataTabulator"))
     stopEchoes(kind("comm_manager.CommManager"))
   }
 }

@@ -1,30 +1,17 @@
 """A picture with a title and a caption, redrawn in place."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache
 from typing import Any
 from weakref import WeakMethod
 
 import holoviews as hv
 import numpy as np
 import panel as pn
-import param
 from bokeh.models import DataRange1d
 
 from frugalfit.dashboard.look import VEILABLE, html, stack, tag
 from frugalfit.plots.style import Columns
-
-
-class _Pane(pn.pane.HoloViews):
-    """Rendered plots get their data directly, so `object` catches up only for a new rendering."""
-
-    priority = 0
-    latest: Callable[[], hv.Overlay] | None = None
-
-    def _get_model(self, *arguments: Any, **options: Any) -> Any:
-        if self.latest:
-            with param.discard_events(self):
-                self.object, self.latest = self.latest(), None
-        return super()._get_model(*arguments, **options)
 
 
 class Picture(pn.viewable.Viewer):
@@ -36,7 +23,9 @@ class Picture(pn.viewable.Viewer):
         super().__init__()
         self._kind: Hashable = None
         self._on_tap = on_tap
-        self._pane = _Pane(
+        self._draw: Callable[[], hv.Overlay]
+        self._plots: list[Any] = []
+        self._pane = pn.pane.HoloViews(
             sizing_mode="stretch_width",
             linked_axes=False,
             margin=0,
@@ -57,35 +46,41 @@ class Picture(pn.viewable.Viewer):
         kind: Hashable,
     ) -> None:
         """As `show`, given the data of each layer, so that `draw` is seldom needed."""
-        pane = self._pane
         same_kind, self._kind = kind is not None and kind == self._kind, kind
+        self._draw = cache(draw)
         with pn.io.unlocked():  # or a picture's new data can overtake the picture
             if same_kind and all(
-                _fill(plot, layers(plot) if callable(layers) else layers)
-                for plot, _ in pane._plots.values()
+                _fill(plot, layers(plot) if callable(layers) else layers) for plot in self._plots
             ):
-                pane.latest = lambda: self._hooked(draw())
+                self._pane.object.reset()  # so that a later rendering asks for the latest drawing
             else:
-                pane.latest = None
-                pane.object = self._hooked(draw())
+                self._plots = []
+                self._pane.object = hv.DynamicMap(_weakly(self._latest))
 
-    def _hooked(self, drawing: hv.Overlay) -> hv.Overlay:
-        hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._listen)]
-        return drawing.opts(hooks=hooks if self._kind is None else [*hooks, _fit_axes_to_data])
+    def _latest(self) -> hv.Overlay:
+        drawing = self._draw()
+        hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._adopt)]
+        if self._kind is not None:
+            hooks.append(_fit_axes_to_data)
+        return drawing.opts(hooks=hooks, clone=True)
 
-    def _listen(self, plot: Any, _: Any) -> None:
+    def _adopt(self, plot: Any, _: Any) -> None:
+        self._plots = [*(x for x in self._plots if x.state.document), plot]
+        figure = plot.state
+        for part in (figure, figure.title, *figure.axis, *figure.grid):
+            part.syncable = False  # or the browser reports each colour and size that it gives them
         if on_tap := self._on_tap:
-            plot.state.on_event("tap", lambda event: on_tap(event.x, event.y))
+            figure.on_event("tap", lambda event: on_tap(event.x, event.y))
 
     def __panel__(self) -> pn.Column:
         return self._layout
 
 
-def _weakly(hook: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+def _weakly(hook: Callable[..., Any]) -> Callable[..., Any]:
     """HoloViews keeps options in a global store, from which a method would keep its whole
     session alive for ever."""
     method = WeakMethod(hook)
-    return lambda plot, element: alive(plot, element) if (alive := method()) else None
+    return lambda *arguments: alive(*arguments) if (alive := method()) else None
 
 
 def _fit_axes_to_data(plot: Any, _: Any) -> None:

@@ -19,8 +19,12 @@ from tornado.ioloop import PeriodicCallback
 from frugalfit.dashboard.background import RESOURCES
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.explorer import Explorer
+from frugalfit.dashboard.older_panel import send_with_no_delay
 from frugalfit.dashboard.pages import PAGES, page_class
+from frugalfit.dashboard.searching import dashboard_search
 from frugalfit.errors import InputError
+from frugalfit.runs.background import Run
+from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
 from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
@@ -74,6 +78,7 @@ def serve(
             title="frugalfit",
             show=show,
             start=False,
+            websocket_nodelay=True,  # or a reply's many small writes wait 40 ms for each other
             check_unused_sessions_milliseconds=_SWEEP_MILLISECONDS,
             unused_session_lifetime_milliseconds=_LOADING_MILLISECONDS,
             **login,
@@ -86,6 +91,9 @@ def serve(
     if executor is not None:
         RESOURCES.update(workers=None, executor=executor)
     _prepare(for_many=bool(login) or address not in _LOOPBACK)
+    if study is None:
+        # The first session shares this search, which need not wait for its browser to start.
+        Run(dashboard_search(shared_example(EXAMPLES[0]), Recipe(), None))
     PeriodicCallback(lambda: _expire_closed(loaded), _SWEEP_MILLISECONDS).start()
     server.run_until_shutdown()
 
@@ -108,6 +116,7 @@ def _prepare(for_many: bool) -> None:
     gc.freeze()  # or each collection would walk through all the libraries
     gc.set_threshold(10_000, 10, 20)  # a full one halts all sessions, so they should be rare
     sys.setswitchinterval(_SWITCH_SECONDS)
+    send_with_no_delay()
 
 
 def _login(password: str | None) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A long job is a generator of snapshots; a blocking call drains it under a progress bar."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Generator
@@ -72,29 +73,17 @@ class Pace:
 def drain(job: Job[T], label: str, progress: bool = True) -> T:
     """Run a job to its end and return its last value. Ctrl-C returns what it had found by then."""
     latest, bar = None, None
-    quiet_until = time.monotonic() + _QUIET_SECONDS
+    quiet_until = time.monotonic() + _QUIET_SECONDS if progress else math.inf
     try:
         with closing(job):
             for latest in job:
-                if (
-                    progress
-                    and bar is None
-                    and latest.fraction < 1
-                    and time.monotonic() > quiet_until
-                ):
-                    # Imported late, because most calls end before a bar would be of any use.
-                    from tqdm import tqdm
-
-                    layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
-                    bar = tqdm(
-                        desc=label,
-                        total=1.0,
-                        initial=latest.fraction,
-                        bar_format=layout,
-                        leave=False,
-                    )
                 if bar is not None:
                     bar.update(min(latest.fraction, 1.0) - bar.n)
+                elif latest.fraction < 1 and time.monotonic() > quiet_until:
+                    # Imported late, because most calls end before a bar would be of any use.
+                    from frugalfit.runs.bars import progress_bar
+
+                    bar = progress_bar(label, latest.fraction)
     except KeyboardInterrupt:
         if latest is None:
             raise
