@@ -20,6 +20,7 @@ from frugalfit.assessment.intervals import estimate
 from frugalfit.assessment.trials import Procedure
 from oracle import thirds
 
+pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
 CRITERIA = pytest.mark.parametrize("criterion", ["crossval", "reference"])
 

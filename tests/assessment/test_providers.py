@@ -10,6 +10,8 @@ from frugalfit.assessment.funnels import count_distributions
 from frugalfit.assessment.providers import compare_providers
 from frugalfit.models.means import shrink_means
 
+pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")
+
 
 def patients(rows=4000, hospitals=20, seed=0):
     """Hospital 0 is worse and 1 is better. Hospital 2 only has sicker patients, by a dear test."""

@@ -5,6 +5,7 @@ from scipy.special import logit
 from sklearn.metrics import r2_score
 
 import frugalfit as ff
+from frugalfit.models import tree
 from frugalfit.models.tree_rule import TreeRule
 from frugalfit.studies import populations
 from rms_cases import assert_same, each_case, reference
@@ -94,3 +95,14 @@ def test_a_step_is_picked_by_accuracy_and_validates_like_its_source():
     for rechoose in (True, False):
         whole = approximation.model(0).validate(5, rechoose=rechoose).corrected
         assert_same(whole, model.validate(5, rechoose=rechoose).corrected.to_dict())
+
+
+def test_a_tree_grown_on_a_sample_is_judged_on_all_rows(monkeypatch):
+    model = ff.penalize(ff.example("pneumonia"))
+    whole = model.approximate_by_tree(4).table().r2[0]
+    monkeypatch.setattr(tree, "_GROWING_ROWS", 1200)
+    sampled = model.approximate_by_tree(4)
+    risks = sampled.rule(0).risk(model.study.table)
+    r2 = r2_score(logit(model.fitted), logit(risks))
+    assert sampled.table().r2[0] == pytest.approx(r2)
+    assert r2 == pytest.approx(whole, abs=0.05)

@@ -3,7 +3,7 @@
 import inspect
 import pickle
 import signal
-from itertools import count
+from itertools import count, cycle
 
 import numpy as np
 import pytest
@@ -31,15 +31,27 @@ def interrupt(monkeypatch, owner, name, after):
     monkeypatch.setattr(Pace, "due", lambda _: True)
 
 
-def test_ctrl_c_inside_the_kernel_stays_an_interruption():
+def long_fit():
     rng = np.random.default_rng(0)
-    logistic = Logistic(rng.normal(size=(100_000, 20)), rng.random(100_000))
-    logistic.fit()
+    return Logistic(rng.normal(size=(100_000, 20)), rng.random(100_000)).fit
+
+
+def long_lasso():
+    model = ff.lasso(ff.populations.simulated(20).study(50_000), 0.01)
+    solver = Solver(model.design, model.settled.pose, np.ones(50_000), 1e-14)
+    penalties = cycle([0.01, 0.0101])
+    return lambda: solver.solve(next(penalties))
+
+
+@pytest.mark.parametrize("prepare", [long_fit, long_lasso])
+def test_ctrl_c_inside_the_kernel_stays_an_interruption(prepare):
+    fit = prepare()
+    fit()
 
     def fit_until_stopped():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
         for _ in range(1000):
-            logistic.fit()
+            fit()
 
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:

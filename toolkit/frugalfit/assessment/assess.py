@@ -153,9 +153,14 @@ def _judge(
     study: Study, cases: Cases, trials: Sequence[Trial], judge_of: np.ndarray, drifts: np.ndarray
 ) -> tuple[Policy, Policy, Policy, Estimate, Estimate]:
     """Case i is decided by the rules of trial `judge_of[i]`."""
-    risks = np.stack([trial.risks for trial in trials])[judge_of, :, cases.rows].T
-    flagged = np.stack([trial.flagged for trial in trials])[judge_of, :, cases.rows].T
-    costs = np.stack([trial.costs for trial in trials])[judge_of].T
+    risks, costs = np.empty((2, len(Rules._fields), cases.rows.size))
+    flagged = np.empty(risks.shape, bool)
+    for number, trial in enumerate(trials):
+        own = np.flatnonzero(judge_of == number)
+        risks[:, own], flagged[:, own] = (
+            x[:, cases.rows[own]] for x in (trial.risks, trial.flagged)
+        )
+        costs[:, own] = trial.costs[:, None]
     amounts, errors = earnings(study.need_payoffs(), cases.y, flagged) - costs, _errors(study)
 
     def policy(k: int) -> Policy:

@@ -168,10 +168,12 @@ def fit_sparsely(
     """Maximise log-likelihood - sum(charges * |solution|), with slopes at least `lowest`.
 
     It ends with a step under `tolerance`, or under this `share` of the one before. It returns the
-    information matrix for the next call; the first takes an empty one, and an infinite loss.
+    information matrix for the next call, or an empty one if the old one still serves. The first
+    call takes an empty one, and an infinite loss.
     """
     noise = 1e-6 if sample[0].itemsize == 4 else 1e-12
     stale, previous = information.size == 0, np.inf
+    renewed = np.empty((0, 0))  # numba turns Ctrl-C into SystemError if an argument is returned
     if stale:
         _move_anchor(sample, state, charges, noise)
     for _ in range(_STEPS):
@@ -179,10 +181,10 @@ def fit_sparsely(
             pull = abs(state[GRADIENT, j]) if lowest < 0 else state[GRADIENT, j]
             stale |= state[PLACE, j] < 0 and pull > charges[j]
         if stale:
-            information = _information(sample, state, charges, noise)
+            information = renewed = _information(sample, state, charges, noise)
         moved = _descend(information, state, charges, lowest, tolerance)
         if moved < tolerance or moved < share * previous < np.inf:
             break
         whole = _move_anchor(sample, state, charges, noise)
         stale, previous = not whole or moved > _FAST * previous, moved if whole else np.inf
-    return information
+    return renewed

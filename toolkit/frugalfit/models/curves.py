@@ -1,5 +1,6 @@
 """What a model says about each variable, with the others held at their median or commonest."""
 
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -32,23 +33,25 @@ def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
     codings = design.encoding.codings
     labels: list[tuple] = []
     settings: list[list] = []
-    for coding, term in zip(codings, design.terms, strict=False):
+    first_columns = {term.name: term.columns.start for term in design.study.encoding.terms}
+    for coding in codings:
         if isinstance(coding, Category):
             settings.append(list(coding.levels))
             labels += [(coding.name, np.nan, level) for level in coding.levels]
         else:
-            column = design.study.encoding.columns_of([term.name])[0]
-            settings.append(_values(design.study.design[:, column]))
+            settings.append(_values(design.study.design[:, first_columns[coding.name]]))
             labels += [(coding.name, value, None) for value in settings[-1]]
-    cases, start = {}, 0
+    cases, start = dict[str, Any](), 0
     for coding, values in zip(codings, settings, strict=True):
-        usual = coding.commonest if isinstance(coding, Category) else coding.fill
-        cases[coding.name] = (
-            [usual] * start + values + [usual] * (len(labels) - start - len(values))
-        )
+        if isinstance(coding, Category):
+            codes = np.full(len(labels), coding.levels.index(coding.commonest))
+            cases[coding.name] = pd.Categorical.from_codes(codes, coding.levels)
+        else:
+            cases[coding.name] = np.full(len(labels), coding.fill)
+        cases[coding.name][start : start + len(values)] = values
         start += len(values)
     table = pd.DataFrame(labels, columns=["variable", "value", "level"])
-    return table, design.encode(pd.DataFrame(cases))
+    return table, design.encode(pd.DataFrame(cases, copy=False))
 
 
 def _values(column: np.ndarray) -> list:

@@ -8,10 +8,12 @@ from scipy.optimize import minimize_scalar
 LIGHTEST = 0.5
 """The lowest rung. A lighter penalty needs maximum likelihood to exist."""
 RUNG = 4.0
-_LEAST = 1e-3
+_FIRST, _LEAST = LIGHTEST * RUNG**5, 1e-3
 _PRECISION = 1e-4
 _HOPELESS = 10.0
-"""A fall from the best score, on the chi-square scale, that ends the search for lighter ones."""
+"""A fall from the best score, on the chi-square scale, that ends the search in one direction."""
+_FLAT = 0.003
+"""Where the score falls less than this to the next rungs, a rough peak is as good as any."""
 
 
 def heaviest(rows: float) -> float:
@@ -22,18 +24,23 @@ def heaviest(rows: float) -> float:
 class Ladder:
     """Scores rungs at once, and `peak` then looks between them.
 
-    It walks from heavy penalties to light ones, which spares wide data its slowest fits. Given a
-    penalty that is `near` the best, it sets out from there, and the peak is a rough one.
+    It walks to the light penalties last, which spares wide data its slowest fits. Given a penalty
+    that is `near` the best, it sets out from there, and the peak is a rough one.
     """
 
     def __init__(self, score: Callable[[float], float], rows: float, near: float | None) -> None:
         self._score, self._top, self._is_rough = score, heaviest(rows), near is not None
-        start = self._top if near is None else min(max(near, LIGHTEST), RUNG * self._top)
+        start = (
+            min(_FIRST, self._top) if near is None else min(max(near, LIGHTEST), RUNG * self._top)
+        )
         self._scores = scores = {start: score(start)}
         if self._is_rough:
             self._bracket(LIGHTEST)
+        else:
+            while (last := max(scores)) < self._top and self._has_hope(last):
+                self._try(last * RUNG)
         # Splines can give a second, higher peak among the light penalties.
-        while (last := min(scores)) > LIGHTEST and scores[last] >= scores[self.best] - _HOPELESS:
+        while (last := min(scores)) > LIGHTEST and self._has_hope(last):
             self._try(max(last / RUNG, LIGHTEST))
 
     @property
@@ -43,11 +50,12 @@ class Ladder:
     def peak(self, may_vanish: bool) -> float:
         """No lighter than the lowest rung, unless the penalty `may_vanish`."""
         lightest = _LEAST if may_vanish else LIGHTEST
-        if self._is_rough:
+        best, scores = self.best, self._scores
+        beside = [scores[x] for x in (best / RUNG, best * RUNG) if x in scores]
+        if self._is_rough or scores[best] - min(beside) < _FLAT:
             self._bracket(lightest)
             self._try(self._vertex())
             return self._vertex()
-        best = self.best
         low, high = best / RUNG if best > LIGHTEST else lightest, best * RUNG
         # Brent's method would creep up to a bound in twenty fits.
         if best == low and self._scores[low] >= self._score(low * (1 + 10 * _PRECISION)):
@@ -60,6 +68,9 @@ class Ladder:
             options={"xatol": _PRECISION},
         )
         return math.exp(found.x)
+
+    def _has_hope(self, penalty: float) -> bool:
+        return self._scores[penalty] >= self._scores[self.best] - _HOPELESS
 
     def _try(self, penalty: float) -> None:
         if penalty not in self._scores:

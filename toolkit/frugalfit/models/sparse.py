@@ -66,9 +66,10 @@ class Solver:
     def solve(self, penalty: float, share: float = 0.0) -> np.ndarray:
         """The design's coefficients."""
         charges, state = penalty * self._charges, self._state
-        self._information = fit_sparsely(
+        renewed = fit_sparsely(
             self._sample, charges, self._lowest, state, self._information, self._tolerance, share
         )
+        self._information = renewed if renewed.size else self._information
         return self._scales * state[SOLUTION][self._owners]
 
     def penalties(self) -> np.ndarray:

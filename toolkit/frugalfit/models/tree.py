@@ -11,6 +11,8 @@ from frugalfit.models.tree_rule import Condition, Leaf, TreeRule, leaf_indicator
 from frugalfit.studies.splits import whole_number
 
 MOST_LEAVES = 256
+_GROWING_ROWS = 50_000
+"""Log odds have no noise, so a sample of this size places the splits as well as all rows do."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +31,10 @@ class Tree:
         return self.design.variables_of(self.design.terms_in(asked))
 
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
-        return leaf_indicators(self.leaves, matrix) @ self.values
+        leaf_of = np.zeros(len(matrix), np.uint8)
+        for number, inside in enumerate(leaf_indicators(self.leaves, matrix).T):
+            leaf_of += np.uint8(number) * inside
+        return self.values[leaf_of]
 
     def rule(self, cutoff: float | None = None) -> TreeRule:
         design, study, variables = self.design, self.design.study, self.variables
@@ -62,7 +67,8 @@ def approximate_by_tree(full: Model, leaves: int) -> Approximation:
     columns = list(owners)
     most = whole_number(leaves, "leaves", 2, MOST_LEAVES)
     grower = DecisionTreeRegressor(max_leaf_nodes=most, min_samples_leaf=5, random_state=0)
-    nodes = grower.fit(design.matrix[:, columns], target).tree_
+    rows = np.sort(np.random.default_rng(0).permutation(design.rows)[:_GROWING_ROWS])
+    nodes = grower.fit(design.matrix[rows][:, columns], target[rows]).tree_
 
     current: dict[int, Leaf] = {0: ()}
     trees, asked = [Tree(design, ((),), nodes.value[:1, 0, 0])], []

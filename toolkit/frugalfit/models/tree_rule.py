@@ -27,9 +27,10 @@ Leaf = tuple[Condition, ...]
 
 def leaf_indicators(leaves: Sequence[Leaf], matrix: np.ndarray) -> np.ndarray:
     inside = np.ones((len(leaves), len(matrix)), dtype=bool)
+    meets = {x: (matrix[:, x.column] > x.limit) == x.above for x in set().union(*leaves)}
     for row, leaf in zip(inside, leaves, strict=True):
-        for column, limit, above in leaf:
-            row &= (matrix[:, column] > limit) == above
+        for condition in leaf:
+            row &= meets[condition]
     return inside.T
 
 
