@@ -2,6 +2,7 @@ import threading
 import time
 from types import SimpleNamespace
 
+import holoviews as hv
 import numba
 import pytest
 from bokeh.document import Document
@@ -9,6 +10,7 @@ from panel.io.state import set_curdoc
 
 import frugalfit as ff
 from frugalfit.dashboard.background import Background
+from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.runs.jobs import Snapshot
 
@@ -102,6 +104,26 @@ def test_a_job_stops_as_soon_as_its_tab_has_closed():
         job._tick()
     run.wait(30)
     assert not run.running
+
+
+def test_a_first_picture_waits_for_another_sessions_first_answer():
+    theirs, ours, picture = Background(), Document(), Picture("Title", "Caption")
+    theirs.start(endless())
+    theirs._timer = SimpleNamespace(running=True)
+    while not theirs.unanswered:
+        time.sleep(0.001)
+    retries, context = [], SimpleNamespace(session=None, server_context=None)
+    ours._session_context = lambda: context
+    ours.add_timeout_callback = lambda retry, _: retries.append(retry)
+    with set_curdoc(ours):
+        for height in (1, 2):
+            picture.show(hv.Overlay([hv.Curve([height])]), "kind")
+        retries.pop()()
+        assert picture._pane.object is None
+        theirs.discard()
+        while retries:
+            retries.pop()()
+    assert picture._pane.object[()].get(0).dimension_values("y").tolist() == [2]
 
 
 def test_the_run_bar_gives_the_place_in_the_queue():

@@ -1,17 +1,16 @@
 """Running any job behind a page. The job's thread touches nothing here: a timer polls it."""
 
 import logging
-import time
-from collections.abc import Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Hashable
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 import panel as pn
 import param
 from numba.core import event
 
 from frugalfit.dashboard.arrival import on_its_way
+from frugalfit.dashboard.rations import BREATHER, POLLED, Ration, others_wait, redrawing
 from frugalfit.dashboard.sessions import session_context, tab_has_closed
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
@@ -26,10 +25,9 @@ SHARED = SharedJobs(256 * 2**20)
 
 _DRAWING_SHARE = 0.15
 """Of the server's time, for drawing the progress of all sessions' runs. Edits get the rest."""
-_STATUS_SHARE, _LONGEST_SECONDS = 0.05, 15.0
+_STATUS_SHARE = 0.05
 _parties = WeakKeyDictionary[Any, Party]()
 _NOTEBOOK = Party(QUEUE)
-_polled = WeakSet["Background"]()
 
 
 class _Compiler(event.Listener):
@@ -56,28 +54,6 @@ def explain(error: Exception) -> str:
     return f"The run failed with {type(error).__name__}. The server's log has the details."
 
 
-class _Ration:
-    """Spaces out an action, so that it takes at most a share of the time."""
-
-    def __init__(self, share: float) -> None:
-        self._share, self._next = share, 0.0
-
-    @property
-    def due(self) -> bool:
-        return time.monotonic() >= self._next
-
-    @contextmanager
-    def spending(self, sharers: int = 1) -> Iterator[None]:
-        began, used = time.monotonic(), time.thread_time()
-        yield
-        ended, used = time.monotonic(), time.thread_time() - used
-        self._next = max(began + min(used * sharers / self._share, _LONGEST_SECONDS), ended + used)
-
-
-_breather = _Ration(0.5)
-"""Leaves room for edits even when many runs begin or end at once."""
-
-
 class Background(param.Parameterized):
     """One job at a time, as parameters to watch. It stops when its browser session ends."""
 
@@ -95,7 +71,8 @@ class Background(param.Parameterized):
             callback=self._tick, period=POLL_MILLISECONDS, background=True
         )
         self._party = _NOTEBOOK
-        if session_context():
+        self.session = session_context()
+        if self.session:
             self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
             pn.state.on_session_destroyed(lambda _: self._run and self._run.abandon())
 
@@ -104,13 +81,18 @@ class Background(param.Parameterized):
         """What the running job has found by now. On a busy server, `value` lags far behind."""
         return self._run.latest.value if self._run and self._run.latest else None
 
+    @property
+    def unanswered(self) -> bool:
+        """Whether a page that has loaded has yet to draw the job's first value."""
+        return self.value is None and self.newest is not None and self._timer.running
+
     def start(self, job: Job[Any], key: Hashable = None) -> None:
         """Run this job in place of any other. Jobs with equal keys, which come from
         `examples.work_key` or `examples.result_key`, run once for all sessions."""
         self._abandon()
         self._run = Run(SHARED.follow(key, job), self._party)
-        self._drawing, self._status = _Ration(_DRAWING_SHARE), _Ration(_STATUS_SHARE)
-        _polled.add(self)
+        self._drawing, self._status = Ration(_DRAWING_SHARE), Ration(_STATUS_SHARE)
+        POLLED.add(self)
         self.param.update(value=None, fraction=0.0, running=True, place=0, error="")
         # Panel loses updates that are sent to Material widgets while their page is loading.
         pn.state.onload(self._start_timer)
@@ -154,31 +136,25 @@ class Background(param.Parameterized):
         if self._run:
             self._run.abandon()
         self._run = None
-        _polled.discard(self)
+        POLLED.discard(self)
 
     def _start_timer(self) -> None:
         if not self._timer.running:
             self._timer.start()
 
     def _draw(self) -> None:
-        with _redrawing(anew=self.value is None and bool(self._run and self._run.latest)):
+        with BREATHER.spending(), self._drawing.spending(len(POLLED)), redrawing(self.unanswered):
             self.poll()
 
     def _tick(self) -> None:
         if (run := self._run) and not on_its_way():
             if tab_has_closed():
                 run.stop()
-            if _breather.due and (self._drawing.due or not run.running):
-                with _breather.spending(), self._drawing.spending(len(_polled)):
-                    self._draw()
+            is_urgent = self.unanswered or not run.running
+            if BREATHER.due and (is_urgent or (self._drawing.due and not others_wait())):
+                self._draw()
             elif run.running and self._status.due:
-                with self._status.spending(len(_polled)):
+                with self._status.spending(len(POLLED)):
                     self.param.update(**self._standing(run, True))
         if self._run is None:
             self._timer.stop()
-
-
-def _redrawing(anew: bool) -> AbstractContextManager[None]:
-    """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
-    the whole page after each, and now does so once."""
-    return pn.io.hold(freeze=anew) if session_context() else nullcontext()

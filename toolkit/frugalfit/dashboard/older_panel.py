@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 import panel as pn
+from bokeh.core.property.descriptors import PropertyDescriptor
 from bokeh.server.views.ws import WSHandler
 from panel_material_ui.base import MaterialComponent
 
@@ -25,6 +26,33 @@ def send_with_no_delay() -> None:
 
     if _IN_USE:
         WSHandler.open = open_socket
+
+
+def remember_defaults() -> None:
+    """Bokeh works out and checks a default at each reading: a fifth of the cost of a session."""
+    find, is_unstable = PropertyDescriptor._get_default, PropertyDescriptor.has_unstable_default
+    constants, stability = {}, {}
+
+    def has_unstable_default(descriptor: Any, model: Any) -> bool:
+        if (key := (descriptor, type(model))) not in stability:
+            stability[key] = is_unstable(descriptor, model)
+        return stability[key]
+
+    def get_default(descriptor: Any, model: Any) -> Any:
+        if descriptor.name in (model.themed_values() or ()):
+            return find(descriptor, model)
+        if (key := (descriptor, type(model))) in constants:
+            return constants[key]
+        value = find(descriptor, model)
+        if isinstance(value, str | int | float | None) and not has_unstable_default(
+            descriptor, model
+        ):
+            constants[key] = value
+        return value
+
+    if _IN_USE:
+        PropertyDescriptor._get_default = get_default
+        PropertyDescriptor.has_unstable_default = has_unstable_default
 
 
 def share_material_code() -> None:

@@ -11,6 +11,7 @@ import panel as pn
 from bokeh.models import DataRange1d
 
 from frugalfit.dashboard.look import VEILABLE, html, stack, tag
+from frugalfit.dashboard.rations import after_others, others_wait
 from frugalfit.plots.style import Columns
 
 
@@ -23,7 +24,7 @@ class Picture(pn.viewable.Viewer):
         super().__init__()
         self._kind: Hashable = None
         self._on_tap = on_tap
-        self._draw: Callable[[], hv.Overlay]
+        self._draw: Callable[[], hv.Overlay] | None = None
         self._plots: list[Any] = []
         self._pane = pn.pane.HoloViews(
             sizing_mode="stretch_width",
@@ -47,17 +48,24 @@ class Picture(pn.viewable.Viewer):
     ) -> None:
         """As `show`, given the data of each layer, so that `draw` is seldom needed."""
         same_kind, self._kind = kind is not None and kind == self._kind, kind
-        self._draw = cache(draw)
-        with pn.io.unlocked():  # or a picture's new data can overtake the picture
-            if same_kind and all(
-                _fill(plot, layers(plot) if callable(layers) else layers) for plot in self._plots
-            ):
-                self._pane.object.reset()  # so that a later rendering asks for the latest drawing
-            else:
-                self._plots = []
-                self._pane.object = hv.DynamicMap(_weakly(self._latest))
+        is_first, self._draw = self._draw is None, cache(draw)
+        if is_first and others_wait():
+            after_others(self._render)
+        elif is_first or self._pane.object is not None:
+            with pn.io.unlocked():  # or a picture's new data can overtake the picture
+                if same_kind and all(
+                    _fill(x, layers(x) if callable(layers) else layers) for x in self._plots
+                ):
+                    self._pane.object.reset()  # a later rendering then asks for the latest drawing
+                else:
+                    self._render()
+
+    def _render(self) -> None:
+        self._plots = []
+        self._pane.object = hv.DynamicMap(_weakly(self._latest))
 
     def _latest(self) -> hv.Overlay:
+        assert self._draw is not None
         drawing = self._draw()
         hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._adopt)]
         if self._kind is not None:

@@ -32,9 +32,10 @@ def problem_of(study: Study) -> Hashable:
     return study.fingerprint, prices, study.payoffs, study.required, study.excluded, study.max_cost
 
 
-def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
+def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result | None]:
     """`search_job`, where "auto" enumerates if that is quick: every later reprice is then exact.
 
+    It yields None until a model has been scored.
     The result keeps the recipe as it was asked, since another table may be too wide for that.
     On an example, equal searches run once for all sessions, and any others share their tallies.
     """
@@ -44,7 +45,7 @@ def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job
         for snapshot in job:
             if snapshot is not latest:
                 latest, own = snapshot, replace(snapshot.value, study=study, recipe=recipe)
-            yield Snapshot(own, snapshot.fraction)
+            yield Snapshot(own if own.ledger.blocks else None, snapshot.fraction)
 
 
 def _opening(study: Study, recipe: Recipe) -> Job[Result]:

@@ -19,7 +19,7 @@ from tornado.ioloop import PeriodicCallback
 from frugalfit.dashboard.background import RESOURCES
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.explorer import Explorer
-from frugalfit.dashboard.older_panel import send_with_no_delay
+from frugalfit.dashboard.older_panel import remember_defaults, send_with_no_delay
 from frugalfit.dashboard.pages import PAGES, page_class
 from frugalfit.dashboard.searching import dashboard_search
 from frugalfit.errors import InputError
@@ -117,6 +117,7 @@ def _prepare(for_many: bool) -> None:
     gc.set_threshold(10_000, 10, 20)  # a full one halts all sessions, so they should be rare
     sys.setswitchinterval(_SWITCH_SECONDS)
     send_with_no_delay()
+    remember_defaults()
 
 
 def _login(password: str | None) -> dict[str, str]:

@@ -1,0 +1,63 @@
+"""Dividing the server's time for drawing, so that edits and first answers come first."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+from weakref import WeakSet
+
+import panel as pn
+
+from frugalfit.dashboard.sessions import session_context
+
+_LONGEST_SECONDS = 15.0
+_RETRY_MILLISECONDS = 300
+
+
+class Ration:
+    """Spaces out an action, so that it takes at most a share of the time."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self._next = share, 0.0
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    @contextmanager
+    def spending(self, sharers: int = 1) -> Iterator[None]:
+        began, used = time.monotonic(), time.thread_time()
+        yield
+        ended, used = time.monotonic(), time.thread_time() - used
+        self._next = max(began + min(used * sharers / self._share, _LONGEST_SECONDS), ended + used)
+
+
+BREATHER = Ration(0.5)
+"""For all drawing. It leaves room for edits even when many runs begin or end at once."""
+POLLED = WeakSet[Any]()
+"""Every `Background` that has a job."""
+
+
+def others_wait() -> bool:
+    """Whether another session has a first answer that it has yet to draw."""
+    here = session_context()
+    return bool(here) and any(x.unanswered and x.session is not here for x in POLLED)
+
+
+def after_others(draw: Callable[[], None]) -> None:
+    """Draw something costly when no other session waits for its first answer."""
+
+    def retry() -> None:
+        if BREATHER.due and not others_wait():
+            with BREATHER.spending(), redrawing(anew=True):
+                draw()
+        else:
+            after_others(draw)
+
+    pn.state.curdoc.add_timeout_callback(retry, _RETRY_MILLISECONDS)
+
+
+def redrawing(anew: bool) -> AbstractContextManager[None]:
+    """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
+    the whole page after each, and now does so once."""
+    return pn.io.hold(freeze=anew) if session_context() else nullcontext()
