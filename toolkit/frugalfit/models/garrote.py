@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.models.design import Anchor, Design, Estimate, Recipe
-from frugalfit.models.penalized import FixedPenalty, penalize_job
+from frugalfit.models.penalized import penalize_job
+from frugalfit.models.penalized_model import FixedPenalty
 from frugalfit.models.penalties import Penalty
 from frugalfit.models.resampling import Rows
 from frugalfit.models.sparse import Problem, SparseModel, SparseRecipe, sparse_job

@@ -30,9 +30,8 @@ class Ladder:
 
     def __init__(self, score: Callable[[float], float], rows: float, near: float | None) -> None:
         self._score, self._top, self._is_rough = score, heaviest(rows), near is not None
-        start = (
-            min(_FIRST, self._top) if near is None else min(max(near, LIGHTEST), RUNG * self._top)
-        )
+        most = RUNG * self._top
+        start = min(_FIRST, self._top) if near is None else min(max(near, LIGHTEST), most)
         self._scores = scores = {start: score(start)}
         if self._is_rough:
             self._bracket(LIGHTEST)
