@@ -1,8 +1,8 @@
-# CPU seconds that rms takes with its default settings, one "task,seconds" line each.
+# CPU seconds that rms and glmnet take with their default settings, one "task,seconds" line each.
 # Usage: Rscript harrell.R TABLE.csv PENALTY RESAMPLES. The outcome is the column y.
 
 arguments <- commandArgs(trailingOnly = TRUE)
-suppressPackageStartupMessages(library(rms))
+suppressPackageStartupMessages({library(rms); library(glmnet)})
 options(showprogress = FALSE)
 cases <- read.csv(arguments[1])
 resamples <- as.integer(arguments[3])
@@ -22,3 +22,5 @@ for (run in 1:3) report("penalty trace", pentrace(plain, 0.5 * 1.4^(0:28)))
 report("validate", validate(shrunk, B = resamples))
 report("validate with stepwise", validate(plain, B = resamples, bw = TRUE))
 report("calibration", calibrate(shrunk, B = resamples))
+# The same 41 penalties as frugalfit tries, where glmnet's default is 100.
+for (run in 1:2) report("lasso", cv.glmnet(plain$x, plain$y, family = "binomial", nlambda = 41))

@@ -1,35 +1,38 @@
-"""Times Harrell's methods beside R's rms, on one core, and prints a Markdown table.
+"""Times Harrell's methods beside R's rms and glmnet, on one core, and prints a Markdown table.
 
 Give sizes as ROWSxCOLUMNS to time only those: python benchmarks/harrell.py 2532x14
 """
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import frugalfit as ff
-from frugalfit.studies import populations
+from measuring import best_seconds, print_table
 
 SIZES = ["2532x14", "2532x42", "300x14", "50000x14"]
-PENALTY, RESAMPLES, REPEATS = 10, 200, 3
+PENALTY, RESAMPLES = 10, 200
 
 
-def has_rms() -> bool:
+def has_peers() -> bool:
     if shutil.which("Rscript") is None:
         return False
-    return subprocess.run(["Rscript", "-e", "library(rms)"], capture_output=True).returncode == 0
+    return (
+        subprocess.run(
+            ["Rscript", "-e", "library(rms); library(glmnet)"], capture_output=True
+        ).returncode
+        == 0
+    )
 
 
-def time_rms(table: pd.DataFrame) -> dict[str, float]:
+def time_peers(table: pd.DataFrame) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         table.to_csv(path, index=False)
@@ -52,35 +55,28 @@ def time_ours(table: pd.DataFrame) -> dict[str, float]:
         "validate": lambda: model.validate(**settings),
         "validate with stepwise": lambda: chosen.validate(**settings),
         "calibration": lambda: model.calibration(**settings),
+        "lasso": lambda: ff.lasso(study, progress=False),
     }
     with threadpool_limits(1):
-        return {name: median_seconds(task) for name, task in tasks.items()}
+        return {name: best_seconds(task) for name, task in tasks.items()}
 
 
-def median_seconds(task: Callable[[], object]) -> float:
-    """CPU time; the median leaves out a first call that loads compiled code."""
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        task()
-        seconds.append(time.process_time() - start)
-    return statistics.median(seconds)
-
-
-def main(sizes: list[str]) -> None:
-    with_rms = has_rms()
-    if not with_rms:
-        print("Skipping rms: install R and its rms package (Debian: r-cran-rms) to compare.\n")
-    print("| Rows | Columns | Task | rms (ms) | frugalfit (ms) | Times as fast |")
-    print("|--:|--:|---|--:|--:|--:|")
+def figures(sizes: list[str], with_peers: bool) -> Iterator[tuple[str, ...]]:
     for size in sizes:
         rows, columns = map(int, size.split("x"))
-        table = populations.simulated(columns, rate=0.16).sample(rows)
-        theirs = time_rms(table) if with_rms else {}
+        table = ff.populations.simulated(columns, rate=0.16).sample(rows)
+        theirs = time_peers(table) if with_peers else {}
         for task, ours in time_ours(table).items():
             peer = f"{1000 * theirs[task]:,.0f}" if theirs else "–"
             ratio = f"{theirs[task] / ours:.0f}" if theirs else "–"
-            print(f"| {rows:,} | {columns} | {task} | {peer} | {1000 * ours:,.1f} | {ratio} |")
+            yield f"{rows:,} x {columns}", task, peer, f"{1000 * ours:,.1f}", ratio
+
+
+def main(sizes: list[str]) -> None:
+    if not (with_peers := has_peers()):
+        print("To compare, install R with rms and glmnet (Debian: r-cran-rms, r-cran-glmnet).")
+    header = ["Rows x columns", "Task", "R (ms)", "frugalfit (ms)", "Times as fast"]
+    print_table("CPU time on one core.", header, figures(sizes, with_peers))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,23 @@
 """Time every public call on tables of many shapes, to find what is slow or grows too fast.
 
-    python benchmarks/sweep.py [--table FILE.csv] [--only TEXT] [--limit SECONDS]
-
-The tables are synthetic and the prices invented. Peak memory needs Linux and GNU time.
+The tables are synthetic and the prices invented. It needs Linux and GNU time.
 """
 
 import argparse
+import inspect
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from contextlib import chdir, redirect_stderr, suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +27,18 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 import frugalfit as ff
+from frugalfit.models.generalized_df import forward_selection
 from measuring import print_table
 
-MAIN_PATH, PATIENCE = ("search", "assess"), 10
-"""These get so many times the limit."""
+SCRIPT = Path(__file__).with_suffix(".txt").read_text()
+CALLS = [line for line in SCRIPT.splitlines() if line and not line.startswith("#")]
+MAKERS = {call.partition(" = ")[0]: call for call in CALLS if " = " in call}
+PATIENCE = 5
+"""A call whose result others need gets so many times the limit."""
 LAUNCHED = ("150 x 3", "50,000 x 8")
+"""The shapes on which commands are run too."""
 TICK = 0.02
-NOTABLE_WAIT = 0.5
-QUIET = {"progress": False}
-ALONE = {"progress": False, "workers": 1}
+NOTABLE_SECONDS, NOTABLE_WAIT, NOTABLE_MEGABYTES = 0.05, 0.5, 50
 
 
 @dataclass(frozen=True)
@@ -76,16 +81,7 @@ SHAPES = {
 }
 
 
-class Skipped(Exception):
-    """The call needs an earlier one that ran out of time."""
-
-
-class Results(dict[str, Any]):
-    def __missing__(self, name: str) -> None:
-        raise Skipped
-
-
-def problem(table: pd.DataFrame, knots: int) -> dict[str, Any]:
+def problem(table: pd.DataFrame, knots: int = 0) -> dict[str, Any]:
     *names, outcome = table.columns
     rate = table[outcome].mean()
     return {
@@ -96,56 +92,73 @@ def problem(table: pd.DataFrame, knots: int) -> dict[str, Any]:
     }
 
 
-def calls(path: Path, knots: int, found: Results) -> dict[str, Callable[[], Any]]:
-    """In the order a user would make them, so those after `search` reuse its reference model."""
-    table = pd.read_csv(path).copy()
-    arguments, names = problem(table, knots), table.columns[:-1].tolist()
-    table["site"] = np.arange(len(table)) % 20
-    saved = path.with_name("work.frugalfit")
-    return {
-        "Study, from CSV": lambda: ff.Study(path, **arguments),
-        "Study": lambda: ff.Study(table, **arguments),
-        "audit": lambda: found["Study"].audit,
-        "search": lambda: ff.search(found["Study"], **ALONE),
-        "top": lambda: found["search"].top(),
-        "assess": lambda: ff.assess(found["search"], **ALONE),
-        "rule": lambda: found["search"].rule(),
-        "predict": lambda: found["rule"].predict(table),
-        "report": lambda: ff.report(found["search"], assessment=found["assess"], **QUIET),
-        "save": lambda: ff.save(found["search"], saved),
-        "load": lambda: (found["save"], ff.load(saved)),
-        "show_code": lambda: ff.show_code(found["search"]),
-        "evaluate": lambda: ff.evaluate(found["Study"], [names[:2], names], **ALONE),
-        "search, crossval": lambda: ff.search(found["Study"], criterion="crossval", **ALONE),
-        "contest": lambda: ff.contest(found["Study"], **QUIET),
-        "frontier": lambda: ff.frontier(found["search"], **ALONE),
-        "break_even_prices": lambda: ff.break_even_prices(found["search"], **ALONE),
-        "payoff_map": lambda: ff.payoff_map(found["search"], **ALONE),
-        "decision_curve": lambda: ff.decision_curve(found["assess"]),
-        "compare_providers": lambda: ff.compare_providers(found["search"], "site"),
-        "penalize": lambda: ff.penalize(found["Study"], **QUIET),
-        "trace": lambda: found["penalize"].trace(**QUIET),
-        "validate, 20 resamples": lambda: found["penalize"].validate(resamples=20, **ALONE),
-        "calibration, 20 resamples": lambda: found["penalize"].calibration(resamples=20, **ALONE),
-        "approximate": lambda: found["penalize"].approximate(),
-        "stepwise": lambda: ff.stepwise(found["Study"]),
-        "lasso": lambda: ff.lasso(found["Study"], **QUIET),
-        "garrote": lambda: ff.garrote(found["Study"], **QUIET),
-        "enter_in_order": lambda: ff.enter_in_order(found["Study"]),
-    }
+def look_at(*things: Any) -> None:
+    """Display each as a notebook would, and read all its public properties."""
+    for thing in things:
+        repr(thing), getattr(thing, "_repr_html_", str)()
+        for name, member in inspect.getmembers(type(thing)):
+            if not name.startswith("_") and isinstance(member, property | cached_property):
+                getattr(thing, name)
 
 
 class OutOfTime(BaseException):
     """Unlike Ctrl-C, no call turns this into an unfinished result."""
 
 
-def megabytes(field: str) -> float:
-    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+class Session:
+    """The calls' variables for one table, and what each call took."""
+
+    def __init__(self, knots: int, limit: float) -> None:
+        table = pd.read_csv("table.csv")
+        arguments, cases = problem(table, knots), table.iloc[:, :-1]
+        self.limit, self.figures = limit, dict[str, str]()
+        self.names = {"ff": ff, "look_at": look_at, "forward_selection": forward_selection}
+        self.names |= arguments | {
+            "arguments": arguments,
+            "table": table.copy().assign(site=np.arange(len(table)) % 20),
+            "X": cases,
+            "y": table.iloc[:, -1],
+            "numbers": cases.select_dtypes("number").fillna(0),
+            "variables": cases.columns.tolist(),
+        }
+
+    def run(self, call: str) -> None:
+        """Makes what the call needs first, and skips it if one of those failed."""
+        if call in self.figures:
+            return
+        self.figures[call] = ""
+        expression = call.rpartition(" = ")[2]
+        needs = re.findall(r"(?<![.\w\"])\w+\b(?![=(])", expression)
+        for name in filter(MAKERS.__contains__, needs):
+            self.run(MAKERS[name])
+            if name not in self.names:
+                return
+        limit = self.limit * (PATIENCE if " = " in call else 1)
+        self.figures[call] = measure(call, self.names, limit)
+
+    def untimed(self) -> list[str]:
+        """Public functions, and methods of what the calls made, that the script never names."""
+        owners = {"ff": ff.__all__, "ff.plots": ff.plots.__all__}
+        for kind in (type(self.names.get(name)) for name in MAKERS):
+            owners[kind.__name__] = [
+                name
+                for name, method in inspect.getmembers(kind, inspect.isroutine)
+                if str(getattr(method, "__module__", "")).startswith("frugalfit")
+                and not name.startswith("_")
+            ]
+        named = {
+            word + end for word in re.findall(r"\w+", SCRIPT) for end in ("", "_table", "_job")
+        }
+        return [f"{owner}.{x}" for owner, names in owners.items() for x in names if x not in named]
 
 
-def measure(name: str, call: Callable[[], Any], found: Results, limit: float) -> str:
+def megabytes(field: str, process: int | str = "self") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+
+def measure(call: str, names: dict[str, Any], limit: float) -> str:
     """CPU time, added memory, and the longest wait for a signal, which is Ctrl-C's wait too."""
-    ticks = [time.process_time()]
 
     def tick(*_: object) -> None:
         ticks.append(time.process_time())
@@ -154,25 +167,26 @@ def measure(name: str, call: Callable[[], Any], found: Results, limit: float) ->
             raise OutOfTime
 
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = megabytes("VmRSS")
+    before, ticks = megabytes("VmRSS"), [time.process_time()]
     signal.signal(signal.SIGALRM, tick)
     signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
     try:
-        found[name] = call()
+        with redirect_stderr(StringIO()):
+            exec(call, names)
         text = f"{time.process_time() - ticks[0]:.2f}"
     except OutOfTime:
         text = f">{limit:g}"
     except ff.InputError:
         return "refused"
-    except Skipped:
-        return ""
+    except Exception as error:
+        return type(error).__name__
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
     for thread in threading.enumerate():  # so that the next call is not charged for this one
         if thread.name.startswith("frugalfit"):
             thread.join()
     added, wait = megabytes("VmHWM") - before, np.diff(ticks).max(initial=0)
-    memory = f" ({added:.0f} MB)" if added > 50 else ""
+    memory = f" ({added:.0f} MB)" if added > NOTABLE_MEGABYTES else ""
     return text + memory + (f" [{wait:.1f}]" if wait > NOTABLE_WAIT else "")
 
 
@@ -184,54 +198,87 @@ def launch(*arguments: str) -> str:
     return f"{user + system:.2f} ({kilobytes / 1024:.0f} MB)"
 
 
-def launches(path: Path) -> dict[str, str]:
+def serve(*arguments: str) -> str:
+    """The same for a server, until it listens."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = spare.getsockname()
+    command = [sys.executable, *arguments, f"--port={address[1]}"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(ConnectionRefusedError), socket.create_connection(address):
+                    spent = int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0]) / 1e9
+                    return f"{spent:.2f} ({megabytes('VmHWM', server.pid):.0f} MB)"
+                time.sleep(TICK)
+        finally:
+            server.kill()
+    return "failed"
+
+
+def launches(session: Session, wanted: str) -> dict[str, str]:
     """With the kernels already compiled, as on any launch but the first."""
-    arguments, rule = problem(pd.read_csv(path), 0), str(path.with_name("rule.json"))
-    options = [f"--outcome={arguments['outcome']}", f"--rule={rule}", "--workers=1"]
-    for option, amounts in ("costs", arguments["costs"]), ("payoffs", asdict(arguments["payoffs"])):
-        options.append(f"--{option}=" + ",".join(f"{name}={x:f}" for name, x in amounts.items()))
-    return {
-        "import frugalfit": launch("-c", "import frugalfit"),
-        "import, to search": launch("-c", "from frugalfit import Study, search"),
-        "frugalfit select": launch("-m", "frugalfit", "select", str(path), *options),
-        "frugalfit predict": launch("-m", "frugalfit", "predict", rule, str(path)),
+    names, program = session.names, ("-m", "frugalfit")
+    select = [*program, "select", "table.csv", f"--outcome={names['outcome']}"]
+    for option, amounts in ("costs", names["costs"]), ("payoffs", asdict(names["payoffs"])):
+        select.append(f"--{option}=" + ",".join(f"{name}={x:f}" for name, x in amounts.items()))
+    commands = {
+        "import frugalfit": (launch, "-c", "import frugalfit"),
+        "from frugalfit import search": (launch, "-c", "from frugalfit import Study, search"),
+        "frugalfit --help": (launch, *program, "--help"),
+        "frugalfit select": (launch, *select),
+        "frugalfit predict": (launch, *program, "predict", "rule.json", "table.csv"),
+        "frugalfit serve": (serve, *program, "serve", "--no-show"),
     }
+    commands = {name: command for name, command in commands.items() if re.search(wanted, name)}
+    if "frugalfit predict" in commands:
+        session.run('rule.save("rule.json")')
+    return {name: how(*arguments) for name, (how, *arguments) in commands.items()}
 
 
-def column(path: Path, knots: int, limit: float) -> dict[str, str]:
-    found = Results()
-    return {
-        name: measure(name, call, found, limit * (PATIENCE if name in MAIN_PATH else 1))
-        for name, call in calls(path, knots, found).items()
-    }
+def session_on(table: pd.DataFrame, knots: int, wanted: str, limit: float) -> Session:
+    table.to_csv("table.csv", index=False)
+    session = Session(knots, limit)
+    for call in filter(re.compile(wanted).search, CALLS):
+        session.run(call)
+    return session
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", type=Path, help="a CSV file whose last column is a 0/1 outcome")
-    parser.add_argument("--only", default="", help="a pattern for the names of synthetic tables")
-    parser.add_argument("--limit", type=float, default=2, help="CPU seconds for one call")
+    parser.add_argument("--shape", default="", help="a pattern for the synthetic tables to use")
+    parser.add_argument("--call", default="", help="a pattern for the calls and commands to time")
+    parser.add_argument("--limit", type=float, default=3, help="CPU seconds for one call")
     options, columns = parser.parse_args(), {}
+    tables = {
+        name: (x.table, x.knots) for name, x in SHAPES.items() if re.search(options.shape, name)
+    }
+    if options.table:
+        tables[options.table.name] = pd.read_csv(options.table).copy, 0
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        path = Path(folder, "table.csv")
-        Shape(200, 4).table().to_csv(path, index=False)
-        column(path, 0, np.inf)  # loads every module and kernel
-        for name, shape in SHAPES.items():
-            if re.search(options.only, name):
-                print(f"Timing {name}", file=sys.stderr)
-                shape.table().to_csv(path, index=False)
-                columns[name] = column(path, shape.knots, options.limit)
-                columns[name] |= launches(path) if name in LAUNCHED else {}
-        if options.table:
-            path.write_bytes(options.table.read_bytes())
-            columns[options.table.name] = column(path, 0, options.limit) | launches(path)
-    table = pd.DataFrame(columns).fillna("")
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # so that `workers` defaults to 1
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), threadpool_limits(1):
+        # These load every module and kernel.
+        for shape in Shape(2_000, 3, levels=60), Shape(20_000, 4):
+            session_on(shape.table(), 0, "ff.lasso", np.inf)
+        untimed = session_on(Shape(200, 4).table(), 0, options.call, np.inf).untimed()
+        for name, (table, knots) in tables.items():
+            print(f"Timing {name}", file=sys.stderr)
+            session = session_on(table(), knots, options.call, options.limit)
+            launched = name in LAUNCHED or name not in SHAPES or len(tables) == 1
+            columns[name] = session.figures | (launches(session, options.call) if launched else {})
+    figures = pd.DataFrame(columns).fillna("")
+    quick = figures.apply(pd.to_numeric, errors="coerce").lt(NOTABLE_SECONDS).all(axis=1)
+    quick &= not options.call
     title = (
-        "CPU seconds on one worker, (added memory, where over 50 MB) and [the longest wait for "
+        "CPU seconds on one core, (added memory, where over 50 MB) and [the longest wait for "
         "Ctrl-C, where over half a second]. Tables are rows x variables."
     )
-    print_table(title, ["Call", *table], table.itertuples())
+    print_table(title, ["Call", *figures], figures[~quick].itertuples())
+    if quick.any():
+        print(f"\n{quick.sum()} other lines took under {NOTABLE_SECONDS} s on every table.")
+    if untimed:
+        print(f"\nNot in sweep.txt: {', '.join(untimed)}.")
 
 
 if __name__ == "__main__":
