@@ -15,6 +15,7 @@ from frugalfit.dashboard.data.page import STEPS, DataPage
 from frugalfit.dashboard.data.prices_step import price_sheet
 from frugalfit.files.tables import to_csv, to_xlsx
 from frugalfit.studies import limits
+from frugalfit.studies.tables import read_table
 
 CASES = Path(__file__).parents[2] / "data" / "hard-inputs"
 CLEAN = (CASES / "clean" / "data.csv").read_bytes()
@@ -287,7 +288,7 @@ def test_new_cases_follow_the_rule_and_a_bad_file_keeps_them(searched):
     def downloaded():
         step = searched.at("New cases")
         step.scoring.wait()
-        sheet = pd.read_excel(io.BytesIO(step.downloads["xlsx"].content()), engine="calamine")
+        sheet = read_table(step.downloads["xlsx"].content()).frame
         risks = pd.read_csv(io.BytesIO(step.downloads["CSV"].content()))["risk"]
         np.testing.assert_allclose(sheet["risk"], risks)
         return risks

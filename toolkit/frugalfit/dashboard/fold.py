@@ -6,7 +6,8 @@ from typing import Any
 import panel as pn
 import param
 
-from frugalfit.dashboard.look import button, icon, stack
+from frugalfit.dashboard.controls import button
+from frugalfit.dashboard.look import icon, stack
 
 _CLOSED, _OPEN = icon("M9 6l7 6-7 6z"), icon("M6 9l6 7 6-7z")
 

@@ -99,7 +99,7 @@ class Headline(View):
         state.assessing.param.watch(self._draw_outlook, "busy", precedence=1)
         state.assessing.job.param.watch(self._draw_outlook, ["fraction", "error"], precedence=1)
         state.search.param.watch(self._draw_outlook, "running", precedence=1)
-        state.param.watch(lambda _: state.result or self.draw(), "study", precedence=1)
+        state.param.watch(lambda _: None if state.result else self.draw(), "study", precedence=1)
 
     def draw(self) -> None:
         result = self.state.result

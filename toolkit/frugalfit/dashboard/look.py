@@ -1,12 +1,10 @@
 """The dashboard's theme, and the plain pieces that carry it."""
 
-from collections.abc import Callable
 from html import escape
 from importlib.resources import files
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 
 TEXT_CSS, TABLE_CSS = (
     (files("frugalfit.dashboard") / name).read_text("utf-8") for name in ("text.css", "table.css")
@@ -73,13 +71,6 @@ def heading(title: str, caption: str) -> str:
     return tag("h3", title) + tag("p", caption, "caption")
 
 
-def button(label: str, act: Callable[[], None], **params: Any) -> pmui.Button:
-    usual = {"variant": "outlined", "size": "small", "margin": 0, "align": "center"}
-    return pmui.Button(
-        label=label, on_click=lambda _: act(), sx={"whiteSpace": "nowrap"}, **usual | params
-    )
-
-
 def stack(*items: Any, gap: int = 12, **params: Any) -> pn.Column:
     styles = {"gap": f"{gap}px", "min-width": "0"} | params.pop("styles", {})
     usual = {"sizing_mode": "stretch_width", "stylesheets": [_NO_SCROLL_BUTTON]}
@@ -95,12 +86,6 @@ def in_line(*items: Any, wrap: bool = False, **params: Any) -> pn.Row:
     styles = {"gap": "12px", "align-items": "center", "flex-wrap": "wrap" if wrap else "nowrap"}
     styles |= params.pop("styles", {})
     return pn.Row(*items, sizing_mode="stretch_width", styles=styles, **params)
-
-
-def field_grid(*fields: Any) -> pn.Row:
-    columns = "repeat(auto-fill, minmax(190px, 1fr))"
-    styles = {"display": "grid", "grid-template-columns": columns, "gap": "14px 12px"}
-    return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
 
 
 def growing(item: pn.Column, width: int, align: str = "center") -> pn.Column:

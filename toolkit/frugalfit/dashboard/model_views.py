@@ -4,8 +4,9 @@ import pandas as pd
 import panel_material_ui as pmui
 
 from frugalfit import plots
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.fields import Field
-from frugalfit.dashboard.look import VEILABLE, button, card, heading, html, stack, tag, veil
+from frugalfit.dashboard.look import VEILABLE, card, heading, html, stack, tag, veil
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.tables import Column, Table, money_column, wrapped
@@ -113,7 +114,7 @@ class OwnPick(View):
                 "maxHeight": 230,
                 "overflowY": "auto",
                 "& .MuiFormControlLabel-root": label,
-                "& .MuiFormControlLabel-label": {"fontSize": 13},
+                "& .MuiFormControlLabel-label": {"fontSize": 13, "paddingRight": "8px"},
                 "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
             },
         )

@@ -3,9 +3,10 @@
 from functools import partial
 from typing import Any
 
+from frugalfit.dashboard.controls import button, field_grid
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
-from frugalfit.dashboard.look import button, field_grid, html, side_by_side, stack, tag
+from frugalfit.dashboard.look import html, side_by_side, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import percent

@@ -155,6 +155,7 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
 
     notable = np.lexsort((table["p"], ~changed))[:_MOST_LABELS]
     notable = notable[(changed | (flags != "as expected"))[notable]]
+    notable = np.sort(notable)  # from the left, so that two neighbours' labels part ways
     layers = [
         hv.Curve((x[[0, -1]], [1, 1])).opts(color=GREY, line_width=1),
         limits("", found.level, "dashed"),
@@ -167,8 +168,8 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
         hv.Points((x[changed], y[changed]), label="flag changes" if changed.any() else "").opts(
             color=ORANGE, fill_alpha=0, line_width=2, size=20
         ),
-        labels(notable[::2], "left"),
-        labels(notable[1::2], "right"),
+        labels(notable[::2], "right"),
+        labels(notable[1::2], "left"),
     ]
     return picture(
         [layer.opts(padding=0.07) for layer in layers],

@@ -17,6 +17,7 @@ from frugalfit.studies.wording import known_names
 
 USUAL_PANELS = 5
 _INSET, _MOST_LEVELS, _LETTERS_ACROSS = 0.1, 6, 130
+_MOST_TICKS = 3
 _TITLE_LETTERS = 76
 """In one line of all the panels' titles, on a narrow screen."""
 _WIDEST = 4.0
@@ -156,10 +157,10 @@ def _across(
     if np.isnan(values).all():
         along = 0.5 + ((np.arange(values.size) + 0.5) / values.size - 0.5) / (1 - 2 * _INSET)
         crowded = max(map(len, levels)) >= letters // values.size
-        room = max(2 * letters // values.size - 1, 4)
-        # Crowded labels take turns on two lines, which doubles their room. The first and the last
-        # jut out of the panel, so each has a lower line, clear of the next panel's labels.
-        lines = [*(1 - np.arange(values.size - 1) % 2), 2]
+        room = max(3 * letters // values.size - 2, 4)
+        # Crowded labels take turns on several lines. The first and the last jut out of the panel,
+        # so each has a lower line, clear of the next panel's labels.
+        lines = [*np.resize([1, 0, 2], values.size - 1), 2 + (values.size > 3)]
         texts = [
             " \n" * (crowded * line) + shortened(x, room)
             for line, x in zip(lines, levels, strict=True)
@@ -167,11 +168,13 @@ def _across(
         return along, list(zip(along, texts, strict=True)) * (values.size <= _MOST_LEVELS)
     low, span = values.min(), np.ptp(values) or 1.0
     steps = 10 ** np.floor(np.log10(span)) * np.array([0.25, 0.5, 1, 2, 2.5, 5])
-    step = steps[span / steps < 4][0] if values.size > 3 else None
-    ticks = (
-        values if step is None else np.arange(np.ceil(low / step), (low + span) // step + 1) * step
-    )
-    return (values - low) / span, [((tick - low) / span, f"{tick + 0:,.6g}") for tick in ticks]
+    choices = (np.arange(np.ceil(low / x), (low + span) // x + 1) * x for x in steps)
+    ticks = next(x for x in (values, *choices) if x.size <= _MOST_TICKS)
+    texts = [
+        f"{x / 1000:,.6g}k" if x and x % 1000 == 0 and span > 1000 else f"{x + 0:,.6g}"
+        for x in ticks
+    ]
+    return (values - low) / span, list(zip((ticks - low) / span, texts, strict=True))
 
 
 def _limits(shown: pd.DataFrame) -> tuple[float, float]:

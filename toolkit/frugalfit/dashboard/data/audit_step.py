@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.data.columns import CATEGORY, retyped
 from frugalfit.dashboard.data.desk import Desk, Edit
 from frugalfit.dashboard.data.edits import without_variable
 from frugalfit.dashboard.data.step import Step
-from frugalfit.dashboard.look import button, card, heading, html, in_line, stack, tag
+from frugalfit.dashboard.look import card, heading, html, in_line, stack, tag
 from frugalfit.dashboard.tables import Column, Markup, Table, wrapped
 from frugalfit.dashboard.words import figures
 from frugalfit.studies.study import Study

@@ -8,6 +8,7 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.data.audit_step import AuditStep
 from frugalfit.dashboard.data.cases_step import CasesStep
 from frugalfit.dashboard.data.desk import Desk
@@ -18,15 +19,7 @@ from frugalfit.dashboard.data.rules import Rules
 from frugalfit.dashboard.data.step import Step
 from frugalfit.dashboard.data.table_step import TableStep
 from frugalfit.dashboard.downloads import Download
-from frugalfit.dashboard.look import (
-    button,
-    card,
-    growing,
-    html,
-    in_line,
-    stack,
-    tag,
-)
+from frugalfit.dashboard.look import card, growing, html, in_line, stack, tag
 from frugalfit.dashboard.view import Page
 from frugalfit.files.saving import SUFFIX, to_bytes
 from frugalfit.models.rule import Rule
@@ -67,6 +60,7 @@ class DataPage(Page):
             f"work{SUFFIX}",
             lambda: to_bytes(state.result or state.study),
             state,
+            align="center",
         )
         self.param.watch(self._draw, ["step", "shown"])
         desk.param.watch(self._draw, "changed")

@@ -7,19 +7,13 @@ from typing import Any
 import pandas as pd
 import panel_material_ui as pmui
 
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.data import edits
 from frugalfit.dashboard.data.desk import Desk
 from frugalfit.dashboard.data.step import INPUT, ROWS_PER_PAGE, Step
 from frugalfit.dashboard.data.transfers import Upload
 from frugalfit.dashboard.fields import read_number
-from frugalfit.dashboard.look import (
-    button,
-    card,
-    heading,
-    html,
-    side_by_side,
-    stack,
-)
+from frugalfit.dashboard.look import card, heading, html, side_by_side, stack
 from frugalfit.dashboard.prices import cap_field, price_text
 from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
 from frugalfit.dashboard.words import with_unit

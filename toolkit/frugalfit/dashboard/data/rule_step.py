@@ -3,23 +3,14 @@
 from html import escape
 from typing import Any, TypeVar
 
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.data.desk import Desk
 from frugalfit.dashboard.data.rules import Rules
 from frugalfit.dashboard.data.step import Step
 from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.fold import Fold
 from frugalfit.dashboard.headline import warnings
-from frugalfit.dashboard.look import (
-    button,
-    card,
-    heading,
-    html,
-    in_line,
-    side_by_side,
-    stack,
-    tag,
-    veil,
-)
+from frugalfit.dashboard.look import card, heading, html, in_line, side_by_side, stack, tag, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.tables import Column, Table, wrapped
 from frugalfit.dashboard.words import collect, digits, signed

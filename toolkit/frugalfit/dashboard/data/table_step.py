@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from frugalfit.dashboard.controls import field_grid
 from frugalfit.dashboard.data.columns import TYPES, Profiles, outcome_options, retyped, type_of
 from frugalfit.dashboard.data.desk import Desk, warm
 from frugalfit.dashboard.data.edits import carried_over, is_revision, price_list
@@ -14,14 +15,7 @@ from frugalfit.dashboard.data.previews import show_rows
 from frugalfit.dashboard.data.step import ROWS_PER_PAGE, Step
 from frugalfit.dashboard.data.transfers import UPLOAD_MEGABYTES, Upload
 from frugalfit.dashboard.fields import Field, choice_field, number_field
-from frugalfit.dashboard.look import (
-    card,
-    field_grid,
-    heading,
-    html,
-    side_by_side,
-    stack,
-)
+from frugalfit.dashboard.look import card, heading, html, side_by_side, stack
 from frugalfit.dashboard.tables import Table as Sheet
 from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
 from frugalfit.errors import InputError
@@ -225,7 +219,7 @@ class TableStep(Step):
         offers = {
             "outcome": (({} if desk.outcome else ask) | {x: x for x in names}, bool(profiles)),
             "event": (({} if event else ask) | events, len(counts) == 2),
-            "groups": ({"None: each row stands alone": _UNCHOSEN} | others, not desk.pending),
+            "groups": ({"None": _UNCHOSEN} | others, not desk.pending),
         }
         for name, (options, enabled) in offers.items():
             widget = self.fields[name].widget

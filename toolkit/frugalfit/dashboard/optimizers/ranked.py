@@ -82,7 +82,7 @@ class RankedSettings(View):
 
     def _cell(self, name: str) -> Markup:
         optimizer = self._named[name]
-        words = tag("span", self._words(optimizer), "muted")
+        words = tag("span", f"({self._words(optimizer)})", "muted")
         return Markup(f'<div class="wrapped">{method_cell(optimizer.title)} {words}</div>')
 
     def _listing(self, comparison: Comparison) -> tuple[pd.DataFrame, list[Column]]:

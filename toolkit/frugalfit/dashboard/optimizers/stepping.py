@@ -7,18 +7,10 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 
+from frugalfit.dashboard.controls import button, field_grid
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
-from frugalfit.dashboard.look import (
-    VEILABLE,
-    button,
-    card,
-    field_grid,
-    html,
-    in_line,
-    side_by_side,
-    tag,
-)
+from frugalfit.dashboard.look import VEILABLE, card, html, in_line, side_by_side, tag
 from frugalfit.dashboard.optimizers.narration import explained, narrate
 from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.pictures import Picture

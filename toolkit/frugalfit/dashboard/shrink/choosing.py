@@ -2,18 +2,9 @@
 
 from functools import partial
 
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.fields import Field, parameter_field
-from frugalfit.dashboard.look import (
-    VEILABLE,
-    button,
-    card,
-    html,
-    in_line,
-    side_by_side,
-    stack,
-    tag,
-    veil,
-)
+from frugalfit.dashboard.look import VEILABLE, card, html, in_line, side_by_side, stack, tag, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.widgets import slider

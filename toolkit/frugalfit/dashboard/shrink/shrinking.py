@@ -100,7 +100,7 @@ class Shrinking(View):
             return
         key = basis.subject.fit_key
         variables = self._picked() or strongest(basis.best.curves)
-        self.curves.show(draw_curves(shrunk.curves, variables).opts(height=275), (key, *variables))
+        self.curves.show(draw_curves(shrunk.curves, variables).opts(height=295), (key, *variables))
         measure = self.measure.among(basis.trace, basis.measure)
         trace = penalty_trace(basis.trace, measure, shrunk.penalty)
         self.trace.show(trace.opts(height=235), (key, basis.measure, measure))

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import panel_material_ui as pmui
 
+from frugalfit.dashboard.controls import button
 from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.fields import Field
 from frugalfit.dashboard.look import (
     VEILABLE,
-    button,
     card,
     heading,
     html,

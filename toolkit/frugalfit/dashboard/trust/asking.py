@@ -1,5 +1,6 @@
 """The questions behind the Trust page. They run in turn, since each reuses the others' tallies."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -17,7 +18,11 @@ from frugalfit.dashboard.searching import problem_of
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.selection.result import Result
 
-_SURVEYS = {"prices": break_even_prices_job, "payoffs": payoff_map_job, "frontier": frontier_job}
+_SURVEYS: dict[str, Callable[..., Job[Any]]] = {
+    "prices": break_even_prices_job,
+    "payoffs": payoff_map_job,
+    "frontier": frontier_job,
+}
 """The quickest first."""
 
 
