@@ -64,6 +64,16 @@ def test_splits_that_would_be_idle_are_pointed_out():
     assert "--criterion crossval" in run(f"select {TABLE} --splits 96 --no-assess").stderr
 
 
+def test_one_workbook_holds_the_table_and_its_prices_and_is_never_overwritten():
+    with pd.ExcelWriter("book.xlsx", engine="xlsxwriter") as book:
+        clinic().costs.table().to_excel(book, sheet_name="Prices", index=False)
+        clinic_table().to_excel(book, sheet_name="Cases", index=False)
+    sheets = TABLE.replace("data.csv", "book.xlsx#Cases").replace("costs.csv", "book.xlsx#Prices")
+    ran = run(f"select {sheets} --no-assess --json --rule rule.json")
+    assert_top(ran, ff.search(clinic(criterion="reference")))
+    assert "is an input" in run("predict rule.json book.xlsx#Cases -o book.xlsx", 2).stderr
+
+
 def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "frugalfit", "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)

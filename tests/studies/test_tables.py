@@ -144,6 +144,14 @@ def test_an_upload_offers_its_outcome_values_before_any_study():
     assert outcome_counts(table, "y") == {"Died": 3, "lived": 1}
 
 
+def test_a_sheet_is_chosen_after_a_hash_sign(tmp_path):
+    (tmp_path / "book.xlsx").write_bytes(workbook(First=ROWS, Second=ROWS[:3]))
+    table = read_table(tmp_path / "book.xlsx#second")
+    assert (len(table), table.notes, table.name) == (2, (), "book.xlsx#second")
+    with pytest.raises(InputError, match=r"no sheet 'Secnd'\. Did you mean 'Second'"):
+        read_table(tmp_path / "book.xlsx#Secnd")
+
+
 def test_a_rival_sheet_is_a_warning():
     (note,) = upload(workbook(First=ROWS, Second=ROWS)).notes
     assert note.severity == "warning"

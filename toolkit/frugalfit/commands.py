@@ -13,7 +13,7 @@ from frugalfit.files.answer import SKIPPED, try_assessing
 from frugalfit.files.loading import load
 from frugalfit.files.predictions import predictions_csv, predictions_xlsx
 from frugalfit.models.rule import Rule
-from frugalfit.studies.disk import write_atomically
+from frugalfit.studies.disk import split_sheet, write_atomically
 from frugalfit.studies.study import ARGUMENTS, Study
 from frugalfit.studies.tables import Table, read_table
 from frugalfit.studies.wording import counted, listed
@@ -112,7 +112,7 @@ def _check_suffix(path: Path, option: str, suffixes: Sequence[str]) -> None:
 
 def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse before the work what would fail after it, or would destroy an input."""
-    inputs = [path for path in map(Path.expanduser, inputs) if path.exists()]
+    inputs = [path for x in inputs if (path := split_sheet(x)[0].expanduser()).exists()]
     taken = set()
     for given in outputs:
         path = given.expanduser().resolve()

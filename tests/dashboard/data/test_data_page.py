@@ -144,12 +144,12 @@ def test_each_sheet_of_a_workbook_can_be_chosen(user):
         upload.reading.wait()
         user.page.desk.wait()
 
-    assert "own file" not in user.drop("Table", "book.xlsx", content)
+    assert "several sheets" in user.drop("Table", "book.xlsx", content)
     assert list(user.at("Table").upload.sheet.options)[1:] == ["All", odd, "Prices"]
     choose("Table", odd)
     user.set("Table", "outcome", "outcome")
     assert user.state.study.table["age"].tolist() == frame["age"][:90].tolist()
-    assert user.state.study.sample.source.file_name == f"book ({odd}).xlsx"
+    assert user.state.study.sample.source.file_name == f"book.xlsx#{odd}"
 
     user.drop("Prices", "book.xlsx", content)
     assert user.at("Prices").upload.reading.error

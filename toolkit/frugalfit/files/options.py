@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from frugalfit.errors import InputError
 from frugalfit.files.loading import is_saved, load
 from frugalfit.models.rule import Rule
-from frugalfit.studies.disk import decode, read_bytes
+from frugalfit.studies.disk import decode, read_bytes, split_sheet
 from frugalfit.studies.examples import EXAMPLES, example
 from frugalfit.studies.study import Study
 from frugalfit.studies.study_file import parse_study
@@ -77,7 +77,7 @@ def make_study(base: Study | Table, options: Mapping[str, Any]) -> Study:
 
 def _is_file(text: str) -> bool:
     with suppress(OSError):  # a list of prices can be too long for a name
-        return Path(text).expanduser().is_file()
+        return split_sheet(text)[0].expanduser().is_file()
     return False
 
 

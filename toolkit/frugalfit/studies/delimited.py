@@ -21,7 +21,9 @@ SAMPLE_CHARACTERS = 20_000
 
 
 def read_delimited(content: bytes, name: str) -> Grid:
-    text = decode(content, name).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(content, name).rstrip("\x1a")
+    if "\r" in text:  # Looking for two characters holds the GIL far longer than for one.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     head = list(islice(_lines(text), HEAD_ROWS))
     delimiter = _delimiter(head)
     check_table(1, max((line.count(delimiter) for line in head), default=0), name)

@@ -1,6 +1,7 @@
 """Reading and writing whole files, so that a fault is explained and never leaves half a file."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -16,6 +17,12 @@ from frugalfit.studies import limits
 
 FilePath = str | PathLike[str]
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def split_sheet(path: FilePath) -> tuple[Path, str]:
+    """The file and the sheet that "book.xlsx#Prices" names. Other paths have no sheet."""
+    found = re.fullmatch(r"(?is)(.*?\.xls[xm])#([^/\\]+)", os.fspath(path))
+    return (Path(found[1]), found[2]) if found else (Path(path), "")
 
 
 def read_bytes(path: FilePath) -> bytes:

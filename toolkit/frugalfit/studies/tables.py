@@ -13,7 +13,7 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.studies import limits
 from frugalfit.studies.cells import distinct_texts, label_of, matches, read_labels
-from frugalfit.studies.disk import FilePath, read_bytes
+from frugalfit.studies.disk import FilePath, read_bytes, split_sheet
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.layout import Grid, check_unique
 from frugalfit.studies.numerals import NumberFault, Numbers, decimal_marks, read_numbers
@@ -100,7 +100,8 @@ TableSource: TypeAlias = Table | pd.DataFrame | FilePath
 def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
     """A DataFrame, or a CSV, TSV, xlsx or Parquet file: its path, or its bytes and `name`.
 
-    The result can be given wherever a table is asked for, and is not read again.
+    A path or name such as "book.xlsx#Prices" chooses a sheet. The result can be given wherever a
+    table is asked for, and is not read again.
     """
     if isinstance(source, Table):
         return source
@@ -111,7 +112,7 @@ def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
     if isinstance(source, bytes):
         limits.check_bytes(len(source), limits.MAX_UPLOAD_BYTES, name)
     elif isinstance(source, str | PathLike):
-        name, source = Path(source).name, read_bytes(source)
+        name, source = Path(source).name, read_bytes(split_sheet(source)[0])
     else:
         raise InputError(
             f"A {type(source).__name__} is not a table. Give a pandas DataFrame, or the path of "

@@ -4,29 +4,40 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from frugalfit.errors import InputError
 from frugalfit.studies import limits
 from frugalfit.studies.cells import label_of
+from frugalfit.studies.disk import split_sheet
 from frugalfit.studies.findings import Finding
 from frugalfit.studies.layout import HEAD_ROWS, Grid, arrange, find_header
-from frugalfit.studies.wording import named, quoted
+from frugalfit.studies.wording import find_name, named, quoted, suggestion
 
 _CHUNK = 2**22
+_Choice = tuple[CalamineSheet, list[Finding]]
 
 
 def read_workbook(content: bytes, name: str) -> Grid:
-    try:
-        _check_size(content, name)
-        rows, top, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), name)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(f"{name} is a damaged workbook ({error}). Save it again.") from None
+    file, wanted = split_sheet(name)
+    with _opened(content, name) as (book, archive):
+        for part in archive.infolist():
+            if "worksheets/" in part.filename:
+                _check_span(archive, part, name)
+        sheet, notes = _named_sheet(book, str(file), wanted) if wanted else _likeliest(book, name)
+        rows, top = sheet.to_python(), (sheet.start or (0, 0))[0]
     head = [[label_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     at = find_header(head, name)
     cells = np.array(rows[at + 1 :], dtype=object).reshape(-1, len(head[at]))
@@ -37,17 +48,25 @@ def read_workbook(content: bytes, name: str) -> Grid:
     return grid._replace(notes=(*notes, *grid.notes))
 
 
-def _check_size(content: bytes, name: str) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(
-                f"{name} is not an xlsx workbook. Unzip it, or save it as xlsx or CSV."
-            )
-        size = sum(part.file_size for part in archive.infolist())
-        limits.check_bytes(size, limits.MAX_UPLOAD_BYTES, f"{name}, once unpacked,")
-        for part in archive.infolist():
-            if "worksheets/" in part.filename:
-                _check_span(archive, part, name)
+def sheet_names(content: bytes, name: str) -> list[str]:
+    """Those that are visible."""
+    with _opened(content, name) as (book, _):
+        return _visible(book)
+
+
+@contextmanager
+def _opened(content: bytes, name: str) -> Iterator[tuple[CalamineWorkbook, zipfile.ZipFile]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError(
+                    f"{name} is not an xlsx workbook. Unzip it, or save it as xlsx or CSV."
+                )
+            size = sum(part.file_size for part in archive.infolist())
+            limits.check_bytes(size, limits.MAX_UPLOAD_BYTES, f"{name}, once unpacked,")
+            yield CalamineWorkbook.from_filelike(io.BytesIO(content)), archive
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{name} is a damaged workbook ({error}). Save it again.") from None
 
 
 def _check_span(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> None:
@@ -68,26 +87,36 @@ def _check_span(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> N
         )
 
 
-def _choose_sheet(book: CalamineWorkbook, name: str) -> tuple[list[Any], int, list[Finding]]:
+def _visible(book: CalamineWorkbook) -> list[str]:
+    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    return [entry.name for entry in book.sheets_metadata if (entry.typ, entry.visible) == shown]
+
+
+def _named_sheet(book: CalamineWorkbook, name: str, wanted: str) -> _Choice:
+    if (title := find_name(wanted, book.sheet_names)) is None:
+        raise InputError(
+            f"{name} has no sheet {quoted(wanted)}. {suggestion(wanted, _visible(book))}"
+        )
+    return book.get_sheet_by_name(title, load_merged_cells=False), []
+
+
+def _likeliest(book: CalamineWorkbook, name: str) -> _Choice:
     """The first visible sheet that is not much smaller than the largest, as a cover would be."""
     sizes = {}
-    for entry in book.sheets_metadata:
-        if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(entry.name, load_merged_cells=False)
-            sizes[entry.name] = sheet.height * sheet.width
-    if not any(sizes.values()):
-        return [], 0, []
+    for title in _visible(book):
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+        sizes[title] = sheet.height * sheet.width
+    if not sizes:
+        raise InputError(f"{name} has no visible sheet. Unhide one, and save it again.")
     chosen, *rivals = (title for title, size in sizes.items() if 4 * size >= max(sizes.values()))
     if sheet.name != chosen:
         sheet = book.get_sheet_by_name(chosen, load_merged_cells=False)
     notes = []
     if others := [title for title, size in sizes.items() if size and title != chosen]:
         finding = f"{name} has several sheets."
-        action = (
-            f"Read {quoted(chosen)}, not {named(others)}. To use another, save it as its own file."
-        )
+        action = f"Read {quoted(chosen)}, not {named(others)}. Another goes by {name}#{others[0]}."
         notes.append(Finding("warning" if rivals else "note", "sheets", "", finding, action))
-    return sheet.to_python(), (sheet.start or (0, 0))[0], notes
+    return sheet, notes
 
 
 def _column(cells: np.ndarray) -> pd.Series:

@@ -185,8 +185,7 @@ class TableStep(Step):
                     f"{fault} Upload a corrected file, press Undo to go back to your study, or "
                     "choose an outcome to start afresh with this one."
                 )
-            # Here another sheet is chosen from a list, and need not be saved as a file.
-            notes = (f"{x.finding} {x.action.partition(' To use another')[0]}" for x in table.notes)
+            notes = (f"{x.finding} {x.action}" for x in table.notes)
             return " ".join([f"Read {table.name}.", *notes])
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
         self.state.study = study

@@ -1,6 +1,7 @@
 """Files on their way in. They stay in the session's memory, and a thread reads them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
@@ -9,9 +10,9 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.data.desk import job_of
-from frugalfit.dashboard.data.sheets import sheet_alone, sheet_names
 from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.studies.limits import MAX_UPLOAD_BYTES
+from frugalfit.studies.workbooks import sheet_names
 
 UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
 _CHUNK_BYTES = 2_000_000
@@ -53,6 +54,14 @@ class _Dropper(pn.widgets.FileDropper):
             self.value = {piece["name"]: file.getvalue()}
 
 
+@dataclass
+class _File:
+    content: bytes
+    name: str
+    sheets: list[str] | None = None
+    """Known once the thread has looked."""
+
+
 class Upload(pn.viewable.Viewer):
     """A place to drop a file. `read` gets its bytes and name in a thread, and may refuse it.
     `take` then gets what was read, and says in a sentence what it did.
@@ -83,7 +92,7 @@ class Upload(pn.viewable.Viewer):
             sizing_mode="stretch_width",
         )
         self._chooser = stack(gap=0)
-        self._workbook: tuple[bytes, str] | None = None
+        self._file: _File | None = None
         self.sheet.param.watch(self._choose_sheet, "value")
         self._layout = stack(
             self.dropper, self._chooser, self.status, gap=6, css_classes=[f"upload-{name}"]
@@ -94,20 +103,20 @@ class Upload(pn.viewable.Viewer):
     def _arrive(self, event: Any) -> None:
         if event.new:
             name, content = event.new.popitem()
-            sheets = sheet_names(content)
-            self._workbook = None
-            self.sheet.param.update(options=_LIKELIEST | {x: x for x in sheets}, value="")
-            self._workbook = (content, name) if len(sheets) > 1 else None
-            self._chooser.objects = [self.sheet] * bool(self._workbook)
-            self._start(content, name, "")
+            self._file, self._chooser.objects = None, []
+            self.sheet.value = ""
+            self._file = _File(content, name)
+            self._start(self._file, name)
 
     def _choose_sheet(self, event: Any) -> None:
-        if self._workbook:
-            self._start(*self._workbook, event.new)
+        if file := self._file:
+            self._start(file, f"{file.name}#{event.new}" if event.new else file.name)
 
-    def _start(self, content: bytes, name: str, sheet: str) -> None:
+    def _start(self, file: _File, name: str) -> None:
         def read() -> Any:
-            return self._read(*sheet_alone(content, name, sheet) if sheet else (content, name))
+            if file.sheets is None and name.lower().endswith((".xlsx", ".xlsm")):
+                file.sheets = sheet_names(file.content, name)
+            return self._read(file.content, name)
 
         self.say(f"Reading {name}…")
         self.reading.start(job_of(read))
@@ -115,6 +124,11 @@ class Upload(pn.viewable.Viewer):
     def _finish(self, _: Any) -> None:
         if self.reading.running:
             return
+        if self._file and len(sheets := self._file.sheets or []) > 1:
+            self.sheet.options = _LIKELIEST | {x: x for x in sheets}
+            self._chooser.objects = [self.sheet]
+        else:
+            self._file = None
         if self.reading.error:
             self.say(f"Not opened, and nothing has changed. {self.reading.error}", "error")
         else:
