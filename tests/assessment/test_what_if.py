@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 import frugalfit as ff
-from frugalfit.assessment import scouting, survey
+from frugalfit.assessment import survey
 from frugalfit.assessment.frontier import frontier, frontier_job
 from frugalfit.assessment.payoff_map import payoff_map
 from frugalfit.assessment.thresholds import break_even_prices
@@ -241,12 +241,3 @@ def test_only_a_result_will_do(call):
 def test_a_bad_grid_is_refused(grid):
     with pytest.raises(ff.InputError, match=r"false_alarms|miss_ratios"):
         payoff_map(enumerated("crossval"), *grid)
-
-
-@pytest.mark.parametrize("large", [0, 6])
-def test_the_shortcut_for_large_models_changes_no_frontier(large, monkeypatch):
-    monkeypatch.setattr(survey, "_LISTABLE", 0)
-    raced = ff.search(ff.example("heart"), "race", evaluations=30, criterion="reference", **QUIET)
-    expected = frontier(raced, **QUIET).table["variables"].tolist()
-    monkeypatch.setattr(scouting, "_LARGE", large)
-    assert frontier(raced, **QUIET).table["variables"].tolist() == expected

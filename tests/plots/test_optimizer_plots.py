@@ -52,6 +52,11 @@ def test_standings_date_a_leader_from_its_latest_return(heart):
     assert len(hv.render(optimizers.contest(laps, heart)).legend[0].items) == 2
 
 
+def test_a_run_too_short_to_draw_is_refused(heart):
+    with pytest.raises(ff.InputError, match="over 30 evaluations"):
+        ff.step_through(heart, "tabu", evaluations=30)
+
+
 def test_a_step_shows_its_own_state_and_nothing_later(heart):
     steps = ff.step_through(heart, ff.Tabu(n_star=2), evaluations=300)
     _, band, rejected, _, accepted = stepping.proposals(steps, heart, 4).values()

@@ -14,8 +14,6 @@ from frugalfit.studies.payoffs import Payoffs
 
 _MOVES = 16
 _LESSONS = 1500
-_LARGE = 60
-"""From this many variables, one inverse is quicker than solving for each neighbour."""
 
 
 class Scout:
@@ -39,18 +37,6 @@ class Scout:
             weights = np.sqrt(lessons.rounds / lessons.rounds.min())
             guess.learn(lessons.packed, guess.theory(lessons.packed), payoff, weights)
 
-    def _explained(self, packed: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """The R² of subsets that are a few moves from `start`."""
-        if np.bitwise_count(start).sum() < _LARGE:
-            return self._problem.explained(packed)
-        whole = start | np.bitwise_or.reduce(packed)
-        if np.bitwise_count(whole ^ start).sum() > _LARGE:
-            whole = start
-        inside, r2 = ~(packed & ~whole).any(axis=1), np.empty(len(packed))
-        r2[inside] = self._problem.explained_within(np.concatenate([whole, packed[inside]]))[1:]
-        r2[~inside] = self._problem.explained(packed[~inside])
-        return r2
-
     def proposals(
         self, question: Question, column: int, leader: Offers, seen: Container[int], count: int
     ) -> list[int]:
@@ -59,7 +45,7 @@ class Scout:
         error = leader.payoff[0, column] - guess.payoff(start, guess.theory(start))[0]
 
         def guessed(packed: np.ndarray) -> Offers:
-            theory = guess.theory_at(packed, self._explained(packed, start))
+            theory = guess.theory(packed, start)
             payoff = guess.payoff(packed, theory) + error
             columns = np.broadcast_to(payoff[:, None], (payoff.size, len(self._guesses)))
             cost = self._problem.constraints.costs(packed)

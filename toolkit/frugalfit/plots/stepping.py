@@ -40,7 +40,6 @@ def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
     seen = scored & (x <= step)
     held = seen & accepted & steps["current"].notna().to_numpy()
     path = (np.r_[x[held], step], np.r_[y[held], y[held][-1]]) if held.any() else ([], [])
-
     ends = (y[scored].min(), y[scored].max())
 
     def dots(chosen: np.ndarray) -> hv.Points:

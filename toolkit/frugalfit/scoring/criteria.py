@@ -73,9 +73,8 @@ class Criterion(ABC):
         size, rows = 1 + variables * self._columns_per_variable, self.outcomes.size
         return self._seconds(size, rows, rounds * self.splits_per_round)
 
-    @staticmethod
     @abstractmethod
-    def _seconds(size: float, rows: int, splits: int) -> float: ...
+    def _seconds(self, size: float, rows: int, splits: int) -> float: ...
 
     def _fit_all_rows(
         self, subsets: np.ndarray, tolerance: float, halt: np.ndarray
@@ -102,6 +101,7 @@ class CrossValidation(Criterion):
     def __init__(self, study: Study, splits: Rounds) -> None:
         super().__init__(study, study.y)
         self._fingerprint = study.fingerprint
+        self._thin_levels = _thin_levels(study)
         self._use(splits)
 
     def _use(self, splits: Rounds) -> None:
@@ -116,11 +116,11 @@ class CrossValidation(Criterion):
         other._use(splits)
         return other
 
-    @staticmethod
-    def _seconds(size: float, rows: int, splits: int) -> float:
+    def _seconds(self, size: float, rows: int, splits: int) -> float:
         warm_start = 2e-6 + 1.2e-11 * rows * (size + 6) ** 2
         each_split = 1e-6 + 2e-9 * size**2 + 5e-11 * rows * (size + 4) * (1 + size / 50)
-        return warm_start + each_split * splits
+        safe_path = 2e-11 * rows * size**2 * min(self._thin_levels / 2, 5)
+        return warm_start + (each_split + safe_path) * splits
 
     def with_fresh_splits(self, seed: int) -> Self | None:
         """On an endless supply of independent splits, unless the user listed the splits to use."""
@@ -145,6 +145,17 @@ class CrossValidation(Criterion):
         return rescued
 
 
+def _thin_levels(study: Study) -> int:
+    """How many levels have so few cases of an outcome that many splits will have none."""
+    count = 0
+    for term in study.encoding.terms:
+        if term.kind == "category":
+            members = study.design.T[term.columns.start : term.columns.stop]
+            events = members @ study.y
+            count += int((np.minimum(events, members.sum(axis=1) - events) <= 2).sum())
+    return count
+
+
 class Reference(Criterion):
     """Take a shrunken model of all the candidates as the truth, and fit subsets to its risks."""
 
@@ -159,8 +170,7 @@ class Reference(Criterion):
         self._decay = bin_decay(REACH * study.y.size**-0.2)
         self.identity = ("reference", study.fingerprint, *study.candidates)
 
-    @staticmethod
-    def _seconds(size: float, rows: int, splits: int) -> float:
+    def _seconds(self, size: float, rows: int, splits: int) -> float:
         return 3e-6 + (1.5e-10 * rows * (size + 10) + 4e-9 * size**2) * (1 + size / 100)
 
     def add_rounds(

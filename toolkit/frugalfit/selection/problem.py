@@ -87,9 +87,6 @@ class Problem:
         owners = np.zeros(len(packed), np.intp) if owners is None else owners
         return explained(packed, near, owners, self._criterion.terms, self._cross_products)
 
-    def explained_within(self, packed: np.ndarray) -> np.ndarray:
-        return self.explained(packed, packed[:1])
-
     @property
     def widths(self) -> np.ndarray:
         """Each variable's number of model columns."""

@@ -1,10 +1,9 @@
 """The Shrink page's calculations, as jobs that touch no widget."""
 
 from collections.abc import Callable, Generator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -14,26 +13,26 @@ from frugalfit.dashboard.words import next_step
 from frugalfit.errors import InputError
 from frugalfit.models.approximation import Approximation
 from frugalfit.models.calibration import Calibration
-from frugalfit.models.entry import enter_in_order
-from frugalfit.models.garrote import garrote
-from frugalfit.models.lasso import lasso
+from frugalfit.models.entry import enter_in_order_job
+from frugalfit.models.garrote import garrote_job
+from frugalfit.models.lasso import lasso_job
 from frugalfit.models.path import Path
 from frugalfit.models.penalized import PenalizedModel, default_criterion, penalize_job
-from frugalfit.models.stepwise import stepwise
+from frugalfit.models.stepwise import stepwise_job
 from frugalfit.plots.effects import fitted_curves_table
+from frugalfit.runs.blocking import stage
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.studies.codings import Number
 from frugalfit.studies.population import Population
 from frugalfit.studies.simulations import harrell_correlated, harrell_splines
 from frugalfit.studies.study import Study
 
-T = TypeVar("T")
 SIMULATIONS = {"splines": harrell_splines(), "correlated": harrell_correlated()}
-RIVALS: dict[str, Callable[[Study], Any]] = {
-    "stepwise": stepwise,
-    "lasso": lambda study: lasso(study, progress=False),
-    "garrote": lambda study: garrote(study, progress=False),
-    "entry": enter_in_order,
+RIVALS: dict[str, Callable[[Study], Job[Any]]] = {
+    "stepwise": stepwise_job,
+    "lasso": lasso_job,
+    "garrote": garrote_job,
+    "entry": enter_in_order_job,
 }
 FOLDS, RESAMPLES = 10, 200
 _CONTINUOUS = 10
@@ -75,10 +74,10 @@ class Subject:
     def test(self) -> pd.DataFrame | None:
         return self.population and self.population.test_sample(self.seed)
 
-    def rival(self, name: str) -> Any:
-        """Kept, since it does not depend on the penalty."""
+    def rival(self, name: str, start: float, end: float) -> Generator[Snapshot[None], None, Any]:
+        """As a `stage` of a job. It is kept, since it does not depend on the penalty."""
         if name not in self._rivals:
-            self._rivals[name] = RIVALS[name](self.study)
+            self._rivals[name] = yield from stage(RIVALS[name](self.study), start, end)
         return self._rivals[name]
 
 
@@ -114,14 +113,6 @@ class Simplified(NamedTuple):
     picks: pd.DataFrame
 
 
-def _stage(job: Job[T], start: float, end: float) -> Generator[Snapshot[None], None, T]:
-    """Report a job as one stretch of a longer one, and return its last value."""
-    with closing(job):
-        for snapshot in job:
-            yield Snapshot(None, start + (end - start) * snapshot.fraction)
-    return snapshot.value
-
-
 def _shrunk(subject: Subject, model: PenalizedModel) -> Shrunk:
     # On its own rows the unpenalised fit would look the best calibrated, so they are not used.
     job = model.calibration_job(folds=FOLDS, rechoose=False, workers=1)
@@ -137,12 +128,12 @@ def basis_job(subject: Subject, chosen_by: str) -> Job[Basis | None]:
     if not study.candidates:
         raise InputError("Every variable is set to “never”. Let the model use at least one.")
     criterion = default_criterion(study) if chosen_by == "auto" else chosen_by
-    best = yield from _stage(penalize_job(study, criterion), 0, 0.3)
+    best = yield from stage(penalize_job(study, criterion), 0, 0.3)
     penalty = cast(float, best.penalty)
     heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * penalty)))
     penalties = sorted({0.0, 0.02, 0.1, penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
     folds = FOLDS if criterion == "cv" else None
-    trace = yield from _stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
+    trace = yield from stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
     plain = _shrunk(subject, best.unpenalised)
     plain = plain._replace(curves=fitted_curves_table(best, subject.population))
     yield Snapshot(None, 0.85)
@@ -165,9 +156,8 @@ def shrunk_job(basis: Basis, penalty: float | None) -> Job[Shrunk]:
 def simplified_job(
     subject: Subject, penalty: float, by_price: bool, rival: str
 ) -> Job[Simplified | None]:
-    full = yield from _stage(penalize_job(subject.study, penalty), 0, 0.1)
-    chosen, test = subject.rival(rival), subject.test
-    yield Snapshot(None, 0.4)
+    full = yield from stage(penalize_job(subject.study, penalty), 0, 0.1)
+    chosen, test = (yield from subject.rival(rival, 0.1, 0.4)), subject.test
     path = chosen.path
     yield Snapshot(None, 0.7)
     # One judge for all, whatever the slider says, or a model would be marking its own work.
@@ -180,8 +170,8 @@ def simplified_job(
 def validation_job(basis: Basis, model: PenalizedModel) -> Job[pd.DataFrame | None]:
     """The model's indexes, with the unpenalised fit's and, in a simulation, the test sample's."""
     job = model.validate_job(RESAMPLES, **RESOURCES)
-    table = yield from _stage(job, 0, 0.8)
-    plain = yield from _stage(basis.plain.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1)
+    table = yield from stage(job, 0, 0.8)
+    plain = yield from stage(basis.plain.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1)
     table = table.assign(unpenalised_corrected=plain["corrected"])
     if (test := basis.subject.test) is not None:
         table = table.assign(test_sample=model.validate(test=test)["corrected"])
@@ -189,6 +179,6 @@ def validation_job(basis: Basis, model: PenalizedModel) -> Job[pd.DataFrame | No
 
 
 def stability_job(subject: Subject) -> Job[Any]:
-    job = subject.rival("stepwise").stability_job(RESAMPLES, **RESOURCES)
-    stability = yield from _stage(job, 0, 1)
+    stepwise = yield from subject.rival("stepwise", 0, 0)
+    stability = yield from stage(stepwise.stability_job(RESAMPLES, **RESOURCES), 0, 1)
     yield Snapshot(stability, 1)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, pausing
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.comparing.arena import Arena
@@ -92,7 +93,10 @@ def step_through(
     and whether it was accepted. Then comes the optimizer's state after that step, where it has
     one: phase, temperature, current model, tabu list and population.
     """
-    return drain(step_job(with_criterion(study, criterion), method, evaluations, seed), "Running")
+    steps = drain(step_job(with_criterion(study, criterion), method, evaluations, seed), "Running")
+    if steps.empty:
+        raise InputError(f"The first step needs over {evaluations:,} evaluations. Allow more.")
+    return steps
 
 
 def step_job(

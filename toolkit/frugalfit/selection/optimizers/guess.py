@@ -32,9 +32,7 @@ class Guess:
 
     def theory(self, packed: np.ndarray, *hints: np.ndarray) -> np.ndarray:
         """The payoff to expect above that of flagging no one. `hints` go to `Problem.explained`."""
-        return self.theory_at(packed, self._problem.explained(packed, *hints))
-
-    def theory_at(self, packed: np.ndarray, r2: np.ndarray) -> np.ndarray:
+        r2 = self._problem.explained(packed, *hints)
         problem, payoffs = self._problem, self._problem.payoffs
         r2 = np.clip(r2 - (1 - r2) * _sums(packed, self._overfit), 1e-9, 0.999)
         distance = np.sqrt(r2 / (1 - r2) / problem.rate / (1 - problem.rate))
