@@ -39,8 +39,8 @@ class Field:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._guess = problem, Guess(problem)
         self._flips = problem.pack([1 << j for j in problem.optional])
-        self._known = {problem.required}
         self._packed = problem.pack([problem.required])
+        self._known = {self._packed.tobytes()}
         _, self._theory, self._cost = self._believe(self._packed)
         self._expanded, self._score = np.zeros(1, bool), np.zeros(1)
         self._surprises: defaultdict[int, list[float]] = defaultdict(list)
@@ -125,7 +125,8 @@ class Field:
         belief, theory, cost = self._believe(packed, *hints)
         floor = np.partition(self.belief, -room)[-room] if self.belief.size > room else -np.inf
         hopeful, new = np.flatnonzero(belief > floor), []
-        for row, subset in zip(hopeful.tolist(), unpack(packed[hopeful]), strict=True):
+        as_bytes = packed[hopeful].view(f"V{packed.shape[1]}").ravel().tolist()
+        for row, subset in zip(hopeful.tolist(), as_bytes, strict=True):
             if subset not in self._known:
                 self._known.add(subset)
                 new.append(row)

@@ -25,7 +25,7 @@ class Guess:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, variables = problem, len(problem.variables)
-        self._overfit = problem.widths * (2 / problem.rows if problem.validated else 0.0)
+        self._overfit = problem.widths * (2 / problem.rows)
         slope = _SLOPE_PENALTY * problem.payoffs.scale**2
         self._penalties = np.array([1e-9, slope, *[_EFFECT_PENALTY] * variables])
         self._corrections = np.zeros(variables + 2)
@@ -34,7 +34,9 @@ class Guess:
         """The payoff to expect above that of flagging no one. `hints` go to `Problem.explained`."""
         r2 = self._problem.explained(packed, *hints)
         problem, payoffs = self._problem, self._problem.payoffs
-        r2 = np.clip(r2 - (1 - r2) * _sums(packed, self._overfit), 1e-9, 0.999)
+        if problem.validated:
+            r2 -= (1 - r2) * _sums(packed, self._overfit)
+        r2 = np.clip(r2, 1e-9, 0.999)
         distance = np.sqrt(r2 / (1 - r2) / problem.rate / (1 - problem.rate))
         on_hits = problem.prevalence * (payoffs.tp - payoffs.fn)
         on_alarms = (1 - problem.prevalence) * (payoffs.tn - payoffs.fp)
