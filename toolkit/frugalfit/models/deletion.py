@@ -1,6 +1,7 @@
 """Backward deletion of terms from one fit, shared by stepwise selection and approximation."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ class StepDown:
     ) -> None:
         self._design, self._by_price = design, by_price
         self._charges = charge * design.widths
-        prices = design.study.costs.totals(design.members)
+        study = design.study
+        prices = np.array([study.costs.total(compress(study.variables, x)) for x in design.members])
         # Of two terms that tell the same story, the dearer goes first.
         self._tie_breaks = 1 - 1e-4 * prices / (prices.max(initial=0) or 1)
         self._children = None

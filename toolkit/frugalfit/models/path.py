@@ -85,7 +85,7 @@ class Path(Generic[M]):
     def _table(self) -> pd.DataFrame:
         study, matrix = self.design.study, self.design.matrix
         variables = [model.variables for model in self.models]
-        costs = study.costs.totals(np.array([np.isin(study.variables, x) for x in variables]))
+        costs = np.array([study.costs.total(names) for names in variables])
         log_odds = (model.log_odds(matrix) + study.log_odds_shift for model in self.models)
         payoffs = np.array([_payoff(study, x, self.truth) for x in log_odds])
         return self.details.assign(

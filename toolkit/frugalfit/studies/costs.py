@@ -62,21 +62,11 @@ class Costs:
     def __hash__(self) -> int:
         return hash(frozenset(self.variables))
 
-    def totals(self, chosen: np.ndarray) -> np.ndarray:
-        """The cost of each row of a (subsets x variables) mask."""
-        by_variable = np.ascontiguousarray(np.asarray(chosen, dtype=bool).T)
-        totals = np.zeros(by_variable.shape[1:])
-        # A matrix product would round differently from one batch size to another.
-        for amount, bought in zip(self.prices.tolist(), by_variable, strict=True):
-            totals += amount * bought
-        for fee, amount in enumerate(self.fees.tolist()):
-            totals += amount * by_variable[self.fee_of == fee].any(axis=0)
-        return totals
-
     def total(self, names: Iterable[str]) -> float:
-        chosen = np.zeros((1, len(self.variables)), dtype=bool)
-        chosen[0, self.positions(names)] = True
-        return float(self.totals(chosen)[0])
+        """Their prices, with each shared fee once. A search does this in `kernels.subsets`."""
+        bought = sorted(set(self.positions(names)))
+        fees = sorted(set(self.fee_of[bought].tolist()) - {-1})
+        return float(self.prices[bought].sum() + self.fees[fees].sum())
 
     def positions(self, names: Iterable[str]) -> list[int]:
         position = {name: index for index, name in enumerate(self.variables)}
