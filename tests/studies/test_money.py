@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from frugalfit import Costs, InputError, Payoffs
+from frugalfit.kernels.subsets import subset_costs
 from frugalfit.studies.display import money
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.tables import read_table
@@ -49,18 +50,20 @@ def test_bad_payoffs(amounts, message):
         Payoffs(*amounts)
 
 
-def test_totals_match_a_plain_sum_in_any_batch():
+def test_a_total_and_a_search_both_match_a_plain_sum():
     random = np.random.default_rng(0)
     each = {f"x{index}": random.random() for index in range(70)}
     fees = [("p", 3.1), ("q", 0.7)]
     shared = {name: fees[index % 2] for index, name in enumerate(each) if index % 3}
     costs = Costs.of(each, shared)
     chosen = random.random((200, 70)) < random.random((200, 1)) ** 3
-    for mask, total in zip(chosen, costs.totals(chosen), strict=True):
+    packed = np.packbits(chosen, axis=1, bitorder="little")
+    totals = subset_costs(packed, costs.prices.copy(), costs.fee_of.copy(), costs.fees.copy())
+    for mask, total in zip(chosen, totals, strict=True):
         names = np.array(list(each))[mask].tolist()
         paid = {shared[name] for name in names if name in shared}
         assert total == pytest.approx(sum(map(each.get, names)) + sum(x for _, x in paid))
-        assert total == costs.total(names)
+        assert total == pytest.approx(costs.total(names))
 
 
 def test_costs_survive_every_form():

@@ -129,8 +129,7 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     yield "Criterion", study.criterion
     if study.criterion == "crossval":
         yield "Splits", splits_text(recipe.splits)
-    cutoff = result.criterion.default_cutoff if recipe.cutoff is None else recipe.cutoff
-    yield "Cutoff", str(cutoff)
+    yield "Cutoff", "tuned" if recipe.cutoff is None else str(recipe.cutoff)
     yield "Seed", str(recipe.seed)
     yield "Data fingerprint", study.fingerprint
     versions = [f"{name} {version(name)}" for name in _LIBRARIES]

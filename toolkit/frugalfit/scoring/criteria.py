@@ -32,7 +32,6 @@ class Criterion(ABC):
     tally_rows: int
     identity: tuple[Any, ...]
     """Equal for criteria whose tallies can be mixed."""
-    default_cutoff = "tuned"
 
     def __init__(self, study: Study, outcomes: np.ndarray, *guesses: np.ndarray) -> None:
         """`guesses` are risks near to most models' own. Failing those, fits start from the mean."""
@@ -59,7 +58,7 @@ class Criterion(ABC):
         return np.zeros((count, self.tally_rows, CUTOFFS.size), np.float32)
 
     def pricer(self, study: Study, cutoff: str | float | None) -> Pricer:
-        return Pricer(study, self.default_cutoff if cutoff is None else cutoff)
+        return Pricer(study, "tuned" if cutoff is None else cutoff)
 
     @property
     def full_splits(self) -> int:
