@@ -142,12 +142,13 @@ async def lesson(server: Server, students: int, pause: float) -> None:
 
 
 async def turnover(server: Server, sessions: int) -> None:
-    """The first half fills the shared caches, and the allocator's own."""
+    """The first half fills the shared caches, and the allocator's own. Prices repeat, since
+    each new one adds an assessment to those that are kept."""
 
     async def come_and_go(number: int) -> None:
         student = await Student().open(server.port, link(0))
         await student.until(student.shows_a_ranking)
-        await student.edit_price("age", 2.5 + number)
+        await student.edit_price("age", 2.5 + number % 10)
         student.close()
 
     rows, opened = [], 0

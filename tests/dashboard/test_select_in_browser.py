@@ -7,6 +7,17 @@ import frugalfit as ff
 pytestmark = pytest.mark.browser
 
 SCRIPT = "<img src=x onerror=window.hacked=1>"
+RELABEL_WHILE_DRAWING = """() => {
+  const widget = Bokeh.Models["panel.models.esm.ReactComponent"].prototype, {watch} = widget
+  widget.watch = function (view, name) {
+    if (name === "label") {
+      widget.watch = watch
+      this.data.setv({label: "Relabelled"}, {sync: false})
+    }
+    watch.apply(this, arguments)
+  }
+}"""
+"""Changes the next Material widget just before it begins to listen."""
 
 
 def best_utility(result):
@@ -37,7 +48,10 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
         list(result.top()["utility"])
     )
 
-    assert len(tab.download("league")) == 20  # a second click must download too
+    button = tab.table("league").get_by_role("button", name="CSV")
+    with tab.page.expect_download():  # a second click must download too
+        assert button.evaluate("button => (button.click(), button.ariaBusy)") == "true"
+    assert button.get_attribute("aria-busy") == "false"
 
     tab.table("league").locator(".tabulator-row").nth(2).click()
     tab.sees("The model you clicked")
@@ -79,7 +93,9 @@ def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
 def test_hostile_names_stay_text(open_app):
     tab = open_app("hostile")
     tab.sees("Finished: 8 models")
+    tab.page.evaluate(RELABEL_WHILE_DRAWING)
     tab.press("Rewards")
+    tab.sees("Relabelled")
     tab.set_price(SCRIPT, "-1")
     tab.sees(f"The price of '{SCRIPT}' is -1")
     tab.page.get_by_role("checkbox", name=SCRIPT).click()

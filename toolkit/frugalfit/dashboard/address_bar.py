@@ -23,6 +23,8 @@ class AddressBar(View):
         self.layout = pn.widgets.TextInput(visible=False)
         self.layout.jscallback(value=_REWRITE)
         state.param.watch(self.write, list(SHOWN), precedence=2)
+        if not state.message:  # a link that was refused stays, so that it can be corrected
+            pn.state.onload(self.write)
 
     def include(self, page: Page) -> None:
         """Its controls are in the link whenever it is shown."""

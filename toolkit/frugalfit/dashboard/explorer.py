@@ -86,9 +86,7 @@ class Explorer(State, pn.viewable.Viewer):
         self.param.watch(turn, "page")
         tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
         if address:
-            self.search.poll()  # a result that was ready goes out with the page, at less cost
-        if address and not self.message:  # a link that was refused stays, to be corrected
-            pn.state.onload(address.write)
+            self.search.poll()  # a result that is ready goes out with the page, at less cost
         screen = pmui.Page(
             title="frugalfit",
             header=[tabs],

@@ -97,13 +97,14 @@ def parameter_field(
         return choice_field(state, label, parameter.get_range(), read, write, helper_text=help_text)
 
     def write_checked(number: float | None) -> None:
-        write(None if number is None else _within_bounds(parameter, number))
+        write(None if number is None else within_bounds(parameter, number, label))
 
     optional = parameter.allow_None
     return number_field(state, label, read, write_checked, optional=optional, helper_text=help_text)
 
 
-def _within_bounds(parameter: param.Number, number: float) -> float:
+def within_bounds(parameter: param.Number, number: float, what: str) -> float:
+    """The number as the parameter takes it, or else a refusal that calls it `what`."""
     whole = isinstance(parameter, param.Integer)
     (low, high), (from_low, to_high) = parameter.bounds or (None, None), parameter.inclusive_bounds
     limits, fits = [], number.is_integer() or not whole
@@ -116,6 +117,6 @@ def _within_bounds(parameter: param.Number, number: float) -> float:
     if not fits:
         wanted = " ".join(["a whole number" if whole else "a number", *limits[:1]])
         raise InputError(
-            f"{parameter.label} cannot be {number:g}. Give {' and '.join([wanted, *limits[1:]])}."
+            f"{what} cannot be {number:g}. Give {' and '.join([wanted, *limits[1:]])}."
         )
     return int(number) if whole else number

@@ -6,7 +6,7 @@ from typing import Any
 
 import param
 
-from frugalfit.dashboard.fields import read_number
+from frugalfit.dashboard.fields import read_number, within_bounds
 from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -44,12 +44,10 @@ def read_setting(parameter: param.Parameter, text: str | None) -> Any:
         return read_choice(key, text, (True, False))
     if not text and parameter.allow_None:
         return None
-    number, whole = read_number(text, key), isinstance(parameter, param.Integer)
-    if whole and not number.is_integer():
-        raise InputError(f"{key} cannot be {number:g}. Give a whole number.")
-    if (nearest := min(parameter.crop_to_bounds(number), _LARGEST_SETTING)) != number:
-        raise InputError(f"{key} cannot be {number:g}. The nearest that it can be is {nearest:,}.")
-    return int(number) if whole else number
+    number = within_bounds(parameter, read_number(text, key), key)
+    if number > _LARGEST_SETTING:
+        raise InputError(f"{key} cannot be {number:g}. A link allows {_LARGEST_SETTING:,} at most.")
+    return number
 
 
 def write_tuning(optimizer: Optimizer | None, prefix: str) -> dict[str, Any]:

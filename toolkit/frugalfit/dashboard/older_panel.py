@@ -31,7 +31,7 @@ def send_with_no_delay() -> None:
 def remember_defaults() -> None:
     """Bokeh works out and checks a default at each reading: a fifth of the cost of a session."""
     find, is_unstable = PropertyDescriptor._get_default, PropertyDescriptor.has_unstable_default
-    constants, stability = {}, {}
+    constants, stability = dict[Any, Any](), dict[Any, bool]()
 
     def has_unstable_default(descriptor: Any, model: Any) -> bool:
         if (key := (descriptor, type(model))) not in stability:
@@ -44,9 +44,8 @@ def remember_defaults() -> None:
         if (key := (descriptor, type(model))) in constants:
             return constants[key]
         value = find(descriptor, model)
-        if isinstance(value, str | int | float | None) and not has_unstable_default(
-            descriptor, model
-        ):
+        is_plain = isinstance(value, str | int | float | None)
+        if is_plain and not has_unstable_default(descriptor, model):
             constants[key] = value
         return value
 

@@ -25,8 +25,7 @@ _BUTTON_CSS = """
 
 
 def _button(label: str, act: Callable[[], None], *classes: str) -> pn.widgets.Button:
-    """A Material button misses a change that comes while it is being drawn, so that a quick job
-    would leave Run disabled for good."""
+    """On Panel 1.9, a Material button that is disabled for a moment can stay so."""
     return pn.widgets.Button(
         label=label,
         on_click=lambda _: act(),
