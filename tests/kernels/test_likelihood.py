@@ -29,6 +29,15 @@ def test_fit_matches_statsmodels_at_every_tile_boundary(rows, columns):
     assert fit.log_likelihood == pytest.approx(expected.llf, abs=1e-8)
 
 
+@pytest.mark.parametrize("columns", [30, 31, 32, 70])
+def test_fit_matches_statsmodels_at_every_strip_boundary(columns):
+    design, y, _ = sample(1500, columns, columns)
+    expected = sm.Logit(y, sm.add_constant(design)).fit(disp=0)
+    fit = Logistic(design, y).fit()
+    np.testing.assert_allclose(fit.coefficients, expected.params, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(fit.covariance, expected.cov_params(), rtol=1e-3, atol=1e-7)
+
+
 def test_weights_soft_labels_and_a_penalty_match_a_general_optimizer():
     design, _, rng = sample(300, 4, 1)
     labels, weights, penalty = rng.random(300), rng.integers(0, 4, 300), np.diag([1.0, 5, 0, 20])

@@ -32,6 +32,8 @@ from frugalfit.kernels.tiles import (
 OUTCOME, INTERCEPT, FIRST_COLUMN = 0, 1, 2
 BLOCK = 1024
 """Rows summed in the panel's precision, while in cache; blocks are then added in float64."""
+_STRIP = 32
+"""Columns of a block that stay in cache while all the others pass."""
 
 _PADE = (12.030114271, 6.015019525)
 """Minimax (a, b) in exp(-r) = (a - br + r²) / (a + br + r²) for |r| <= log(2)/2: good to 5e-7."""
@@ -117,24 +119,26 @@ def _add_information(
     information: np.ndarray,
 ) -> None:
     sums, curvature = scratch
-    # Four columns at a time, so that each load feeds four multiplies. The first may be repeated.
-    for high in range(model.size - 1, -1, -4):
-        a, b, c = max(high - 1, 0), max(high - 2, 0), max(high - 3, 0)
-        for i in range(start, stop, tile_rows(panel)):
-            weight = load(curvature, 0, i - start)
-            first, second = weight * load(panel, model[high], i), weight * load(panel, model[a], i)
-            third, fourth = weight * load(panel, model[b], i), weight * load(panel, model[c], i)
-            for j in range(high + 1):
-                column = load(panel, model[j], i)
-                add_product(sums, 4 * j, first, column)
-                add_product(sums, 4 * j + 1, second, column)
-                add_product(sums, 4 * j + 2, third, column)
-                add_product(sums, 4 * j + 3, fourth, column)
-        for j in range(high + 1):
-            for down in range(4):
-                value = take_sum(sums, 4 * j + down)
-                if j <= high - down:
-                    information[np.uintp(high - down), j] += value
+    for left in range(0, model.size, _STRIP):
+        # Four columns at a time, so that each load feeds four multiplies. The first may repeat.
+        for high in range(model.size - 1, left - 1, -4):
+            a, b, c = model[max(high - 1, 0)], model[max(high - 2, 0)], model[max(high - 3, 0)]
+            top, strip = model[high], model[left : min(left + _STRIP, high + 1)]
+            for i in range(start, stop, tile_rows(panel)):
+                weight = load(curvature, 0, i - start)
+                first, second = weight * load(panel, top, i), weight * load(panel, a, i)
+                third, fourth = weight * load(panel, b, i), weight * load(panel, c, i)
+                for j in range(strip.size):
+                    column = load(panel, strip[j], i)
+                    add_product(sums, 4 * j, first, column)
+                    add_product(sums, 4 * j + 1, second, column)
+                    add_product(sums, 4 * j + 2, third, column)
+                    add_product(sums, 4 * j + 3, fourth, column)
+            for j in range(strip.size):
+                for down in range(4):
+                    value = take_sum(sums, 4 * j + down)
+                    if left + j <= high - down:
+                        information[np.uintp(high - down), np.uintp(left + j)] += value
 
 
 @helper

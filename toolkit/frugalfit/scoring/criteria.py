@@ -118,7 +118,7 @@ class CrossValidation(Criterion):
     def _seconds(self, size: float, rows: int, splits: int) -> float:
         warm_start = 2e-6 + 1.2e-11 * rows * (size + 6) ** 2
         each_split = 1e-6 + 2e-9 * size**2 + 5e-11 * rows * (size + 4) * (1 + size / 50)
-        safe_path = 2e-11 * rows * size**2 * min(self._thin_levels / 2, 5)
+        safe_path = 1e-11 * rows * size**2 * min(self._thin_levels / 2, 3)
         return warm_start + (each_split + safe_path) * splits
 
     def with_fresh_splits(self, seed: int) -> Self | None:
