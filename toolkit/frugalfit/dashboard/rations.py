@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 from weakref import WeakSet
 
@@ -57,7 +57,14 @@ def after_others(draw: Callable[[], None]) -> None:
     pn.state.curdoc.add_timeout_callback(retry, _RETRY_MILLISECONDS)
 
 
-def redrawing(anew: bool) -> AbstractContextManager[None]:
+@contextmanager
+def redrawing(anew: bool) -> Iterator[None]:
     """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
     the whole page after each, and now does so once."""
-    return pn.io.hold(freeze=anew) if session_context() else nullcontext()
+    if not session_context():
+        yield
+        return
+    # Not hold(freeze=True), which takes stock after sending. New parts then count as unsent, and
+    # Panel drops their later updates or sends them twice.
+    with pn.io.hold(), pn.state.curdoc.models.freeze() if anew else nullcontext():
+        yield
