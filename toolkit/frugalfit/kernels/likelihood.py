@@ -17,12 +17,15 @@ from frugalfit.kernels.tiles import (
     add_product,
     biased,
     filled,
+    filled_part,
     greatest,
     halved,
     if_positive,
     least,
     load,
+    load_part,
     magnitude,
+    part_rows,
     store,
     take_sum,
     tile_rows,
@@ -124,12 +127,12 @@ def _add_information(
         for high in range(model.size - 1, left - 1, -4):
             a, b, c = model[max(high - 1, 0)], model[max(high - 2, 0)], model[max(high - 3, 0)]
             top, strip = model[high], model[left : min(left + _STRIP, high + 1)]
-            for i in range(start, stop, tile_rows(panel)):
-                weight = load(curvature, 0, i - start)
-                first, second = weight * load(panel, top, i), weight * load(panel, a, i)
-                third, fourth = weight * load(panel, b, i), weight * load(panel, c, i)
+            for i in range(start, stop, part_rows(panel)):
+                weight = load_part(curvature, 0, i - start)
+                first, second = weight * load_part(panel, top, i), weight * load_part(panel, a, i)
+                third, fourth = weight * load_part(panel, b, i), weight * load_part(panel, c, i)
                 for j in range(strip.size):
-                    column = load(panel, strip[j], i)
+                    column = load_part(panel, strip[j], i)
                     add_product(sums, 4 * j, first, column)
                     add_product(sums, 4 * j + 1, second, column)
                     add_product(sums, 4 * j + 2, third, column)
@@ -203,15 +206,15 @@ def add_two_gradients(
 ) -> None:
     """The gradients of `add_derivatives` at two points, for one reading of the rows."""
     for block in range(start, stop, BLOCK):
-        for i in range(block, min(block + BLOCK, stop), tile_rows(panel)):
-            first, second = filled(panel, betas[0][0]), filled(panel, betas[1][0])
+        for i in range(block, min(block + BLOCK, stop), part_rows(panel)):
+            first, second = filled_part(panel, betas[0][0]), filled_part(panel, betas[1][0])
             for j in slope_places(model):
-                column = load(panel, model[j], i)
+                column = load_part(panel, model[j], i)
                 first, second = first + column * betas[0][j], second + column * betas[1][j]
-            outcome = load(panel, OUTCOME, i)
+            outcome = load_part(panel, OUTCOME, i)
             first, second = outcome - risk_of(first), outcome - risk_of(second)
             for k in range(model.size):
-                column = load(panel, model[k], i)
+                column = load_part(panel, model[k], i)
                 add_product(sums, 2 * k, first, column)
                 add_product(sums, 2 * k + 1, second, column)
         for k in range(model.size):

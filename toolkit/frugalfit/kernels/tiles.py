@@ -12,7 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 TILE_BYTES = 256
@@ -21,6 +21,9 @@ PADDING = TILE_BYTES // 4
 """Row counts are padded to a multiple of this, which is whole tiles in either precision."""
 SHORT = 32
 """The float32 numbers in a short tile, which suits a model's coefficients."""
+_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
+_PART_BYTES = TILE_BYTES if "+avx512f" in _FEATURES else TILE_BYTES // 2
+"""For loops that hold several tiles, and would run out of registers. No result depends on it."""
 
 _FUSE = ("contract",)
 _MANTISSA = {32: 23, 64: 52}
@@ -147,15 +150,8 @@ if_positive = _lanewise(
 )
 
 
-@intrinsic
-def tile_rows(typing_context: Any, like: Any) -> Any:
-    """How many rows a tile holds in the precision of this array."""
-    count = _vector(like.dtype, TILE_BYTES).count
-    return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
-
-
-def _sources(size: int) -> tuple[Any, Any]:
-    """The two ways to come by a tile of so many bytes."""
+def _sources(size: int) -> tuple[Any, Any, Any]:
+    """For tiles of so many bytes: the two ways to come by one, and how many rows it holds."""
 
     @intrinsic
     def load(typing_context: Any, matrix: Any, row: Any, start: Any) -> Any:
@@ -173,11 +169,17 @@ def _sources(size: int) -> tuple[Any, Any]:
 
         return Tile(like.dtype, size)(like, value), generate
 
-    return load, filled
+    @intrinsic
+    def rows(typing_context: Any, like: Any) -> Any:
+        count = _vector(like.dtype, size).count
+        return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
+
+    return load, filled, rows
 
 
-load, filled = _sources(TILE_BYTES)
-load_short, filled_short = _sources(4 * SHORT)
+load, filled, tile_rows = _sources(TILE_BYTES)
+load_part, filled_part, part_rows = _sources(_PART_BYTES)
+load_short, filled_short, _ = _sources(4 * SHORT)
 
 
 @intrinsic
@@ -208,7 +210,7 @@ def add_product(typing_context: Any, sums: Any, row: Any, a: Any, b: Any) -> Any
         line = _vector(sums.dtype, LINE_BYTES)
         target = _address(context, builder, sums, args[0], [args[1], args[1].type(0)], line)
         lanes = builder.load(target, align=4)
-        left, right = (_pieces(builder, tile, TILE_BYTES // LINE_BYTES) for tile in args[2:])
+        left, right = (_pieces(builder, tile, a.size // LINE_BYTES) for tile in args[2:])
         for pair in zip(left, right, strict=True):
             lanes = builder.fadd(lanes, builder.fmul(*pair, flags=_FUSE), flags=_FUSE)
         builder.store(lanes, target, align=4)
