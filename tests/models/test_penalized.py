@@ -204,6 +204,27 @@ def test_grouped_rows_get_the_standard_errors_of_a_sandwich():
     assert ff.penalize(study, 0).se.to_numpy() == pytest.approx(peer.bse * np.sqrt(100 / 99))
 
 
+def test_few_groups_do_not_make_a_fit_look_surer_than_independent_rows_would():
+    table = populations.simulated(3).sample(400).assign(site=np.arange(400) % 4)
+    table["first_site"] = (table["site"] == 0) * 1.0
+    study = ff.Study(table, outcome="y", costs={"x1": 1, "x2": 1, "first_site": 1})
+    alone, grouped = (ff.penalize(x, 0) for x in (study, study.replace(groups="site")))
+    assert (grouped.se >= alone.se * (1 - 1e-9)).all()
+    widths = [x.curves().eval("upper - lower") for x in (alone, grouped)]
+    assert (widths[1] > 3.18 / 1.96 * widths[0]).all()  # t with three degrees of freedom
+
+
+def test_an_interaction_with_a_year_is_not_shrunk_away():
+    rng = np.random.default_rng(0)
+    since, treated = rng.integers(-3, 4, 1000), rng.integers(0, 2, 1000)
+    y = rng.random(1000) < expit(0.7 * since * (2 * treated - 1))
+    table = pd.DataFrame({"year": 2020 + since, "treated": treated, "y": y})
+    study = ff.Study(table, outcome="y", interactions=[("year", "treated")])
+    model = ff.penalize(study)
+    assert model.coefficients["year * treated"] == pytest.approx(1.4, abs=0.2)
+    assert model.validate(5).loc["Dxy", "optimism"] == pytest.approx(0, abs=0.05)
+
+
 def test_a_large_trace_matches_separate_fits():
     model = ff.penalize(ff.example("pneumonia"))
     trace = model.trace()

@@ -34,12 +34,16 @@ class Fit:
     @cached_property
     def covariance(self) -> np.ndarray:
         """The inverse of the information matrix plus the penalty."""
+        root = self.root
+        return root @ root.T
+
+    @property
+    def root(self) -> np.ndarray:
+        """Times its transpose, the covariance. Its first column is the intercept's alone."""
         root = np.triu(dtrtri(self.factor.T, unitdiag=True)[0])
         np.fill_diagonal(root, 1)
         root *= np.sqrt(self.factor.diagonal())
-        if self.units:
-            root = in_units(root.T, *self.units).T
-        return root @ root.T
+        return in_units(root.T, *self.units).T if self.units else root
 
     def log_odds(self, design: np.ndarray) -> np.ndarray:
         return self.coefficients[0] + design @ self.coefficients[1:]

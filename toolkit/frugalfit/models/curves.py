@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from frugalfit.models.design import Design
 from frugalfit.models.risks import risk_of
@@ -23,7 +24,9 @@ def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | Non
     log_odds = matrix @ beta + design.study.log_odds_shift
     margin = np.nan
     if covariance is not None:
-        margin = _Z_95 * np.sqrt(np.vecdot(matrix @ covariance, matrix))
+        codes = design.study.group_codes
+        quantile = _Z_95 if codes is None else stdtrit(max(codes.max(), 1), 0.975)
+        margin = quantile * np.sqrt(np.vecdot(matrix @ covariance, matrix))
     return labels.assign(
         log_odds=log_odds, lower=log_odds - margin, upper=log_odds + margin, risk=risk_of(log_odds)
     )

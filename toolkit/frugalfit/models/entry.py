@@ -14,6 +14,7 @@ from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.path import Path
 from frugalfit.models.penalized import full_model
 from frugalfit.models.penalties import Criteria, criteria
+from frugalfit.models.sandwich import df_spent
 from frugalfit.runs.blocking import blocking, gathering
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.study import Study
@@ -28,6 +29,7 @@ def enter_in_order_job(
     `order` is "cost" (the cheapest addition first), a list of variables, or "components": the
     principal components of the standardised columns, each of which needs every variable.
     Required variables are in from the start, and an interaction enters with its second parent.
+    With groups, a column is charged as many d.f. as its design effect.
     """
     design = Design(study)
     if isinstance(order, str) and order == "components":
@@ -107,10 +109,10 @@ class _Entry:
             known[places] = fit.coefficients
             beta = np.concatenate([known[:1], self.rotation @ known[1:]])
             # Counting columns keeps a separated fit, whose effective d.f. vanish, from winning.
-            yield (
-                Estimate(beta, fit.ridged),
-                criteria(fit.log_likelihood - null, columns.size, weights.sum()),
-            )
+            df: float = columns.size
+            if design.study.group_codes is not None:
+                df = df_spent(design, self.source.matrix[:, places], fit, weights)
+            yield Estimate(beta, fit.ridged), criteria(fit.log_likelihood - null, df, weights.sum())
 
 
 def _best(scores: Sequence[Criteria]) -> int:

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from frugalfit.kernels.newton import RIDGE
 from frugalfit.models.approximation import Approximation, approximate
 from frugalfit.models.columns import Fit
 from frugalfit.models.design import Anchor, Design, Estimate, Recipe, df_by_column
@@ -24,6 +23,7 @@ from frugalfit.models.penalties import (
 )
 from frugalfit.models.penalty_scores import PenaltyScorer
 from frugalfit.models.resampling import Rows
+from frugalfit.models.sandwich import covariance_of
 from frugalfit.models.trace import tracing
 from frugalfit.models.tree import approximate_by_tree
 from frugalfit.models.tuning import UNFINISHED
@@ -88,16 +88,8 @@ class PenalizedModel(Model):
 
     @cached_property
     def _covariance(self) -> np.ndarray:
-        inverse, codes = self._fit.covariance, self.study.group_codes
-        if codes is None:
-            return inverse
-        # Rows of a group may be alike, so the groups' own scores take the information's place.
-        residuals = self.design.y - self.fitted
-        scores = np.array([np.bincount(codes, x * residuals) for x in self.design.matrix.T])
-        spread = np.atleast_2d(np.cov(scores)) * scores.shape[1]
-        spread[1:, 1:] += self._penalties.matrix(amounts_of(self.penalty))
-        spread[1:, 1:] += self._fit.ridged * RIDGE * np.eye(self.design.width)
-        return inverse @ spread @ inverse
+        penalty = self._penalties.matrix(amounts_of(self.penalty))
+        return covariance_of(self.design, self._fit, penalty=penalty)
 
     @cached_property
     def se(self) -> pd.Series:

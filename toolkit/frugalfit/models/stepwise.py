@@ -18,6 +18,7 @@ from frugalfit.models.model import RIDGED, Model
 from frugalfit.models.path import Path
 from frugalfit.models.penalized import full_model
 from frugalfit.models.resampling import Bootstrap, Resampling, Rows
+from frugalfit.models.sandwich import covariance_of
 from frugalfit.models.stability import Stability, stability_of, terms_kept
 from frugalfit.runs.blocking import blocking, collect
 from frugalfit.runs.jobs import Job, Snapshot
@@ -35,6 +36,7 @@ def stepwise_job(
 
     Deletion goes on while the deleted terms together fail AIC or, given `alpha`, are not
     significant at that level. `hierarchical` keeps a variable while it is in an interaction.
+    With groups, the statistics come from a sandwich estimate.
     """
     if alpha is not None and not 0 < finite(alpha, "alpha") < 1:
         raise InputError(f"alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
@@ -76,7 +78,7 @@ class _Backward:
         if full.ridged:
             # Wald statistics vanish under separation, which would delete the best terms first.
             full = design.columns.fit(weights, penalty=_RANKING_PENALTY * np.eye(design.width))
-        return self.step_down(full.coefficients, full.covariance)
+        return self.step_down(full.coefficients, covariance_of(design, full, weights))
 
     def until_stopped(
         self, design: Design, deletions: Iterable[Deletion], separated: bool

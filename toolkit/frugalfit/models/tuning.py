@@ -21,6 +21,7 @@ from frugalfit.runs.jobs import Job, Pace, Snapshot
 CRITERIA = ("aicc", "aic", "bic", "cv")
 UNFINISHED = "The search for the penalty is unfinished; another may be better."
 _USUAL_TRIALS = 18
+_FAINT = tuple(0.1**power for power in range(1, 10))
 _STRIDE, _LEAST_POWER, _MOST_POWER = 2.0, -24.0, 16.0
 """The search for a d.f. takes such strides, within these bounds, in log(penalty / rows)."""
 
@@ -133,7 +134,13 @@ class Tuning(Chooser):
             if separated and criterion != "cv":
                 criterion = "cv"
                 ladder = Ladder(common, scorer.rows, near)
-        amounts = np.full(len(TYPES), ladder.peak(may_vanish=not ridged))
+        penalty = ladder.peak(may_vanish=not ridged)
+        # A product with a number far from zero, such as a year, is nearly a copy of its other
+        # parent. What it adds shows only at penalties far below the ladder.
+        hidden = scorer.design.is_interaction.any() and not ridged
+        if hidden and common(_FAINT[-1]) > common(penalty) and not scorer.unpenalised()[0]:
+            penalty = max(_FAINT, key=common)
+        amounts = np.full(len(TYPES), penalty)
         if self.by_type:
             amounts = _refine_by_type(score, amounts, np.unique(self.penalties.types), scorer.rows)
         return Choice(amounts, scorer.fit(amounts)[0], criterion)

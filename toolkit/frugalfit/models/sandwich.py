@@ -1,0 +1,51 @@
+"""The precision of a fit whose rows come in groups, and so may be alike."""
+
+import numpy as np
+
+from frugalfit.models.columns import Fit
+from frugalfit.models.design import Design
+from frugalfit.models.risks import risk_of
+
+
+def covariance_of(
+    design: Design, fit: Fit, weights: np.ndarray | None = None, penalty: np.ndarray | None = None
+) -> np.ndarray:
+    """Of a fit to all the design's columns: the usual one, or with groups a sandwich.
+
+    In no direction is it narrower than the usual one. The groups' scores alone would claim to know
+    exactly whatever one group determines, and nearly everything where groups are few.
+    """
+    if design.study.group_codes is None:
+        return fit.covariance
+    effects, axes = np.linalg.eigh(_design_effects(design, design.matrix, fit, weights, penalty))
+    root = fit.root @ axes * np.sqrt(np.maximum(effects, 1))
+    return root @ root.T
+
+
+def df_spent(design: Design, matrix: np.ndarray, fit: Fit, weights: np.ndarray) -> float:
+    """What AIC should charge a fit to grouped rows: each slope counts as its design effect."""
+    effects = _design_effects(design, matrix, fit, weights, None).diagonal()[1:]
+    return float(max(effects.sum(), effects.size))
+
+
+def _design_effects(
+    design: Design,
+    matrix: np.ndarray,
+    fit: Fit,
+    weights: np.ndarray | None,
+    penalty: np.ndarray | None,
+) -> np.ndarray:
+    """The groups' scores' covariance, on a scale where independent rows give the identity."""
+    codes = design.study.group_codes
+    assert codes is not None
+    weights = np.ones(design.rows) if weights is None else weights
+    # A group drawn twice is two groups, not one of twice the size.
+    residuals = np.sqrt(weights) * (design.y - risk_of(matrix @ fit.coefficients))
+    drawn = np.bincount(codes, weights) > 0
+    scores = np.array([np.bincount(codes, column * residuals)[drawn] for column in matrix.T])
+    scores -= scores.mean(axis=1, keepdims=True)
+    spread = scores @ scores.T * drawn.sum() / max(drawn.sum() - 1, 1)
+    if penalty is not None:
+        spread[1:, 1:] += penalty
+    root = fit.root
+    return root.T @ spread @ root
