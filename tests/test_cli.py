@@ -207,6 +207,7 @@ def test_a_stopped_search_goes_on_and_leaves_nothing_behind(cache, monkeypatch):
         ("select study.toml --report nowhere/r.html", "cannot be written"),
         ("select study.toml --save x --checkpoint x", "two outputs"),
         ("predict study.toml data.csv", "holds no rule"),
+        ("predict book.xlsx#Cases study.toml", "holds no rule"),
         ("predict data.csv rule.json", "before the cases"),
         ("predict rule.json data.csv -o data.csv", "is an input"),
         ("serve data.csv", "Data page"),

@@ -174,6 +174,14 @@ def test_audit_of_suspicious_columns(table):
     assert ("note", "leak", "stay") in findings(table, excluded=["stay"])
 
 
+def test_a_slipped_decimal_point_is_a_warning_but_a_long_tail_is_not(table):
+    table["tail"] = np.random.default_rng(2).lognormal(sigma=1.2, size=300)
+    table.loc[7, "age"] = 6350
+    found = Study(table, outcome="died").audit.query("kind == 'outlier'")
+    assert found[["severity", "column"]].to_numpy().tolist() == [["warning", "age"]]
+    assert "6350 on row 7" in found["finding"].item()
+
+
 def test_audit_of_rows_prices_and_caps(table):
     assert ("warning", "repeated rows", "") in findings(pd.concat([table, table[:30]]))
     assert ("note", "over the cap", "") in findings(table, costs=COSTS, max_cost=1)

@@ -152,6 +152,17 @@ def test_a_sheet_is_chosen_after_a_hash_sign(tmp_path):
         read_table(tmp_path / "book.xlsx#Secnd")
 
 
+def test_prices_sought_on_the_data_sheet_point_to_the_other_sheets(tmp_path):
+    (path := tmp_path / "book.xlsx").write_bytes(workbook(First=ROWS, Prices=ROWS[:3]))
+    with pytest.raises(InputError, match=r"Head them .* as in book\.xlsx#Prices"):
+        Study(path, outcome="y", costs=path)
+
+
+def test_one_case_is_told_how_to_become_a_table():
+    with pytest.raises(InputError, match=r"pd\.DataFrame\(\[case\]\)"):
+        read_table({"age": 63})
+
+
 def test_a_rival_sheet_is_a_warning():
     (note,) = upload(workbook(First=ROWS, Second=ROWS)).notes
     assert note.severity == "warning"

@@ -205,7 +205,8 @@ def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) ->
 
 
 def _rule_in(path: Path) -> Rule:
-    opened = load(path) if path.suffix.lower() not in (".csv", ".tsv", ".xlsx") else None
+    is_table = split_sheet(path)[0].suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet")
+    opened = None if is_table else load(path)
     if opened is None or isinstance(opened, Study):
         raise InputError(
             f"{path.name} holds no rule. Make one with frugalfit select ... --rule rule.json, and "

@@ -44,7 +44,7 @@ def cautions(found: "Assessment") -> tuple[str, ...]:
         agreeing = sum(choice == found.variables for choice in found.choices)
         usual = 2 * agreeing > len(found.choices)
         said.append(
-            "The data cannot tell the best models apart: the winner is within chance of "
+            "The data cannot tell the best models apart: the winner is within chance of at least "
             f"{counted(len(found.rivals), 'other model')} near the top, such as the one that buys "
             f"{listed(found.rivals[0]) or 'nothing'}{', though' if usual else ', and'} it won "
             f"{agreeing} of {len(found.choices)} repeated searches."

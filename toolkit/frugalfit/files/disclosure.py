@@ -16,6 +16,7 @@ _REWORDED = {
     "rare level": "{} has a value that is in very few rows.",
     "stray text": "{} holds numbers, but for some text.",
     "missing code": "{} has a value far from all others.",
+    "outlier": "{} has values far from all others.",
     "integer codes": "{} has only a few whole numbers.",
     "merged spellings": "{} has several spellings of one value.",
     "constant": "{} is constant.",

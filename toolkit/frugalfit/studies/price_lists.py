@@ -98,9 +98,11 @@ def _find_headings(table: Table) -> dict[str, str]:
     spare = [name for name in table.columns if name not in found.values()]
     misspelt = any(closest(key, spare) for key in ("shared", "shared_cost") if key not in found)
     if misspelt or not {"variable", "cost"} <= found.keys():
+        sheets = "".join(f" {note.action}" for note in table.notes if note.kind == "sheets")
         raise InputError(
             f"The prices in {table.name} are headed {named(table.columns)}. Head them variable "
             "and cost, with shared and shared_cost for any fee that several variables share."
+            f"{sheets}"
         )
     return found
 

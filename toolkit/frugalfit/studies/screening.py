@@ -1,4 +1,4 @@
-"""Checks of one variable at a time: gaps, rare levels, codes, separation and leaks."""
+"""Checks of one variable at a time: gaps, rare levels, codes, outliers, separation and leaks."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,6 +12,8 @@ from frugalfit.studies.wording import counted, listed, named, quoted
 
 RARE = 5
 LEAK_AUC = 0.97
+FAR_OUT = 10
+"""An outlier lies this many times the range of the other values beyond them."""
 MUCH_MISSING = 0.3
 MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 LEAK_ADVICE = "Exclude it unless it is known before the decision is made."
@@ -114,6 +116,30 @@ def _codes(
             finding = f"{quoted(name)} is {end:g}, far from all else, on {place(values == end)}."
             action = "Read as a number. If it is a code for missing, empty those cells."
             yield Finding("warning", "missing code", name, finding, action)
+            return
+    yield from _outliers(name, distinct, values, place)
+
+
+def _outliers(
+    name: str, distinct: np.ndarray, values: np.ndarray, place: Place
+) -> Iterator[Finding]:
+    """Values so far out that they, and not the other rows, would set the variable's slope."""
+    trimmed = 1 + distinct.size // 100
+    low, high = distinct[trimmed], distinct[-1 - trimmed]
+    reach = FAR_OUT * (high - low)
+    if reach <= 0 or max(low - distinct[0], distinct[-1] - high) <= reach:
+        return
+    far = (values < low - reach) | (values > high + reach)
+    if values.var() > 4 * (rest := values[~far]).var():
+        finding = (
+            f"{quoted(name)} is {listed(map('{:g}'.format, np.unique(values[far])), 3)} on "
+            f"{place(far)}, but all else is from {rest.min():g} to {rest.max():g}."
+        )
+        action = (
+            "Kept, though one such value can hide a variable's worth. Correct it if it is a slip; "
+            "if it is real, cap it or take logarithms."
+        )
+        yield Finding("warning", "outlier", name, finding, action)
 
 
 def _overlap(name: str, values: np.ndarray, is_event: np.ndarray) -> Iterator[Finding]:

@@ -114,9 +114,10 @@ def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
     elif isinstance(source, str | PathLike):
         name, source = Path(source).name, read_bytes(split_sheet(source)[0])
     else:
+        one_case = " For one case, use pd.DataFrame([case])." * isinstance(source, dict | pd.Series)
         raise InputError(
             f"A {type(source).__name__} is not a table. Give a pandas DataFrame, or the path of "
-            "a CSV, TSV, xlsx or Parquet file."
+            f"a CSV, TSV, xlsx or Parquet file.{one_case}"
         )
     grid = _read_file(source, name)
     if grid.frame.empty:

@@ -114,7 +114,10 @@ def _likeliest(book: CalamineWorkbook, name: str) -> _Choice:
     notes = []
     if others := [title for title, size in sizes.items() if size and title != chosen]:
         finding = f"{name} has several sheets."
-        action = f"Read {quoted(chosen)}, not {named(others)}. Another goes by {name}#{others[0]}."
+        action = (
+            f"Read {quoted(chosen)}, not {named(others)}. To choose a sheet, end the path as in "
+            f"{name}#{others[0]}."
+        )
         notes.append(Finding("warning" if rivals else "note", "sheets", "", finding, action))
     return sheet, notes
 
