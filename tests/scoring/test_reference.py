@@ -65,6 +65,16 @@ def test_a_category_is_tallied_exactly_however_near_its_levels_lie():
         )
 
 
+@pytest.mark.parametrize("criterion", ["reference", "crossval"])
+def test_an_outlier_that_agrees_with_its_outcome_changes_little(criterion):
+    study = toy_study(3, criterion=criterion)
+    table, row = study.table.copy(), study.table.query("y == 1")["x0"].idxmax()
+    table.loc[row, "x0"] = 10_000
+    before, after = (ff.search(x).model() for x in (study, study.replace(table=table)))
+    assert after.variables == before.variables
+    assert after.utility == pytest.approx(before.utility, abs=0.15)
+
+
 def test_a_lone_term_is_shrunk_to_its_posterior_mean():
     """By simulation from the prior, which shares no arithmetic with the grid sums."""
     generator, estimate, noise = np.random.default_rng(0), 0.3, 0.2

@@ -19,7 +19,7 @@ class TestHardInputs:
         study = ff.Study(
             **files, outcome="outcome", payoffs=payoffs, criterion=criterion, **changes
         )
-        return ff.search(study, splits=12)
+        return ff.search(study, splits=12, criterion=study.criterion)
 
     def test_nothing_worth_buying(self, criterion):
         result = self.search("nothing_worth_buying", criterion, miss=5)

@@ -293,7 +293,7 @@ def test_no_optimizer_recommends_worse_than_buying_nothing(method):
 )
 def test_a_bad_setting_is_named_under_either_criterion(settings):
     with pytest.raises(ff.InputError, match=next(iter(settings))):
-        ff.search(toy_study(criterion="reference"), **settings)
+        ff.search(toy_study(), criterion="reference", **settings)
 
 
 @pytest.mark.parametrize("row", [-1, 0.5, None, True, 64])

@@ -1,7 +1,8 @@
 """A study's design as the kernels want it: float32, with each term's columns made orthonormal.
 
 That changes no fit, since a term is bought whole. It makes units, reference levels and the
-near-collinearity of splines and products irrelevant to float32 and to the weak ridge.
+near-collinearity of splines and products irrelevant to float32 and to the weak ridge. A column
+whose variance lies in a few outliers is then stretched.
 """
 
 import numpy as np
@@ -13,6 +14,9 @@ from frugalfit.studies.study import Study
 _NEGLIGIBLE = 1e-11
 _BLOCK = 4096
 _LEAST_RISK = 1e-6
+_TAIL, _LEAST_BULK = 0.02, 1e-7
+"""The share of rows at each end that may be outliers, and the spread below which the rest are one
+value, as in a rare flag."""
 
 
 def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,6 +35,8 @@ def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]
             rest = columns - columns @ basis.T @ basis / rows
             columns = rest[np.abs(rest).max(axis=1) > _NEGLIGIBLE * np.abs(columns).max(axis=1)]
         columns = orthonormal(columns)
+        if term.kind != "category":
+            columns = columns * stretch(columns)
         start = FIRST_COLUMN + term.columns.start
         panel[start : start + len(columns), :rows] = columns
         terms[t] = first, last, start, start + len(columns)
@@ -57,6 +63,17 @@ def _centred(study: Study, term: Term) -> np.ndarray:
     columns = study.design.T[term.columns.start : term.columns.stop]
     from_first = columns - columns[:, :1]  # so that a constant becomes exactly zero
     return from_first - from_first.mean(axis=1, keepdims=True)
+
+
+def stretch(columns: np.ndarray) -> np.ndarray:
+    """What to multiply standardised columns by, so that a few outliers do not set their scale.
+
+    A slope that the other rows support would otherwise look huge, and any penalty would crush it.
+    """
+    sample = np.sort(columns[:, :: columns.shape[1] // _BLOCK + 1], axis=1)
+    tail = int(np.ceil(_TAIL * sample.shape[1]))
+    bulk = sample.clip(sample[:, [tail]], sample[:, [-1 - tail]]).std(axis=1, keepdims=True)
+    return np.where(bulk > _LEAST_BULK, np.maximum(0.5 / (bulk + 1e-300), 1), 1)
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The columns of the reference model: the study's own, and more to bring it nearer the truth.
 
-Every term's columns are uncorrelated with variance 1, so units and reference levels play no part.
+Every term's columns are uncorrelated and standardised, so units and reference levels play no part.
 """
 
 from enum import IntEnum
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frugalfit.kernels.likelihood import FIRST_COLUMN
-from frugalfit.scoring.layout import lay_out, orthonormal
+from frugalfit.scoring.layout import lay_out, orthonormal, stretch
 from frugalfit.studies.splines import nonlinear_columns, place_knots
 from frugalfit.studies.study import Study
 
@@ -50,7 +50,7 @@ def reference_terms(study: Study) -> Terms:
             found.append((Family.MAIN if term.kind == "category" else Family.INTERACTION, own))
             continue
         line = (raw[0] - raw[0].mean()) / raw[0].std()
-        found.append((Family.MAIN, line[None].astype(np.float32)))
+        found.append((Family.MAIN, (line * stretch(line[None])).astype(np.float32)))
         if term.kind == "spline":
             found.append((Family.BEND, _beyond(line, raw[1:])))
         elif extend and (knots := place_knots(raw[0], _KNOTS)):
@@ -78,6 +78,7 @@ def _factors(columns: np.ndarray) -> np.ndarray:
     Variables that measure one thing, such as how ill a patient is, tend to share an effect.
     """
     width, rows = columns.shape
+    columns = columns / np.sqrt(np.einsum("ij,ij->i", columns, columns) / rows)[:, None]
     variances, axes = np.linalg.eigh((columns @ columns.T).astype(float) / rows)
     strong = np.flatnonzero(variances > (1 + np.sqrt(width / rows)) ** 2)[-_FACTORS:]
     return np.asarray((axes[:, strong] / np.sqrt(variances[strong])).T.astype(np.float32) @ columns)
