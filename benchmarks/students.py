@@ -56,6 +56,7 @@ class Student:
             HTTPRequest(f"ws://127.0.0.1:{port}/ws", request_timeout=PATIENCE_SECONDS),
             subprotocols=["bokeh", token],
         )
+        self._socket.protocol.set_nodelay(True)  # as browsers do
         await self._socket.read_message()  # the first part of the acknowledgement
         self._reader = asyncio.create_task(self._read())
         self._send("PULL-DOC-REQ", {})

@@ -63,4 +63,6 @@ def read_optimizer(method: str, tuning: Mapping[str, str]) -> Optimizer | None:
     for key in tuning:
         if kind is None or key not in kind().settings():
             raise InputError(f"The method {quoted(method)} has no setting {quoted(key)}.")
-    return kind and kind(**{key: read_setting(kind.param[key], x) for key, x in tuning.items()})
+    if kind is None:
+        return None
+    return kind(**{key: read_setting(kind.param[key], x) for key, x in tuning.items()})

@@ -6,7 +6,6 @@ from typing import Any
 
 import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
-from bokeh.server.views.ws import WSHandler
 from panel_material_ui.base import MaterialComponent
 
 from frugalfit.dashboard.sessions import session_context
@@ -14,18 +13,7 @@ from frugalfit.runs.bars import in_notebook
 
 _IN_USE = pn.__version__.startswith("1.9.")
 _CODE_ADDRESS = "globalThis.frugalfitMaterial"
-_open, _get_model = WSHandler.open, MaterialComponent._get_model
-
-
-def send_with_no_delay() -> None:
-    """As the server's later option `websocket_nodelay`."""
-
-    def open_socket(handler: Any) -> None:
-        handler.set_nodelay(True)
-        _open(handler)
-
-    if _IN_USE:
-        WSHandler.open = open_socket
+_get_model = MaterialComponent._get_model
 
 
 def remember_defaults() -> None:

@@ -19,7 +19,7 @@ from tornado.ioloop import PeriodicCallback
 from frugalfit.dashboard.background import RESOURCES
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.explorer import Explorer
-from frugalfit.dashboard.older_panel import remember_defaults, send_with_no_delay
+from frugalfit.dashboard.older_panel import remember_defaults
 from frugalfit.dashboard.pages import PAGES, page_class
 from frugalfit.dashboard.searching import dashboard_search
 from frugalfit.errors import InputError
@@ -78,7 +78,6 @@ def serve(
             title="frugalfit",
             show=show,
             start=False,
-            websocket_nodelay=True,  # or a reply's many small writes wait 40 ms for each other
             check_unused_sessions_milliseconds=_SWEEP_MILLISECONDS,
             unused_session_lifetime_milliseconds=_LOADING_MILLISECONDS,
             **login,
@@ -116,7 +115,6 @@ def _prepare(for_many: bool) -> None:
     gc.freeze()  # or each collection would walk through all the libraries
     gc.set_threshold(10_000, 10, 20)  # a full one halts all sessions, so they should be rare
     sys.setswitchinterval(_SWITCH_SECONDS)
-    send_with_no_delay()
     remember_defaults()
 
 
