@@ -1,4 +1,4 @@
-"""One dashboard server and one browser for all tests, started only if a test asks for them."""
+"""A dashboard server and a browser, started only if a test asks for them."""
 
 import os
 import re
@@ -17,12 +17,6 @@ TESTS = Path(__file__).parent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_modifyitems(items):
-    """Browser tests go last. Playwright leaves an event loop open that seldom turns, and the
-    timers of any later test would wait in it."""
-    items.sort(key=lambda item: "chromium" in item.fixturenames)
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_a_skip_in_ci((yield))
@@ -39,8 +33,9 @@ def _fail_a_skip_in_ci(report):
     return report
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
+    """Playwright keeps an event loop that seldom turns, where later tests' timers would wait."""
     names = filter(None, [os.environ.get("FRUGALFIT_CHROMIUM"), "chromium", "chromium-browser"])
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
@@ -76,6 +71,8 @@ def open_app(chromium, dashboard_server):
     faults = [fault for tab in tabs for fault in tab.faults]
     assert not faults, "\n".join(faults)
     log = dashboard_server.log.read_text()[logged:]
+    # Bokeh asserts that a tab is still there when it comes to that tab's last messages.
+    log = re.sub(r"(assert self._session is not None\n(?: .*\n)*)AssertionError", r"\1", log)
     raised = set(re.findall(r"^Traceback .*\n(?: .*\n)+([\w.]+)", log, re.MULTILINE))
     # Tornado logs these when a tab closes while an update is on its way to it.
     closed = {"tornado.websocket.WebSocketClosedError", "tornado.iostream.StreamClosedError"}

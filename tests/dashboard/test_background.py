@@ -12,6 +12,7 @@ import frugalfit as ff
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.progress import RunBar
+from frugalfit.dashboard.rations import POLLED
 from frugalfit.runs.jobs import Snapshot
 
 
@@ -86,6 +87,7 @@ def test_the_end_of_a_session_stops_its_job():
     job.start(endless())
     for callback in document.session_destroyed_callbacks:
         callback(context)
+    assert job not in POLLED
     job.wait(10)
     assert not job.running
 
@@ -107,6 +109,7 @@ def test_a_job_stops_as_soon_as_its_tab_has_closed():
 
 
 def test_a_first_picture_waits_for_another_sessions_first_answer():
+    POLLED.clear()  # of jobs that other tests left behind
     theirs, ours, picture = Background(), Document(), Picture("Title", "Caption")
     theirs.start(endless())
     theirs._timer = SimpleNamespace(running=True)
@@ -122,6 +125,7 @@ def test_a_first_picture_waits_for_another_sessions_first_answer():
         assert picture._pane.object is None
         theirs.discard()
         while retries:
+            time.sleep(0.01)
             retries.pop()()
     assert picture._pane.object[()].get(0).dimension_values("y").tolist() == [2]
 

@@ -3,8 +3,9 @@ import sys
 import threading
 
 import pytest
+from numba import njit
 
-from frugalfit.runs import jobs
+from frugalfit.runs import bars
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Snapshot, drain
 from frugalfit.runs.workers import Workers
@@ -20,7 +21,7 @@ def counting(fault=None):
 
 def test_a_bar_shows_only_on_a_long_call_that_wants_one(monkeypatch, capsys):
     assert drain(counting(), "Counting") == 5
-    monkeypatch.setattr(jobs, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(bars, "_QUIET_SECONDS", -1)
     drain(counting(), "Counting", progress=False)
     assert capsys.readouterr().err == ""
     drain(counting(), "Counting")
@@ -58,3 +59,13 @@ def test_the_library_loads_no_drawing_code():
         "print(*{'panel', 'holoviews', 'bokeh', 'sklearn', 'statsmodels'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_a_wait_for_the_compiler_is_explained(capsys):
+    def compiling():
+        yield Snapshot(njit(lambda: 7)(), 1.0)
+
+    assert drain(compiling(), "Counting", progress=False) == 7
+    assert capsys.readouterr().err == ""
+    assert drain(compiling(), "Counting") == 7
+    assert "Compiling the engine" in capsys.readouterr().err

@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 import panel as pn
 import param
-from numba.core import event
 
 from frugalfit.dashboard.arrival import on_its_way
 from frugalfit.dashboard.rations import BREATHER, POLLED, Ration, others_wait, redrawing
 from frugalfit.dashboard.sessions import session_context, tab_has_closed
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
+from frugalfit.runs.compiler import COMPILER
 from frugalfit.runs.jobs import Job
 from frugalfit.runs.sharing import SharedJobs
 from frugalfit.runs.turns import QUEUE, Party
@@ -28,22 +28,6 @@ _DRAWING_SHARE = 0.15
 _STATUS_SHARE = 0.05
 _parties = WeakKeyDictionary[Any, Party]()
 _NOTEBOOK = Party(QUEUE)
-
-
-class _Compiler(event.Listener):
-    """Knows whether numba is compiling. Loading a cached kernel does not count."""
-
-    depth = 0
-
-    def on_start(self, _: Any) -> None:
-        self.depth += 1
-
-    def on_end(self, _: Any) -> None:
-        self.depth -= 1
-
-
-_compiler = _Compiler()
-event.register("numba:compile", _compiler)
 
 
 def explain(error: Exception) -> str:
@@ -74,7 +58,7 @@ class Background(param.Parameterized):
         self.session = session_context()
         if self.session:
             self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
-            pn.state.on_session_destroyed(lambda _: self._run and self._run.abandon())
+            pn.state.on_session_destroyed(self._end_with_session)
 
     @property
     def newest(self) -> Any:
@@ -127,10 +111,15 @@ class Background(param.Parameterized):
 
     def _standing(self, run: Run[Any], running: bool) -> dict[str, Any]:
         return {
-            "compiling": running and _compiler.depth > 0,
+            "compiling": running and COMPILER.busy,
             "place": run.place if running else 0,
             "fraction": min(run.latest.fraction, 1.0) if run.latest else 0.0,
         }
+
+    def _end_with_session(self, _: Any) -> None:
+        POLLED.discard(self)  # or other sessions would wait for it to draw
+        if self._run:
+            self._run.abandon()
 
     def _abandon(self) -> None:
         if self._run:

@@ -58,6 +58,9 @@ def share_bar(share: float) -> Markup:
 
 
 class _Grid(pn.widgets.Tabulator):
+    # Material restyles a table whose theme is its default, so "simple" must not be that.
+    theme = param.Selector(default="default")
+
     def _get_data(self) -> tuple[Any, dict[str, np.ndarray]]:
         """Our cells are all text. Bokeh's general conversion is slow, and makes pandas warn."""
         frame = self.value

@@ -1,10 +1,14 @@
 """A progress bar that leaves no trace, in a terminal or in a notebook."""
 
 import sys
+import threading
+import time
 from typing import Any
 
-from tqdm import tqdm
+from frugalfit.runs.compiler import COMPILER
 
+_QUIET_SECONDS = 1.0
+_COMPILING = "Compiling the engine, this once"
 _LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
 _GONE = """<i class="ff-gone"></i><style>
 .jp-OutputArea-child:has(.ff-gone),
@@ -33,6 +37,35 @@ class _NotebookLine:
         self._output.update({"text/plain": line} if line else {"text/html": _GONE}, raw=True)
 
 
-def progress_bar(label: str, fraction: float) -> Any:
-    where = {"file": _NotebookLine(), "ncols": 70} if in_notebook() else {}
-    return tqdm(desc=label, total=1.0, initial=fraction, bar_format=_LAYOUT, leave=False, **where)
+class Progress:
+    """Appears once a call has lasted a second, or has to compile."""
+
+    def __init__(self, label: str) -> None:
+        self._label, self._quiet_until = label, time.monotonic() + _QUIET_SECONDS
+        self._bar: Any = None
+        self._lock = threading.Lock()
+        COMPILER.watchers.append(self._tell_of_compiling)
+
+    def show(self, fraction: float) -> None:
+        if self._bar is not None:
+            self._bar.update(min(fraction, 1.0) - self._bar.n)
+        elif fraction < 1 and time.monotonic() > self._quiet_until:
+            self._open(fraction)
+
+    def close(self) -> None:
+        COMPILER.watchers.remove(self._tell_of_compiling)
+        if self._bar is not None:
+            self._bar.close()
+
+    def _tell_of_compiling(self) -> None:
+        self._open(0.0)
+        self._bar.set_description_str(_COMPILING if COMPILER.busy else self._label)
+
+    def _open(self, fraction: float) -> None:
+        from tqdm import tqdm  # Late, because most calls end before a bar would be of any use.
+
+        with self._lock:
+            if self._bar is None:
+                where = {"file": _NotebookLine(), "ncols": 70} if in_notebook() else {}
+                look = {"desc": self._label, "bar_format": _LAYOUT, "leave": False}
+                self._bar = tqdm(total=1.0, initial=fraction, **look, **where)

@@ -1,6 +1,5 @@
 """A long job is a generator of snapshots; a blocking call drains it under a progress bar."""
 
-import math
 import sys
 import time
 from collections.abc import Callable, Generator
@@ -15,7 +14,6 @@ S = TypeVar("S")
 
 SNAPSHOT_SECONDS = 0.1
 """About how often a job should yield, since that is how soon it can be stopped."""
-_QUIET_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -72,18 +70,14 @@ class Pace:
 
 def drain(job: Job[T], label: str, progress: bool = True) -> T:
     """Run a job to its end and return its last value. Ctrl-C returns what it had found by then."""
-    latest, bar = None, None
-    quiet_until = time.monotonic() + _QUIET_SECONDS if progress else math.inf
+    from frugalfit.runs.bars import Progress  # Late, so that applying a rule loads no numba.
+
+    latest, bar = None, Progress(label) if progress else None
     try:
         with closing(job):
             for latest in job:
                 if bar is not None:
-                    bar.update(min(latest.fraction, 1.0) - bar.n)
-                elif latest.fraction < 1 and time.monotonic() > quiet_until:
-                    # Imported late, because most calls end before a bar would be of any use.
-                    from frugalfit.runs.bars import progress_bar
-
-                    bar = progress_bar(label, latest.fraction)
+                    bar.show(latest.fraction)
     except KeyboardInterrupt:
         if latest is None:
             raise
