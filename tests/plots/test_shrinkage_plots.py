@@ -83,7 +83,8 @@ def test_coefficient_paths_shrink_toward_zero(method):
     model = getattr(ff, method)(ff.populations.harrell_correlated().study())
     sizes = coefficient_paths_table(model).sort_index().pow(2).sum(axis=1)
     assert sizes.iloc[-1] < 1e-3 * sizes.iloc[0]
-    assert len(drawn(coefficient_paths(model), hv.Curve)) == 15
+    curves = coefficient_paths(model).traverse(specs=[hv.Curve])
+    assert len({name for curve in curves for name in curve["column"]}) == 15
 
 
 def test_shrunken_means_are_drawn_in_order_and_nearer_together():

@@ -93,6 +93,15 @@ def coefficient_paths_table(model: Model) -> pd.DataFrame:
     return pd.DataFrame(slopes, pd.Index(penalties, name="penalty"), names)
 
 
+def _lines(x: np.ndarray, slopes: pd.DataFrame, label: str = "") -> hv.Curve:
+    """A line for each column, with gaps between them."""
+    xs, gaps = np.append(x, np.nan), np.full((1, slopes.shape[1]), np.nan)
+    names = slopes.columns.to_numpy(object).repeat(xs.size)
+    points = np.tile(xs, slopes.shape[1]), np.vstack([slopes, gaps]).T.ravel(), names
+    curve = hv.Curve(points, "x", ["y", "column"], label=label)
+    return curve.opts(hover_tooltips=[("Column", "@column"), ("Slope", "@y")])
+
+
 def coefficient_paths(model: Model) -> hv.Overlay:
     """How the slopes of a penalised, lasso or garrote model shrink as the penalty grows.
 
@@ -101,21 +110,13 @@ def coefficient_paths(model: Model) -> hv.Overlay:
     table, penalty = coefficient_paths_table(model), getattr(model, "penalty", None)
     sparse = isinstance(model, SparseModel)
     scale = np.asarray if sparse else penalty_scale
-    x, layers = scale(table.index), []
-    for rank, column in enumerate(np.argsort(-np.abs(model.beta[1:]), kind="stable")):
-        name, named = table.columns[column], rank < _NAMED_LINES
-        line = hv.Curve(
-            (x, table.iloc[:, column].to_numpy(), np.full(x.size, name, object)),
-            "x",
-            ["y", "column"],
-            label=f"{rank + 1}. {shortened(name, 16)}" * named,
-        )
-        look = (
-            {"color": PALETTE[rank], "line_width": 2.5}
-            if named
-            else {"color": GREY, "line_width": 1}
-        )
-        layers.append(line.opts(**look, hover_tooltips=[("Column", "@column"), ("Slope", "@y")]))
+    x, largest_first = scale(table.index), np.argsort(-np.abs(model.beta[1:]), kind="stable")
+    # The unnamed lines share one layer, since hundreds of layers take seconds to draw.
+    layers = [_lines(x, table.iloc[:, largest_first[_NAMED_LINES:]]).opts(color=GREY, line_width=1)]
+    for rank, column in enumerate(largest_first[:_NAMED_LINES]):
+        label = f"{rank + 1}. {shortened(table.columns[column], 16)}"
+        line = _lines(x, table.iloc[:, [column]], label)
+        layers.append(line.opts(color=PALETTE[rank], line_width=2.5))
     if isinstance(penalty, float) and (penalty > 0 or not sparse):
         layers.append(
             hv.VLine(float(scale(penalty))).opts(color=GREY, line_dash="dashed", line_width=1.5)

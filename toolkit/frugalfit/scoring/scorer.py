@@ -19,6 +19,8 @@ from frugalfit.scoring.subsets import Constraints, pack
 _TASK_SECONDS = 0.02
 _TASK_SUBSETS = 64
 """A task sorts its columns into folds once, so it pays to give it at least this many subsets."""
+_TASK_BYTES = 8_000_000
+"""Of tallies to continue. Dask warns of a task much larger."""
 _HANDOVER_SECONDS = 0.002
 """Less work than this is done faster than another thread could be woken for it."""
 _REMOTE_FACTOR = 10
@@ -133,6 +135,7 @@ class Scorer:
         each = self.criterion.seconds(sum(map(int.bit_count, subsets)) / len(subsets), rounds)
         local, halt = self.workers.executor is None, np.zeros(1, np.uint8)
         step = max(int(_TASK_SECONDS * (1 if local else _REMOTE_FACTOR) / each), _TASK_SUBSETS)
+        step = min(step, _TASK_BYTES // self.criterion.blank(1).nbytes)
         brief = each * len(subsets) < _HANDOVER_SECONDS * (1 if local else _REMOTE_FACTOR)
         if not brief:
             # Equal tasks, and as many for each worker, so that all finish together.
