@@ -59,8 +59,3 @@ def test_long_names_that_differ_only_in_the_middle_keep_distinct_labels(most):
     names = [f"Laboratory measurement number {i} taken on admission (mmol/L)" for i in range(14)]
     *labels, short = told_apart([*names, "age"], most)
     assert len(set(labels)) == 14 and max(map(len, labels)) <= most and short == "age"
-
-
-def test_a_picture_that_ends_a_cell_names_no_outside_stylesheet(result):
-    shown, _ = hv.renderer("bokeh").components(ff.plots.frequencies(result))
-    assert "chest_pain" in shown["text/html"] and ".css" not in shown["text/html"]

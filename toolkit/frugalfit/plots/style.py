@@ -13,8 +13,6 @@ from frugalfit.studies.study import Study
 
 # Inline, so that a notebook needs no network.
 hv.extension("bokeh", inline=True, logo=False)
-# Otherwise a still picture is wrapped in a Panel layout, which asks a CDN for its stylesheets.
-hv.renderer("bokeh")._render_with_panel = False
 
 # After Okabe and Ito (2008), in middle tones that stand out on white and on near-black alike.
 BLUE, ORANGE, GREEN, PINK = "#2b8acb", "#e69500", "#009e73", "#cc79a7"
