@@ -153,3 +153,15 @@ def test_new_labels_change_the_words_and_repeat_no_work(page):
 def test_another_cutoff_is_asked_again(page):
     page.state.cutoff = "break-even"
     assert page.inquiry.work.busy and page.prices.found is None
+
+
+def test_stop_ends_the_other_questions_too_and_run_takes_them_up(page):
+    page.state.change(costs={"marker": 2.5})
+    page.state.wait()
+    assert page.inquiry.work.busy
+    for _ in range(2):
+        page.run_bar._stop.clicks += 1
+    assert not page.inquiry.work.busy and "Press Run" in said(page.cheaper)
+    page.run()
+    page.wait()
+    assert page.prices.table.frame is not None and "Press Run" not in said(page.cheaper)

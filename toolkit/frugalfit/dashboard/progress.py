@@ -42,11 +42,15 @@ class RunBar(pn.viewable.Viewer):
     """`start` starts the job, and `describe` says in plain text where it stands."""
 
     def __init__(
-        self, job: Background, start: Callable[[], None], describe: Callable[[], str]
+        self,
+        job: Background,
+        start: Callable[[], None],
+        describe: Callable[[], str],
+        stop: Callable[[], None] | None = None,
     ) -> None:
         super().__init__()
         self._job, self._describe = job, describe
-        self._run, self._stop = _button("Run", start, "filled"), _button("Stop", job.stop)
+        self._run, self._stop = _button("Run", start, "filled"), _button("Stop", stop or job.stop)
         self._status = html(align="center", margin=(0, 20, 0, 6))
         news = ["running", "fraction", "compiling", "place", "error"]
         job.param.watch(self.refresh, news, precedence=1)

@@ -30,7 +30,7 @@ class TrustPage(Page):
         self.inquiry = Inquiry()
         self._columns: list[str] = []
         self.headline = Headline(state)
-        self.run_bar = RunBar(state.assessing.job, self.run, self._status)
+        self.run_bar = RunBar(state.assessing.job, self.run, self._status, self.stop)
         self.luck, self.cheaper, self.prices = Luck(), Cheaper(), Prices()
         self.payoffs, self.thresholds = OtherPayoffs(), Thresholds()
         self.providers = Providers(self._provider_fields())
@@ -58,6 +58,11 @@ class TrustPage(Page):
             self.state.assess()
             self.inquiry.errors.clear()
             self.inquiry.ask(self.state.result, self.provider_column)
+
+    def stop(self) -> None:
+        """Keep the answers so far, and work out no more."""
+        self.state.assessing.job.stop()
+        self.inquiry.work.cancel()
 
     def wait(self) -> None:
         """Block until every part of the page has its answer."""
