@@ -42,7 +42,8 @@ def money_column(key: str, title: str, study: Study) -> Column:
 def wrapped(text: str, aside: str = "") -> Markup:
     """Whole, on as many lines as it needs, and then the `aside` in grey."""
     more = f" {tag('span', aside, 'muted')}" * bool(aside)
-    return Markup(f'<div class="wrapped">{escape(text)}{more}</div>')
+    breakable = escape(text).replace("_", "_<wbr>")
+    return Markup(f'<div class="wrapped">{breakable}{more}</div>')
 
 
 def one_line(text: str, style: str = "") -> Markup:
