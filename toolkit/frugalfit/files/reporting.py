@@ -14,6 +14,7 @@ from frugalfit.errors import InputError
 from frugalfit.files.answer import SKIPPED, UTILITY, answer, try_assessing
 from frugalfit.files.disclosure import shareable_audit
 from frugalfit.files.summary import league_table
+from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.model import Model
 from frugalfit.selection.records import splits_text
 from frugalfit.selection.result import Result
@@ -129,7 +130,7 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     yield "Criterion", study.criterion
     if study.criterion == "crossval":
         yield "Splits", splits_text(recipe.splits)
-    yield "Cutoff", "tuned" if recipe.cutoff is None else str(recipe.cutoff)
+    yield "Cutoff", DEFAULT_CUTOFF if recipe.cutoff is None else str(recipe.cutoff)
     yield "Seed", str(recipe.seed)
     yield "Data fingerprint", study.fingerprint
     versions = [f"{name} {version(name)}" for name in _LIBRARIES]

@@ -12,7 +12,7 @@ from frugalfit.kernels.reference import bin_decay, tally_expected
 from frugalfit.kernels.subsets import list_models
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
 from frugalfit.scoring.layout import guide_for, lay_out
-from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.pricing import DEFAULT_CUTOFF, Pricer
 from frugalfit.scoring.reference_model import reference_risks
 from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
@@ -58,7 +58,7 @@ class Criterion(ABC):
         return np.zeros((count, self.tally_rows, CUTOFFS.size), np.float32)
 
     def pricer(self, study: Study, cutoff: str | float | None) -> Pricer:
-        return Pricer(study, "tuned" if cutoff is None else cutoff)
+        return Pricer(study, DEFAULT_CUTOFF if cutoff is None else cutoff)
 
     @property
     def full_splits(self) -> int:

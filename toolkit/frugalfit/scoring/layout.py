@@ -73,7 +73,7 @@ def stretch(columns: np.ndarray) -> np.ndarray:
     sample = np.sort(columns[:, :: columns.shape[1] // _BLOCK + 1], axis=1)
     tail = int(np.ceil(_TAIL * sample.shape[1]))
     bulk = sample.clip(sample[:, [tail]], sample[:, [-1 - tail]]).std(axis=1, keepdims=True)
-    return np.where(bulk > _LEAST_BULK, np.maximum(0.5 / (bulk + 1e-300), 1), 1)
+    return np.where(bulk > _LEAST_BULK, 0.5 / bulk.clip(_LEAST_BULK, 0.5), 1)
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:

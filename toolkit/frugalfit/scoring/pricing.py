@@ -10,6 +10,8 @@ from frugalfit.kernels.pricing import price
 from frugalfit.kernels.tallies import CUTOFFS, FP, TP
 from frugalfit.studies.study import Study
 
+DEFAULT_CUTOFF = "tuned"
+
 
 class Pricer:
     """`cutoff` is "tuned", "break-even" or a risk; the last two snap to the nearest in the grid."""

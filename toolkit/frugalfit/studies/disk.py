@@ -16,12 +16,14 @@ from frugalfit.errors import InputError
 from frugalfit.studies import limits
 
 FilePath = str | PathLike[str]
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def split_sheet(path: FilePath) -> tuple[Path, str]:
     """The file and the sheet that "book.xlsx#Prices" names. Other paths have no sheet."""
-    found = re.fullmatch(r"(?is)(.*?\.xls[xm])#([^/\\]+)", os.fspath(path))
+    suffix = "|".join(map(re.escape, WORKBOOK_SUFFIXES))
+    found = re.fullmatch(rf"(?is)(.*?(?:{suffix}))#([^/\\]+)", os.fspath(path))
     return (Path(found[1]), found[2]) if found else (Path(path), "")
 
 

@@ -11,6 +11,7 @@ import panel_material_ui as pmui
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.data.desk import job_of
 from frugalfit.dashboard.look import html, stack, tag
+from frugalfit.studies.disk import WORKBOOK_SUFFIXES
 from frugalfit.studies.limits import MAX_UPLOAD_BYTES
 from frugalfit.studies.workbooks import sheet_names
 
@@ -114,7 +115,7 @@ class Upload(pn.viewable.Viewer):
 
     def _start(self, file: _File, name: str) -> None:
         def read() -> Any:
-            if file.sheets is None and name.lower().endswith((".xlsx", ".xlsm")):
+            if file.sheets is None and name.lower().endswith(WORKBOOK_SUFFIXES):
                 file.sheets = sheet_names(file.content, name)
             return self._read(file.content, name)
 
