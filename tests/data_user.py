@@ -1,0 +1,50 @@
+"""Drives the Data page without a browser. Files arrive as the dropper's own events."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import frugalfit as ff
+
+CASES = Path(__file__).parent / "data" / "hard-inputs"
+CLEAN = (CASES / "clean" / "data.csv").read_bytes()
+PAYOFFS = ff.Payoffs(0, -1000, -500, 0)
+EVENTS = {"outcome_text": "Died", "outcome_one_two": "2"}
+
+
+class User:
+    def __init__(self, page):
+        self.page, self.state = page, page.state
+
+    def at(self, step):
+        self.page.step = step
+        self.page.desk.wait()
+        if step in ("Rule", "New cases"):
+            self.state.wait()
+            self.page.rules.fitting.wait()
+        return self.page.steps[step]
+
+    def drop(self, step, name, content):
+        """What the page says about the file."""
+        upload = self.at(step).upload
+        data = {"name": name, "data": content, "type": "text/csv", "chunk": 1, "total_chunks": 1}
+        upload.dropper._process_event(SimpleNamespace(event_name="upload_event", data=data))
+        upload.reading.wait()
+        self.page.desk.wait()
+        return upload.reading.error or self.state.message or upload.status.object
+
+    def set(self, step, field, value):
+        self.at(step).fields[field].widget.value = value
+        self.page.desk.wait()
+        return self.state.message
+
+    def load(self, case):
+        """Everything that the page says on the way."""
+        said = self.drop("Table", "data.csv", (CASES / case / "data.csv").read_bytes())
+        if self.page.desk.pending:
+            said += self.set("Table", "outcome", "outcome")
+            if case in EVENTS:
+                assert self.page.desk.pending and "Choose the event" in self.page.guidance.object
+                self.set("Table", "event", EVENTS[case])
+            if not self.page.desk.pending:
+                said += self.drop("Prices", "costs.csv", (CASES / case / "costs.csv").read_bytes())
+        return said
