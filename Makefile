@@ -37,6 +37,6 @@ $(BIN)/python:
 	touch $@ .venv/.app
 
 # numba notices a change to a cached kernel's own file, but not to the kernels that it calls.
-.venv/.kernels: $(wildcard toolkit/frugalfit/kernels/*.py) | $(BIN)/python
-	rm -f toolkit/frugalfit/kernels/__pycache__/*.nb[ic]
+.venv/.kernels: $(shell find toolkit/frugalfit/kernels -name "*.py") | $(BIN)/python
+	find toolkit/frugalfit/kernels -name "*.nb[ic]" -delete
 	touch $@

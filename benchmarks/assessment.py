@@ -18,7 +18,7 @@ import pandas as pd
 import frugalfit as ff
 from decision_problems import Problem, Truth
 from decisions import markdown, remembered
-from frugalfit.assessment.trials import Rules
+from frugalfit.assessment.holdout.repeats import ComparedRules
 
 SEARCHES = {
     "reference": {"criterion": "reference"},
@@ -45,7 +45,7 @@ def pure_noise() -> ff.populations.Population:
 
 def trial(study: ff.Study, search: str, truth: Truth) -> dict[str, float]:
     result = ff.search(study, **SEARCHES[search], workers=1, progress=False)
-    found, rules = ff.assess(result, workers=1, progress=False), Rules.of(result)
+    found, rules = ff.assess(result, workers=1, progress=False), ComparedRules.of(result)
     true, nothing = truth.utility(rules.chosen), truth.utility(rules.nothing)
     (low, high), (least, most) = found.interval, found.over_nothing.interval
     return {

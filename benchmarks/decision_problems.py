@@ -12,11 +12,11 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import frugalfit as ff
+from frugalfit.datasets.simulations import DESIGN_ROWS, LOG_ODDS_SD
 from frugalfit.scoring.criteria import Reference
-from frugalfit.scoring.ledger import Ledger
+from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.recipe import Recipe
-from frugalfit.studies.simulations import DESIGN_ROWS, LOG_ODDS_SD
-from frugalfit.studies.tables import Table
+from frugalfit.tables.table import Table
 
 TRUTH_ROWS, TRUTH_SEED = 100_000, 1_000_000
 SCOUTING_ROWS, FINALISTS = 10_000, 150
@@ -141,4 +141,4 @@ class Truth:
 
     def _unsearched(self, study: ff.Study) -> ff.Result:
         criterion = Reference(study, self._risk[: study.y.size])
-        return ff.Result(study, Recipe(cutoff="tuned"), criterion, Ledger(), "none", 0, False)
+        return ff.Result(study, Recipe(cutoff="tuned"), criterion, Tallies(), "none", 0, False)

@@ -15,9 +15,9 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
 
 import frugalfit as ff
+from frugalfit.comparison.experiment import compare_job
+from frugalfit.comparison.presets import preset
 from frugalfit.kernels.tallies import CUTOFFS
-from frugalfit.selection.comparing.experiment import compare_job
-from frugalfit.selection.comparing.presets import preset
 from frugalfit.studies.splits import make_rounds
 from measuring import best_seconds, peer_seconds, print_table
 

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 import frugalfit as ff
 from clinic import clinic, clinic_table
-from frugalfit.cli import app
+from frugalfit.cli.app import app
 from frugalfit.runs.jobs import Pace
-from frugalfit.selection import checkpoint
+from frugalfit.selection.storage import checkpoint
 from frugalfit.studies.study_file import study_toml
 
 CASES = Path(__file__).parent / "data" / "hard-inputs"
@@ -140,7 +140,7 @@ def test_ctrl_c_during_the_assessment_still_prints_the_ranking(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("frugalfit.assessment.assess.repeat", interrupt)
+    monkeypatch.setattr("frugalfit.assessment.holdout.assess.repeat", interrupt)
     ran = run("select study.toml --json --rule rule.json", 130)
     assert_top(ran, ff.search(clinic()))
     assert parsed(ran)["assessment"] is None and not Path("rule.json").exists()

@@ -14,10 +14,10 @@ from sklearn.model_selection import GroupKFold, KFold
 
 import frugalfit as ff
 from clinic import COSTS, PAYOFFS, clinic, clinic_table
-from frugalfit.assessment.assess import FOLDS, assess_job
-from frugalfit.assessment.holdouts import Cases, outer_folds
-from frugalfit.assessment.intervals import estimate
-from frugalfit.assessment.trials import Procedure
+from frugalfit.assessment.holdout.assess import FOLDS, assess_job
+from frugalfit.assessment.holdout.cases import Cases, outer_folds
+from frugalfit.assessment.holdout.intervals import estimate
+from frugalfit.assessment.holdout.repeats import Procedure
 from oracle import thirds
 
 pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")

@@ -4,7 +4,7 @@ import statsmodels.api as sm
 
 import frugalfit as ff
 from clinic import clinic, clinic_table
-from frugalfit.assessment.decision_curve import decision_curve
+from frugalfit.assessment.holdout.decision_curve import decision_curve
 
 pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")
 QUIET = {"progress": False, "workers": 1}

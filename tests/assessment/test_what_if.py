@@ -10,10 +10,10 @@ import pytest
 from scipy.special import expit
 
 import frugalfit as ff
-from frugalfit.assessment import survey
-from frugalfit.assessment.frontier import frontier, frontier_job
-from frugalfit.assessment.payoff_map import payoff_map
-from frugalfit.assessment.thresholds import break_even_prices
+from frugalfit.assessment.sensitivity import query as survey
+from frugalfit.assessment.sensitivity.break_even import break_even_prices
+from frugalfit.assessment.sensitivity.frontier import frontier, frontier_job
+from frugalfit.assessment.sensitivity.payoff_map import payoff_map
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import search_job
 

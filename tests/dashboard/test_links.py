@@ -163,5 +163,5 @@ def test_saved_work_opens_whole_and_a_link_reprices_it(follow):
     assert follow("", saved).result is saved
     link = write_link(follow("", saved), saved.study)
     repriced = follow(f"{link}&price.1=50", saved).result
-    assert repriced.ledger is saved.ledger
+    assert repriced.tallies is saved.tallies
     pd.testing.assert_frame_equal(repriced.top(), saved.reprice(costs={"secret_a": 50}).top())

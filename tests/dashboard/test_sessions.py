@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
+from frugalfit.comparison.setup import Setup
 from frugalfit.dashboard.assessing import Deferred
 from frugalfit.dashboard.examples import example_name, result_key, work_key
 from frugalfit.dashboard.state import State
@@ -15,7 +16,6 @@ from frugalfit.runs.workers import Workers
 from frugalfit.scoring import scorer
 from frugalfit.scoring.criteria import CrossValidation
 from frugalfit.scoring.stock import Stock
-from frugalfit.selection.comparing.arena import Arena
 from frugalfit.selection.recipe import Recipe
 
 
@@ -73,7 +73,7 @@ def test_an_upload_is_never_shared_or_kept(study, tallied):
     states = [State(upload, seed=803) for _ in range(2)]
     result, _ = (state.wait() for state in states)
     assert sum(tallied) == 2 * 2**7 and result_key(result) is None
-    kept = [weakref.ref(x) for x in (upload.sample, result.criterion, result.ledger.blocks[0])]
+    kept = [weakref.ref(x) for x in (upload.sample, result.criterion, result.tallies.blocks[0])]
     del upload, states, result, _
     gc.collect()
     assert [x() for x in kept] == [None] * 3
@@ -93,7 +93,7 @@ def test_only_the_example_itself_with_our_own_code_has_a_key(study):
 
 def test_the_stock_keeps_to_its_capacity(study, monkeypatch):
     monkeypatch.setattr(scorer, "STOCK", stock := Stock(100_000))
-    arena = Arena.of(study, 30, 0)
+    arena = Setup.of(study, 30, 0)
     stock.admit(arena.judge)
     with Workers(1) as workers:
         for rounds in range(1, 11):

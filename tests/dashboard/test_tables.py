@@ -3,12 +3,12 @@ import warnings
 import pandas as pd
 
 from clinic import clinic
-from frugalfit.dashboard.tables import Column, Table, money_column
+from frugalfit.dashboard.tables import DataTable, TableColumn, money_column
 from frugalfit.dashboard.words import digits, signed
 
 
 def test_a_column_of_money_grows_to_hold_its_figures():
-    table, columns = Table("", "", "sums"), [money_column("x", "Cost", clinic())]
+    table, columns = DataTable("", "", "sums"), [money_column("x", "Cost", clinic())]
     table.show(pd.DataFrame({"x": [1.5]}), columns)
     narrow = table._grid.widths["c0"]
     table.show(pd.DataFrame({"x": [-123_456_789.0]}), columns, chosen=0)
@@ -16,18 +16,18 @@ def test_a_column_of_money_grows_to_hold_its_figures():
 
 
 def test_the_chosen_row_is_turned_to_once_and_then_the_user_turns_the_pages():
-    table, frame = Table("", "", "rows", page_size=10), pd.DataFrame({"x": range(30)})
-    table.show(frame, [Column("x", "X")], chosen=25)
+    table, frame = DataTable("", "", "rows", page_size=10), pd.DataFrame({"x": range(30)})
+    table.show(frame, [TableColumn("x", "X")], chosen=25)
     assert table._grid.page == 3
     table._grid.page = 1
-    table.show(frame, [Column("x", "X")], chosen=25)
+    table.show(frame, [TableColumn("x", "X")], chosen=25)
     assert table._grid.page == 1
 
 
 def test_a_table_reaches_the_browser_with_no_warning():
     with warnings.catch_warnings(action="error"):
-        table = Table("", "", "names")
-        table.show(pd.DataFrame({"x": ["a", "<b>"]}), [Column("x", "X")])
+        table = DataTable("", "", "names")
+        table.show(pd.DataFrame({"x": ["a", "<b>"]}), [TableColumn("x", "X")])
         data = table._grid.get_root().source.data
     assert data["c0"].tolist() == ["a", "&lt;b&gt;"] and data["index"].tolist() == [0, 1]
 

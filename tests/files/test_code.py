@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import frugalfit as ff
 from clinic import COSTS, Coin, assert_same_ranking, clinic, clinic_table
-from frugalfit.cli import app
+from frugalfit.cli.app import app
 from frugalfit.files.code import show_code
 
 AWKWARD = "a \"b\"\\ 'c'\nraise SystemExit"

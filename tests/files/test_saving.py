@@ -15,7 +15,7 @@ import frugalfit as ff
 from clinic import COSTS, Coin, assert_same_ranking, clinic, clinic_table
 from frugalfit.files import saving
 from frugalfit.files.loading import load_upload
-from frugalfit.scoring import reference_model
+from frugalfit.models.reference import logistic as reference_model
 from frugalfit.selection.recipe import OPTIMIZERS
 
 DATA = Path(__file__).parents[1] / "data"

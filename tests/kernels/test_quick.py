@@ -7,10 +7,10 @@ from numba import njit
 from scipy.special import expit
 
 import frugalfit as ff
-from frugalfit.kernels.algebra import invert
-from frugalfit.kernels.all_rows import fit_models
-from frugalfit.kernels.likelihood import aligned_zeros
-from frugalfit.scoring.layout import guide_for, lay_out
+from frugalfit.kernels.logistic.algebra import invert
+from frugalfit.kernels.logistic.all_rows import fit_models
+from frugalfit.kernels.logistic.likelihood import aligned_zeros
+from frugalfit.models.learners.layout import guide_for, lay_out
 from oracle import PAYOFFS
 
 
@@ -50,15 +50,15 @@ def test_fits_to_risks_reach_the_maximum_however_strong_or_rare_the_outcome(seed
     signal = (values - values.mean(axis=0)) / values.std(axis=0) @ rng.normal(size=8)
     risks = expit(intercept + strength * signal / signal.std())
     table = pd.DataFrame(values).add_prefix("x").assign(y=np.arange(rows) % 2)
-    panel, _ = lay_out(ff.Study(table, outcome="y", payoffs=PAYOFFS), risks)
-    guides = np.stack([guide_for(panel, guess) for guess in (risks, np.full(rows, risks.mean()))])
+    data, _ = lay_out(ff.Study(table, outcome="y", payoffs=PAYOFFS), risks)
+    guides = np.stack([guide_for(data, guess) for guess in (risks, np.full(rows, risks.mean()))])
     sizes, rescued = rng.integers(1, 10, 20), np.zeros(20, int)
     models = np.array(
         [[1, *np.sort(rng.permutation(8)[: n - 1]) + 2, *[0] * (9 - n)] for n in sizes]
     )
-    betas = fit_models(panel, models, sizes, guides, 1e-7, rescued, np.zeros(1, np.uint8))
+    betas = fit_models(data, models, sizes, guides, 1e-7, rescued, np.zeros(1, np.uint8))
     for model, size, beta in zip(models, sizes, betas, strict=True):
-        design = panel[model[:size], :rows].astype(float)
+        design = data[model[:size], :rows].astype(float)
         fitted = expit(beta[:size] @ design)
         gradient, information = design @ (risks - fitted), design * fitted * (1 - fitted) @ design.T
         assert gradient @ np.linalg.solve(information, gradient) < 1e-4

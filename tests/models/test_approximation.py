@@ -5,9 +5,9 @@ from scipy.special import logit
 from sklearn.metrics import r2_score
 
 import frugalfit as ff
-from frugalfit.models import tree
-from frugalfit.models.tree_rule import TreeRule
-from frugalfit.studies import populations
+from frugalfit.datasets import populations
+from frugalfit.decisions.tree_rule import TreeRule
+from frugalfit.models.penalized import tree
 from rms_cases import assert_same, each_case, reference
 
 

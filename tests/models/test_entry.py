@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 import frugalfit as ff
-from frugalfit.models.entry import enter_in_order
+from frugalfit.models.selectors.entry import enter_in_order
 from rms_cases import reference
 
 

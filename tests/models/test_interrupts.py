@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import frugalfit as ff
-from frugalfit.models.entry import enter_in_order_job
-from frugalfit.models.garrote import garrote_job
-from frugalfit.models.lasso import lasso_job
 from frugalfit.models.logistic import Logistic
-from frugalfit.models.penalty_scores import PenaltyScorer
-from frugalfit.models.sparse import Solver
-from frugalfit.models.stepwise import stepwise_job
+from frugalfit.models.penalized.penalty_scores import PenaltyScorer
+from frugalfit.models.selectors.entry import enter_in_order_job
+from frugalfit.models.selectors.garrote import garrote_job
+from frugalfit.models.selectors.lasso import lasso_job
+from frugalfit.models.selectors.sparse import Solver
+from frugalfit.models.selectors.stepwise import stepwise_job
 from frugalfit.runs.jobs import Pace
 
 

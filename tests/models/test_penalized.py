@@ -7,10 +7,10 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 
 import frugalfit as ff
-from frugalfit.models.penalized import penalize_job
-from frugalfit.models.resampling import Bootstrap
+from frugalfit.datasets import populations
+from frugalfit.models.penalized.penalize import penalize_job
+from frugalfit.models.validation.resampling import Bootstrap
 from frugalfit.runs.jobs import Pace
-from frugalfit.studies import populations
 from rms_cases import assert_same, each_case, reference
 
 BY_TYPE = {"simple": 2, "nonlinear": 20, "interaction": 40}

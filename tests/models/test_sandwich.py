@@ -4,7 +4,7 @@ import pytest
 import statsmodels.api as sm
 
 import frugalfit as ff
-from frugalfit.models.resampling import Bootstrap
+from frugalfit.models.validation.resampling import Bootstrap
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from sklearn.metrics import log_loss
 
 import frugalfit as ff
-from frugalfit.models import sparse
+from frugalfit.models.selectors import sparse
 from rms_cases import assert_same, each_case, reference
 
 

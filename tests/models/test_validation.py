@@ -9,8 +9,8 @@ from scipy.special import logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import frugalfit as ff
+from frugalfit.datasets import populations
 from frugalfit.kernels.ranks import lowess
-from frugalfit.studies import populations
 from rms_cases import assert_same, each_case, reference
 
 each_fit = pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
+from frugalfit.comparison.comparison import Comparison, RunRecord
 from frugalfit.plots import optimizers, stepping
-from frugalfit.selection.comparing.comparison import Comparison, RunRecord
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import frugalfit as ff
 from browsing import PATIENCE_SECONDS, Tab, free_port, serving
 from clusters import running_cluster
-from frugalfit.cli import app
+from frugalfit.cli.app import app
 from frugalfit.runs import cluster as dask_runs
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.recipe import Recipe

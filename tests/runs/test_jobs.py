@@ -5,7 +5,7 @@ import threading
 import pytest
 from numba import njit
 
-from frugalfit.runs import bars
+from frugalfit.runs import progress as bars
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Snapshot, drain
 from frugalfit.runs.workers import Workers

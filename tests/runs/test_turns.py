@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
-from frugalfit.runs import turns
+from frugalfit.runs import scheduler as turns
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Pace, Snapshot
 from frugalfit.runs.processes import worker_processes
+from frugalfit.runs.scheduler import QUEUE, Party, Queue
 from frugalfit.runs.sharing import SharedJobs
-from frugalfit.runs.turns import QUEUE, Party, Queue
 from frugalfit.runs.workers import Workers
 
 

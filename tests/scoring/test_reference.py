@@ -11,10 +11,10 @@ from scipy.stats import norm
 
 import frugalfit as ff
 from clinic import clinic, clinic_table
-from frugalfit.scoring import shrinkage
+from frugalfit.models.reference import shrinkage
+from frugalfit.models.reference.logistic import design_effect, reference_risks
+from frugalfit.models.reference.terms import reference_terms
 from frugalfit.scoring.criteria import REACH
-from frugalfit.scoring.reference_model import design_effect, reference_risks
-from frugalfit.scoring.reference_terms import reference_terms
 from oracle import GRID, PAYOFFS, design_of, toy_study
 
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
@@ -153,7 +153,7 @@ def test_awkward_data_give_sound_risks_and_tallies(case):
     risks = result.criterion.outcomes
     assert ((risks >= 0) & (risks <= 1)).all()
     assert risks.mean() == pytest.approx(study.y.mean(), abs=1e-5)
-    tallies = np.concatenate([block.tallies for block in result.ledger.blocks])
+    tallies = np.concatenate([block.tallies for block in result.tallies.blocks])
     assert (np.diff(tallies, axis=2) <= 1e-4).all()
     assert tallies[:, 1, 0] == pytest.approx(study.y.sum(), rel=0.01)
     assert np.isfinite(result.rule().risk(study.table)).all()

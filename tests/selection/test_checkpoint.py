@@ -12,14 +12,14 @@ from clinic import Coin, assert_same_ranking, clinic, clinic_table
 from frugalfit.runs.jobs import Pace
 from frugalfit.scoring import scorer
 from frugalfit.scoring.criteria import CrossValidation
-from frugalfit.selection import checkpoint as checkpoints
+from frugalfit.selection.storage import checkpoint as checkpoints
 
 # It stalls after a checkpoint with some progress, so that the signal cannot come too late.
 VICTIM = """
 import json, sys, time
 import frugalfit as ff
 from frugalfit.runs.jobs import Pace
-from frugalfit.selection import checkpoint
+from frugalfit.selection.storage import checkpoint
 
 write = checkpoint.Checkpoint._write
 def write_and_stall(self, result):
@@ -101,7 +101,7 @@ def test_an_enumeration_that_forgets_its_worst_resumes_too(path, monkeypatch):
     unbroken = ff.search(study, "exhaustive", splits=3)
     ff.search(study, "exhaustive", splits=3, evaluations=12_000, checkpoint=path)
     resumed = ff.search(study, "exhaustive", splits=3, checkpoint=path)
-    assert len(resumed.ledger.subsets) <= 1000
+    assert len(resumed.tallies.subsets) <= 1000
     assert_same_ranking(resumed, unbroken, 400)
 
 

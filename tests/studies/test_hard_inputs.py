@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 
 from frugalfit import InputError, Study
-from frugalfit.studies.tables import read_table
+from frugalfit.tables.table import read_table
 
 CASES = Path(__file__).parents[1] / "data" / "hard-inputs"
 BASICS = ["age", "sex", "smoker", "pressure"]

@@ -6,13 +6,13 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from frugalfit.studies.tables import read_table
+from frugalfit.tables.table import read_table
 
 PROGRAM = """
 import resource, sys
 import numpy as np, pandas as pd
 from frugalfit import InputError, Study
-from frugalfit.studies.tables import read_table
+from frugalfit.tables.table import read_table
 
 # Arrow reserves address space on first use, so the cap is set above that.
 read_table(b"a,b\\n1,2")

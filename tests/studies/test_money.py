@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from frugalfit import Costs, InputError, Payoffs
+from frugalfit.display import money
 from frugalfit.kernels.subsets import subset_costs
-from frugalfit.studies.display import money
 from frugalfit.studies.price_lists import read_costs
-from frugalfit.studies.tables import read_table
+from frugalfit.tables.table import read_table
 
 COLUMNS = ["age", "Na", "urea", "y"]
 EXPECTED = Costs.of({"age": 1, "Na": 2.5, "urea": 0}, {"Na": ("draw", 3), "urea": ("draw", 3)})

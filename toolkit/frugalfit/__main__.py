@@ -1,5 +1,5 @@
 """`python -m frugalfit`."""
 
-from frugalfit.cli import app
+from frugalfit.cli.app import app
 
 app(prog_name="frugalfit")

@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from frugalfit.errors import InputError
 from frugalfit.selection.search import search
-from frugalfit.studies.cells import label_of, read_labels
 from frugalfit.studies.codings import Category
 from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import named, quoted, spelling_key
+from frugalfit.tables.cells import label_of, read_labels
+from frugalfit.wording import named, quoted, spelling_key
 
 _STUDY_SETTINGS = (
     *("payoffs", "categorical", "knots", "interactions", "required", "excluded"),
@@ -105,7 +105,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         result = search(study, seed=seed, progress=False, **how)
         if not (result.finished or (self.method == "exhaustive" and self.evaluations)):
             raise KeyboardInterrupt  # `search` swallows it, but a loop over folds must stop
-        self.result_, self.rule_ = result, result.rule()
+        self.result_ = result
+        self.rule_ = result.rule()
         self.variables_, self.cutoff_ = self.rule_.variables, self.rule_.cutoff
         return self
 

@@ -13,7 +13,7 @@ from data_user import CASES, CLEAN, PAYOFFS, User
 from frugalfit.dashboard.data.page import STEPS, DataPage
 from frugalfit.dashboard.data.prices_step import price_sheet
 from frugalfit.files.tables import to_csv
-from frugalfit.studies.tables import read_table
+from frugalfit.tables.table import read_table
 
 
 def test_a_corrected_file_keeps_the_settings_and_undo_goes_back(searched):

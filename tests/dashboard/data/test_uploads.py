@@ -10,7 +10,7 @@ import xlsxwriter
 import frugalfit as ff
 from data_user import CASES, CLEAN, EVENTS
 from frugalfit.files.tables import to_xlsx
-from frugalfit.studies import limits
+from frugalfit.tables import limits
 
 REFUSED = {
     "outcome_three_values": ["105 rows", "lines 19, 66 and 133"],

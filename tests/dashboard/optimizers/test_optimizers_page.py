@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
+from frugalfit.comparison import experiment
 from frugalfit.dashboard.optimizers.comparing import duration
 from frugalfit.dashboard.optimizers.narration import explained, narrate
 from frugalfit.dashboard.optimizers.page import OptimizersPage
-from frugalfit.selection.comparing import experiment
 from frugalfit.selection.recipe import OPTIMIZERS
 
 

@@ -7,14 +7,12 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.scoring.criteria import make_criterion
-from frugalfit.selection.budget import Budget
-from frugalfit.selection.league import League
 from frugalfit.selection.optimizers.annealing import accepts, temperature_at
-from frugalfit.selection.optimizers.base import Context
+from frugalfit.selection.optimizers.base import Budget, Context, Problem
 from frugalfit.selection.optimizers.genetic import cross, mutate
 from frugalfit.selection.optimizers.improved_annealing import desirability, own_costs
+from frugalfit.selection.optimizers.loop import League
 from frugalfit.selection.optimizers.tabu import choose_move
-from frugalfit.selection.problem import Problem
 from oracle import design_of, toy_study
 
 SCHEDULES = ["straight", "geometric", "reciprocal", "logarithmic"]

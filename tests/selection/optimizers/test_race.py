@@ -5,7 +5,7 @@ from scipy.special import expit
 
 import frugalfit as ff
 from frugalfit.scoring.criteria import make_criterion
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Problem
 from oracle import PAYOFFS, toy_study
 
 

@@ -13,11 +13,14 @@ def count_distributions(
     It is the product of the polynomials 1 - p + p x, taken in pairs. Providers of similar size are
     padded to one width with cases of no risk, and go together.
     """
-    sizes, order = np.bincount(providers), np.argsort(providers, kind="stable")
-    starts, depths = sizes.cumsum() - sizes, np.ceil(np.log2(sizes)).astype(int)
+    sizes = np.bincount(providers)
+    order = np.argsort(providers, kind="stable")
+    starts = sizes.cumsum() - sizes
+    depths = np.ceil(np.log2(sizes)).astype(int)
     in_order = np.append(risks[order], 0.0)
     for depth in np.unique(depths).tolist():
-        batch, place = np.flatnonzero(depths == depth), np.arange(2**depth)
+        batch = np.flatnonzero(depths == depth)
+        place = np.arange(2**depth)
         padded = in_order[np.where(place < sizes[batch, None], starts[batch, None] + place, -1)]
         chances = np.stack([1 - padded, padded], axis=-1)
         for level in range(1, depth + 1):
@@ -61,7 +64,8 @@ def design_effects(
     that a provider's own effect is not mistaken for it.
     """
     keys, cells = np.unique(providers * (groups.max() + 1) + groups, return_inverse=True)
-    owner, variances = keys // (groups.max() + 1), risks * (1 - risks)
+    owner = keys // (groups.max() + 1)
+    variances = risks * (1 - risks)
     residual, alone = np.bincount(cells, y - risks), np.bincount(cells, variances)
     crossed = np.where(np.bincount(cells) > 1, np.bincount(cells, variances**0.5) ** 2 - alone, 0)
     total = np.bincount(owner, alone)

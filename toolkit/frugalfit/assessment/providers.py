@@ -8,23 +8,23 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from frugalfit.assessment.findings import Finding
+from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.funnels import Tail, count_distributions, design_effects
-from frugalfit.assessment.offers import kept, need_result
+from frugalfit.assessment.sensitivity.priced import kept, need_result
 from frugalfit.errors import InputError
 from frugalfit.models.means import FEWEST_GROUPS, shrink_means
-from frugalfit.models.penalized import full_model
+from frugalfit.models.penalized.penalize import full_model
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import counted, finite, known_names, listed, quoted
+from frugalfit.tables.table import Table
+from frugalfit.wording import counted, finite, known_names, listed, quoted
 
 OUTER_LEVEL = 0.998
 _SURE = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ProviderComparison(Finding):
+class ProviderComparison(Analysis):
     """A row for each `model` ("cheap" or "full") and `provider`, in order of expected events.
 
     `ratio` is observed over expected, and `shrunk` pulls it toward the others'. `lower` and `upper`
@@ -88,11 +88,13 @@ def compare_providers(
     need_result(result, "compare_providers")
     if not 0.5 <= finite(level, "level") <= OUTER_LEVEL:
         raise InputError(f"level is {level:g}. Give one from 0.5 to {OUTER_LEVEL}, such as 0.95.")
-    study, table = result.study, Table(result.study.table)
+    study = result.study
+    table = Table(result.study.table)
     column = _one_column(study, column)
     labels = table.labels(column).remove_unused_categories()
     rows = np.flatnonzero(labels.codes >= 0)
-    providers, y = labels.codes[rows].astype(np.intp), study.y[rows]
+    providers = labels.codes[rows].astype(np.intp)
+    y = study.y[rows]
     _check_providers(column, labels.categories.size, y)
 
     # A model that knew the provider would expect the very differences that are being sought.
@@ -171,7 +173,8 @@ def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
 
 def _calibrated(risks: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Shifted in log odds, so that all providers together expect the events that they had."""
-    log_odds, rate = logit(risks.clip(_SURE, 1 - _SURE)), y.mean()
+    log_odds = logit(risks.clip(_SURE, 1 - _SURE))
+    rate = y.mean()
     shift = brentq(lambda shift: expit(log_odds + shift).mean() - rate, -60, 60)
     return np.asarray(expit(log_odds + shift).clip(_SURE, 1 - _SURE))
 
@@ -188,12 +191,15 @@ def _profile(
     tails = (1 - level) / 2, (1 - OUTER_LEVEL) / 2
     limits, chance = np.empty((4, cases.size)), np.empty(cases.size)
     for batch, chances in count_distributions(risks, providers):
-        above, below, most = Tail(chances), Tail(chances[:, ::-1]), chances.shape[1] - 1
+        above = Tail(chances)
+        below = Tail(chances[:, ::-1])
+        most = chances.shape[1] - 1
         chance[batch] = np.minimum(above.at(discounted[batch]), below.at(most - discounted[batch]))
         limits[::2, batch] = [most - below.limit(tail) for tail in tails]
         limits[1::2, batch] = [above.limit(tail) for tail in tails]
     limits = np.clip(expected + (limits - expected) * widening, 0, cases) / expected
-    ratio, shrunk = observed / expected, np.full(cases.size, np.nan)
+    ratio = observed / expected
+    shrunk = np.full(cases.size, np.nan)
     if cases.size >= FEWEST_GROUPS:
         shrunk = shrink_means(ratio, variance * (widening / expected) ** 2)["shrunk"].to_numpy()
     return pd.DataFrame(

@@ -19,7 +19,8 @@ class AddressBar(View):
 
     def __init__(self, state: State, served: Study) -> None:
         super().__init__(state)
-        self._served, self._pages = served, list[Page]()
+        self._served = served
+        self._pages = list[Page]()
         self.layout = pn.widgets.TextInput(visible=False)
         self.layout.jscallback(value=_REWRITE)
         state.param.watch(self.write, list(SHOWN), precedence=2)

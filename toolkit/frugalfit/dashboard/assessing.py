@@ -7,7 +7,7 @@ from typing import Any
 import panel as pn
 import param
 
-from frugalfit.assessment.assess import assess_job
+from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.dashboard.arrival import on_its_way
 from frugalfit.dashboard.background import RESOURCES, Background
 from frugalfit.dashboard.examples import result_key
@@ -15,7 +15,8 @@ from frugalfit.selection.result import Result
 
 Start = Callable[[Background], None]
 
-_PAUSE_SECONDS, _TICK_MILLISECONDS = 0.35, 200
+_PAUSE_SECONDS = 0.35
+_TICK_MILLISECONDS = 200
 
 
 def start_assessing(result: Result, background: Background) -> None:
@@ -58,7 +59,8 @@ class Deferred(param.Parameterized):
         self.busy = self._waiting is not None or self.job.running
 
     def _start(self) -> None:
-        start, self._waiting = self._waiting, None
+        start = self._waiting
+        self._waiting = None
         if start is not None:
             start(self.job)
 

@@ -15,8 +15,8 @@ from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
 from frugalfit.runs.compiler import COMPILER
 from frugalfit.runs.jobs import Job
+from frugalfit.runs.scheduler import QUEUE, Party
 from frugalfit.runs.sharing import SharedJobs
-from frugalfit.runs.turns import QUEUE, Party
 
 POLL_MILLISECONDS = 300
 RESOURCES: dict[str, Any] = {"workers": QUEUE.cores, "executor": None}

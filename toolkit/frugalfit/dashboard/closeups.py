@@ -8,7 +8,7 @@ import param
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.searching import Closeup, Names, closeups_job
 from frugalfit.runs.jobs import drain
-from frugalfit.selection.model import Model
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
 
 _AT_ONCE_SECONDS = 0.03
@@ -29,10 +29,12 @@ class Closeups(param.Parameterized):
 
     def prepare(self, result: Result, models: Iterable[Names]) -> None:
         """Score those of these models that have not been scored on the result's splits."""
-        criterion, models = result.criterion, list(dict.fromkeys(models))
+        criterion = result.criterion
+        models = list(dict.fromkeys(models))
         if (splits := (criterion.identity, criterion.rounds)) != self._splits:
             self.scoring.discard()
-            self._splits, self._made = splits, {}
+            self._splits = splits
+            self._made = {}
         if len(self._made) > _MOST_KEPT:
             self._made = {names: self._made[names] for names in models if names in self._made}
         if not (missing := [names for names in models if names not in self._made]):
@@ -44,7 +46,7 @@ class Closeups(param.Parameterized):
         elif not self.scoring.running:
             self.scoring.start(job)
 
-    def model(self, result: Result, names: Names) -> Model | None:
+    def model(self, result: Result, names: Names) -> SubsetModel | None:
         return self._made[names].model(result, names) if names in self._made else None
 
     def pseudo_r2(self, names: Names) -> float:

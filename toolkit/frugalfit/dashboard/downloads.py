@@ -78,7 +78,8 @@ class Download(JSComponent):
         **params: Any,
     ) -> None:
         super().__init__(label=label, filename=filename, **{"margin": 0} | params)
-        self.content, self._state = content, state
+        self.content = content
+        self._state = state
         self.on_msg(self._make)
 
     async def _make(self, _: Any) -> None:

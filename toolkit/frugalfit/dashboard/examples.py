@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from functools import cache
 
-from frugalfit.selection.checkpoint import search_key
+from frugalfit.datasets.examples import EXAMPLES, example
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
 from frugalfit.selection.result import Result
-from frugalfit.studies.examples import EXAMPLES, example
+from frugalfit.selection.storage.checkpoint import search_key
 from frugalfit.studies.settings import LABELS
 from frugalfit.studies.study import Study
 
@@ -49,6 +49,6 @@ def work_key(study: Study, recipe: Recipe, *what: Hashable) -> Hashable:
 def result_key(result: Result, *what: Hashable) -> Hashable:
     """As `work_key`, for work that starts from a result, such as its assessment."""
     ranking = result.ranking
-    outcome = (ranking.utility.tobytes(), result.ledger.packed[ranking.row].tobytes())
+    outcome = (ranking.utility.tobytes(), result.tallies.packed[ranking.row].tobytes())
     progress = (result.method, result.evaluations, result.finished, result.provisional)
     return work_key(result.study, result.recipe, hash(outcome), progress, *what)

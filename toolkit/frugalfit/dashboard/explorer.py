@@ -20,9 +20,9 @@ from frugalfit.dashboard.sessions import session_context
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page, load_scripts
+from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.selection.result import Result
-from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
 
 
@@ -38,9 +38,11 @@ class Explorer(State, pn.viewable.Viewer):
 
     def __init__(self, study: Study | Result | None = None, **params: Any) -> None:
         if isinstance(study, Result):
-            saved, self._served = study, study.study
+            saved = study
+            self._served = study.study
         else:
-            saved, self._served = None, shared_example(EXAMPLES[0]) if study is None else study
+            saved = None
+            self._served = shared_example(EXAMPLES[0]) if study is None else study
         self._controls: dict[str, Any] = {}
         linked = self._read_address()
         given: dict[str, Any] = {"study": self._served, **params, **linked}
@@ -68,19 +70,22 @@ class Explorer(State, pn.viewable.Viewer):
 
     @cached_property
     def _screen(self) -> pmui.Page:
-        names, main = list(PAGES), stack(margin=16)
+        names = list(PAGES)
+        main = stack(margin=16)
         tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable", sx=TABS_SX)
         address = AddressBar(self, self._served) if session_context() else None
 
         def turn(*_: Any) -> None:
             if self.page not in self.pages:
-                controls, self._controls = self._controls, {}
+                controls = self._controls
+                self._controls = {}
                 self.pages[self.page] = page_class(self.page)(self, **controls)
                 if address:
                     address.include(self.pages[self.page])
             for name, page in self.pages.items():
                 page.shown = name == self.page
-            tabs.active, main.objects = names.index(self.page), [self.pages[self.page].layout]
+            tabs.active = names.index(self.page)
+            main.objects = [self.pages[self.page].layout]
 
         turn()
         self.param.watch(turn, "page")

@@ -10,7 +10,7 @@ import param
 
 from frugalfit.dashboard.state import State
 from frugalfit.errors import InputError
-from frugalfit.studies.wording import quoted
+from frugalfit.wording import quoted
 
 _HELP = ":host .MuiFormHelperText-root { line-height: 1.3; margin-inline: 4px }"
 _LOOK = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
@@ -35,7 +35,10 @@ class Field(pn.viewable.Viewer):
         self, state: State, widget: Any, read: Callable[[], Any], write: Callable[[Any], None]
     ) -> None:
         super().__init__()
-        self.widget, self._state, self._read, self._write = widget, state, read, write
+        self.widget = widget
+        self._state = state
+        self._read = read
+        self._write = write
         self.refresh()
         widget.param.watch(self._edit, "value")
 
@@ -89,7 +92,8 @@ def parameter_field(
     state: State, parameter: param.Parameter, read: Callable[[], Any], write: Callable[[Any], None]
 ) -> Field:
     """The input for a number, a choice or a switch, with its label, help and bounds."""
-    label, help_text = parameter.label, parameter.doc or ""
+    label = parameter.label
+    help_text = parameter.doc or ""
     if isinstance(parameter, param.Boolean):
         box = pmui.Checkbox(label=label, description=help_text, **_LOOK)
         return Field(state, box, read, write)
@@ -106,8 +110,10 @@ def parameter_field(
 def within_bounds(parameter: param.Number, number: float, what: str) -> float:
     """The number as the parameter takes it, or else a refusal that calls it `what`."""
     whole = isinstance(parameter, param.Integer)
-    (low, high), (from_low, to_high) = parameter.bounds or (None, None), parameter.inclusive_bounds
-    limits, fits = [], number.is_integer() or not whole
+    (low, high) = parameter.bounds or (None, None)
+    (from_low, to_high) = parameter.inclusive_bounds
+    limits = []
+    fits = number.is_integer() or not whole
     if low is not None:
         limits.append(f"{'at least' if from_low else 'above'} {low:,}")
         fits &= number >= low if from_low else number > low

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from frugalfit.assessment.assessment import Assessment
+from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.look import html, stack, tag
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
@@ -82,7 +82,8 @@ def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
 
 def warnings(study: Study) -> str:
     lines = [tag("p", f"Warning: {text}", "warning") for text in study.warnings]
-    first, rest = "".join(lines[:_OPEN_WARNINGS]), lines[_OPEN_WARNINGS:]
+    first = "".join(lines[:_OPEN_WARNINGS])
+    rest = lines[_OPEN_WARNINGS:]
     more = f"<details><summary>{len(rest)} more</summary>{''.join(rest)}</details>"
     return first + more * bool(rest)
 
@@ -111,8 +112,10 @@ class Headline(View):
             step = next_step(self.state.study)
             self.warnings.param.update(object=tag("p", step, "warning"), visible=bool(step))
             return
-        settled, study = self.state.settled, result.study
-        best, mark = next(result.top(1).itertuples()), partial(_marked, study)
+        settled = self.state.settled
+        study = result.study
+        best = next(result.top(1).itertuples())
+        mark = partial(_marked, study)
         advice = answer.advice(study, best.variables, best.cost, settled, _MOST_NAMES, mark)
         long = sum(map(len, best.variables[:_MOST_NAMES])) > _LONG_SENTENCE
         self.sentence.object = f'<h2 class="{"many" * long}">{advice}</h2>'

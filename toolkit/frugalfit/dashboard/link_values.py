@@ -10,7 +10,7 @@ from frugalfit.dashboard.fields import read_number, within_bounds
 from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
-from frugalfit.studies.wording import quoted, suggestion
+from frugalfit.wording import quoted, suggestion
 
 _LARGEST_SETTING = 2**32
 

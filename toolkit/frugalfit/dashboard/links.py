@@ -23,7 +23,7 @@ from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.feasible import census
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import quoted, suggestion
+from frugalfit.wording import quoted, suggestion
 
 MOST_EVALUATIONS = 2_000_000
 """The most work that opening a link may start."""
@@ -49,7 +49,8 @@ def _aliases(study: Study, is_example: bool) -> dict[str, str]:
 def write_link(state: State, served: Study, page: Page | None = None) -> str:
     """What differs from an example, or from the study that the server opens on. Of any other
     study it says only that there is one."""
-    study, name = state.study, example_name(state.study)
+    study = state.study
+    name = example_name(state.study)
     original = shared_example(name) if name else served
     if name or is_variant(study, served):
         aliases = _aliases(original, bool(name))

@@ -9,12 +9,12 @@ from frugalfit.dashboard.fields import Field
 from frugalfit.dashboard.look import VEILABLE, card, heading, html, stack, tag, veil
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.tables import Column, Table, money_column, wrapped
+from frugalfit.dashboard.tables import DataTable, TableColumn, money_column, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import figures, outcome_words, percent, priced
 from frugalfit.plots.selection import utility_by_cutoff_layers
 from frugalfit.scoring.subsets import Constraints, from_positions
-from frugalfit.selection.model import Model
+from frugalfit.selection.model import SubsetModel
 
 _BASES = {"crossval": "over its splits", "reference": "on reference risks"}
 _TERMS = (
@@ -24,7 +24,7 @@ _TERMS = (
 )
 
 
-def broken_limits(model: Model) -> str:
+def broken_limits(model: SubsetModel) -> str:
     """A warning, if the search may not choose this model."""
     study = model.study
     if Constraints(study).allow(from_positions(study.positions(model.variables)), model.cost):
@@ -44,7 +44,7 @@ class ModelDetails(View):
             margin=(0, -4),
             visible=False,
         )
-        self.decisions = Table(
+        self.decisions = DataTable(
             "Its decisions", "Shares of all cases, as the search scored it.", "decisions"
         )
         self.curve = Picture(
@@ -61,7 +61,8 @@ class ModelDetails(View):
         if model is None:
             self._summary.object = tag("p", "Scoring this model…", "caption")
             return
-        study, is_best = model.study, best is not None and model.variables == best.variables
+        study = model.study
+        is_best = best is not None and model.variables == best.variables
         names = "".join(tag("span", name, "name") for name in model.variables)
         facts = [
             (priced(study, model.utility), "own score"),
@@ -88,9 +89,9 @@ class ModelDetails(View):
         self.decisions.show(
             decisions,
             [
-                Column("actual", "Actual outcome", wrapped, align="left"),
-                Column("act", study.action, "{:.1%}".format, 90),
-                Column("do_not_act", study.no_action, "{:.1%}".format, 90),
+                TableColumn("actual", "Actual outcome", wrapped, align="left"),
+                TableColumn("act", study.action, "{:.1%}".format, 90),
+                TableColumn("do_not_act", study.no_action, "{:.1%}".format, 90),
             ],
         )
         self.curve.refill(
@@ -119,7 +120,7 @@ class OwnPick(View):
             },
         )
         self.ticks = Field(state, ticks, lambda: state.pick, lambda x: setattr(state, "pick", x))
-        self.table = Table(
+        self.table = DataTable(
             "Try your own pick", "Tick variables to score them beside the best.", "own_pick"
         )
         self._verdict = html(styles=VEILABLE)
@@ -142,8 +143,8 @@ class OwnPick(View):
         self.table.show(
             pd.DataFrame(rows, columns=["model", *facts]),
             [
-                Column("model", "", align="left"),
-                Column("size", "Variables", width=68),
+                TableColumn("model", "", align="left"),
+                TableColumn("size", "Variables", width=68),
                 money_column("cost", "Cost", study),
                 money_column("utility", "Score", study),
             ],

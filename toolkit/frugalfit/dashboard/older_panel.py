@@ -9,7 +9,7 @@ from bokeh.core.property.descriptors import PropertyDescriptor
 from panel_material_ui.base import MaterialComponent
 
 from frugalfit.dashboard.sessions import session_context
-from frugalfit.runs.bars import in_notebook
+from frugalfit.runs.progress import in_notebook
 
 _IN_USE = pn.__version__.startswith("1.9.")
 _CODE_ADDRESS = "globalThis.frugalfitMaterial"
@@ -19,7 +19,8 @@ _get_model = MaterialComponent._get_model
 def remember_defaults() -> None:
     """Bokeh works out and checks a default at each reading: a fifth of the cost of a session."""
     find, is_unstable = PropertyDescriptor._get_default, PropertyDescriptor.has_unstable_default
-    constants, stability = dict[Any, Any](), dict[Any, bool]()
+    constants = dict[Any, Any]()
+    stability = dict[Any, bool]()
 
     def has_unstable_default(descriptor: Any, model: Any) -> bool:
         if (key := (descriptor, type(model))) not in stability:

@@ -27,9 +27,11 @@ def controls(kind: type[Page]) -> list[str]:
 
 def write_controls(page: Page) -> dict[str, Any]:
     """Those that differ from the page's defaults."""
-    entries, methods = {}, {kind: name for name, kind in OPTIMIZERS.items()}
+    entries = {}
+    methods = {kind: name for name, kind in OPTIMIZERS.items()}
     for name in controls(type(page)):
-        value, usual = getattr(page, name), type(page).param[name].default
+        value = getattr(page, name)
+        usual = type(page).param[name].default
         if isinstance(page.param[name], param.ClassSelector):
             if type(value) in methods and repr(value) != repr(usual):
                 entries[PREFIX + name] = methods[type(value)]
@@ -40,7 +42,8 @@ def write_controls(page: Page) -> dict[str, Any]:
 
 
 def read_controls(entries: Mapping[str, str], kind: type[Page]) -> dict[str, Any]:
-    given, values = prefixed(entries, PREFIX), {}
+    given = prefixed(entries, PREFIX)
+    values = {}
     for key in given:
         name = key.partition(".")[0]
         parameter = kind.param[read_choice("The page’s control", name, controls(kind))]

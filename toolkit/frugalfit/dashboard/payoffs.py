@@ -91,7 +91,8 @@ class PayoffsEditor(View):
         study = self.state.study
         labels = _labels(study)
         if study.sample.source is not self._table:
-            self._table, self._draft = study.sample.source, {}
+            self._table = study.sample.source
+            self._draft = {}
         for name, field in self.fields.items():
             field.widget.label, field.widget.helper_text = labels[name]
             field.refresh()

@@ -47,8 +47,10 @@ class Picture(pn.viewable.Viewer):
         kind: Hashable,
     ) -> None:
         """As `show`, given the data of each layer, so that `draw` is seldom needed."""
-        same_kind, self._kind = kind is not None and kind == self._kind, kind
-        is_first, self._draw = self._draw is None, cache(draw)
+        same_kind = kind is not None and kind == self._kind
+        self._kind = kind
+        is_first = self._draw is None
+        self._draw = cache(draw)
         if is_first and others_wait():
             after_others(self._render)
         elif is_first or self._pane.object is not None:
@@ -99,7 +101,8 @@ def _fit_axes_to_data(plot: Any, _: Any) -> None:
 
 def _columns(plot: Any, drawing: hv.Overlay) -> list[Columns]:
     """A drawing's data as a rendered plot would hold it, or nothing if their layers differ."""
-    layers, subplots = drawing.values(), list(plot.subplots.values())
+    layers = drawing.values()
+    subplots = list(plot.subplots.values())
     if [type(x) for x in layers] != [type(x.current_frame) for x in subplots]:
         return []
     return [x.get_data(layer, {}, {})[0] for layer, x in zip(layers, subplots, strict=True)]

@@ -11,7 +11,7 @@ from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import with_unit
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import quoted
+from frugalfit.wording import quoted
 
 USE, REQUIRE, NEVER = "use", "require", "never"
 
@@ -19,7 +19,8 @@ USE, REQUIRE, NEVER = "use", "require", "never"
 def price_rows(study: Study) -> pd.DataFrame:
     """A row for each variable, below the row of any fee that it shares. `covers` lists the
     variables that a row's status applies to."""
-    costs, rows = study.costs, []
+    costs = study.costs
+    rows = []
     statuses = dict.fromkeys(study.variables, USE)
     statuses |= dict.fromkeys(study.required, REQUIRE) | dict.fromkeys(study.excluded, NEVER)
     groups: dict[int | str, list[tuple[str, float]]] = {}
@@ -82,7 +83,8 @@ class Prices(View):
         self.follow(self._draw, "study")
 
     def edit(self, row: int, column: str, value: Any) -> None:
-        study, line = self.state.study, self._rows.iloc[row]
+        study = self.state.study
+        line = self._rows.iloc[row]
         with self.state.reporting():
             if column == "price":
                 price = read_number(str(value or ""), f"The price of {quoted(line['name'])}")

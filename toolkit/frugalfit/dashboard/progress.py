@@ -49,7 +49,8 @@ class RunBar(pn.viewable.Viewer):
         stop: Callable[[], None] | None = None,
     ) -> None:
         super().__init__()
-        self._job, self._describe = job, describe
+        self._job = job
+        self._describe = describe
         self._run, self._stop = _button("Run", start, "filled"), _button("Stop", stop or job.stop)
         self._status = html(align="center", margin=(0, 20, 0, 6))
         news = ["running", "fraction", "compiling", "place", "error"]
@@ -58,7 +59,8 @@ class RunBar(pn.viewable.Viewer):
 
     def refresh(self, *_: Any) -> None:
         job = self._job
-        self._run.disabled, self._stop.disabled = job.running, not job.running
+        self._run.disabled = job.running
+        self._stop.disabled = not job.running
         bar = f'<div class="progress"><div style="width:{job.fraction:.0%}"></div></div>'
         waiting = f" Sharing the server: number {job.place} in the queue."
         text = self._describe() + waiting * (job.running and job.place > 0)

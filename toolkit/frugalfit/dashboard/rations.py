@@ -18,7 +18,8 @@ class Ration:
     """Spaces out an action, so that it takes at most a share of the time."""
 
     def __init__(self, share: float) -> None:
-        self._share, self._next = share, 0.0
+        self._share = share
+        self._next = 0.0
 
     @property
     def due(self) -> bool:
@@ -26,9 +27,11 @@ class Ration:
 
     @contextmanager
     def spending(self, sharers: int = 1) -> Iterator[None]:
-        began, used = time.monotonic(), time.thread_time()
+        began = time.monotonic()
+        used = time.thread_time()
         yield
-        ended, used = time.monotonic(), time.thread_time() - used
+        ended = time.monotonic()
+        used = time.thread_time() - used
         self._next = max(began + min(used * sharers / self._share, _LONGEST_SECONDS), ended + used)
 
 

@@ -11,7 +11,7 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import percent
 from frugalfit.selection.recipe import OPTIMIZERS
-from frugalfit.studies.wording import listed
+from frugalfit.wording import listed
 
 METHOD_NAMES = {"Automatic": "auto", "Every subset": "exhaustive"} | {
     kind.title: name for name, kind in OPTIMIZERS.items()
@@ -46,7 +46,8 @@ class SearchSettings(View):
         self.fields: dict[str, Field] = {}
         self.optimizer_fields: dict[str, Field] = {}
         self._kind: type | None = None
-        self._particular, self._explanation = field_grid(), html()
+        self._particular = field_grid()
+        self._explanation = html()
         self.layout = self.fold = Fold("Search settings", self._build)
 
     def _build(self) -> list[Any]:
@@ -82,7 +83,8 @@ class SearchSettings(View):
         return [scoring, self._carried, grid, self._particular]
 
     def _draw(self) -> None:
-        optimizer, criterion = self.state.optimizer, self.state.study.criterion
+        optimizer = self.state.optimizer
+        criterion = self.state.study.criterion
         self._explanation.object = tag("p", _EXPLANATIONS[criterion], "caption")
         carried = self.state.carried
         self.fields["splits"].widget.disabled = criterion == "reference" or "splits" in carried

@@ -8,13 +8,13 @@ from frugalfit.dashboard.background import RESOURCES, SHARED
 from frugalfit.dashboard.examples import example_name, work_key
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
-from frugalfit.scoring.ledger import CAPACITY, Ledger
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.scoring.stock import STOCK
 from frugalfit.scoring.subsets import Constraints, from_positions
+from frugalfit.scoring.tallies import CAPACITY, Tallies
 from frugalfit.selection.enumeration import enumeration_seconds
 from frugalfit.selection.feasible import census
-from frugalfit.selection.model import Model
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
 from frugalfit.selection.search import search_job
@@ -44,8 +44,9 @@ def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job
         latest = None
         for snapshot in job:
             if snapshot is not latest:
-                latest, own = snapshot, replace(snapshot.value, study=study, recipe=recipe)
-            yield Snapshot(own if own.ledger.blocks else None, snapshot.fraction)
+                latest = snapshot
+                own = replace(snapshot.value, study=study, recipe=recipe)
+            yield Snapshot(own if own.tallies.blocks else None, snapshot.fraction)
 
 
 def _opening(study: Study, recipe: Recipe) -> Job[Result]:
@@ -79,27 +80,29 @@ def _search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
 class Closeup:
     """What a close look at a model needs and no price changes: its full tally, and its fit."""
 
-    ledger: Ledger
+    tallies: Tallies
     pseudo_r2: float
 
-    def model(self, result: Result, names: Names) -> Model:
+    def model(self, result: Result, names: Names) -> SubsetModel:
         """At the result's prices, with no fit."""
-        return replace(result, ledger=self.ledger).model(names)
+        return replace(result, tallies=self.tallies).model(names)
 
 
 def closeups_job(result: Result, models: Sequence[Names]) -> Job[dict[Names, Closeup]]:
     """Scores models on the result's splits, apart from its ranking and its constraints."""
-    study, criterion, made = result.study, result.criterion, dict[Names, Closeup]()
+    study = result.study
+    criterion = result.criterion
+    made = dict[Names, Closeup]()
     pricer = criterion.pricer(study, result.recipe.cutoff)
     with Workers(1) as workers:
         for names in models:
             subset = from_positions(study.positions(names))
-            row = result.ledger.row_of.get(subset)
-            begun = Ledger() if row is None else result.ledger.keeping([row])
+            row = result.tallies.row_of.get(subset)
+            begun = Tallies() if row is None else result.tallies.keeping([row])
             scorer = Scorer(criterion, pricer, Constraints(study), workers, begun)
             with closing(scorer.score([subset], criterion.rounds)) as steps:
                 for _ in steps:
                     yield Snapshot(made, len(made) / len(models))
-            pseudo_r2 = replace(result, ledger=scorer.ledger).model(names).pseudo_r2
-            made = made | {names: Closeup(scorer.ledger, pseudo_r2)}
+            pseudo_r2 = replace(result, tallies=scorer.tallies).model(names).pseudo_r2
+            made = made | {names: Closeup(scorer.tallies, pseudo_r2)}
             yield Snapshot(made, len(made) / len(models))

@@ -11,13 +11,13 @@ from frugalfit.dashboard.model_views import ModelDetails, OwnPick
 from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.search_settings import SearchSettings
-from frugalfit.dashboard.tables import Column, Table, money_column, share_bar, wrapped
+from frugalfit.dashboard.tables import DataTable, TableColumn, money_column, share_bar, wrapped
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.words import amount, described
 from frugalfit.plots.selection import utility_by_size_layers
-from frugalfit.selection.league import LEAGUE_SIZE
+from frugalfit.selection.optimizers.loop import LEAGUE_SIZE
 from frugalfit.selection.result import Result
-from frugalfit.studies.wording import counted
+from frugalfit.wording import counted
 
 _LONG_LIST = 80
 _SCORING = {
@@ -31,26 +31,28 @@ _SCORING = {
 class SelectPage(Page):
     def build(self) -> list[Any]:
         state = self.state
-        self.headline, self.settings = Headline(state), SearchSettings(state)
+        self.headline = Headline(state)
+        self.settings = SearchSettings(state)
         self.run_bar = RunBar(state.search, state.run, self._status)
         self.by_size = Picture(
             "Utility by number of variables",
             "The search’s own scores. Box: the middle half. Dot: a size’s best. Star: the best.",
             self._select_size,
         )
-        self.frequencies = Table(
+        self.frequencies = DataTable(
             "Variables in the best models",
             "The share of the league table that uses each.",
             "frequencies",
             page_size=10,
         )
-        self.league = Table(
+        self.league = DataTable(
             "League table",
             "By the search’s own score per case. Click a row, or a dot above.",
             "league",
             on_click=self._select_row,
         )
-        self.details, self.own_pick = ModelDetails(state), OwnPick(state)
+        self.details = ModelDetails(state)
+        self.own_pick = OwnPick(state)
         self.scoring = html(styles=VEILABLE)
         self._results = stack(
             side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
@@ -67,7 +69,8 @@ class SelectPage(Page):
         return [card(self.headline, controls, self.settings.fold.body), self._results]
 
     def _status(self) -> str:
-        result, running = self.state.result, self.state.search.running
+        result = self.state.result
+        running = self.state.search.running
         if result is None:
             return "Starting the search…" if running else "Stopped. Press Run to search."
         scored = f"{counted(len(result.ranking), 'model')} scored"
@@ -102,24 +105,25 @@ class SelectPage(Page):
         self.frequencies.show(
             plots.frequencies_table(result, LEAGUE_SIZE),
             [
-                Column("variable", "Variable", wrapped, align="left"),
+                TableColumn("variable", "Variable", wrapped, align="left"),
                 money_column("price", "Price", study),
-                Column("share", "Share", share_bar, 104, "left"),
+                TableColumn("share", "Share", share_bar, 104, "left"),
             ],
         )
 
     def _draw_league(self, result: Result) -> None:
-        study, selected = result.study, self.state.models.selected
+        study = result.study
+        selected = self.state.models.selected
         top = result.top(LEAGUE_SIZE)
         top.insert(0, "rank", range(1, len(top) + 1))
         models = top["variables"].tolist()
-        errors = [Column("se", "±", amount, 52)] if study.criterion == "crossval" else []
+        errors = [TableColumn("se", "±", amount, 52)] if study.criterion == "crossval" else []
         self.scoring.object = tag("p", _SCORING[study.criterion], "caption")
         self.league.show(
             top,
             [
-                Column("rank", "#", width=32),
-                Column(
+                TableColumn("rank", "#", width=32),
+                TableColumn(
                     "variables",
                     "Variables",
                     lambda x: wrapped(described(x, models[0], "#1", _LONG_LIST)),

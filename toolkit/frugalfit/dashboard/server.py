@@ -22,11 +22,11 @@ from frugalfit.dashboard.explorer import Explorer
 from frugalfit.dashboard.older_panel import remember_defaults
 from frugalfit.dashboard.pages import PAGES, page_class
 from frugalfit.dashboard.searching import dashboard_search
+from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
-from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
 
 _LOOPBACK = ("localhost", "127.0.0.1")

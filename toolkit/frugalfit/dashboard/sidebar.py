@@ -10,7 +10,7 @@ from frugalfit.dashboard.payoffs import PayoffsEditor
 from frugalfit.dashboard.prices import Prices
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
-from frugalfit.studies.examples import EXAMPLES
+from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.studies.study import Study
 
 _OWN = "own"
@@ -39,7 +39,8 @@ class StudyPicker(View):
         self._first = self._current()
         options = {"": self._first}
         self.field = choice_field(state, "Study", options, self._current, self._open)
-        self._about, self.guard = html(), LeaveGuard(margin=0, height=0)
+        self._about = html()
+        self.guard = LeaveGuard(margin=0, height=0)
         self.layout = stack(self.field, stack(self._about, self.guard, gap=0), gap=6)
         self.follow(self._draw, "study")
 
@@ -47,7 +48,8 @@ class StudyPicker(View):
         """Each table has a place of its own, so that no upload displaces earlier work."""
         table = self.state.study.sample.source
         if table not in self._keys:
-            example, own = self.state.example, len(self._edited.keys() - set(EXAMPLES))
+            example = self.state.example
+            own = len(self._edited.keys() - set(EXAMPLES))
             fresh = f"{_OWN} {own + 1}" if own else _OWN
             self._keys[table] = example if example and example not in self._edited else fresh
         return self._keys[table]
@@ -56,7 +58,8 @@ class StudyPicker(View):
         self.state.study = self._edited.get(name) or shared_example(name)
 
     def _draw(self) -> None:
-        study, options = self.state.study, dict[str, str]()
+        study = self.state.study
+        options = dict[str, str]()
         self._edited[self._current()] = study
         for key in EXAMPLES:
             title = self._edited.get(key, shared_example(key)).title
@@ -77,6 +80,7 @@ class StudyPicker(View):
 class Sidebar(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.picker, self.payoffs = StudyPicker(state), PayoffsEditor(state)
+        self.picker = StudyPicker(state)
+        self.payoffs = PayoffsEditor(state)
         self.prices = Prices(state)
         self.layout = stack(self.picker, self.payoffs, self.prices, gap=12, margin=16)

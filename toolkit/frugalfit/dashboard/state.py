@@ -8,28 +8,28 @@ from typing import Any, NamedTuple
 
 import param
 
-from frugalfit.assessment.assessment import Assessment
+from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.assessing import Deferred, start_assessing
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.closeups import Closeups
 from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.searching import dashboard_search, problem_of
+from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import from_positions, names_in
-from frugalfit.selection.model import Model
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe, as_method
 from frugalfit.selection.result import Result
-from frugalfit.studies.examples import EXAMPLES
 from frugalfit.studies.study import Study
 
 
 class Models(NamedTuple):
     """The models in view, at the current prices. Each is None until it has been scored."""
 
-    best: Model | None = None
-    selected: Model | None = None
-    pick: Model | None = None
+    best: SubsetModel | None = None
+    selected: SubsetModel | None = None
+    pick: SubsetModel | None = None
 
 
 class _Question(NamedTuple):
@@ -90,7 +90,9 @@ class State(param.Parameterized):
                 'ff.Study(table, outcome=...), ff.load("study.toml") or ff.example("heart").'
             )
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
-        self.search, self.closeups, self.assessing = Background(), Closeups(), Deferred()
+        self.search = Background()
+        self.closeups = Closeups()
+        self.assessing = Deferred()
         self._searched: _Question | None = None
         self._followed: Optimizer | None = None
         self._settle_method({"optimizer" if self.optimizer else "method"})
@@ -117,7 +119,8 @@ class State(param.Parameterized):
 
     @property
     def recipe(self) -> Recipe:
-        method, cutoff = self.optimizer or self.method, self.cutoff
+        method = self.optimizer or self.method
+        cutoff = self.cutoff
         named = None if cutoff == self.param.cutoff.default else cutoff
         recipe = Recipe(method, self.evaluations, None, self.splits, self.seed, named)
         return replace(recipe, **self.carried)
@@ -143,7 +146,8 @@ class State(param.Parameterized):
 
     def adopt(self, result: Result) -> None:
         """Show a result from elsewhere, such as saved work, with its study and settings."""
-        recipe, named = result.recipe, isinstance(result.recipe.method, str)
+        recipe = result.recipe
+        named = isinstance(result.recipe.method, str)
         settings: dict[str, Any] = {
             "method": recipe.method if named else self.method,
             "optimizer": None if named else as_method(recipe.method),
@@ -199,13 +203,15 @@ class State(param.Parameterized):
         elif changed & {"method", "optimizer"} and type(self.optimizer) is not kind:
             self.optimizer = kind and kind()
         if (optimizer := self.optimizer) and optimizer is not self._followed:
-            self._followed, settings = optimizer, list(optimizer.settings())
+            self._followed = optimizer
+            settings = list(optimizer.settings())
             optimizer.param.watch(lambda *_: self.param.trigger("optimizer"), settings)
 
     def _settle_carried(self, changed: set[str]) -> None:
         """A carried setting gives way to an edit of its parameter, and to other rows."""
         if self.carried and self._searched and "carried" not in changed:
-            before, now = self._searched.study, self.study
+            before = self._searched.study
+            now = self.study
             same_rows = before.sample.source is now.sample.source and before.y.size == now.y.size
             edited = {"seconds" if name == "evaluations" else name for name in changed}
             self.carried = {k: x for k, x in self.carried.items() if same_rows and k not in edited}
@@ -218,8 +224,10 @@ class State(param.Parameterized):
 
     def _update(self) -> None:
         """Reprice where the tallies still hold, and search wherever that leaves a doubt."""
-        study, result = self.study, self.result and (self.search.newest or self.result)
-        searched, asked = self._searched, self._question()
+        study = self.study
+        result = self.result and (self.search.newest or self.result)
+        searched = self._searched
+        asked = self._question()
         self._searched = asked
         if searched == asked:
             return
@@ -276,7 +284,8 @@ class State(param.Parameterized):
                 self.assessing.cancel()
 
     def _models(self, result: Result) -> Models:
-        study, best = result.study, result.top(1)["variables"][0]
+        study = result.study
+        best = result.top(1)["variables"][0]
         selected = best if self.selected is None else self.selected
         wanted = [best, selected, self.pick]
         wanted = [names_in(from_positions(study.positions(names)), study) for names in wanted]

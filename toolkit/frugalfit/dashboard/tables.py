@@ -16,14 +16,15 @@ from frugalfit.dashboard.words import amount, with_unit
 from frugalfit.files.tables import to_csv
 from frugalfit.studies.study import Study
 
-_DIGIT_PIXELS, _PADDING_PIXELS = 7.4, 14
+_DIGIT_PIXELS = 7.4
+_PADDING_PIXELS = 14
 
 
 class Markup(str):
     """A cell's HTML, in which any user's text has been escaped. Other cells are plain text."""
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     """How to show one column of a frame. With no `width` in pixels, it takes the room left.
     A column that is aligned right grows beyond its width, so that no figure is cut short."""
 
@@ -34,9 +35,9 @@ class Column(NamedTuple):
     align: str = "right"
 
 
-def money_column(key: str, title: str, study: Study) -> Column:
+def money_column(key: str, title: str, study: Study) -> TableColumn:
     title = with_unit(title, study)
-    return Column(key, title, amount, 22 + 6 * len(title))
+    return TableColumn(key, title, amount, 22 + 6 * len(title))
 
 
 def wrapped(text: str, aside: str = "") -> Markup:
@@ -119,7 +120,7 @@ def downloadable(
     return stack(top, body, gap=6, css_classes=[f"table-{filename}"])
 
 
-class Table(pn.viewable.Viewer):
+class DataTable(pn.viewable.Viewer):
     """Shows chosen columns of a frame as text, and downloads all of them as they are.
 
     `on_click` receives the position of the clicked row.
@@ -150,7 +151,7 @@ class Table(pn.viewable.Viewer):
     def show(
         self,
         frame: pd.DataFrame,
-        columns: Sequence[Column],
+        columns: Sequence[TableColumn],
         chosen: int = -1,
         whole: pd.DataFrame | None = None,
     ) -> None:
@@ -176,7 +177,8 @@ class Table(pn.viewable.Viewer):
                 self._grid.param.update(**layout | {"titles": {}})
             changes["titles"] = layout["titles"]
         if cells != self._cells:
-            self._cells, changes["value"] = cells, pd.DataFrame(cells, dtype=object)
+            self._cells = cells
+            changes["value"] = pd.DataFrame(cells, dtype=object)
         if changes:
             self._grid.param.update(**changes)
         if self._grid.page_size and 0 <= chosen != self._chosen:
@@ -187,7 +189,7 @@ class Table(pn.viewable.Viewer):
         return self._layout
 
 
-def _width(column: Column, cells: list[str]) -> int:
+def _width(column: TableColumn, cells: list[str]) -> int:
     longest = max((len(x) for x in cells if column.align == "right" and "<" not in x), default=0)
     return max(column.width or 0, round(_PADDING_PIXELS + _DIGIT_PIXELS * longest))
 

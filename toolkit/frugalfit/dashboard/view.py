@@ -72,7 +72,8 @@ class Page(View):
 
     @param.depends("shown", watch=True)
     def _catch_up(self) -> None:
-        overdue, self._overdue = self._overdue, {}
+        overdue = self._overdue
+        self._overdue = {}
         for draw in overdue:
             draw()
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
 from frugalfit.dashboard.look import tag
+from frugalfit.display import money
 from frugalfit.plots.style import variable_list
-from frugalfit.studies.display import money
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import listed
+from frugalfit.wording import listed
 
 
 def _true_minus(figure: str) -> str:

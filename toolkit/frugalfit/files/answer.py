@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from frugalfit.errors import InputError
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import listed
+from frugalfit.wording import listed
 
 if TYPE_CHECKING:
-    from frugalfit.assessment.assessment import Assessment
+    from frugalfit.assessment.holdout.assessment import Assessment
     from frugalfit.selection.result import Result
 
 POLICIES = {"chosen": "this choice", "nothing": "buying nothing", "everything": "buying everything"}
@@ -107,7 +107,7 @@ def own_score(study: Study, utility: float) -> str:
 
 def try_assessing(result: "Result", **how: Any) -> "Assessment | str":
     """The assessment, or why these data allow none. `how` goes to `assess`."""
-    from frugalfit.assessment.assess import assess
+    from frugalfit.assessment.holdout.assess import assess
 
     try:
         return assess(result, **how)
@@ -117,7 +117,8 @@ def try_assessing(result: "Result", **how: Any) -> "Assessment | str":
 
 def answer(result: "Result", assessment: "Assessment | str") -> Answer:
     """`assessment` is that of this result, or the reason why there is none."""
-    study, settled = result.study, result.finished and not result.provisional
+    study = result.study
+    settled = result.finished and not result.provisional
     status = () if settled else (result.status,)
     if not result.ranking:
         return Answer("No model has been scored yet.", cautions=status)

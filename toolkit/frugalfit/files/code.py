@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from frugalfit.datasets.examples import EXAMPLES, example
 from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import Recipe
-from frugalfit.selection.records import has_listed_splits, method_name, splits_text
 from frugalfit.selection.result import Result
+from frugalfit.selection.storage.records import has_listed_splits, method_name, splits_text
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.examples import EXAMPLES, example
 from frugalfit.studies.splits import IndependentSplits
 from frugalfit.studies.study import Study
 from frugalfit.studies.study_file import study_toml
@@ -38,7 +38,8 @@ def show_code(result: Result) -> Code:
     """Both read the table from the current folder, unless it is a built-in example's."""
     if not isinstance(result, Result):
         raise InputError(f"show_code needs the result of a search, not {type(result).__name__}.")
-    name, toml = _example_name(result.study), study_toml(result.study)
+    name = _example_name(result.study)
+    toml = study_toml(result.study)
     notes = list(_notes(result))
     if name:
         making = f"study = ff.example({_literal(name)})"
@@ -79,7 +80,8 @@ def _changes(original: Study, study: Study) -> dict[str, Any]:
     changes = {key: value for key, value in after.items() if value != before[key]}
     if "outcome" in changes:
         changes["event"] = study.event
-    old, new = original.price_list, study.price_list
+    old = original.price_list
+    new = study.price_list
     if old and new and old != new:
         was, now = _amounts(old), _amounts(new)
         edits = {name: now[name] for name in was if now.get(name, was[name]) != was[name]}

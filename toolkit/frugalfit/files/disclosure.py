@@ -3,7 +3,7 @@
 import pandas as pd
 
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import counted, quoted
+from frugalfit.wording import counted, quoted
 
 # Any other kind is reworded, so a new check is private until it is listed here.
 _ABOUT_COLUMNS = {

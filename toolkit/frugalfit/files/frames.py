@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from frugalfit.studies import limits
-from frugalfit.studies.cells import label_of, read_labels
+from frugalfit.tables import limits
+from frugalfit.tables.cells import label_of, read_labels
 
 
 def frame_to_bytes(frame: pd.DataFrame) -> np.ndarray:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frugalfit.errors import InputError
-from frugalfit.studies import limits
-from frugalfit.studies.disk import FilePath, read_bytes
 from frugalfit.studies.study_file import read_study
+from frugalfit.tables import limits
+from frugalfit.tables.disk import FilePath, read_bytes
 
 if TYPE_CHECKING:
-    from frugalfit.models.rule import Rule
+    from frugalfit.decisions.rule import Rule
     from frugalfit.selection.result import Result
     from frugalfit.studies.study import Study
 
@@ -51,7 +51,7 @@ def _opened(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
 
         return from_bytes(content, name, **limit)
     if name.lower().endswith(".json") or content.startswith(b"{"):
-        from frugalfit.models.tree_rule import TreeRule
+        from frugalfit.decisions.tree_rule import TreeRule
 
         return TreeRule.from_json(content, name)
     raise InputError(

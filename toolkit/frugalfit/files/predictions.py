@@ -3,7 +3,7 @@
 import pandas as pd
 
 from frugalfit.files.tables import to_csv, to_xlsx
-from frugalfit.studies.tables import Table
+from frugalfit.tables.table import Table
 
 # A leading zero or a 16th digit marks a code, which a number would not keep.
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"

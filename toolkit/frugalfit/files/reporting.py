@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from frugalfit.assessment.assessment import Assessment
+from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.errors import InputError
 from frugalfit.files.answer import SKIPPED, UTILITY, answer, try_assessing
 from frugalfit.files.disclosure import shareable_audit
 from frugalfit.files.summary import league_table
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
-from frugalfit.selection.model import Model
-from frugalfit.selection.records import splits_text
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
-from frugalfit.studies.disk import FilePath, write_atomically
+from frugalfit.selection.storage.records import splits_text
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import counted, listed
+from frugalfit.tables.disk import FilePath, write_atomically
+from frugalfit.wording import counted, listed
 
 _LISTED_MODELS = 10
 _PICTURE_WIDTH = 680
@@ -37,7 +37,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.policies["json.dumps_kwargs"] = {"sort_keys": False}
 
 
-class Page(str):
+class ReportPage(str):
     """HTML text, which is too long to echo at a prompt."""
 
     def __repr__(self) -> str:
@@ -85,12 +85,13 @@ def report(
         )
     if path is not None:
         write_atomically(path, page)
-    return Page(page)
+    return ReportPage(page)
 
 
 def report_page(result: Result, assessment: Assessment | str) -> str:
     """`assessment` is that of this result, or the reason why there is none."""
-    study, model = result.study, result.model()
+    study = result.study
+    model = result.model()
     assessed = None if isinstance(assessment, str) else assessment
     return _TEMPLATES.get_template("report.html").render(
         study=study,
@@ -138,7 +139,9 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     yield "Written", date.today().isoformat()
 
 
-def _pictures(result: Result, model: Model, assessment: Assessment | None) -> dict[str, _Picture]:
+def _pictures(
+    result: Result, model: SubsetModel, assessment: Assessment | None
+) -> dict[str, _Picture]:
     import holoviews as hv
     from bokeh.embed import json_item
 

@@ -8,16 +8,16 @@ from typing import Any, BinaryIO
 
 from frugalfit.errors import InputError
 from frugalfit.files.frames import frame_from_bytes, frame_to_bytes
+from frugalfit.models.reference.logistic import adopt_risks
 from frugalfit.scoring.criteria import make_criterion
-from frugalfit.scoring.ledger import Ledger
-from frugalfit.scoring.reference_model import adopt_risks
-from frugalfit.selection import archive, records
+from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.result import Result
-from frugalfit.studies import limits
-from frugalfit.studies.disk import FilePath, atomic_file
-from frugalfit.studies.findings import Finding
+from frugalfit.selection.storage import archive, records
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table
+from frugalfit.tables import limits
+from frugalfit.tables.disk import FilePath, atomic_file
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.table import Table
 
 SUFFIX = ".frugalfit"
 _OTHER_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".toml", ".json", ".html")
@@ -52,7 +52,8 @@ def to_bytes(work: Result | Study) -> bytes:
 
 def _write(work: Result | Study, file: BinaryIO) -> None:
     study = _whole(work.study if isinstance(work, Result) else work)
-    source, arguments = study.sample.source, study.arguments()
+    source = study.sample.source
+    arguments = study.arguments()
     arguments["costs"] = study.price_list and study.price_list.to_data()
     arguments["payoffs"] = study.payoffs and asdict(study.payoffs)
     table = {
@@ -115,4 +116,4 @@ def from_bytes(
             "way. Its study and settings are here, but not its tallies: resume the search.",
             stacklevel=2,
         )
-        return Result(study, recipe, criterion, Ledger(), str(record["method"]), 0, False)
+        return Result(study, recipe, criterion, Tallies(), str(record["method"]), 0, False)

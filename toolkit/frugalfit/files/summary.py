@@ -11,7 +11,7 @@ import pandas as pd
 from frugalfit.files.answer import Answer, answer
 
 if TYPE_CHECKING:
-    from frugalfit.assessment.assessment import Assessment
+    from frugalfit.assessment.holdout.assessment import Assessment
     from frugalfit.selection.result import Result
 
 FORMAT = 1
@@ -25,7 +25,8 @@ def printable(text: str) -> str:
 
 def league_table(result: "Result", count: int) -> pd.DataFrame:
     """`top`, as text to read."""
-    top, money = result.top(count), result.study.money
+    top = result.top(count)
+    money = result.study.money
     amounts = {
         name: ["" if np.isnan(amount) else money(amount) for amount in top[name]]
         for name in ("utility", "se", "cost", "payoff")

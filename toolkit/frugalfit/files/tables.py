@@ -35,7 +35,8 @@ def to_xlsx(frame: pd.DataFrame) -> bytes:
         )
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        sheet = book.add_worksheet()
+        bold = book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         for place, (name, column) in enumerate(flat.items()):
             sheet.set_column(place, place, min(max(len(str(name)) + 2, 12), 40))

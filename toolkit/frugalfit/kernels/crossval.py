@@ -5,13 +5,22 @@ A model's arithmetic never depends on the rest of its batch, which only shares t
 
 import numpy as np
 
-from frugalfit.kernels.algebra import copy
 from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.determinacy import check_model, check_union, new_checks
 from frugalfit.kernels.folds import derive_by_split, gather, sort_by_fold
-from frugalfit.kernels.likelihood import aligned_zeros, padded
-from frugalfit.kernels.quick import BETA, FAILED, FITTED, GOING, SCALE, Fits, fit_splits, new_fits
-from frugalfit.kernels.rescue import rescue
+from frugalfit.kernels.logistic.algebra import copy
+from frugalfit.kernels.logistic.bfgs import (
+    BETA,
+    FAILED,
+    FITTED,
+    GOING,
+    SCALE,
+    Fits,
+    fit_splits,
+    new_fits,
+)
+from frugalfit.kernels.logistic.determinacy import check_model, check_union, new_checks
+from frugalfit.kernels.logistic.likelihood import aligned_zeros, padded
+from frugalfit.kernels.logistic.newton_fallback import rescue
 from frugalfit.kernels.subsets import renumber
 from frugalfit.kernels.tallies import LANES, STRIDE, add_round, count_observed
 from frugalfit.kernels.tiles import PADDING
@@ -32,7 +41,7 @@ def _scale_by_share(starts: np.ndarray, stops: np.ndarray, cases: int, fits: Fit
 
 @kernel
 def tally_splits(
-    panel: np.ndarray,
+    data: np.ndarray,
     models: np.ndarray,
     sizes: np.ndarray,
     warm: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
@@ -51,23 +60,25 @@ def tally_splits(
     `betas`, `gradients`, `inverses` and `inverted` of `derive_models`. Returns, for each model, how
     many fits took the safe path. Once `stop[0]` is set, the tallies are void.
     """
-    (count, widest), cases = models.shape, labels.shape[1]
+    (count, widest) = models.shape
+    cases = labels.shape[1]
     betas, gradients, inverses, inverted = warm
-    used, models = renumber(models, sizes, len(panel))
-    fits = new_fits(splits, widest, np.intp(_STEPS), panel)
-    checks = new_checks(sizes, used.size, splits, panel)
+    used, models = renumber(models, sizes, len(data))
+    fits = new_fits(splits, widest, np.intp(_STEPS), data)
+    checks = new_checks(sizes, used.size, splits, data)
     starts, stops = np.empty(folds + 1, np.intp), np.empty(folds, np.intp)
     order = np.empty(2 * cases + (folds + 1) * PADDING, np.uint32)
-    cells = np.empty((1, panel.shape[1]), np.uint32)
+    cells = np.empty((1, data.shape[1]), np.uint32)
     histogram = np.zeros(LANES * 2 * STRIDE, np.int32)
-    flagged, rescued = np.empty((2, STRIDE), np.float32), np.zeros(count, np.int64)
-    folded = aligned_zeros(used.size, padded(cases) + folds * PADDING, panel)
+    flagged = np.empty((2, STRIDE), np.float32)
+    rescued = np.zeros(count, np.int64)
+    folded = aligned_zeros(used.size, padded(cases) + folds * PADDING, data)
     for r in range(len(labels)):
         sort_by_fold(labels[r], starts, stops, order)
         end = starts[folds]
         if end > folded.shape[1]:  # a user's split has rows in both of its folds
-            folded = aligned_zeros(used.size, end, panel)
-        gather(panel, used, order[:end], folded)
+            folded = aligned_zeros(used.size, end, data)
+        gather(data, used, order[:end], folded)
         check_union(folded, starts, checks)
         _scale_by_share(starts, stops, cases, fits)
         for m in range(count):

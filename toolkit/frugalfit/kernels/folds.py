@@ -6,7 +6,7 @@ A round labels every row with a fold. Split f validates on fold f and models on 
 import numpy as np
 
 from frugalfit.kernels.compiling import helper, inline, kernel
-from frugalfit.kernels.likelihood import add_derivatives, clear, padded
+from frugalfit.kernels.logistic.likelihood import add_derivatives, clear, padded
 
 BOTH, UNUSED = 254, 255
 """Labels for a user's own split, which may use a row in both of its two folds or in neither."""
@@ -35,7 +35,8 @@ def draw_rounds(key: int, start: int, stop: int, units: int, first: int, second:
         for i in range(units):
             uniform = _mix(stream + np.uint64(i) * _GOLDEN) >> np.uint64(32)
             draws[i] = (uniform * np.uint64(units - i)) >> np.uint64(32)
-        low, high = first, first + second
+        low = first
+        high = first + second
         for i in range(units):
             in_first, in_first_two = draws[i] < low, draws[i] < high
             labels[r, i] = 2 - in_first - in_first_two
@@ -48,7 +49,7 @@ def draw_rounds(key: int, start: int, stop: int, units: int, first: int, second:
 def sort_by_fold(
     labels: np.ndarray, starts: np.ndarray, stops: np.ndarray, order: np.ndarray
 ) -> None:
-    """List the rows fold by fold, each fold padded to whole tiles with the panel's spare row."""
+    """List the rows fold by fold, each fold padded to whole tiles with the data matrix's spare row."""
     position = 0
     for fold in range(stops.size):
         starts[fold] = position
@@ -63,17 +64,16 @@ def sort_by_fold(
 
 
 @helper
-def gather(
-    panel: np.ndarray, used: np.ndarray, order: np.ndarray, sorted_panel: np.ndarray
-) -> None:
-    """Copy the `used` rows of a panel with its cases in the given order, two rows at a time."""
+def gather(data: np.ndarray, used: np.ndarray, order: np.ndarray, sorted_data: np.ndarray) -> None:
+    """Copy the `used` rows of a data matrix with its cases in the given order, two rows at a time."""
     for a in range(0, used.size, 2):
         b = min(a + 1, used.size - 1)
-        first, second = panel[used[a]], panel[used[b]]
-        to_first, to_second = sorted_panel[a], sorted_panel[b]
+        first, second = data[used[a]], data[used[b]]
+        to_first, to_second = sorted_data[a], sorted_data[b]
         for i in range(order.size):
             case = order[i]
-            to_first[i], to_second[i] = first[case], second[case]
+            to_first[i] = first[case]
+            to_second[i] = second[case]
 
 
 @helper
@@ -87,7 +87,8 @@ def derive_by_split(
     by_split: np.ndarray,
 ) -> None:
     """Each split's gradient. `whole` is that of all rows, which saves reading the first fold."""
-    size, flat = model.size, np.bool_(False)
+    size = model.size
+    flat = np.bool_(False)
     for split in range(len(by_split)):
         clear(by_split[split], size, flat)
     for fold in range(1, starts.size - 1):

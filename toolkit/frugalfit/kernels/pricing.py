@@ -52,19 +52,22 @@ def price(
     A prevalence of 0 takes the tally's own.
     """
     tp, fn, fp, tn = payoffs[0], payoffs[1], payoffs[2], payoffs[3]
-    priced, tie = np.empty((3, len(tallies))), 1e-13 * (tp - fn + tn - fp)
+    priced = np.empty((3, len(tallies)))
+    tie = 1e-13 * (tp - fn + tn - fp)
     for m in range(len(tallies)):
         tally = tallies[m]
         negative, positive = _case_weights(tally, prevalence)
         per_hit, per_alarm = positive * (tp - fn), negative * (fp - tn)
-        best, chosen = -np.inf, cutoffs[0]
+        best = -np.inf
+        chosen = cutoffs[0]
         for c in cutoffs:
             gain = per_hit * tally[TP, c] + per_alarm * tally[FP, c]
             if gain > best + tie:
                 best, chosen = gain, c
         on_negatives = per_alarm * tally[FP, chosen] + negative * tn * tally[FP, 0]
         on_positives = per_hit * tally[TP, chosen] + positive * fn * tally[TP, 0]
-        payoff, se = on_negatives + on_positives, np.nan
+        payoff = on_negatives + on_positives
+        se = np.nan
         if rounds > 1:
             # The payoff is a ratio of sums over rounds, so this is the delta method.
             usual_negative = on_negatives / (1 - prevalence) if prevalence > 0 else payoff

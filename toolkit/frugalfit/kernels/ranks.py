@@ -3,7 +3,7 @@
 import numpy as np
 
 from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.likelihood import aligned_zeros, padded
+from frugalfit.kernels.logistic.likelihood import aligned_zeros, padded
 from frugalfit.kernels.tiles import add_product, least, load, magnitude, take_sum, tile_rows
 
 _TIE = 1e-12
@@ -33,12 +33,15 @@ def _local_line(
     points: np.ndarray, start: int, stop: int, at: float, radius: float, sums: np.ndarray
 ) -> tuple[float, float, float, float]:
     """Tricube-weighted means of x - at and of y, the variance of x, and the covariance."""
-    step, reach = tile_rows(points), 1 / max(radius, 1e-100)
+    step = tile_rows(points)
+    reach = 1 / max(radius, 1e-100)
     for i in range(start // step * step, stop, step):
-        offset, y = load(points, _X, i) - at, load(points, _Y, i)
+        offset = load(points, _X, i) - at
+        y = load(points, _Y, i)
         distance = least(magnitude(offset) * reach, 1.0)
         root = 1.0 - distance * distance * distance
-        square, rest = root * root, root * load(points, _WEIGHT, i)
+        square = root * root
+        rest = root * load(points, _WEIGHT, i)
         weight = square * rest
         moment = weight * offset
         add_product(sums, 0, square, rest)
@@ -60,15 +63,21 @@ def lowess(order: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray) 
     points up to 1% of the range apart.
     """
     points = aligned_zeros(3, padded(x.size + 1), np.empty((1, 1)))
-    repeated, size, rows = np.empty(int(counts.sum())), 0, 0
+    repeated = np.empty(int(counts.sum()))
+    size = 0
+    rows = 0
     for i in order:
-        points[_X, size], points[_Y, size], points[_WEIGHT, size] = x[i], y[i], counts[i]
+        points[_X, size] = x[i]
+        points[_Y, size] = y[i]
+        points[_WEIGHT, size] = counts[i]
         size += counts[i] > 0
         for _ in range(int(counts[i])):
             repeated[rows] = x[i]
             rows += 1
-    xs, sums = points[_X, :size], aligned_zeros(5, 8, points)
-    span, nearest = xs[-1] - xs[0], min(max(int(2 * rows / 3 + 1e-7), 2), rows)
+    xs = points[_X, :size]
+    sums = aligned_zeros(5, 8, points)
+    span = xs[-1] - xs[0]
+    nearest = min(max(int(2 * rows / 3 + 1e-7), 2), rows)
     knots, fitted = np.empty(size), np.empty(size)
     made = left = i = 0
     while i < size:
@@ -89,7 +98,8 @@ def lowess(order: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray) 
 @helper
 def _count_to(ascending: np.ndarray, limit: float) -> int:
     """How many values are at most `limit`. numba's searchsorted takes seconds to compile."""
-    low, high = 0, ascending.size
+    low = 0
+    high = ascending.size
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if ascending[middle] <= limit else (low, middle)

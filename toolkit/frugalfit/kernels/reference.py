@@ -3,7 +3,7 @@
 import numpy as np
 
 from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.likelihood import OUTCOME, aligned_zeros, log_odds_at, risk_of
+from frugalfit.kernels.logistic.likelihood import OUTCOME, aligned_zeros, log_odds_at, risk_of
 from frugalfit.kernels.tallies import BINS, CUTOFFS, FP, TP, bin_of
 from frugalfit.kernels.tiles import PADDING, store
 
@@ -19,7 +19,7 @@ def bin_decay(reach: float) -> np.ndarray:
 
 @helper
 def _sum_by_bin(
-    panel: np.ndarray,
+    data: np.ndarray,
     model: np.ndarray,
     beta: np.ndarray,
     shift: float,
@@ -29,7 +29,7 @@ def _sum_by_bin(
     bins: np.ndarray,
 ) -> None:
     for i in range(0, rows, PADDING):
-        log_odds = log_odds_at(panel, model, beta, i)
+        log_odds = log_odds_at(data, model, beta, i)
         store(cells, 0, i, bin_of(log_odds + shift))
         store(risks, 0, i, risk_of(log_odds))
     for c in range(BINS):
@@ -38,7 +38,7 @@ def _sum_by_bin(
         c = cells[0, i]
         bins[c, CASES] += 1.0
         bins[c, FITTED] += risks[0, i]
-        bins[c, EXPECTED] += panel[OUTCOME, i]
+        bins[c, EXPECTED] += data[OUTCOME, i]
 
 
 @helper
@@ -74,12 +74,13 @@ def _tally_smoothly(bins: np.ndarray, decay: np.ndarray, tally: np.ndarray) -> N
         owed += bins[c, FITTED] + bins[c, WEIGHT] * bins[c, SHIFT]
         cases += bins[c, CASES]
         events = min(max(owed, events), events + bins[c, CASES])
-        tally[FP, c], tally[TP, c] = max(cases - events, 0.0), events
+        tally[FP, c] = max(cases - events, 0.0)
+        tally[TP, c] = events
 
 
 @kernel
 def tally_expected(
-    panel: np.ndarray,
+    data: np.ndarray,
     models: np.ndarray,
     sizes: np.ndarray,
     betas: np.ndarray,
@@ -89,11 +90,13 @@ def tally_expected(
     tallies: np.ndarray,
     stop: np.ndarray,
 ) -> None:
-    """Fill `tallies` from fits to a panel whose outcomes are risks."""
-    end, bins = panel.shape[1], np.empty((BINS, 8))
-    cells, risks = np.empty((1, end), np.uint32), aligned_zeros(np.intp(1), end, panel)
+    """Fill `tallies` from fits to a data matrix whose outcomes are risks."""
+    end = data.shape[1]
+    bins = np.empty((BINS, 8))
+    cells = np.empty((1, end), np.uint32)
+    risks = aligned_zeros(np.intp(1), end, data)
     for m in range(len(models)):
         if stop[0]:
             break
-        _sum_by_bin(panel, models[m, : sizes[m]], betas[m], shift, cases, cells, risks, bins)
+        _sum_by_bin(data, models[m, : sizes[m]], betas[m], shift, cases, cells, risks, bins)
         _tally_smoothly(bins, decay, tallies[m])

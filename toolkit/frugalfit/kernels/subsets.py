@@ -9,7 +9,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from frugalfit.kernels.compiling import helper, inline, kernel
-from frugalfit.kernels.likelihood import INTERCEPT
+from frugalfit.kernels.logistic.likelihood import INTERCEPT
 
 
 @helper
@@ -33,14 +33,16 @@ def _has(subset: np.ndarray, variable: int) -> int:
 def list_columns(
     subset: np.ndarray, terms: np.ndarray, bought: np.ndarray, columns: np.ndarray
 ) -> int:
-    """Write the subset's terms into `bought` and their panel rows into `columns`; count those."""
-    count, interaction = _list_variables(subset, bought), len(terms)
+    """Write the subset's terms into `bought` and their data matrix rows into `columns`; count those."""
+    count = _list_variables(subset, bought)
+    interaction = len(terms)
     while interaction and terms[interaction - 1, 0] != terms[interaction - 1, 1]:
         interaction -= 1
     for t in range(interaction, len(terms)):
         bought[count] = t
         count += _has(subset, terms[t, 0]) & _has(subset, terms[t, 1])
-    columns[0], size = INTERCEPT, 1
+    columns[0] = INTERCEPT
+    size = 1
     for i in range(count):
         for column in range(terms[bought[i], 2], terms[bought[i], 3]):
             columns[size] = column
@@ -52,8 +54,10 @@ def list_columns(
 def list_models(
     subsets: np.ndarray, terms: np.ndarray, height: int, sizes: np.ndarray
 ) -> np.ndarray:
-    """Each subset's rows in a panel of this height. Their counts go into `sizes`."""
-    bought, columns, widest = np.empty(len(terms), np.intp), np.empty(height, np.intp), 1
+    """Each subset's rows in a data matrix of this height. Their counts go into `sizes`."""
+    bought = np.empty(len(terms), np.intp)
+    columns = np.empty(height, np.intp)
+    widest = 1
     for m in range(len(subsets)):
         sizes[m] = list_columns(subsets[m], terms, bought, columns)
         widest = max(widest, sizes[m])
@@ -65,8 +69,10 @@ def list_models(
 
 @kernel
 def renumber(models: np.ndarray, sizes: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
-    """The panel rows that a batch needs, the outcome first, and the models as places among them."""
-    used, places, count = np.zeros(height, np.intp), np.zeros(height, np.intp), 1
+    """The data matrix rows that a batch needs, the outcome first, and the models as places among them."""
+    used = np.zeros(height, np.intp)
+    places = np.zeros(height, np.intp)
+    count = 1
     for m in range(len(models)):
         for j in range(sizes[m]):
             places[models[m, j]] = 1
@@ -86,7 +92,8 @@ def subset_costs(
     subsets: np.ndarray, prices: np.ndarray, fee_of: np.ndarray, fees: np.ndarray
 ) -> np.ndarray:
     """Prices, plus each shared fee once."""
-    costs, last_payer = np.zeros(len(subsets)), np.full(fees.size, -1)
+    costs = np.zeros(len(subsets))
+    last_payer = np.full(fees.size, -1)
     bought = np.empty(prices.size, np.intp)
     for m in range(len(subsets)):
         for i in range(_list_variables(subsets[m], bought)):

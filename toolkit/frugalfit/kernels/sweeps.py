@@ -11,7 +11,8 @@ from frugalfit.kernels.compiling import kernel
 @kernel
 def sweep_out(matrix: np.ndarray, start: int, stop: int) -> float:
     """Condition on coefficients [start, stop) being zero, in place; return their Wald statistic."""
-    size, statistic = matrix.shape[1], 0.0
+    size = matrix.shape[1]
+    statistic = 0.0
     for j in range(start, stop):
         pivot_row = matrix[j].copy()
         if pivot_row[j] > 0:
@@ -28,9 +29,11 @@ def sweep_out(matrix: np.ndarray, start: int, stop: int) -> float:
 @kernel
 def wald_statistics(matrix: np.ndarray, bounds: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The statistic of each `wanted` term, whose columns lie between two bounds; else infinity."""
-    statistics, size = np.full(wanted.size, np.inf), matrix.shape[1]
+    statistics = np.full(wanted.size, np.inf)
+    size = matrix.shape[1]
     for term in np.flatnonzero(wanted):
-        start, width = bounds[term], bounds[term + 1] - bounds[term]
+        start = bounds[term]
+        width = bounds[term + 1] - bounds[term]
         if width == 1 and matrix[start, start] > 0:
             statistics[term] = matrix[size, start] ** 2 / matrix[start, start]
             continue

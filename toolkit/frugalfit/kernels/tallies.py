@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from frugalfit.kernels.compiling import helper, inline
-from frugalfit.kernels.likelihood import OUTCOME, log_odds_at, risk_of
+from frugalfit.kernels.logistic.likelihood import OUTCOME, log_odds_at, risk_of
 from frugalfit.kernels.tiles import PADDING, floored, if_positive, least, load, magnitude, store
 
 _TAIL = [step / 10**digits for digits in (5, 4, 3) for step in range(1, 10)]
@@ -43,7 +43,7 @@ def bin_of(log_odds: Any) -> Any:
 
 @helper
 def count_observed(
-    panel: np.ndarray,
+    data: np.ndarray,
     model: np.ndarray,
     beta: np.ndarray,
     start: int,
@@ -53,8 +53,8 @@ def count_observed(
 ) -> None:
     """Count rows [start, stop) by outcome and risk bin."""
     for i in range(start, stop, PADDING):
-        first_cell = load(panel, OUTCOME, i) * STRIDE + load(_LANE_STARTS, 0, 0)
-        bins = floored(bin_of(log_odds_at(panel, model, beta, i)))
+        first_cell = load(data, OUTCOME, i) * STRIDE + load(_LANE_STARTS, 0, 0)
+        bins = floored(bin_of(log_odds_at(data, model, beta, i)))
         store(cells, 0, i - start, first_cell + bins)
     for i in range(np.uintp(stop - start)):
         histogram[cells[0, i]] += 1

@@ -31,7 +31,8 @@ _MANTISSA = {32: 23, 64: 52}
 
 class Tile(types.Type):
     def __init__(self, dtype: Any, size: int) -> None:
-        self.dtype, self.size = dtype, size
+        self.dtype = dtype
+        self.size = size
         super().__init__(name=f"Tile({dtype}, {size})")
 
 
@@ -77,7 +78,8 @@ def _lower(function: Callable[..., Any], build: Callable[..., Any]) -> None:
     """Extend a function to tiles, with a number standing for a tile full of it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs, tile = zip(args, signature.args, strict=True), signature.return_type
+        pairs = zip(args, signature.args, strict=True)
+        tile = signature.return_type
         return build(builder, *(_as_tile(context, builder, *pair, tile) for pair in pairs))
 
     def result_type(a: Any, b: Any = None, c: Any = None) -> Tile | None:
@@ -105,7 +107,8 @@ def _bias(vector: Any) -> Any:
 
 
 def _halve(builder: Any, value: Any, exponent: Any) -> Any:
-    bits, count = _bits(value.type), value.type.count
+    bits = _bits(value.type)
+    count = value.type.count
     whole = ir.VectorType(ir.IntType(bits), count)
     shifted = builder.shl(builder.bitcast(exponent, whole), whole([_MANTISSA[bits]] * count))
     return builder.bitcast(builder.sub(builder.bitcast(value, whole), shifted), value.type)

@@ -1,1 +1,1 @@
-"""Single models fitted to all rows, and the `Rule` that carries one into use."""
+"""Fitted models: learners, the reference model, and the methods of Harrell (2001)."""

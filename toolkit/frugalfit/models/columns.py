@@ -6,10 +6,16 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from frugalfit.kernels.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros, new_panel
-from frugalfit.kernels.newton import RIDGE, fit_safely
-from frugalfit.kernels.sparse_rows import SparseRows, has_pure_level, sparse_rows
-from frugalfit.kernels.warm_start import approach
+from frugalfit.kernels.logistic.likelihood import (
+    FIRST_COLUMN,
+    INTERCEPT,
+    OUTCOME,
+    aligned_zeros,
+    new_data_matrix,
+)
+from frugalfit.kernels.logistic.newton import RIDGE, fit_safely
+from frugalfit.kernels.logistic.sparse_rows import SparseRows, has_pure_level, sparse_rows
+from frugalfit.kernels.logistic.warm_start import approach
 from frugalfit.models.wide_fit import WIDE, WideLikelihood
 
 _TOLERANCE = 1e-10
@@ -60,8 +66,8 @@ class Columns:
 
     def __init__(self, design: np.ndarray, outcomes: np.ndarray) -> None:
         self.rows, self.width = design.shape
-        self.panel = new_panel(outcomes, self.width, np.float64)
-        columns = self.panel[FIRST_COLUMN:, : self.rows]
+        self.data = new_data_matrix(outcomes, self.width, np.float64)
+        columns = self.data[FIRST_COLUMN:, : self.rows]
         columns[:] = design.T
         self.centre = columns.mean(axis=1)
         columns -= self.centre[:, None]
@@ -74,21 +80,21 @@ class Columns:
     @property
     def matrix(self) -> np.ndarray:
         """A row for each case: the intercept, then the columns."""
-        return self.panel[INTERCEPT:, : self.rows].T
+        return self.data[INTERCEPT:, : self.rows].T
 
     @cached_property
     def single(self) -> np.ndarray:
-        """The panel in float32."""
-        single = aligned_zeros(*self.panel.shape, np.empty((1, 1), np.float32))
-        single[:] = self.panel
+        """The data matrix in float32."""
+        single = aligned_zeros(*self.data.shape, np.empty((1, 1), np.float32))
+        single[:] = self.data
         return single
 
     @cached_property
     def sparse(self) -> SparseRows | None:
-        return sparse_rows(self.panel, self.rows) if self.width >= WIDE else None
+        return sparse_rows(self.data, self.rows) if self.width >= WIDE else None
 
     def weight_row(self, weights: np.ndarray, like: np.ndarray) -> np.ndarray:
-        """As kernels take weights, in the precision of that panel."""
+        """As kernels take weights, in the precision of that data matrix."""
         row = aligned_zeros(1, like.shape[1], like)
         row[0, : self.rows] = weights
         return row
@@ -109,13 +115,14 @@ class Columns:
         """
         used = np.arange(self.width) if columns is None else np.asarray(columns, np.intp)
         model = np.concatenate([[INTERCEPT], used + FIRST_COLUMN])
-        row = self.panel[INTERCEPT : INTERCEPT + 1]
+        row = self.data[INTERCEPT : INTERCEPT + 1]
         if weights is not None:
-            row = self.weight_row(weights, self.panel)
+            row = self.weight_row(weights, self.data)
         matrix = np.zeros((model.size, model.size))
         if penalty is not None:
             matrix[1:, 1:] = penalty
-        beta, start = np.zeros(model.size), like.coefficients if like and start is None else start
+        beta = np.zeros(model.size)
+        start = like.coefficients if like and start is None else start
         if start is None:
             beta[0] = self.null_log_odds(row)
         elif weights is not None and columns is None and self.width < WIDE:
@@ -132,7 +139,7 @@ class Columns:
         return Fit(beta, float(beta @ matrix @ beta / 2 - loss), not unique, factor[:-1, :-1])
 
     def null_log_odds(self, weight_row: np.ndarray) -> float:
-        rate = weight_row[0] @ self.panel[OUTCOME] / weight_row.sum()
+        rate = weight_row[0] @ self.data[OUTCOME] / weight_row.sum()
         rate = min(max(rate, 1e-9), 1 - 1e-9)
         return float(np.log(rate / (1 - rate)))
 
@@ -140,7 +147,7 @@ class Columns:
         self, model: np.ndarray, weights: np.ndarray, penalty: np.ndarray, beta: np.ndarray
     ) -> tuple[bool, float, np.ndarray]:
         try:
-            return fit_safely(self.panel, model, weights, penalty, beta, _TOLERANCE)
+            return fit_safely(self.data, model, weights, penalty, beta, _TOLERANCE)
         except SystemError as error:
             # numba reports Ctrl-C in this way when a kernel returns an array inside a tuple.
             raise error.__cause__ or error from None
@@ -153,9 +160,10 @@ class Columns:
         beta: np.ndarray,
         guide: np.ndarray | None,
     ) -> Fit:
-        likelihood, found = WideLikelihood(self.panel, self.sparse, model, weights), None
+        likelihood = WideLikelihood(self.data, self.sparse, model, weights)
+        found = None
         unpenalised = model[1:][penalty.diagonal()[1:] == 0]
-        if not (self.sparse and has_pure_level(self.panel, self.sparse, unpenalised, weights)):
+        if not (self.sparse and has_pure_level(self.data, self.sparse, unpenalised, weights)):
             found = likelihood.maximise(penalty, beta.copy(), _TOLERANCE, guide)
         if ridged := found is None:
             found = likelihood.maximise(_add_ridge(penalty), beta, _TOLERANCE, guide)

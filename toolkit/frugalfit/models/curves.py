@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from frugalfit.decisions.risks import risk_of
 from frugalfit.models.design import Design
-from frugalfit.models.risks import risk_of
 from frugalfit.studies.codings import Category
 
 POINTS = 40
@@ -44,7 +44,8 @@ def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
         else:
             settings.append(_values(design.study.design[:, first_columns[coding.name]]))
             labels += [(coding.name, value, None) for value in settings[-1]]
-    cases, start = dict[str, Any](), 0
+    cases = dict[str, Any]()
+    start = 0
     for coding, values in zip(codings, settings, strict=True):
         if isinstance(coding, Category):
             codes = np.full(len(labels), coding.levels.index(coding.commonest))

@@ -10,14 +10,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from frugalfit.decisions.risks import risk_of
 from frugalfit.errors import InputError
-from frugalfit.kernels.newton import RIDGE
+from frugalfit.kernels.logistic.newton import RIDGE
 from frugalfit.models.columns import Columns, Fit, in_units
-from frugalfit.models.risks import risk_of
-from frugalfit.studies.cells import spelling_key
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table, TableSource, read_table
-from frugalfit.studies.wording import named, quoted
+from frugalfit.tables.cells import spelling_key
+from frugalfit.tables.table import Table, TableSource, read_table
+from frugalfit.wording import named, quoted
 
 
 class Design:
@@ -33,7 +33,9 @@ class Design:
                 f"This method starts from a Study, not a {type(study).__name__}. Use "
                 "ff.Study(table, outcome=...) for a table, or model.study for a fitted model."
             )
-        self.study, self.y, self.rows = study, study.y, study.y.size
+        self.study = study
+        self.y = study.y
+        self.rows = study.y.size
         self.encoding = study.encoding.select(study.candidates)
         candidates = study.encoding.columns_of(study.candidates)
         self.varying = np.flatnonzero(np.ptp(study.design, axis=0)[candidates] > 0)
@@ -99,7 +101,8 @@ class Design:
 
     def fit_some(self, columns: np.ndarray, weights: np.ndarray, start: np.ndarray) -> Fit:
         """Maximum likelihood on these slopes. `start` and the coefficients span all of them."""
-        places, beta = np.append(0, columns + 1), np.zeros(self.width + 1)
+        places = np.append(0, columns + 1)
+        beta = np.zeros(self.width + 1)
         fit = self.columns.fit(weights, columns=columns, start=start[places])
         beta[places] = fit.coefficients
         return replace(fit, coefficients=beta)
@@ -150,22 +153,23 @@ def df_by_column(fit: Fit, penalty: np.ndarray | None = None) -> np.ndarray:
     return 1 - taken - fit.ridged * RIDGE * covariance.diagonal()
 
 
-class Estimate(NamedTuple):
+class Coefficients(NamedTuple):
     beta: np.ndarray
     ridged: bool = False
 
 
-class Recipe(Protocol):
+class Fitter(Protocol):
     """How a model was made, so that a resample can make it again with rows weighted by count."""
 
-    def __call__(self, design: Design, weights: np.ndarray) -> Estimate: ...
+    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients: ...
 
 
 class Anchor:
     """A fit, from which one cheap step nearly reaches the fit under other row weights."""
 
     def __init__(self, design: Design, fit: Fit, weights: np.ndarray | float = 1.0) -> None:
-        self._fit, self._weights = fit, weights
+        self._fit = fit
+        self._weights = weights
         self._residuals = design.y - risk_of(design.matrix @ fit.coefficients)
 
     def refit(self, design: Design, weights: np.ndarray, penalty: np.ndarray | None = None) -> Fit:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.models.resampling import MOST_REPEATS
+from frugalfit.models.validation.resampling import MOST_REPEATS
 from frugalfit.runs.blocking import blocking, stage
 from frugalfit.runs.jobs import Job, Pace, Snapshot
-from frugalfit.studies.splits import whole_number
-from frugalfit.studies.wording import finite
+from frugalfit.wording import finite, whole_number
 
 Procedure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Takes predictors (rows x columns) and a numeric response, and returns the fitted values."""
@@ -65,7 +64,9 @@ generalized_df = blocking(generalized_df_job, "Perturbing the response")
 def _perturbing(
     procedure: Procedure, x: np.ndarray, y: np.ndarray, sigma: float, repeats: int, seed: int
 ) -> Job[GeneralizedDf]:
-    generator, pace, fitted = np.random.default_rng(seed), Pace(), procedure(x, y)
+    generator = np.random.default_rng(seed)
+    pace = Pace()
+    fitted = procedure(x, y)
     sums = np.zeros((4, y.size))
     for done in range(1, repeats + 1):
         noise = generator.normal(scale=_NUDGE * sigma, size=y.size)
@@ -84,7 +85,8 @@ def forward_selection(size: int) -> Procedure:
 
     def procedure(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         centred, residuals = x - x.mean(axis=0), y - y.mean()
-        lengths, directions = np.vecdot(centred.T, centred.T), np.empty((0, y.size))
+        lengths = np.vecdot(centred.T, centred.T)
+        directions = np.empty((0, y.size))
         negligible = 1e-10 * lengths
         for _ in range(min(size, x.shape[1])):
             gains = (residuals @ centred) ** 2 / np.where(lengths > negligible, lengths, np.inf)

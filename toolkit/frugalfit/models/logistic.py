@@ -28,7 +28,8 @@ class Logistic:
     ) -> Fit:
         """As `Columns.fit`, with `penalty`, `start` and the fit in the design's units."""
         used = slice(None) if columns is None else np.asarray(columns, np.intp)
-        centre, spread = self._columns.centre[used], self._columns.spread[used]
+        centre = self._columns.centre[used]
+        spread = self._columns.spread[used]
         fit = self._columns.fit(
             weights,
             columns=columns,

@@ -20,7 +20,8 @@ def shrink_means(means: Any, variances: Any) -> pd.DataFrame:
     means = pd.Series(means, dtype=float)
     if isinstance(variances, pd.Series | dict):
         variances = pd.Series(variances).reindex(means.index)
-    values, within = means.to_numpy(), np.asarray(variances, dtype=float)
+    values = means.to_numpy()
+    within = np.asarray(variances, dtype=float)
     if values.size < FEWEST_GROUPS or not np.isfinite(values).all():
         raise InputError(f"Shrinkage needs {FEWEST_GROUPS} or more means, none of them missing.")
     if within.shape not in ((), values.shape) or not np.all(np.isfinite(within) & (within > 0)):

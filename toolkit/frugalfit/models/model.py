@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frugalfit.models.calibration import Calibration, calibration_job, calibration_of
+from frugalfit.decisions.risks import risk_of
+from frugalfit.decisions.rule import Rule
+from frugalfit.display import summary_html
 from frugalfit.models.curves import fitted_curves
-from frugalfit.models.design import Design, Recipe
-from frugalfit.models.resampling import Bootstrap, Folds, Rows
-from frugalfit.models.risks import risk_of
-from frugalfit.models.rule import Rule
-from frugalfit.models.validation import validate_on, validation_job
+from frugalfit.models.design import Design, Fitter
+from frugalfit.models.validation.calibration import Calibration, calibration_job, calibration_of
+from frugalfit.models.validation.optimism import validate_on, validation_job
+from frugalfit.models.validation.resampling import Bootstrap, Folds, Rows
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.studies.display import summary_html
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import TableSource
-from frugalfit.studies.wording import counted, listed
+from frugalfit.tables.table import TableSource
+from frugalfit.wording import counted, listed
 
 RIDGED = (
     "The likelihood has no unique maximum (separation or collinearity), so a weak ridge was "
@@ -38,8 +38,8 @@ class Model:
     title: str
     design: Design
     beta: np.ndarray
-    recipe: Recipe
-    settled: Recipe
+    recipe: Fitter
+    settled: Fitter
     notes: tuple[str, ...] = ()
 
     @property

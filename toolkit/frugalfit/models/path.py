@@ -8,15 +8,14 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.risks import risk_of
+from frugalfit.decisions.rule import Rule
+from frugalfit.display import summary_html
 from frugalfit.models.design import Design
-from frugalfit.models.indexes import accuracy
-from frugalfit.models.risks import risk_of
-from frugalfit.models.rule import Rule
-from frugalfit.studies.display import summary_html
-from frugalfit.studies.splits import whole_number
+from frugalfit.models.validation.indexes import accuracy
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import TableSource
-from frugalfit.studies.wording import counted
+from frugalfit.tables.table import TableSource
+from frugalfit.wording import counted, whole_number
 
 UTILITY = (
     "Expected payoff per case at the break-even cutoff, less the cost, taking the penalised full "
@@ -24,7 +23,7 @@ UTILITY = (
 )
 
 
-class Step(Protocol):
+class PathModel(Protocol):
     @property
     def variables(self) -> tuple[str, ...]: ...
 
@@ -33,7 +32,7 @@ class Step(Protocol):
     def rule(self, cutoff: float | None = None) -> Rule: ...
 
 
-M = TypeVar("M", bound=Step)
+M = TypeVar("M", bound=PathModel)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +58,8 @@ class Path(Generic[M]):
         if test is None:
             return self._table.copy()
         matrix, y = self.design.held_out(test)
-        study, rows = self.design.study, []
+        study = self.design.study
+        rows = []
         for model in self.models:
             log_odds = model.log_odds(matrix) + study.log_odds_shift
             rows.append(accuracy(log_odds, y) | {"test_utility": _payoff(study, log_odds, y)})
@@ -76,7 +76,8 @@ class Path(Generic[M]):
     @property
     def best_step(self) -> int:
         """The step of highest utility among those that the study's constraints allow."""
-        study, table = self.design.study, self._table
+        study = self.design.study
+        table = self._table
         study.need_payoffs()
         cap = np.inf if study.max_cost is None else max(study.max_cost, table["cost"].min())
         return int(table["utility"][table["cost"] <= cap * (1 + 1e-12)].idxmax())
@@ -106,7 +107,8 @@ def _payoff(study: Study, log_odds: np.ndarray, events: np.ndarray) -> float:
     """Per case, at the study's prevalence. `events` holds outcomes or their probabilities."""
     if (pay := study.payoffs) is None:
         return np.nan
-    flagged, rate = risk_of(log_odds) > pay.break_even, study.prevalence or events.mean()
+    flagged = risk_of(log_odds) > pay.break_even
+    rate = study.prevalence or events.mean()
     sensitivity, false_alarms = (flagged @ share / share.sum() for share in (events, 1 - events))
     on_events = pay.fn + sensitivity * (pay.tp - pay.fn)
     return float(rate * on_events + (1 - rate) * (pay.tn + false_alarms * (pay.fp - pay.tn)))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from frugalfit.decisions.risks import risk_of
 from frugalfit.models.columns import Fit
 from frugalfit.models.design import Design
-from frugalfit.models.risks import risk_of
 
 
 def covariance_of(

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from frugalfit.kernels.likelihood import INTERCEPT, OUTCOME
-from frugalfit.kernels.newton import CONVERGING
-from frugalfit.kernels.sparse_rows import SparseRows, sparse_derivatives
-from frugalfit.models.risks import log_likelihoods, risk_of
+from frugalfit.decisions.risks import log_likelihoods, risk_of
+from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME
+from frugalfit.kernels.logistic.newton import CONVERGING
+from frugalfit.kernels.logistic.sparse_rows import SparseRows, sparse_derivatives
 
 WIDE = 100
 """The number of columns from which this is the faster way."""
@@ -40,12 +40,15 @@ class WideLikelihood:
     """Of one model on one weighted sample."""
 
     def __init__(
-        self, panel: np.ndarray, sparse: SparseRows | None, model: np.ndarray, weights: np.ndarray
+        self, data: np.ndarray, sparse: SparseRows | None, model: np.ndarray, weights: np.ndarray
     ) -> None:
-        self._y, self._sparse, self._model, self._weights = panel[OUTCOME], sparse, model, weights
+        self._y = data[OUTCOME]
+        self._sparse = sparse
+        self._model = model
+        self._weights = weights
         self._is_dense = sparse is None
         first = np.array_equal(model, INTERCEPT + np.arange(model.size))
-        self._columns = panel[model] if self._is_dense and not first else panel[1 : model.size + 1]
+        self._columns = data[model] if self._is_dense and not first else data[1 : model.size + 1]
 
     def maximise(
         self, penalty: np.ndarray, beta: np.ndarray, tolerance: float, guide: np.ndarray | None
@@ -53,7 +56,8 @@ class WideLikelihood:
         """None if no unique maximum is reached. `guide` stands in for the first information."""
 
         def objective() -> tuple[float, np.ndarray]:
-            (loss, gradient), pull = self._slopes(beta), penalty @ beta
+            (loss, gradient) = self._slopes(beta)
+            pull = penalty @ beta
             return loss + pull @ beta / 2, gradient - pull
 
         loss, gradient = objective()
@@ -61,7 +65,9 @@ class WideLikelihood:
             beta[:] = 0
             loss, gradient = objective()
         root = None if guide is None else _root(guide + penalty, 1e-5)
-        rough, previous, after_newton = self._is_dense, np.inf, False
+        rough = self._is_dense
+        previous = np.inf
+        after_newton = False
         for _ in range(_STEPS):
             step, decrement = _step(root, gradient)
             if fresh := not tolerance <= decrement < _FAST * previous:
@@ -96,7 +102,8 @@ class WideLikelihood:
         if not self._is_dense:
             slopes = np.zeros((1, beta.size))
             return self._add_sparsely(beta, slopes), slopes[0]
-        log_odds, weights = beta @ self._columns, self._weights[0]
+        log_odds = beta @ self._columns
+        weights = self._weights[0]
         gradient = self._columns @ (weights * (self._y - risk_of(log_odds)))
         return -weights @ log_likelihoods(log_odds, self._y), gradient
 

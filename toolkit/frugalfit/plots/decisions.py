@@ -6,9 +6,10 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from frugalfit.assessment.frontier import Frontier
-from frugalfit.assessment.payoff_map import PayoffMap
 from frugalfit.assessment.providers import OUTER_LEVEL, ProviderComparison
+from frugalfit.assessment.sensitivity.frontier import Frontier
+from frugalfit.assessment.sensitivity.payoff_map import PayoffMap
+from frugalfit.display import money
 from frugalfit.errors import InputError
 from frugalfit.plots.style import (
     BLUE,
@@ -24,7 +25,6 @@ from frugalfit.plots.style import (
     told_apart,
     variable_list,
 )
-from frugalfit.studies.display import money
 
 _MARKS = {
     "full model": {"marker": "square", "color": VERMILION, "size": 11},
@@ -49,7 +49,9 @@ def _texts(values: Iterable[str]) -> np.ndarray:
 def frontier(found: Frontier) -> hv.Overlay:
     """The most payoff that each cost can buy, by the search's own scores, with the usual methods
     marked. Models on the dashed line have the best model's utility."""
-    study, table, marks = found.study, found.table, found.marks.set_index("method")
+    study = found.study
+    table = found.table
+    marks = found.marks.set_index("method")
     tips = [("Buys", "@names"), ("Cost", "@x{0,0.00[00]}"), ("Own score", "@score")]
 
     def dots(models: pd.DataFrame, label: str = "") -> hv.Points:
@@ -61,7 +63,8 @@ def frontier(found: Frontier) -> hv.Overlay:
         )
         return hv.Points(data, vdims=["names", "score"], label=label).opts(hover_tooltips=tips)
 
-    both, utility = pd.concat([table, marks]), marks.loc["best", "utility"]
+    both = pd.concat([table, marks])
+    utility = marks.loc["best", "utility"]
     widest = both["cost"].max()
     ends = np.array([0, np.clip(both["payoff"].max() - utility, 0, widest)])
     steps = np.append(table["cost"], widest), np.append(table["payoff"], table["payoff"].iloc[-1])
@@ -131,8 +134,10 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
         raise InputError(f"There is no model {model!r} in a comparison. Give 'cheap' or 'full'.")
     table = found.table[found.table["model"] == model]
     x, y, shrunk = (table[name].to_numpy() for name in ("expected", "ratio", "shrunk"))
-    names, flags = _texts(map(str, table["provider"])), table["flag"].to_numpy()
-    changed, short = table["changed"].to_numpy(), _texts(told_apart(names.tolist(), 14))
+    names = _texts(map(str, table["provider"]))
+    flags = table["flag"].to_numpy()
+    changed = table["changed"].to_numpy()
+    short = _texts(told_apart(names.tolist(), 14))
     tips = [("Provider", "@name"), ("Ratio", "@y{0.00}"), ("Shrunken", "@shrunk{0.00}")]
 
     def limits(prefix: str, level: float, dash: str) -> hv.Curve:

@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 from bokeh.models import FixedTicker
 
+from frugalfit.datasets.population import Population
+from frugalfit.datasets.simulations import NormalCases
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
-from frugalfit.models.penalized import PenalizedModel
+from frugalfit.models.penalized.penalize import PenalizedModel
 from frugalfit.plots.style import BLUE, GREY, ORANGE, legend, picture, shortened, told_apart
-from frugalfit.studies.population import Population
-from frugalfit.studies.simulations import NormalCases
-from frugalfit.studies.wording import known_names
+from frugalfit.wording import known_names
 
 USUAL_PANELS = 5
-_INSET, _MOST_LEVELS, _LETTERS_ACROSS = 0.1, 6, 130
+_INSET = 0.1
+_MOST_LEVELS = 6
+_LETTERS_ACROSS = 130
 _MOST_TICKS = 3
 _TITLE_LETTERS = 76
 """In one line of all the panels' titles, on a narrow screen."""
@@ -78,13 +80,15 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         rows.append(own)
         places.append(panel + _INSET + (1 - 2 * _INSET) * along)
         ticks += [(panel + _INSET + (1 - 2 * _INSET) * at, text) for at, text in marks]
-    shown, x = table.iloc[np.concatenate(rows)], np.concatenate(places)
+    shown = table.iloc[np.concatenate(rows)]
+    x = np.concatenate(places)
     low, high = _limits(shown)
     y = {
         column: shown[column].to_numpy(float).clip(low, high)
         for column in ("log_odds", "lower", "upper", "unpenalised", "truth")
     }
-    is_level, ends = shown["value"].isna().to_numpy(), np.cumsum([len(own) for own in rows])
+    is_level = shown["value"].isna().to_numpy()
+    ends = np.cumsum([len(own) for own in rows])
 
     def broken(values: np.ndarray) -> np.ndarray:
         """With gaps between panels, and none of the levels, which no line should join."""
@@ -109,7 +113,8 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
     settings = np.where(is_level, shown["level"], shown["value"].map("{:.4g}".format))
     facts = (x, y["log_odds"], shown["variable"].to_numpy(object), settings, shown["risk"])
     tips = [("Variable", "@variable"), ("At", "@setting"), ("Risk", "@risk{0.0%}")]
-    panels, top = np.arange(len(variables)), high + 0.24 * (high - low)
+    panels = np.arange(len(variables))
+    top = high + 0.24 * (high - low)
     room = _TITLE_LETTERS // max(len(variables), 1)
     titles = [_title(name, room) for name in told_apart(variables, 2 * room)]
     layers = [
@@ -166,7 +171,8 @@ def _across(
             for line, x in zip(lines, levels, strict=True)
         ]
         return along, list(zip(along, texts, strict=True)) * (values.size <= _MOST_LEVELS)
-    low, span = values.min(), np.ptp(values) or 1.0
+    low = values.min()
+    span = np.ptp(values) or 1.0
     steps = 10 ** np.floor(np.log10(span)) * np.array([0.25, 0.5, 1, 2, 2.5, 5])
     choices = (np.arange(np.ceil(low / x), (low + span) // x + 1) * x for x in steps)
     ticks = next(x for x in (values, *choices) if x.size <= _MOST_TICKS)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from bokeh.models import FixedTicker
 
+from frugalfit.comparison.comparison import Comparison
 from frugalfit.plots.style import (
     BLUE,
     GREEN,
@@ -22,8 +23,7 @@ from frugalfit.plots.style import (
     shortened,
     variable_list,
 )
-from frugalfit.selection.comparing.comparison import Comparison
-from frugalfit.selection.optimizers.race import Race
+from frugalfit.selection.optimizers.race.race import Race
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.study import Study
 
@@ -45,7 +45,8 @@ def contest_table(laps: pd.DataFrame) -> pd.DataFrame:
     the best and the evaluations `since` which it has led."""
     rows = []
     for method, own in laps.groupby("method", sort=False):
-        names, last = own["variables"].tolist(), own.iloc[-1]
+        names = own["variables"].tolist()
+        last = own.iloc[-1]
         took_over = max((i + 1 for i, x in enumerate(names) if x != names[-1]), default=0)
         rows.append((method, names[-1], last["utility"], own["evaluations"].iloc[took_over]))
     table = pd.DataFrame(rows, columns=["method", "variables", "utility", "since"])
@@ -56,7 +57,8 @@ def contest_table(laps: pd.DataFrame) -> pd.DataFrame:
 def contest(laps: pd.DataFrame, study: Study, evaluations: int = 0) -> hv.Overlay:
     """From `ff.contest`: the utility of each method's leading model against the evaluations
     spent. The axis runs to `evaluations` at least."""
-    layers, best = [], laps["utility"].max()
+    layers = []
+    best = laps["utility"].max()
     tips = [("Method", "@method"), ("Leader", "@names"), ("Utility", "@y{0,0.00[00]}")]
     for (method, own), dash in zip(laps.groupby("method", sort=False), cycle(_DASHES)):
         data = {
@@ -89,7 +91,8 @@ def contest(laps: pd.DataFrame, study: Study, evaluations: int = 0) -> hv.Overla
 
 def notched_boxes_table(comparison: Comparison) -> pd.DataFrame:
     """For each method, the quartiles of its settings' adjusted p20, and the notch's half-height."""
-    titles, ranking = dict.fromkeys(x.title for x in comparison.settings), comparison.ranking
+    titles = dict.fromkeys(x.title for x in comparison.settings)
+    ranking = comparison.ranking
     rows = []
     for title in titles:
         scores = ranking["adjusted"][ranking["method"] == title].to_numpy(float)
@@ -104,18 +107,24 @@ def notched_boxes_table(comparison: Comparison) -> pd.DataFrame:
 def notched_boxes(comparison: Comparison) -> hv.Overlay:
     """Figure 2 of Fouskakis & Draper (2008), with a dot for each setting. Whiskers span all the
     settings, and a notch is cut short at the box's ends. Race is a star on a dashed line."""
-    table, ranking = notched_boxes_table(comparison), comparison.ranking
-    layers, places = [], np.array([-0.5, len(table) - 0.5])
+    table = notched_boxes_table(comparison)
+    ranking = comparison.ranking
+    layers = []
+    places = np.array([-0.5, len(table) - 0.5])
     tips = [("Setting", "@setting"), ("p20", "@y{0.0%}")]
     for x, box in enumerate(table.itertuples()):
-        own, colour = ranking[ranking["method"] == box.method], method_colour(box.method)
-        starred, scores = box.method == Race.title, own["adjusted"].to_numpy(float)
+        own = ranking[ranking["method"] == box.method]
+        colour = method_colour(box.method)
+        starred = box.method == Race.title
+        scores = own["adjusted"].to_numpy(float)
         if starred:
             level = hv.Curve((places, [box.median] * 2))
             layers.append(level.opts(color=colour, line_dash="dashed", line_width=1.5))
         else:
-            low, high = max(box.median - box.notch, box.q1), min(box.median + box.notch, box.q3)
-            side, heights = np.array([1, 1, 0.5, 1, 1]), [box.q1, low, box.median, high, box.q3]
+            low = max(box.median - box.notch, box.q1)
+            high = min(box.median + box.notch, box.q3)
+            side = np.array([1, 1, 0.5, 1, 1])
+            heights = [box.q1, low, box.median, high, box.q3]
             outline = (x + _HALF_BOX * np.r_[side, -side], np.r_[heights, heights[::-1]])
             strokes = [
                 (x, box.worst, x, box.q1),
@@ -158,7 +167,8 @@ def setting_words(value: object) -> str:
 def setting_effects(comparison: Comparison, method: str) -> hv.Overlay:
     """One method's mean p20 at each value of each input, ± one standard error over its settings.
     The numbers are `comparison.effects(method)`."""
-    table, positions = comparison.effects(method), comparison.inputs(method).index
+    table = comparison.effects(method)
+    positions = comparison.inputs(method).index
     example = comparison.settings[positions[0]]
     group = pd.factorize(table["input"])[0]
     place = -(np.arange(len(table)) + 0.5 * group)
@@ -169,10 +179,8 @@ def setting_effects(comparison: Comparison, method: str) -> hv.Overlay:
     p20, se = table["p20"].to_numpy(float), table["se"].fillna(0).to_numpy(float)
     joined = group[1:] == group[:-1]
     links = (p20[:-1][joined], place[:-1][joined], p20[1:][joined], place[1:][joined])
-    mean, colour = (
-        comparison.ranking["adjusted"].reindex(positions).mean(),
-        method_colour(example.title),
-    )
+    mean = comparison.ranking["adjusted"].reindex(positions).mean()
+    colour = method_colour(example.title)
     ends = (place.min(initial=0), 0)
     centre = np.nan_to_num(mean)
     layers = [

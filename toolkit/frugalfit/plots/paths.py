@@ -12,9 +12,9 @@ from bokeh.models import AdaptiveTicker
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
 from frugalfit.models.path import Path
-from frugalfit.models.penalized import PenalizedModel
-from frugalfit.models.penalties import DEFAULT_GRID
-from frugalfit.models.sparse import SparseModel
+from frugalfit.models.penalized.penalize import PenalizedModel
+from frugalfit.models.penalized.penalties import DEFAULT_GRID
+from frugalfit.models.selectors.sparse import SparseModel
 from frugalfit.plots.shrinkage import (
     MEASURES,
     by_name,
@@ -83,9 +83,11 @@ def path_steps(
 def coefficient_paths_table(model: Model) -> pd.DataFrame:
     """Each column's slope per standard deviation, with a row for each penalty."""
     if isinstance(model, SparseModel):
-        penalties, models = model.path.details["penalty"].tolist(), model.path.models
+        penalties = model.path.details["penalty"].tolist()
+        models = model.path.models
     elif isinstance(model, PenalizedModel):
-        penalties, models = list(DEFAULT_GRID), [model.with_penalty(x) for x in DEFAULT_GRID]
+        penalties = list(DEFAULT_GRID)
+        models = [model.with_penalty(x) for x in DEFAULT_GRID]
     else:
         raise InputError("Coefficient paths need a model from penalize, lasso or garrote.")
     names = np.array(model.design.encoding.column_names, object)[model.design.varying]
@@ -95,7 +97,8 @@ def coefficient_paths_table(model: Model) -> pd.DataFrame:
 
 def _lines(x: np.ndarray, slopes: pd.DataFrame, label: str = "") -> hv.Curve:
     """A line for each column, with gaps between them."""
-    xs, gaps = np.append(x, np.nan), np.full((1, slopes.shape[1]), np.nan)
+    xs = np.append(x, np.nan)
+    gaps = np.full((1, slopes.shape[1]), np.nan)
     names = slopes.columns.to_numpy(object).repeat(xs.size)
     points = np.tile(xs, slopes.shape[1]), np.vstack([slopes, gaps]).T.ravel(), names
     curve = hv.Curve(points, "x", ["y", "column"], label=label)
@@ -107,10 +110,12 @@ def coefficient_paths(model: Model) -> hv.Overlay:
 
     The dashed line is the model's own penalty, and the largest slopes there are named.
     """
-    table, penalty = coefficient_paths_table(model), getattr(model, "penalty", None)
+    table = coefficient_paths_table(model)
+    penalty = getattr(model, "penalty", None)
     sparse = isinstance(model, SparseModel)
     scale = np.asarray if sparse else penalty_scale
-    x, largest_first = scale(table.index), np.argsort(-np.abs(model.beta[1:]), kind="stable")
+    x = scale(table.index)
+    largest_first = np.argsort(-np.abs(model.beta[1:]), kind="stable")
     # The unnamed lines share one layer, since hundreds of layers take seconds to draw.
     layers = [_lines(x, table.iloc[:, largest_first[_NAMED_LINES:]]).opts(color=GREY, line_width=1)]
     for rank, column in enumerate(largest_first[:_NAMED_LINES]):

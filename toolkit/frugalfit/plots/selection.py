@@ -17,7 +17,7 @@ from frugalfit.plots.style import (
     picture,
     variable_list,
 )
-from frugalfit.selection.model import Model
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
 
 _QUARTILES = ["lowest", "q1", "median", "q3", "highest"]
@@ -34,7 +34,7 @@ def utility_by_size_table(result: Result) -> pd.DataFrame:
     ordered = ranking.utility[np.lexsort((ranking.utility, ranking.size))]
     places = (np.cumsum(counts) - counts)[:, None] + np.outer(counts - 1, np.linspace(0, 1, 5))
     quartiles = np.interp(places, np.arange(ordered.size), ordered) if sizes.size else places
-    leaders = ranking[first].table(result.ledger, result.study)
+    leaders = ranking[first].table(result.tallies, result.study)
     return pd.DataFrame(
         {"size": sizes, "models": counts}
         | dict(zip(_QUARTILES, quartiles.T, strict=True))
@@ -43,12 +43,15 @@ def utility_by_size_table(result: Result) -> pd.DataFrame:
     )
 
 
-def utility_by_size_layers(result: Result, marked: Model | None = None) -> list[Columns]:
+def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) -> list[Columns]:
     """The boxes, their strokes, the full and the hollow dots, the ring and the star."""
-    table, study = utility_by_size_table(result), result.study
+    table = utility_by_size_table(result)
+    study = result.study
     size, utility = table["size"].to_numpy(), table["utility"].to_numpy()
     lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T
-    left, right, best = size - _HALF_BOX, size + _HALF_BOX, table["rank"].to_numpy() == 1
+    left = size - _HALF_BOX
+    right = size + _HALF_BOX
+    best = table["rank"].to_numpy() == 1
     strokes = np.hstack(
         [(size, lowest, size, q1), (size, q3, size, highest), (left, median, right, median)]
     )
@@ -70,7 +73,7 @@ def utility_by_size_layers(result: Result, marked: Model | None = None) -> list[
     ]
 
 
-def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
+def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Overlay:
     """Boxplots of utility against the number of variables: Figures 1 and 3 of Fouskakis &
     Draper (2008). Whiskers span all the models scored, and a dot is the best of its size: hollow
     if scored on only some splits. The star is the best of all, and `marked` gets a ring."""
@@ -104,7 +107,8 @@ def utility_by_size(result: Result, marked: Model | None = None) -> hv.Overlay:
 
 def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
     """Each variable's price and its share of the best `count` models, commonest first."""
-    shares, costs = result.frequencies(count), result.study.costs
+    shares = result.frequencies(count)
+    costs = result.study.costs
     prices = costs.prices[costs.positions(shares.index)]
     return pd.DataFrame({"variable": shares.index, "price": prices, "share": shares.to_numpy()})
 
@@ -112,7 +116,8 @@ def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
 def frequencies(result: Result, count: int = 20) -> hv.Overlay:
     """A bar for each variable in any of the best `count` models, as in the paper's Table 8."""
     table = frequencies_table(result, count).query("share > 0")
-    place, share = -np.arange(len(table)), table["share"].to_numpy()
+    place = -np.arange(len(table))
+    share = table["share"].to_numpy()
     bars = hv.Rectangles(
         (0 * share, place - 0.35, share, place + 0.35, table["variable"].to_numpy(object)),
         vdims="variable",
@@ -128,16 +133,18 @@ def frequencies(result: Result, count: int = 20) -> hv.Overlay:
     )
 
 
-def utility_by_cutoff_table(model: Model) -> pd.DataFrame:
+def utility_by_cutoff_table(model: SubsetModel) -> pd.DataFrame:
     """The model's sensitivity, specificity and utility at every cutoff."""
     return model.by_cutoff[["cutoff", "sensitivity", "specificity", "utility"]]
 
 
-def utility_by_cutoff_layers(model: Model) -> list[Columns]:
+def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
     """The break-even line, the curve and the dot."""
-    table, study = utility_by_cutoff_table(model), model.study
+    table = utility_by_cutoff_table(model)
+    study = model.study
     even = study.need_payoffs().break_even
-    low, high = min(even, model.cutoff), max(even, model.cutoff)
+    low = min(even, model.cutoff)
+    high = max(even, model.cutoff)
     start = 1 - 10 * (1 - low) if low > 0.95 else 0.0
     end = 10 * high if high < 0.05 else 1.0
     shown = table[table["cutoff"].between(start, end)]
@@ -149,7 +156,7 @@ def utility_by_cutoff_layers(model: Model) -> list[Columns]:
     ]
 
 
-def utility_by_cutoff(model: Model) -> hv.Overlay:
+def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
     """Utility against the risk above which one acts, with the model's own cutoff as a dot and the
     break-even risk as a dashed line. A cutoff in either tail gets a closer view of that tail."""
     even, curve, dot = utility_by_cutoff_layers(model)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.models.calibration import Calibration
-from frugalfit.models.penalties import TYPES
+from frugalfit.models.penalized.penalties import TYPES
+from frugalfit.models.validation.calibration import Calibration
 from frugalfit.plots.style import (
     BLUE,
     GREY,
@@ -22,7 +22,7 @@ from frugalfit.plots.style import (
     picture,
     told_apart,
 )
-from frugalfit.studies.wording import quoted, suggestion
+from frugalfit.wording import quoted, suggestion
 
 MEASURES = {
     "aicc": "Corrected AIC",
@@ -90,12 +90,17 @@ def penalty_trace(
     A dict of traces compares them by name. A star is the best penalty of each, and the `marked`
     penalty gets a ring. A trace by type of term may vary in one amount only.
     """
-    layers, heaviest = [], 0.0
+    layers = []
+    heaviest = 0.0
     for (name, trace), colour in zip(by_name(traces).items(), cycle(PALETTE)):
-        penalty, score = _penalties(trace), measured(trace, measure)
+        penalty = _penalties(trace)
+        score = measured(trace, measure)
         order = [row for row in np.argsort(penalty) if np.isfinite(score[row])]
-        penalty, score, df = penalty[order], score[order], trace["df"].to_numpy()[order]
-        x, heaviest = penalty_scale(penalty), penalty.max(initial=heaviest)
+        penalty = penalty[order]
+        score = score[order]
+        df = trace["df"].to_numpy()[order]
+        x = penalty_scale(penalty)
+        heaviest = penalty.max(initial=heaviest)
         tips = [("Penalty", "@penalty{0,0.[00]}"), (MEASURES[measure], "@y{0,0.00[00]}")]
         tips += [("Effective d.f.", "@df{0.00}")] * (measure != "df")
         best = np.argsort(score if measure in LOSSES else -score)[: int(measure != "df")]
@@ -137,7 +142,8 @@ def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) ->
     correction.
     """
     if isinstance(calibrations, Calibration):
-        whole, columns = calibrations.curve, {"Corrected": "corrected", "Apparent": "apparent"}
+        whole = calibrations.curve
+        columns = {"Corrected": "corrected", "Apparent": "apparent"}
         curves = {x: whole[["predicted", y]] for x, y in columns.items() if y in whole}
     else:
         curves = {name: one.curve.iloc[:, [0, -1]] for name, one in calibrations.items()}
@@ -163,7 +169,8 @@ def shrunken_means(means: pd.DataFrame) -> hv.Overlay:
     """The table of `shrink_means`, in order: each group's own mean ± 1 s.e., and where it moves."""
     table = means.sort_values("shrunk")
     own, se, shrunk = table[["mean", "se", "shrunk"]].to_numpy().T
-    place, groups = np.arange(len(table)), table.index.astype(str).to_numpy(object)
+    place = np.arange(len(table))
+    groups = table.index.astype(str).to_numpy(object)
 
     def dots(values: np.ndarray, label: str, **look: Any) -> hv.Points:
         tips = [("Group", "@group"), (label, "@x{0,0.00[00]}")]

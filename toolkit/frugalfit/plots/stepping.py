@@ -36,7 +36,8 @@ def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
     """The utility reported for each proposal up to `step`: solid if accepted, hollow if not. A band
     marks that step, and a line follows the current model, where the method has one."""
     x, y = steps["step"].to_numpy(float), steps["utility"].to_numpy(float)
-    scored, accepted = np.isfinite(y), steps["accepted"].to_numpy(bool)
+    scored = np.isfinite(y)
+    accepted = steps["accepted"].to_numpy(bool)
     seen = scored & (x <= step)
     held = seen & accepted & steps["current"].notna().to_numpy()
     path = (np.r_[x[held], step], np.r_[y[held], y[held][-1]]) if held.any() else ([], [])
@@ -75,7 +76,8 @@ def tabu_list(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
     moves = steps[steps["step"].between(first, step) & steps["tabu"].notna()].drop_duplicates(
         "step"
     )
-    places, last = moves["step"].tolist(), min(first + _RECENT_STEPS - 1, steps["step"].max())
+    places = moves["step"].tolist()
+    last = min(first + _RECENT_STEPS - 1, steps["step"].max())
     banned = hv.Points(_cells(study, places, moves["tabu"].tolist()), vdims="variable")
     size = 8 if len(study.candidates) <= _MOST_NAMES else 4
     crosses = banned.opts(marker="x", color=ORANGE, line_width=2, size=size)
@@ -110,7 +112,8 @@ def _grid(
     xlabel: str,
     *marks: hv.Element,
 ) -> hv.Overlay:
-    (x, y, names), count = _cells(study, places, models), len(study.candidates)
+    (x, y, names) = _cells(study, places, models)
+    count = len(study.candidates)
     filled = hv.Rectangles((x - 0.44, y - 0.42, x + 0.44, y + 0.42, names), vdims="variable").opts(
         color=BLUE, fill_alpha=0.7, line_color=None, hover_tooltips=[("Variable", "@variable")]
     )

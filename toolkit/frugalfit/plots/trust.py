@@ -4,8 +4,8 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from frugalfit.assessment.assessment import Assessment
-from frugalfit.assessment.decision_curve import POLICIES, DecisionCurve
+from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.assessment.holdout.decision_curve import POLICIES, DecisionCurve
 from frugalfit.plots.style import (
     BLUE,
     GREEN,
@@ -26,8 +26,10 @@ _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, 
 def expected_utility(assessment: Assessment) -> hv.Overlay:
     """The utility to expect of the winner, of buying nothing and of buying everything, with 95%
     intervals. The hollow diamond is the search's own score of the winner."""
-    table, study = assessment.table(), assessment.study
-    place, bounded = -np.arange(len(table)), np.isfinite(table["low"].to_numpy())
+    table = assessment.table()
+    study = assessment.study
+    place = -np.arange(len(table))
+    bounded = np.isfinite(table["low"].to_numpy())
     strokes = np.array([table["low"], place, table["high"], place])[:, bounded]
     tips = [("Utility", "@x{0,0.00[00]}")]
     layers = [
@@ -54,7 +56,8 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
 def stability_table(assessment: Assessment) -> pd.DataFrame:
     """Each candidate and shared fee: name, kind, whether the winner has `bought` it, and the
     `share` of the repeated searches that did. Commonest first."""
-    costs, shares = assessment.study.costs, assessment.stability
+    costs = assessment.study.costs
+    shares = assessment.stability
     paid = costs.fee_of[costs.positions(assessment.variables)]
     bought = {*assessment.variables, *(costs.fee_names[fee] for fee in paid[paid >= 0])}
     table = pd.DataFrame(
@@ -72,7 +75,8 @@ def stability(assessment: Assessment) -> hv.Overlay:
     """How often the repeated searches bought each variable and paid each shared fee. A dot is
     filled if the winner does too. What none of them bought is left out."""
     table = stability_table(assessment).query("share > 0 or bought")
-    place, share = -np.arange(len(table)), table["share"].to_numpy()
+    place = -np.arange(len(table))
+    share = table["share"].to_numpy()
     bought = table["bought"].to_numpy()
     layers = [hv.Segments((0 * share, place, share, place)).opts(color=BLUE, alpha=0.4)] + [
         hv.Points((share[rows], place[rows]), label=label).opts(
@@ -96,7 +100,8 @@ def decision_curve(curve: DecisionCurve) -> hv.Overlay:
     """Net benefit against threshold, less the price of the measurements. The upright line is the
     study's break-even risk. Curves are cut off below zero, where none is of any use."""
     wide = curve.wide
-    thresholds, high = wide.index.to_numpy(), max(wide.to_numpy().max(), 1e-3)
+    thresholds = wide.index.to_numpy()
+    high = max(wide.to_numpy().max(), 1e-3)
     low = min(0, *wide.max()[:2]) - 0.3 * high
     wide = wide.where(wide >= low)
     tips = [("Threshold", f"@x{{{PERCENT}}}"), ("Net benefit", "@y{0.000[00]}")]

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Generic, TypeVar
 
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.runs.turns import QUEUE, Party, give_way, taking_turns
+from frugalfit.runs.scheduler import QUEUE, Party, give_way, taking_turns
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from frugalfit.runs.jobs import Job, Snapshot, drain
-from frugalfit.runs.turns import give_way
+from frugalfit.runs.scheduler import give_way
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -32,7 +32,8 @@ class _Parcel(WorkerPlugin):
 class _Sweeper(SchedulerPlugin):
     """Removes the parcels of a client that was killed before it could."""
 
-    name, idempotent = "frugalfit-sweeper", True
+    name = "frugalfit-sweeper"
+    idempotent = True
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         names = [name for name in scheduler.worker_plugins if name.startswith(_prefix(client))]

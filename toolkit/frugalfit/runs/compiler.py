@@ -25,7 +25,8 @@ class _Compiler(event.Listener):
         self._move(-1)
 
     def _move(self, change: int) -> None:
-        was_busy, self._depth = self.busy, max(self._depth + change, 0)
+        was_busy = self.busy
+        self._depth = max(self._depth + change, 0)
         if self.busy != was_busy:
             for watcher in self.watchers[:]:
                 watcher()

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
-from frugalfit.runs.turns import give_way
+from frugalfit.runs.scheduler import give_way
 
 T = TypeVar("T", covariant=True)
 S = TypeVar("S")
@@ -70,9 +70,10 @@ class Pace:
 
 def drain(job: Job[T], label: str, progress: bool = True) -> T:
     """Run a job to its end and return its last value. Ctrl-C returns what it had found by then."""
-    from frugalfit.runs.bars import Progress  # Late, so that applying a rule loads no numba.
+    from frugalfit.runs.progress import Progress  # Late, so that applying a rule loads no numba.
 
-    latest, bar = None, Progress(label) if progress else None
+    latest = None
+    bar = Progress(label) if progress else None
     try:
         with closing(job):
             for latest in job:

@@ -12,7 +12,7 @@ from typing import Any
 import loky
 
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS
-from frugalfit.runs.turns import QUEUE, for_same_party, in_queue, standing_aside
+from frugalfit.runs.scheduler import QUEUE, for_same_party, in_queue, standing_aside
 
 _IDLE_SECONDS = 60
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -41,7 +41,8 @@ class _Borrowing(ThreadPoolExecutor):
 
     def __init__(self, count: int, module: str) -> None:
         super().__init__(count, "frugalfit")
-        self._module, self.closed = module, False
+        self._module = module
+        self.closed = False
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return super().submit(for_same_party(self._call), function, *args, **kwargs)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Job, Snapshot
-from frugalfit.runs.turns import standing_aside
+from frugalfit.runs.scheduler import standing_aside
 
 T = TypeVar("T")
 
@@ -32,7 +32,8 @@ class SharedJobs:
     """Keeps the most recently used results, up to `capacity` bytes."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._lock = capacity, threading.Lock()
+        self._capacity = capacity
+        self._lock = threading.Lock()
         self._running: dict[Hashable, _Joint] = {}
         self._kept: dict[Hashable, tuple[Snapshot[Any], int]] = {}
 
@@ -98,7 +99,9 @@ class SharedJobs:
 
 
 def _bytes_held(value: object) -> int:
-    seen, waiting, total = set(), [value], 0
+    seen = set()
+    waiting = [value]
+    total = 0
     while waiting:
         item = waiting.pop()
         if id(item) not in seen and not isinstance(item, type | ModuleType | FunctionType):

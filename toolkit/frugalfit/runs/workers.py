@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS
-from frugalfit.runs.turns import core_count, for_same_party, standing_aside
+from frugalfit.runs.scheduler import core_count, for_same_party, standing_aside
 
 T = TypeVar("T")
 

@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from frugalfit.kernels.all_rows import derive_models, fit_models
 from frugalfit.kernels.crossval import tally_splits
-from frugalfit.kernels.likelihood import aligned_zeros
+from frugalfit.kernels.logistic.all_rows import derive_models, fit_models
+from frugalfit.kernels.logistic.likelihood import aligned_zeros
 from frugalfit.kernels.reference import bin_decay, tally_expected
 from frugalfit.kernels.subsets import list_models
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
-from frugalfit.scoring.layout import guide_for, lay_out
+from frugalfit.models.learners.layout import guide_for, lay_out
+from frugalfit.models.reference.logistic import reference_risks
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF, Pricer
-from frugalfit.scoring.reference_model import reference_risks
 from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
 
@@ -37,22 +37,20 @@ class Criterion(ABC):
         """`guesses` are risks near to most models' own. Failing those, fits start from the mean."""
         self.outcomes = outcomes
         """What models are fitted to."""
-        self.panel, self.terms = lay_out(study, outcomes)
+        self.data, self.terms = lay_out(study, outcomes)
         self._columns_per_variable = study.design.shape[1] / max(len(study.variables), 1)
         # One case on the wrong side of a cutoff matters more in a small table.
         self._tolerance = float(np.clip(2e-7 * (outcomes.size / 2500) ** 3, 1e-9, 1e-5))
         guesses += (np.full(outcomes.size, outcomes.mean()),)
-        self._guides = np.stack([guide_for(self.panel, risks) for risks in guesses])
+        self._guides = np.stack([guide_for(self.data, risks) for risks in guesses])
         self._shift = study.log_odds_shift
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if self.panel.ctypes.data % 64 or not self.panel.flags.writeable:
-            self.terms, self.panel = (
-                self.terms.copy(),
-                aligned_zeros(*self.panel.shape, self.panel[:1].copy()),
-            )
-            self.panel[:] = state["panel"]
+        if self.data.ctypes.data % 64 or not self.data.flags.writeable:
+            self.terms = self.terms.copy()
+            self.data = aligned_zeros(*self.data.shape, self.data[:1].copy())
+            self.data[:] = state["data"]
 
     def blank(self, count: int) -> np.ndarray:
         return np.zeros((count, self.tally_rows, CUTOFFS.size), np.float32)
@@ -69,7 +67,8 @@ class Criterion(ABC):
 
     def seconds(self, variables: float, rounds: int) -> float:
         """A rough time for one subset on one core. It is a formula, so that plans repeat."""
-        size, rows = 1 + variables * self._columns_per_variable, self.outcomes.size
+        size = 1 + variables * self._columns_per_variable
+        rows = self.outcomes.size
         return self._seconds(size, rows, rounds * self.splits_per_round)
 
     @abstractmethod
@@ -79,9 +78,10 @@ class Criterion(ABC):
         self, subsets: np.ndarray, tolerance: float, halt: np.ndarray
     ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
         """The models with their sizes, their coefficients, and which took the safe path."""
-        sizes, rescued = np.empty(len(subsets), np.intp), np.zeros(len(subsets), int)
-        models = list_models(subsets, self.terms, len(self.panel), sizes), sizes
-        betas = fit_models(self.panel, *models, self._guides, tolerance, rescued, halt)
+        sizes = np.empty(len(subsets), np.intp)
+        rescued = np.zeros(len(subsets), int)
+        models = list_models(subsets, self.terms, len(self.data), sizes), sizes
+        betas = fit_models(self.data, *models, self._guides, tolerance, rescued, halt)
         return models, betas, rescued
 
     @abstractmethod
@@ -104,7 +104,9 @@ class CrossValidation(Criterion):
         self._use(splits)
 
     def _use(self, splits: Rounds) -> None:
-        self.splits, self.rounds, self.splits_per_round = splits, splits.count, splits.splits
+        self.splits = splits
+        self.rounds = splits.count
+        self.splits_per_round = splits.splits
         self.tally_rows = BALANCED_ROWS if splits.balanced else GENERAL_ROWS
         self.identity = ("crossval", self._fingerprint, *splits.identity)
 
@@ -128,16 +130,19 @@ class CrossValidation(Criterion):
     def add_rounds(
         self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
     ) -> np.ndarray:
-        panel, splits = self.panel, self.splits
+        data = self.data
+        splits = self.splits
         models, betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
-        gradients, inverted = np.empty(models[0].shape), np.zeros(len(subsets), bool)
-        inverses = derive_models(panel, *models, betas, gradients, inverted, halt)
+        gradients = np.empty(models[0].shape)
+        inverted = np.zeros(len(subsets), bool)
+        inverses = derive_models(data, *models, betas, gradients, inverted, halt)
         warm = betas, gradients, inverses, inverted
-        rescued, step = np.zeros(len(subsets), int), _LABELS_AT_ONCE // self.outcomes.size + 1
+        rescued = np.zeros(len(subsets), int)
+        step = _LABELS_AT_ONCE // self.outcomes.size + 1
         for first in range(start, stop, step):
             rounds = splits.labels(first, min(first + step, stop)), splits.folds, splits.splits
             rescued += tally_splits(
-                panel, *models, warm, self._shift, self._tolerance, *rounds, first, tallies, halt
+                data, *models, warm, self._shift, self._tolerance, *rounds, first, tallies, halt
             )
             if halt[0]:
                 break
@@ -175,9 +180,10 @@ class Reference(Criterion):
     def add_rounds(
         self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
     ) -> np.ndarray:
-        panel, cases = self.panel, self.outcomes.size
+        data = self.data
+        cases = self.outcomes.size
         models, betas, rescued = self._fit_all_rows(subsets, self._tolerance, halt)
-        tally_expected(panel, *models, betas, self._shift, cases, self._decay, tallies, halt)
+        tally_expected(data, *models, betas, self._shift, cases, self._decay, tallies, halt)
         return rescued
 
 

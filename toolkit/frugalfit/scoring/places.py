@@ -1,6 +1,6 @@
 """Finding a subset's tally among many blocks."""
 
-from frugalfit.scoring.ledger import Block
+from frugalfit.scoring.tallies import TallyBlock
 
 _ROW_BITS = 32
 
@@ -10,10 +10,10 @@ class Places:
     halt every thread to walk through so many pairs."""
 
     def __init__(self) -> None:
-        self.blocks: list[Block] = []
+        self.blocks: list[TallyBlock] = []
         self._codes: dict[int, int] = {}
 
-    def add(self, block: Block) -> None:
+    def add(self, block: TallyBlock) -> None:
         first = len(self.blocks) << _ROW_BITS
         self.blocks.append(block)
         self._codes.update(
@@ -23,6 +23,6 @@ class Places:
     def __contains__(self, subset: int) -> bool:
         return subset in self._codes
 
-    def __getitem__(self, subset: int) -> tuple[Block, int]:
+    def __getitem__(self, subset: int) -> tuple[TallyBlock, int]:
         block, row = divmod(self._codes[subset], 1 << _ROW_BITS)
         return self.blocks[block], row

@@ -39,12 +39,14 @@ class Pricer:
     def by_cutoff(self, tally: np.ndarray) -> pd.DataFrame:
         """The share of cases in each cell of the 2×2 table, and the payoff, at every cutoff."""
         alarms, hits = tally[FP].astype(float), tally[TP].astype(float)
-        negatives, positives = alarms[0], hits[0]
+        negatives = alarms[0]
+        positives = hits[0]
         rate = positives / (negatives + positives)
         if self._prevalence and 0 < rate < 1:
             rate = self._prevalence
         with np.errstate(invalid="ignore"):
-            sensitivity, specificity = hits / positives, 1 - alarms / negatives
+            sensitivity = hits / positives
+            specificity = 1 - alarms / negatives
         caught, cleared = np.nan_to_num(sensitivity), np.nan_to_num(specificity)
         cells = {
             "tp": rate * caught,

@@ -10,11 +10,11 @@ import numpy as np
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.ledger import CAPACITY, Block, Ledger
 from frugalfit.scoring.places import Places
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.stock import STOCK
 from frugalfit.scoring.subsets import Constraints, pack
+from frugalfit.scoring.tallies import CAPACITY, Tallies, TallyBlock
 
 _TASK_SECONDS = 0.02
 _TASK_SUBSETS = 64
@@ -52,22 +52,26 @@ class Scorer:
         pricer: Pricer,
         constraints: Constraints,
         workers: Workers,
-        ledger: Ledger,
+        ledger: Tallies,
     ) -> None:
-        self.criterion, self.pricer, self.constraints = criterion, pricer, constraints
+        self.criterion = criterion
+        self.pricer = pricer
+        self.constraints = constraints
         self.tallied = 0
         """(Subset, split) pairs answered so far, from the cache or not."""
         self.workers = workers
         self._open(ledger)
 
-    def _open(self, ledger: Ledger) -> None:
-        self._ledger, self._added, self._size = ledger, list[Block](), 0
+    def _open(self, ledger: Tallies) -> None:
+        self._ledger = ledger
+        self._added = list[TallyBlock]()
+        self._size = 0
         self._places: defaultdict[int, Places] = defaultdict(Places)
         self._utilities: defaultdict[int, dict[int, float]] = defaultdict(dict)
         for block in ledger.blocks:
             self._index(block)
 
-    def _index(self, block: Block) -> list[float]:
+    def _index(self, block: TallyBlock) -> list[float]:
         payoffs = self.pricer(block.tallies, block.rounds)[0]
         utilities = (payoffs - self.constraints.costs(block.packed)).tolist()
         self._utilities[block.rounds].update(zip(block.subsets, utilities, strict=True))
@@ -76,9 +80,9 @@ class Scorer:
         return utilities
 
     @property
-    def ledger(self) -> Ledger:
+    def tallies(self) -> Tallies:
         if self._added:
-            self._ledger = Ledger((*self._ledger.blocks, *self._added))
+            self._ledger = Tallies((*self._ledger.blocks, *self._added))
             self._added = []
         return self._ledger
 
@@ -106,7 +110,7 @@ class Scorer:
         places = [self._places[rounds][subset] for subset in subsets]
         return self.pricer(np.stack([block.tallies[row] for block, row in places]), rounds)[1]
 
-    def _make(self, subsets: list[int], rounds: int) -> Generator[Block | None, None, None]:
+    def _make(self, subsets: list[int], rounds: int) -> Generator[TallyBlock | None, None, None]:
         """Blocks for these subsets, or None while one is awaited. They come from the common
         stock where they can, which changes the time taken and nothing else."""
         if (shelf := STOCK.shelf(self.criterion, rounds)) is None:
@@ -131,9 +135,10 @@ class Scorer:
                         break
             subsets = [subset for subset in subsets if subset not in done]
 
-    def _tally(self, subsets: list[int], rounds: int) -> Generator[Block | None, None, None]:
+    def _tally(self, subsets: list[int], rounds: int) -> Generator[TallyBlock | None, None, None]:
         each = self.criterion.seconds(sum(map(int.bit_count, subsets)) / len(subsets), rounds)
-        local, halt = self.workers.executor is None, np.zeros(1, np.uint8)
+        local = self.workers.executor is None
+        halt = np.zeros(1, np.uint8)
         step = max(int(_TASK_SECONDS * (1 if local else _REMOTE_FACTOR) / each), _TASK_SUBSETS)
         step = min(step, _TASK_BYTES // self.criterion.blank(1).nbytes)
         brief = each * len(subsets) < _HANDOVER_SECONDS * (1 if local else _REMOTE_FACTOR)
@@ -154,17 +159,20 @@ class Scorer:
                 if result is None:
                     yield None
                     continue
-                (part, places), (tallies, rescued) = next(parts), result
+                (part, places) = next(parts)
+                (tallies, rescued) = result
                 if places:
                     rescued = rescued + [block.rescued[row] for block, row in places]
-                yield Block(part, pack(part, self.constraints.variables), rounds, tallies, rescued)
+                yield TallyBlock(
+                    part, pack(part, self.constraints.variables), rounds, tallies, rescued
+                )
         finally:
             halt[0] = 1
             results.close()
 
     def _plan(
         self, subsets: list[int], rounds: int, step: int
-    ) -> Iterator[tuple[list[int], list[tuple[Block, int]]]]:
+    ) -> Iterator[tuple[list[int], list[tuple[TallyBlock, int]]]]:
         """Parts of at most `step` subsets, each with the shorter tallies that it can continue."""
         for earlier in sorted((level for level in self._places if level < rounds), reverse=True):
             places = self._places[earlier]
@@ -176,7 +184,7 @@ class Scorer:
             yield subsets[i : i + step], []
 
     def _task(
-        self, part: list[int], places: list[tuple[Block, int]], rounds: int, halt: np.ndarray
+        self, part: list[int], places: list[tuple[TallyBlock, int]], rounds: int, halt: np.ndarray
     ) -> Task:
         packed = pack(part, self.constraints.variables)
         if not places:
@@ -185,7 +193,7 @@ class Scorer:
         return Task(packed, places[0][0].rounds, rounds, tallies, halt)
 
     def _forget_worst(self) -> None:
-        ledger = self.ledger
+        ledger = self.tallies
         levels = zip(ledger.subsets, ledger.rounds.tolist(), strict=True)
         utilities = np.array([self._utilities[rounds][subset] for subset, rounds in levels])
         allowed = self.constraints.allow_each(ledger.packed, self.constraints.costs(ledger.packed))

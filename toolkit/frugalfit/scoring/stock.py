@@ -8,8 +8,8 @@ from weakref import WeakSet
 import numpy as np
 
 from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.ledger import Block
 from frugalfit.scoring.places import Places
+from frugalfit.scoring.tallies import TallyBlock
 
 
 class Shelf(Places):
@@ -17,9 +17,10 @@ class Shelf(Places):
 
     bytes = 0
 
-    def take(self, subsets: list[int]) -> tuple[list[Block], list[int]]:
+    def take(self, subsets: list[int]) -> tuple[list[TallyBlock], list[int]]:
         """Blocks of just these subsets, copied only where not wanted whole; and those left."""
-        rows, missing = defaultdict[Block, list[int]](list), []
+        rows = defaultdict[TallyBlock, list[int]](list)
+        missing = []
         for subset in subsets:
             if subset in self:
                 block, row = self[subset]
@@ -29,7 +30,7 @@ class Shelf(Places):
         return [_part(block, wanted) for block, wanted in rows.items()], missing
 
 
-def _part(block: Block, rows: list[int]) -> Block:
+def _part(block: TallyBlock, rows: list[int]) -> TallyBlock:
     if len(rows) == len(block.subsets):
         return block
     kept = np.zeros(len(block.subsets), bool)
@@ -41,7 +42,8 @@ class Stock:
     """Holds at most `capacity` bytes of tallies, and only those of criteria that were admitted."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._lock = capacity, threading.Lock()
+        self._capacity = capacity
+        self._lock = threading.Lock()
         self._admitted = WeakSet[Criterion]()
         self._shelves: dict[Hashable, Shelf] = {}
 
@@ -59,7 +61,7 @@ class Stock:
             self._shelves[key] = shelf = self._shelves.pop(key, None) or Shelf()
             return shelf
 
-    def add(self, shelf: Shelf, block: Block) -> None:
+    def add(self, shelf: Shelf, block: TallyBlock) -> None:
         """A full shelf takes no more, and the least recently used shelves make room."""
         with self._lock:
             if shelf.bytes + block.tallies.nbytes > self._capacity:

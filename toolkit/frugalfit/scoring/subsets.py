@@ -38,7 +38,8 @@ def pack(subsets: Sequence[int], variables: int) -> np.ndarray:
 
 
 def unpack(packed: np.ndarray) -> list[int]:
-    joined, width = packed.tobytes(), packed.shape[1]
+    joined = packed.tobytes()
+    width = packed.shape[1]
     return [int.from_bytes(joined[i : i + width], "little") for i in range(0, len(joined), width)]
 
 

@@ -9,15 +9,17 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Steps, pausing
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.selection.budget import Budget
 from frugalfit.selection.feasible import Census, feasible_subsets
+from frugalfit.selection.optimizers.base import Budget
 
 MAX_SECONDS = 30 * 86_400
 """An enumeration that would keep the workers longer than this is refused."""
-SCREEN_SUBSETS, SCREEN_SECONDS = 2**15, 8.0
+SCREEN_SUBSETS = 2**15
+SCREEN_SECONDS = 8.0
 """The most that "auto" screens, rather than races: in subsets, and in seconds of one core."""
 
-_BATCH, _BATCH_SECONDS = 8192, 20.0
+_BATCH = 8192
+_BATCH_SECONDS = 20.0
 EXACT_PLACES = 100
 """How many of the best models a screening settles, unless it is asked for fewer."""
 _STANDARD_ERRORS = 3.0
@@ -43,7 +45,10 @@ class Enumeration:
     """Gives every feasible subset its full tally, after skipping the first `done`."""
 
     def __init__(self, scorer: Scorer, budget: Budget, census: Census, done: int = 0) -> None:
-        self._scorer, self._budget, self.done, self.complete = scorer, budget, done, False
+        self._scorer = scorer
+        self._budget = budget
+        self.done = done
+        self.complete = False
         self._splits = scorer.criterion.full_splits
         self._total = census.subsets * self._splits
         each = scorer.criterion.seconds(census.mean_size, scorer.criterion.rounds)
@@ -78,8 +83,12 @@ class Screening:
     """Scores every feasible subset on one round, and goes on with those that could still rank."""
 
     def __init__(self, scorer: Scorer, places: int = EXACT_PLACES) -> None:
-        self._scorer, self._places, self.evaluations = scorer, places, 0
-        self._stage, self._stage_work, self._stage_began = (0.0, 0.0), 1, 0
+        self._scorer = scorer
+        self._places = places
+        self.evaluations = 0
+        self._stage = (0.0, 0.0)
+        self._stage_work = 1
+        self._stage_began = 0
 
     @property
     def fraction(self) -> float:
@@ -99,16 +108,22 @@ class Screening:
         spread = self._scorer.standard_errors(subsets[leaders].tolist(), full).max() * math.sqrt(
             full
         )
-        subsets, utilities, had = subsets[rest], utilities[rest], 1
+        subsets = subsets[rest]
+        utilities = utilities[rest]
+        had = 1
         while had < full:
             doubt = _STANDARD_ERRORS * spread * math.sqrt(1 / had - 1 / full)
-            subsets, rounds = subsets[utilities + doubt >= bar], min(4 * had, full)
+            subsets = subsets[utilities + doubt >= bar]
+            rounds = min(4 * had, full)
             until = 0.7 + 0.3 * math.log(rounds, full)
-            utilities, had = (yield from self._score(subsets, had, rounds, until)), rounds
+            utilities = yield from self._score(subsets, had, rounds, until)
+            had = rounds
 
     def _score(self, subsets: np.ndarray, had: int, rounds: int, until: float) -> Steps[np.ndarray]:
-        splits, before = self._scorer.criterion.splits_per_round, self.evaluations
-        self._stage, self._stage_began = (self._stage[1], until), self._scorer.tallied
+        splits = self._scorer.criterion.splits_per_round
+        before = self.evaluations
+        self._stage = (self._stage[1], until)
+        self._stage_began = self._scorer.tallied
         self._stage_work = max(subsets.size * rounds * splits, 1)
 
         def count() -> None:

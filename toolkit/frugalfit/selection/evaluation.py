@@ -11,9 +11,9 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import make_criterion
-from frugalfit.scoring.ledger import CAPACITY, Ledger
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.scoring.subsets import Constraints, from_positions, names_in
+from frugalfit.scoring.tallies import CAPACITY, Tallies
 from frugalfit.selection.ranking import Ranking
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import with_criterion
@@ -63,12 +63,14 @@ def _scoring(
 ) -> Job[list[pd.DataFrame]]:
     """One table for each ledger's worth of subsets. The last is added even if the job is closed."""
     study.need_payoffs()
-    criterion, tables = make_criterion(study, recipe.splits, recipe.seed), list[pd.DataFrame]()
-    pricer, count = criterion.pricer(study, recipe.cutoff), max(len(subsets), 1)
+    criterion = make_criterion(study, recipe.splits, recipe.seed)
+    tables = list[pd.DataFrame]()
+    pricer = criterion.pricer(study, recipe.cutoff)
+    count = max(len(subsets), 1)
     splits = criterion.full_splits
     for start in range(0, count, CAPACITY):
         part = subsets[start : start + CAPACITY]
-        scorer = Scorer(criterion, pricer, Constraints(study), pool, Ledger())
+        scorer = Scorer(criterion, pricer, Constraints(study), pool, Tallies())
         try:
             for _ in scorer.score(part, criterion.rounds):
                 yield Snapshot(tables, (start + scorer.tallied / splits) / count)
@@ -78,7 +80,7 @@ def _scoring(
 
 
 def _scored_rows(study: Study, scorer: Scorer, subsets: list[int], start: int) -> pd.DataFrame:
-    ledger = scorer.ledger
+    ledger = scorer.tallies
     rows = {i: ledger.row_of[x] for i, x in enumerate(subsets, start) if x in ledger.row_of}
     ranking = Ranking.unsorted(ledger, study, scorer.criterion, scorer.pricer)
     return ranking[list(rows.values())].table(ledger, study).set_axis(pd.Index(rows, dtype=int))

@@ -43,15 +43,24 @@ def census(constraints: Constraints) -> Census:
     A random walk that adds variables, with d1, d2, ... affordable at its steps, is an unbiased
     witness of d1 d2 ... dk / k! subsets with k optional variables (after Knuth 1975).
     """
-    fixed, optional = constraints.required.bit_count(), positions_in(constraints.optional)
+    fixed = constraints.required.bit_count()
+    optional = positions_in(constraints.optional)
     if not constraints.capped:
         return Census(2.0 ** min(len(optional), 1000), fixed + len(optional) / 2)
-    rng, count, sizes, walks, steps = random.Random(0), 0.0, 0.0, 0, 0
+    rng = random.Random(0)
+    count = 0.0
+    sizes = 0.0
+    walks = 0
+    steps = 0
     while steps < _WALKING_STEPS:
         walks += 1
-        subset, witnessed, left = constraints.required, 1.0, optional
+        subset = constraints.required
+        witnessed = 1.0
+        left = optional
         for size in range(len(optional) + 1):
-            count, sizes, steps = count + witnessed, sizes + witnessed * size, steps + 1
+            count = count + witnessed
+            sizes = sizes + witnessed * size
+            steps = steps + 1
             costs = constraints.costs(pack([subset | 1 << j for j in left], constraints.variables))
             left = [j for j, fits in zip(left, costs <= constraints.cap, strict=True) if fits]
             if not left:

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.rule import Rule
+from frugalfit.display import summary_html
 from frugalfit.models.logistic import Fit, Logistic
-from frugalfit.models.rule import Rule
 from frugalfit.scoring.pricing import Pricer
-from frugalfit.studies.display import summary_html
 from frugalfit.studies.study import Study
 
 _RIDGE_NOTE = (
@@ -19,7 +19,7 @@ _RIDGE_NOTE = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class SubsetModel:
     """A row of `Result.top`, with what lies behind it. Rates and money are per case."""
 
     variables: tuple[str, ...]
@@ -74,7 +74,8 @@ class Model:
     def pseudo_r2(self) -> float:
         """The paper's: the mean fitted risk of events less that of non-events, on all rows."""
         log_odds = self._fit.log_odds(self._design) + self.study.log_odds_shift
-        risk, events = (1 + np.tanh(log_odds / 2)) / 2, self.study.y == 1
+        risk = (1 + np.tanh(log_odds / 2)) / 2
+        events = self.study.y == 1
         return float(risk[events].mean() - risk[~events].mean())
 
     def rule(self) -> Rule:

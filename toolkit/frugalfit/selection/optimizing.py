@@ -5,14 +5,13 @@ from contextlib import closing
 
 from frugalfit.runs.jobs import Steps
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.selection.budget import Budget
-from frugalfit.selection.loop import Loop
-from frugalfit.selection.optimizers.base import Optimizer
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Budget, Optimizer, Problem
+from frugalfit.selection.optimizers.loop import Loop
 
 _USUAL_SIZE = 10
 _DEFAULT_SECONDS = 20.0
-_FIRST_TABLE, _TABLE_GROWTH = 250, 1.25
+_FIRST_TABLE = 250
+_TABLE_GROWTH = 1.25
 
 
 def default_evaluations(problem: Problem, scorer: Scorer) -> int:
@@ -34,7 +33,9 @@ class Optimizing:
         seed: int,
         journal: Sequence[float],
     ) -> None:
-        self._optimizer, self._scorer, self._budget = optimizer, scorer, budget
+        self._optimizer = optimizer
+        self._scorer = scorer
+        self._budget = budget
         self.loop = Loop(problem, scorer, budget, seed, journal)
 
     @property
@@ -48,7 +49,8 @@ class Optimizing:
     def steps(self) -> Steps[None]:
         # A league table from fresh splits leaves no tally to show or reprice. So it is scored on
         # the common splits, outside the budget, at points that do not depend on who is watching.
-        rounds, due = self._scorer.criterion.rounds, float(_FIRST_TABLE)
+        rounds = self._scorer.criterion.rounds
+        due = float(_FIRST_TABLE)
         with closing(self.loop.steps(self._optimizer)) as steps:
             for between_requests in steps:
                 if between_requests and self._budget.spent >= due:

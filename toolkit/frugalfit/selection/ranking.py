@@ -8,9 +8,9 @@ import pandas as pd
 
 from frugalfit.kernels.tallies import CUTOFFS
 from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.ledger import Ledger
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.subsets import Constraints, names_in
+from frugalfit.scoring.tallies import Tallies
 from frugalfit.studies.study import Study
 
 
@@ -29,7 +29,7 @@ class Ranking:
 
     @classmethod
     def unsorted(
-        cls, ledger: Ledger, study: Study, criterion: Criterion, pricer: Pricer
+        cls, ledger: Tallies, study: Study, criterion: Criterion, pricer: Pricer
     ) -> "Ranking":
         """Every row of the ledger."""
         priced = [pricer(block.tallies, block.rounds) for block in ledger.blocks]
@@ -48,7 +48,7 @@ class Ranking:
             ledger.rounds * criterion.splits_per_round,
         )
 
-    def best_first(self, ledger: Ledger, study: Study, full_splits: int) -> "Ranking":
+    def best_first(self, ledger: Tallies, study: Study, full_splits: int) -> "Ranking":
         """The allowed models. Those with at least `full_splits` go before all others."""
         allowed = Constraints(study).allow_each(ledger.packed, self.cost)
         rows = ledger.latest[allowed[ledger.latest]]
@@ -66,7 +66,7 @@ class Ranking:
         """Those of `Result.top`, but for the variables."""
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
 
-    def table(self, ledger: Ledger, study: Study) -> pd.DataFrame:
+    def table(self, ledger: Tallies, study: Study) -> pd.DataFrame:
         variables = np.empty(len(self), object)
         for i, row in enumerate(self.row.tolist()):
             variables[i] = names_in(ledger.subsets[row], study)

@@ -13,10 +13,10 @@ from frugalfit.selection.optimizers.annealing import Annealing
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.optimizers.genetic import Genetic
 from frugalfit.selection.optimizers.improved_annealing import ImprovedAnnealing
-from frugalfit.selection.optimizers.race import Race
+from frugalfit.selection.optimizers.race.race import Race
 from frugalfit.selection.optimizers.tabu import Tabu
-from frugalfit.studies.splits import MAX_SPLITS, whole_number
-from frugalfit.studies.wording import suggestion
+from frugalfit.studies.splits import MAX_SPLITS
+from frugalfit.wording import suggestion, whole_number
 
 OPTIMIZERS: dict[str, type[Optimizer]] = {
     "race": Race,

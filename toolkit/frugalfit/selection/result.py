@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.rule import Rule
+from frugalfit.display import summary_html
 from frugalfit.errors import InputError
-from frugalfit.models.rule import Rule
 from frugalfit.scoring.criteria import Criterion, is_criterion_of
-from frugalfit.scoring.ledger import Block, Ledger
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.subsets import Constraints, as_masks, from_positions, names_in, pack
+from frugalfit.scoring.tallies import Tallies, TallyBlock
 from frugalfit.selection.feasible import feasible_subsets
-from frugalfit.selection.model import Model
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.ranking import Ranking
 from frugalfit.selection.recipe import Recipe
-from frugalfit.studies.display import summary_html
-from frugalfit.studies.splits import whole_number
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import counted, listed
+from frugalfit.wording import counted, listed, whole_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Result:
     study: Study
     recipe: Recipe
     criterion: Criterion
-    ledger: Ledger
+    tallies: Tallies
     method: str
     """What ran, in words."""
     evaluations: int
@@ -69,23 +68,23 @@ class Result:
         """Every allowed model that has a tally, as arrays. Once the search is over, those that
         it scored in full come first, since a brief score can be high by luck."""
         settled = self.splits if self.finished and not self.provisional else 0
-        priced = Ranking.unsorted(self.ledger, self.study, self.criterion, self._pricer)
-        return priced.best_first(self.ledger, self.study, settled)
+        priced = Ranking.unsorted(self.tallies, self.study, self.criterion, self._pricer)
+        return priced.best_first(self.tallies, self.study, settled)
 
     @property
     def safe_fits(self) -> int:
         """How many fits behind the stored tallies needed the safe path and its weak ridge."""
-        return int(self.ledger.rescued[self.ledger.latest].sum())
+        return int(self.tallies.rescued[self.tallies.latest].sum())
 
     def top(self, count: int | None = 20) -> pd.DataFrame:
         """The best models (all, for None): variables, size, cost, payoff, utility, se, cutoff
         and splits."""
-        return self._best(count).table(self.ledger, self.study)
+        return self._best(count).table(self.tallies, self.study)
 
     def frequencies(self, count: int | None = 20) -> pd.Series:
         """Each variable's share of the best models, highest first."""
         variables = self.study.variables
-        masks = as_masks(self.ledger.packed[self._best(count).row], len(variables))
+        masks = as_masks(self.tallies.packed[self._best(count).row], len(variables))
         shares = masks.sum(axis=0) / max(len(masks), 1)
         series = pd.Series(shares, pd.Index(variables, name="variable"), name="share")
         return series.sort_values(ascending=False, kind="stable")
@@ -93,15 +92,15 @@ class Result:
     def _best(self, count: int | None) -> Ranking:
         return self.ranking[: None if count is None else whole_number(count, "count", 0)]
 
-    def model(self, which: int | Iterable[str] = 0) -> Model:
+    def model(self, which: int | Iterable[str] = 0) -> SubsetModel:
         """The model in a row of `top`, or the one with these variables, on all the splits.
 
         It is scored now if the search did not score it in full. It need not meet the constraints.
         """
         subset = self._subset(which)
-        ledger = Ledger((self._full_block(subset),))
+        ledger = Tallies((self._full_block(subset),))
         ranking = Ranking.unsorted(ledger, self.study, self.criterion, self._pricer)
-        return Model(
+        return SubsetModel(
             names_in(subset, self.study),
             **{name: column.item() for name, column in ranking.columns().items()},
             study=self.study,
@@ -123,16 +122,19 @@ class Result:
             hint = "" if self.ranking else " Go on with ff.search(result.study, resume=result)."
             ranked = counted(len(self.ranking), "ranked model")
             raise InputError(f"There is no row {row} among {ranked}.{hint}")
-        return self.ledger.subsets[self.ranking.row[row]]
+        return self.tallies.subsets[self.ranking.row[row]]
 
-    def _full_block(self, subset: int) -> Block:
-        packed, rounds = pack([subset], len(self.study.variables)), self.criterion.rounds
-        row, tallies = self.ledger.row_of.get(subset), self.criterion.blank(1)
-        if row is not None and self.ledger.rounds[row] == rounds:
-            tallies[0], rescued = self.ledger.tally(row), self.ledger.rescued[row : row + 1]
+    def _full_block(self, subset: int) -> TallyBlock:
+        packed = pack([subset], len(self.study.variables))
+        rounds = self.criterion.rounds
+        row = self.tallies.row_of.get(subset)
+        tallies = self.criterion.blank(1)
+        if row is not None and self.tallies.rounds[row] == rounds:
+            tallies[0] = self.tallies.tally(row)
+            rescued = self.tallies.rescued[row : row + 1]
         else:
             rescued = self.criterion.add_rounds(packed, tallies, 0, rounds, np.zeros(1, np.uint8))
-        return Block([subset], packed, rounds, tallies, rescued)
+        return TallyBlock([subset], packed, rounds, tallies, rescued)
 
     def rule(self, which: int | Iterable[str] = 0) -> Rule:
         """The decision rule of the best model, or of another as `model` names it."""
@@ -158,8 +160,9 @@ class Result:
         """`reprice`, given the changed study itself."""
         if not self.applies_to(study):
             raise InputError(self._why_not(study))
-        rounds, row_of = self.criterion.rounds, self.ledger.row_of
-        settled = (self.ledger.rounds == rounds).tolist()
+        rounds = self.criterion.rounds
+        row_of = self.tallies.row_of
+        settled = (self.tallies.rounds == rounds).tolist()
         allowed = feasible_subsets(Constraints(study))
         complete = all(subset in row_of and settled[row_of[subset]] for subset in allowed)
         result = replace(self, study=study, provisional=not complete)
@@ -200,7 +203,8 @@ class Result:
         return f"{self.study.title or 'Search'}. {self.status}\n{best}"
 
     def _repr_html_(self) -> str:
-        table, money = self.top(10), self.study.money
+        table = self.top(10)
+        money = self.study.money
         table["variables"] = [", ".join(names) or "(none)" for names in table["variables"]]
         for column in ("cost", "payoff", "utility", "se"):
             table[column] = ["" if np.isnan(amount) else money(amount) for amount in table[column]]

@@ -8,15 +8,13 @@ from os import PathLike
 from typing import Any
 
 from frugalfit.errors import InputError
+from frugalfit.models.reference.logistic import reference_job
 from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
-from frugalfit.scoring.ledger import Ledger
-from frugalfit.scoring.reference_model import reference_job
 from frugalfit.scoring.scorer import Scorer
 from frugalfit.scoring.subsets import Constraints
-from frugalfit.selection.budget import Budget
-from frugalfit.selection.checkpoint import Checkpoint, search_key
+from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.enumeration import (
     EXACT_PLACES,
     SCREEN_SECONDS,
@@ -27,14 +25,14 @@ from frugalfit.selection.enumeration import (
     refuse_if_endless,
 )
 from frugalfit.selection.feasible import Census, census
-from frugalfit.selection.optimizers.base import Optimizer
-from frugalfit.selection.optimizers.race import Race
+from frugalfit.selection.optimizers.base import Budget, Optimizer, Problem
+from frugalfit.selection.optimizers.race.race import Race
 from frugalfit.selection.optimizing import Optimizing, default_evaluations
-from frugalfit.selection.problem import Problem
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Bookmark, Result
-from frugalfit.studies.disk import FilePath
+from frugalfit.selection.storage.checkpoint import Checkpoint, search_key
 from frugalfit.studies.study import Study
+from frugalfit.tables.disk import FilePath
 
 Plan = Enumeration | Screening | Optimizing
 
@@ -152,7 +150,7 @@ def search_job(
 
         def result(finished: bool) -> Result:
             mark = None if finished else _bookmark(plan, key)
-            found = scorer.ledger
+            found = scorer.tallies
             return Result(
                 study, recipe, criterion, found, method, plan.evaluations, finished, False, mark
             )
@@ -166,7 +164,7 @@ def search_job(
         yield Snapshot(result(plan.complete if isinstance(plan, Enumeration) else True), 1.0)
 
 
-def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Ledger]:
+def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Tallies]:
     """The criterion, and those of an earlier search's tallies that hold for it."""
     if resume and resume.study.fingerprint != study.fingerprint:
         raise InputError(
@@ -174,14 +172,14 @@ def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[C
             "apply to this study. Leave out resume to start afresh."
         )
     if resume is None or not resume.applies_to(study):
-        return make_criterion(study, recipe.splits, recipe.seed), Ledger()
+        return make_criterion(study, recipe.splits, recipe.seed), Tallies()
     if recipe.splits is resume.recipe.splits and recipe.seed == resume.recipe.seed:
-        return resume.criterion, resume.ledger  # a splitter with no seed would draw other splits
+        return resume.criterion, resume.tallies  # a splitter with no seed would draw other splits
     criterion = make_criterion(study, recipe.splits, recipe.seed, resume.criterion)
     if criterion.identity != resume.criterion.identity:
-        return criterion, Ledger()
-    blocks = tuple(block for block in resume.ledger.blocks if block.rounds <= criterion.rounds)
-    return criterion, Ledger(blocks)
+        return criterion, Tallies()
+    blocks = tuple(block for block in resume.tallies.blocks if block.rounds <= criterion.rounds)
+    return criterion, Tallies(blocks)
 
 
 def _bookmark(plan: Plan, key: str) -> Bookmark:
@@ -193,7 +191,8 @@ def _bookmark(plan: Plan, key: str) -> Bookmark:
 def _choose_plan(
     study: Study, recipe: Recipe, scorer: Scorer, bookmark: Bookmark, places: int
 ) -> tuple[Plan, str]:
-    method, criterion = recipe.method, scorer.criterion
+    method = recipe.method
+    criterion = scorer.criterion
     budget = Budget(recipe.evaluations, recipe.seconds)
     if isinstance(method, str):
         count = census(scorer.constraints)

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.cells import distinct_texts
 from frugalfit.studies.columns import Column, as_category, as_number, column_kind
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.findings import Finding
-from frugalfit.studies.limits import check_design
 from frugalfit.studies.outcomes import read_outcome
 from frugalfit.studies.sample import Roles, Sample
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import counted, quoted
+from frugalfit.tables.cells import distinct_texts
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.limits import check_design
+from frugalfit.tables.table import Table
+from frugalfit.wording import counted, quoted
 
 _UNUSABLE = {
     "empty": ("is empty", "Left out; the rows stay."),
@@ -68,7 +68,8 @@ def _read_column(
     column = Column(table.frame[name].array)
     has_price = roles.priced is not None and name in roles.priced
     if kind == "identifier" and has_price and _is_numeric(table, name):
-        kind, doubt = "number", f"{quoted(name)} looks like an identifier, but has a price."
+        kind = "number"
+        doubt = f"{quoted(name)} looks like an identifier, but has a price."
         notes = [Finding("warning", "identifier", name, doubt, "Used. Exclude it if it is one.")]
     else:
         notes = []

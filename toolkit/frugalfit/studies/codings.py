@@ -7,8 +7,8 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies.splines import nonlinear_columns, place_knots
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import named, quoted, spelling_key
+from frugalfit.tables.table import Table
+from frugalfit.wording import named, quoted, spelling_key
 
 MISSING_LEVEL = "(missing)"
 

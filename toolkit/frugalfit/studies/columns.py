@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from frugalfit.studies.cells import contain, distinct_texts, matches, merge_spellings, without
-from frugalfit.studies.findings import Finding
-from frugalfit.studies.numerals import NO_NUMBER, UNIT
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import listed, named, quoted
+from frugalfit.tables.cells import contain, distinct_texts, matches, merge_spellings, without
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.numerals import NO_NUMBER, UNIT
+from frugalfit.tables.table import Table
+from frugalfit.wording import listed, named, quoted
 
 FEW_VALUES = 10
 MANY_VALUES = 20

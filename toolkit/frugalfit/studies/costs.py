@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.wording import finite, quoted, suggestion
+from frugalfit.wording import finite, quoted, suggestion
 
 # Sums such as 0.1 + 0.2 land just above the cap that they equal.
 CAP_SLACK = 1 + 1e-12

@@ -11,9 +11,9 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import Category, Coding, Number
-from frugalfit.studies.limits import check_design
-from frugalfit.studies.tables import TableSource, read_table
-from frugalfit.studies.wording import closest, find_name, finite, listed, quoted, suggestion
+from frugalfit.tables.limits import check_design
+from frugalfit.tables.table import TableSource, read_table
+from frugalfit.wording import closest, find_name, finite, listed, quoted, suggestion
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.cells import distinct_texts, label_of, tidy
 from frugalfit.studies.columns import MANY_VALUES, Column, as_category
-from frugalfit.studies.findings import Finding
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import counted, find_name, listed, quoted, spelling_key
+from frugalfit.tables.cells import distinct_texts, label_of, tidy
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.table import Table
+from frugalfit.wording import counted, find_name, listed, quoted, spelling_key
 
 # Keys of the values whose meaning is plain, the event last. True and false have the keys 1 and 0.
 _PLAIN_PAIRS = [("0", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 from frugalfit.errors import InputError
-from frugalfit.studies.wording import finite
+from frugalfit.wording import finite
 
 
 class Ratios(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.cells import label_of, tidy
 from frugalfit.studies.costs import Costs, price
-from frugalfit.studies.tables import Table, read_table
-from frugalfit.studies.wording import closest, find_name, named, quoted, spelling_key, suggestion
+from frugalfit.tables.cells import label_of, tidy
+from frugalfit.tables.table import Table, read_table
+from frugalfit.wording import closest, find_name, named, quoted, spelling_key, suggestion
 
 HEADINGS = {
     "variable": ("variable", "variables", "name", "column"),

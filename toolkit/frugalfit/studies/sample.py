@@ -12,9 +12,9 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.findings import Finding
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import known_names, quoted
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.table import Table
+from frugalfit.wording import known_names, quoted
 
 MAX_KNOTS = 12
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import CAP_SLACK, Costs
-from frugalfit.studies.findings import Finding
 from frugalfit.studies.payoffs import Payoffs, as_payoffs
-from frugalfit.studies.wording import finite, known_names, named, quoted, suggestion
+from frugalfit.tables.findings import Finding
+from frugalfit.wording import finite, known_names, named, quoted, suggestion
 
 CRITERIA = ("crossval", "reference")
 LABELS = ("currency", "title", "about", "action", "no_action")

@@ -23,7 +23,8 @@ def place_knots(values: np.ndarray, count: int) -> tuple[float, ...]:
 
 def cube_weights(knots: tuple[float, ...]) -> np.ndarray:
     """The weight of each knot's max(x - knot, 0)**3 (rows) in each nonlinear column."""
-    inner, (last_but_one, last) = np.array(knots[:-2]), knots[-2:]
+    inner = np.array(knots[:-2])
+    (last_but_one, last) = knots[-2:]
     gap = last - last_but_one
     weights = np.vstack([np.eye(inner.size), (inner - last) / gap, (last_but_one - inner) / gap])
     return weights / (last - knots[0]) ** 2
@@ -32,7 +33,8 @@ def cube_weights(knots: tuple[float, ...]) -> np.ndarray:
 def nonlinear_columns(values: np.ndarray, knots: tuple[float, ...]) -> np.ndarray:
     """The columns that join `values` itself to make the spline: two fewer than the knots."""
     inside = np.minimum(values, knots[-1])
-    past, cubes = values - inside, np.empty((values.size, len(knots)))
+    past = values - inside
+    cubes = np.empty((values.size, len(knots)))
     # Past the last knot the cubes cancel to a straight line; following it loses no digits.
     slopes = 3 * (knots[-1] - np.array(knots)) ** 2
     for column, knot, slope in zip(cubes.T, knots, slopes, strict=True):

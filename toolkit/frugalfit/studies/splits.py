@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,9 @@ import numpy as np
 from frugalfit.errors import InputError
 from frugalfit.kernels.folds import BOTH, UNUSED, draw_rounds
 from frugalfit.studies.study import Study
+from frugalfit.wording import whole_number
 
 MAX_SPLITS = 100_000
-
-
-def whole_number(value: Any, name: str, least: int, most: int | None = None) -> int:
-    """A count or seed, which may also be written like 1e4."""
-    whole = isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0)
-    if isinstance(value, bool) or not whole or value < least or (most and value > most):
-        allowed = f"from {least:,} to {most:,}" if most else f"of at least {least:,}"
-        raise InputError(f"{name}={value!r} cannot be used. Give a whole number {allowed}.")
-    return int(value)
 
 
 @dataclass(frozen=True)
@@ -112,6 +104,25 @@ def make_rounds(study: Study, splits: Any, seed: int, purpose: str = "common") -
         return Rounds(splits.count, 2, 1, key, (units, held_out, units - held_out), codes)
     count = -(-whole_number(splits, "splits", 1, MAX_SPLITS) // 3)
     return Rounds(count, 3, 3, key, (units, units // 3, (units + 1) // 3), codes)
+
+
+def assign_folds(study: Study, count: int, seed: int, stratify: bool = False) -> np.ndarray:
+    """Each row's fold, from 0 to at most `count` - 1. The rows of a group share a fold.
+
+    With `stratify`, events are spread over the folds as evenly as the groups allow.
+    """
+    units = study.units
+    sizes = np.bincount(units)
+    count = min(count, sizes.size)
+    places = np.random.default_rng(seed).permutation(sizes.size)
+    if not stratify:
+        return places[units] % count
+    order = places[np.lexsort((-sizes[places], -np.bincount(units, study.y)[places]))]
+    # Dealing back and forth keeps the first fold from taking the largest group of every round.
+    turn, place = np.divmod(np.arange(sizes.size), count)
+    fold_of = np.empty(sizes.size, np.intp)
+    fold_of[order] = np.where(turn % 2, count - 1 - place, place)
+    return fold_of[units]
 
 
 def _key(content: bytes) -> int:

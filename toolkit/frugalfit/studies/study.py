@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
-from frugalfit.studies.audit import audit
+from frugalfit.studies.audit.report import audit
 from frugalfit.studies.cleaning import clean
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.display import money, summary_html
 from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.sample import Roles, Sample, checked_knots, checked_pairs
 from frugalfit.studies.settings import SETTINGS, Settings, check_constraints, checked_settings
-from frugalfit.studies.tables import TableSource, read_table
-from frugalfit.studies.wording import counted, known_names, listed, quoted, suggestion
+from frugalfit.tables.table import TableSource, read_table
+from frugalfit.wording import counted, known_names, listed, quoted, suggestion
 
 ROLE_ARGUMENTS = ("outcome", "event", "categorical", "knots", "interactions", "groups")
 ARGUMENTS = (*ROLE_ARGUMENTS, "costs", *SETTINGS)
@@ -145,6 +145,11 @@ class Study(Settings):
     @property
     def group_codes(self) -> np.ndarray | None:
         return self.sample.group_codes
+
+    @property
+    def units(self) -> np.ndarray:
+        """What is split or resampled: each row's group, or else its own number."""
+        return np.arange(self.y.size) if self.group_codes is None else self.group_codes
 
     @property
     def variables(self) -> tuple[str, ...]:

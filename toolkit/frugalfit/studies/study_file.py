@@ -8,9 +8,9 @@ from typing import Any
 import tomli_w
 
 from frugalfit.errors import InputError
-from frugalfit.studies.disk import FilePath, decode, read_bytes
 from frugalfit.studies.study import ARGUMENTS, Study
-from frugalfit.studies.wording import quoted, suggestion
+from frugalfit.tables.disk import FilePath, decode, read_bytes
+from frugalfit.wording import quoted, suggestion
 
 FORMAT = 1
 KEYS = ("format", "data", *ARGUMENTS)

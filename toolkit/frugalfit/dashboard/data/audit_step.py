@@ -9,10 +9,10 @@ from frugalfit.dashboard.data.desk import Desk, Edit
 from frugalfit.dashboard.data.edits import without_variable
 from frugalfit.dashboard.data.step import Step
 from frugalfit.dashboard.look import card, heading, html, in_line, stack, tag
-from frugalfit.dashboard.tables import Column, Markup, Table, wrapped
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, wrapped
 from frugalfit.dashboard.words import figures
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import quoted
+from frugalfit.wording import quoted
 
 _MOST_REMEDIES = 8
 _TIMING = (
@@ -41,8 +41,9 @@ def _severity(text: str) -> Markup:
 class AuditStep(Step):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
-        self._summary, self.remedies = html(), in_line(wrap=True)
-        self.findings = Table(
+        self._summary = html()
+        self.remedies = in_line(wrap=True)
+        self.findings = DataTable(
             "The audit",
             "A warning bears on whether to trust the answer; a note records what was done. Set "
             "“categorical” and “groups” under Table, and “excluded” as never in the sidebar.",
@@ -71,8 +72,8 @@ class AuditStep(Step):
         self.findings.show(
             study.audit,
             [
-                Column("severity", "", _severity, 96, "left"),
-                Column("finding", "Found", wrapped, align="left"),
-                Column("action", "What was done", wrapped, align="left"),
+                TableColumn("severity", "", _severity, 96, "left"),
+                TableColumn("finding", "Found", wrapped, align="left"),
+                TableColumn("action", "What was done", wrapped, align="left"),
             ],
         )

@@ -24,12 +24,12 @@ from frugalfit.dashboard.look import (
     tag,
     veil,
 )
-from frugalfit.dashboard.tables import Table as Sheet
+from frugalfit.dashboard.tables import DataTable
 from frugalfit.dashboard.words import figures
+from frugalfit.decisions.rule import Rule
 from frugalfit.files.predictions import predictions_csv, predictions_xlsx
-from frugalfit.models.rule import Rule
-from frugalfit.studies.tables import Table, read_table
-from frugalfit.studies.wording import named
+from frugalfit.tables.table import read_table
+from frugalfit.wording import named
 
 _SHOWN_ROWS = 100
 
@@ -43,7 +43,8 @@ class Scored(NamedTuple):
 
 def scored(rule: Rule, cases: Table) -> Scored:
     predictions = rule.predict(cases)
-    head, decisions = predictions.head(_SHOWN_ROWS), predictions["decision"]
+    head = predictions.head(_SHOWN_ROWS)
+    decisions = predictions["decision"]
     first = head.assign(risk=head["risk"].round(4))
     if not first["filled"].any():
         del first["filled"]
@@ -63,13 +64,14 @@ class CasesStep(Step):
 
     def __init__(self, desk: Desk, rules: Rules) -> None:
         super().__init__(desk)
-        self.rules, self.scoring = rules, Background()
+        self.rules = rules
+        self.scoring = Background()
         self.upload = Upload("cases", self._read, self._take)
         self._cases: Table | None = None
         self._rule: Rule | None = None
         self._asked: tuple[Rule | None, Table | None] = (None, None)
         self._needs, self.summary = html(), html()
-        self.sheet = Sheet(
+        self.sheet = DataTable(
             "Risks and decisions",
             f"The first {_SHOWN_ROWS} cases that you upload. The buttons above download them all.",
             "first_scored_cases",

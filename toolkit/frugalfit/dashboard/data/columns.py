@@ -6,12 +6,12 @@ import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.studies.cells import distinct_texts
 from frugalfit.studies.columns import MANY_VALUES, column_kind
 from frugalfit.studies.outcomes import outcome_counts
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import quoted
+from frugalfit.tables.cells import distinct_texts
+from frugalfit.tables.table import Table
+from frugalfit.wording import quoted
 
 NUMBER, CATEGORY = "number", "category"
 CURVES = {f"curve, {knots} knots": knots for knots in (3, 4, 5)}

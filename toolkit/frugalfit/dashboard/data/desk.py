@@ -13,7 +13,7 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table
+from frugalfit.tables.table import Table
 
 T = TypeVar("T")
 Edit = Callable[[Study], Study]
@@ -52,7 +52,9 @@ class Desk(param.Parameterized):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self.state, self.editing, self.profiling = state, Background(), Background()
+        self.state = state
+        self.editing = Background()
+        self.profiling = Background()
         self.table: Table = state.study.sample.source
         self.outcome: str | None = state.study.outcome
         self.previous: Study | None = None
@@ -61,7 +63,8 @@ class Desk(param.Parameterized):
         """Arguments that are on their way into the study, for their fields to show meanwhile."""
         self._profiled: Table | None = None
         self._queue: list[Edit] = []
-        self._taken, self._base = 0, state.study
+        self._taken = 0
+        self._base = state.study
         state.param.watch(self._follow, "study", precedence=0)
         self.editing.param.watch(self._receive, "running")
         self.profiling.param.watch(lambda _: self.param.trigger("changed"), "running")
@@ -86,17 +89,20 @@ class Desk(param.Parameterized):
     def offer(self, table: Table) -> None:
         """Show a new table, and ask for its outcome."""
         self._drop_edits()
-        self.table, self.outcome = table, None
+        self.table = table
+        self.outcome = None
         self.param.trigger("changed")
 
     def choose_outcome(self, name: str) -> None:
-        self.outcome, values = name, list((self.profiles() or {})[name].counts)
+        self.outcome = name
+        values = list((self.profiles() or {})[name].counts)
         if self.pending and (len(values) != 2 or plain_event(values)):
             self.choose_event(None)
         self.param.trigger("changed")
 
     def choose_event(self, event: str | None) -> None:
-        table, outcome = self.table, str(self.outcome)
+        table = self.table
+        outcome = str(self.outcome)
         self.wanted["event"] = event
         self.edit(
             lambda study: (
@@ -134,7 +140,8 @@ class Desk(param.Parameterized):
         self.profiling.wait()
 
     def _start(self) -> None:
-        self._taken, self._base = len(self._queue), self.state.study
+        self._taken = len(self._queue)
+        self._base = self.state.study
         self.editing.start(job_of(_applied, self._base, tuple(self._queue)))
 
     def _receive(self, _: Any) -> None:
@@ -166,9 +173,11 @@ class Desk(param.Parameterized):
             self._show_study()
 
     def _show_study(self) -> None:
-        self.table, self.outcome = self.state.study.sample.source, self.state.study.outcome
+        self.table = self.state.study.sample.source
+        self.outcome = self.state.study.outcome
         self.param.trigger("changed")
 
     def _drop_edits(self) -> None:
-        self._queue, self.wanted = [], {}
+        self._queue = []
+        self.wanted = {}
         self.editing.discard()

@@ -8,8 +8,8 @@ from frugalfit.studies.columns import column_kind
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table
-from frugalfit.studies.wording import quoted, spelling_key
+from frugalfit.tables.table import Table
+from frugalfit.wording import quoted, spelling_key
 
 
 def unpriced_study(table: Table, outcome: str, event: str | None) -> Study:
@@ -26,7 +26,8 @@ def is_revision(table: Table, study: Study) -> bool:
 
 def carried_over(study: Study, table: Table) -> Study:
     """The study on another table, less whatever concerned columns that this one lacks."""
-    old, kept = study.arguments(), set(table.columns)
+    old = study.arguments()
+    kept = set(table.columns)
     prices = price_list(study)
     lists = {x: [y for y in old[x] if y in kept] for x in ("categorical", "required", "excluded")}
     return study.replace(

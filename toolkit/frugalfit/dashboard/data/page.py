@@ -21,9 +21,9 @@ from frugalfit.dashboard.data.table_step import TableStep
 from frugalfit.dashboard.downloads import Download
 from frugalfit.dashboard.look import card, growing, html, in_line, stack, tag
 from frugalfit.dashboard.view import Page
+from frugalfit.decisions.rule import Rule
 from frugalfit.files.saving import SUFFIX, to_bytes
-from frugalfit.models.rule import Rule
-from frugalfit.studies.wording import counted, quoted
+from frugalfit.wording import counted, quoted
 
 STEPS = ("Table", "Prices", "Audit", "Payoffs", "Rule", "New cases")
 
@@ -52,7 +52,8 @@ class DataPage(Page):
             sizing_mode="stretch_width",
         )
         self._tabs.param.watch(lambda event: setattr(self, "step", STEPS[event.new]), "active")
-        self.guidance, self._body = html(), stack()
+        self.guidance = html()
+        self._body = stack()
         self._undo = button("Undo", desk.undo, variant="text")
         self._next = button("Next", self._go_on, variant="contained")
         self.save = Download(
@@ -87,7 +88,8 @@ class DataPage(Page):
 
     def _guide(self) -> str:
         """What is being done, or the next thing to do."""
-        desk, study = self.desk, self.state.study
+        desk = self.desk
+        study = self.state.study
         if desk.busy:
             return "Checking the table…"
         if desk.pending:

@@ -25,7 +25,8 @@ class PayoffsStep(Step):
             ),
             "title": self.label_field("title", "Title", "It heads the report and the rule."),
         }
-        self.payoffs, self._meaning = PayoffsEditor(self.state), html()
+        self.payoffs = PayoffsEditor(self.state)
+        self._meaning = html()
         words = html(
             heading("The decision, in your words", "Every page, the rule and the report use them.")
         )

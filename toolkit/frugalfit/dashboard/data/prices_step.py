@@ -20,8 +20,8 @@ from frugalfit.dashboard.words import with_unit
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import read_table
-from frugalfit.studies.wording import counted, quoted
+from frugalfit.tables.table import read_table
+from frugalfit.wording import counted, quoted
 
 # A blank price has no text to underline, so the cell itself must look open to typing.
 _BOXES = """.tabulator .tabulator-row .tabulator-cell.tabulator-editable {
@@ -121,7 +121,8 @@ class PricesStep(Step):
 
     def set_fee(self) -> None:
         with self.state.reporting():
-            fee, members = self.fee_name.value, list(self.fee_members.value)
+            fee = self.fee_name.value
+            members = list(self.fee_members.value)
             amount = read_number(self.fee_amount.value, self.fee_amount.label) if members else 0.0
             self.desk.edit(partial(edits.with_fee, fee=fee, amount=amount, members=members))
 
@@ -158,7 +159,8 @@ class PricesStep(Step):
             self._draw_sheet(study)
 
     def _draw_sheet(self, study: Study) -> None:
-        sheet, profiles = price_sheet(study), self.desk.profiles() or {}
+        sheet = price_sheet(study)
+        profiles = self.desk.profiles() or {}
         names = sheet["variable"].tolist()
         same = names and names == self._names
         typed = self.grid.value["price"].tolist() if same else [""] * len(names)

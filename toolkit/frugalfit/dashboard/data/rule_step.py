@@ -12,14 +12,14 @@ from frugalfit.dashboard.fold import Fold
 from frugalfit.dashboard.headline import warnings
 from frugalfit.dashboard.look import card, heading, html, in_line, side_by_side, stack, tag, veil
 from frugalfit.dashboard.progress import RunBar
-from frugalfit.dashboard.tables import Column, Table, wrapped
+from frugalfit.dashboard.tables import DataTable, TableColumn, wrapped
 from frugalfit.dashboard.words import collect, digits, signed
+from frugalfit.decisions.rule import Rule
+from frugalfit.display import money
 from frugalfit.errors import InputError
 from frugalfit.files.answer import expectation
 from frugalfit.files.code import Code, show_code
 from frugalfit.files.reporting import report_page
-from frugalfit.models.rule import Rule
-from frugalfit.studies.display import money
 
 T = TypeVar("T")
 
@@ -38,11 +38,13 @@ def ready(thing: T | None) -> T:
     return thing
 
 
-def _column(key: str, is_number: bool) -> Column:
+def _column(key: str, is_number: bool) -> TableColumn:
     title = _TITLES.get(key, key.capitalize())
     if is_number:
-        return Column(key, title, digits(".12g"), 110)
-    return Column(key, title, wrapped, 150 if key in ("if_missing", "decision") else None, "left")
+        return TableColumn(key, title, digits(".12g"), 110)
+    return TableColumn(
+        key, title, wrapped, 150 if key in ("if_missing", "decision") else None, "left"
+    )
 
 
 class RuleStep(Step):
@@ -50,16 +52,20 @@ class RuleStep(Step):
 
     def __init__(self, desk: Desk, rules: Rules) -> None:
         super().__init__(desk)
-        state, self.rules = self.state, rules
+        state = self.state
+        self.rules = rules
         self.rule: Rule | None = None
         self.summary, self._instructions, self.listing = html(), html(), html()
         self._outlook = html()
         self._run_bar = RunBar(state.search, state.run, rules.origin)
-        self._running, self._origin = stack(self._run_bar), html()
+        self._running = stack(self._run_bar)
+        self._origin = html()
         self._close = button(
             "Close this rule", lambda: setattr(rules, "opened", None), align="start"
         )
-        self.points = Table("The rule, by hand", "Points are rounded; the file is exact.", "rule")
+        self.points = DataTable(
+            "The rule, by hand", "Points are rounded; the file is exact.", "rule"
+        )
         makers = {
             "rule.json": ("Rule (JSON)", lambda: ready(self.rule).to_json()),
             "report.html": ("Report (HTML)", self._report),
@@ -116,13 +122,15 @@ class RuleStep(Step):
         return report_page(ready(state.result), state.assessment or reason)
 
     def _code(self) -> Code:
-        code, selected = show_code(ready(self.state.result)), self.state.selected
+        code = show_code(ready(self.state.result))
+        selected = self.state.selected
         if selected is None:
             return code
         return code._replace(python=f"{code.python}rule = result.rule({list(selected)!r})\n")
 
     def draw(self) -> None:
-        rule, opened = self.rules.current(), bool(self.rules.opened)
+        rule = self.rules.current()
+        opened = bool(self.rules.opened)
         searched = self.state.result is not None and not self.state.search.running and not opened
         for name, download in self.downloads.items():
             download.disabled = rule is None if name == "rule.json" else not searched
@@ -142,7 +150,8 @@ class RuleStep(Step):
             self.listing.object = "<br>".join(blocks)
         veil(self._sheet, stale=rule is None)
         if rule is None:
-            self.summary.object, self._instructions.object = tag("h2", "The decision rule"), ""
+            self.summary.object = tag("h2", "The decision rule")
+            self._instructions.object = ""
         elif rule is not self.rule:
             self._draw_rule(rule, opened)
         self.rule = rule

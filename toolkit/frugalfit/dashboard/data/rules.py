@@ -5,8 +5,8 @@ import param
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.data.desk import job_of
 from frugalfit.dashboard.state import State
-from frugalfit.models.rule import Rule
-from frugalfit.selection.model import Model
+from frugalfit.decisions.rule import Rule
+from frugalfit.selection.model import SubsetModel
 
 
 class Rules(param.Parameterized):
@@ -14,8 +14,9 @@ class Rules(param.Parameterized):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self.state, self.fitting = state, Background()
-        self._model: Model | None = None
+        self.state = state
+        self.fitting = Background()
+        self._model: SubsetModel | None = None
         state.param.watch(self._follow, "study", precedence=0)
 
     def current(self) -> Rule | None:

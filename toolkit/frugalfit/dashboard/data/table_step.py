@@ -16,16 +16,15 @@ from frugalfit.dashboard.data.step import ROWS_PER_PAGE, Step
 from frugalfit.dashboard.data.transfers import UPLOAD_MEGABYTES, Upload
 from frugalfit.dashboard.fields import Field, choice_field, number_field
 from frugalfit.dashboard.look import card, heading, html, side_by_side, stack
-from frugalfit.dashboard.tables import Table as Sheet
-from frugalfit.dashboard.tables import downloadable, grid, one_line, refill
+from frugalfit.dashboard.tables import DataTable, downloadable, grid, one_line, refill
+from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files.loading import load_upload
 from frugalfit.files.saving import SUFFIX
-from frugalfit.models.rule import Rule
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
-from frugalfit.studies.tables import Table, read_table
-from frugalfit.studies.wording import counted, listed, named, quoted
+from frugalfit.tables.table import read_table
+from frugalfit.wording import counted, listed, named, quoted
 
 _PREVIEW_ROWS = 6
 _UNCHOSEN = ""
@@ -44,10 +43,11 @@ class TableStep(Step):
     def __init__(self, desk: Desk, open_rule: Callable[[Rule], None]) -> None:
         super().__init__(desk)
         self._open_rule = open_rule
-        self._columns, self._title = pd.DataFrame(), html(margin=(0, 0, 8, 0))
+        self._columns = pd.DataFrame()
+        self._title = html(margin=(0, 0, 8, 0))
         self.upload = Upload("data", self._read, self._take)
         self.fields = self._fields()
-        self.preview = Sheet(
+        self.preview = DataTable(
             "First rows", "As written in the file. Scroll sideways for more columns.", "first_rows"
         )
         self.types = grid(
@@ -89,7 +89,8 @@ class TableStep(Step):
         )
 
     def _fields(self) -> dict[str, Field]:
-        desk, state = self.desk, self.state
+        desk = self.desk
+        state = self.state
 
         def choice(label: str, help_text: str, read: Any, write: Any) -> Field:
             return choice_field(state, label, {}, read, write, helper_text=help_text)
@@ -146,7 +147,8 @@ class TableStep(Step):
         self.draw()
 
     def _read(self, content: bytes, name: str) -> Arrival | Result | Study | Rule:
-        suffix, study = PurePath(name).suffix.lower(), self.state.study
+        suffix = PurePath(name).suffix.lower()
+        study = self.state.study
         if suffix == ".toml":
             raise InputError(
                 f"{name} is a study file, which names a table but does not hold it. Upload the "
@@ -193,7 +195,8 @@ class TableStep(Step):
         return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"
 
     def draw(self) -> None:
-        table, profiles = self.desk.table, self.desk.profiles() or {}
+        table = self.desk.table
+        profiles = self.desk.profiles() or {}
         size = f"{counted(len(table), 'row')} and {counted(len(table.columns), 'column')}."
         if not self.desk.pending:
             size += f" The event is in {self.state.study.y.mean():.1%} of those with an outcome."
@@ -207,7 +210,8 @@ class TableStep(Step):
             self._draw_types(profiles)
 
     def _draw_fields(self, profiles: Profiles) -> None:
-        desk, ask = self.desk, {"Choose…": _UNCHOSEN}
+        desk = self.desk
+        ask = {"Choose…": _UNCHOSEN}
         names = outcome_options(profiles) or list(desk.table.columns)
         counts = profiles[desk.outcome].counts if desk.outcome in profiles else {}
         event = self._argument("event")
@@ -228,7 +232,8 @@ class TableStep(Step):
         self.fields["prevalence"].refresh()
 
     def _draw_types(self, profiles: Profiles) -> None:
-        study, pending = self.state.study, self.desk.pending
+        study = self.state.study
+        pending = self.desk.pending
         rows = [
             (name, x.kind if pending else type_of(study, name, x), x.missing, x.examples)
             for name, x in profiles.items()

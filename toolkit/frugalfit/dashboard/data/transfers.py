@@ -11,9 +11,9 @@ import panel_material_ui as pmui
 from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.data.desk import job_of
 from frugalfit.dashboard.look import html, stack, tag
-from frugalfit.studies.disk import WORKBOOK_SUFFIXES
-from frugalfit.studies.limits import MAX_UPLOAD_BYTES
-from frugalfit.studies.workbooks import sheet_names
+from frugalfit.tables.disk import WORKBOOK_SUFFIXES
+from frugalfit.tables.limits import MAX_UPLOAD_BYTES
+from frugalfit.tables.workbooks import sheet_names
 
 UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
 _CHUNK_BYTES = 2_000_000
@@ -74,7 +74,9 @@ class Upload(pn.viewable.Viewer):
         self, name: str, read: Callable[[bytes, str], Any], take: Callable[[Any], str]
     ) -> None:
         super().__init__()
-        self._read, self._take, self.reading = read, take, Background()
+        self._read = read
+        self._take = take
+        self.reading = Background()
         self.status = html(visible=False)
         self.dropper = _Dropper(
             max_file_size=f"{UPLOAD_MEGABYTES}MB",
@@ -104,7 +106,8 @@ class Upload(pn.viewable.Viewer):
     def _arrive(self, event: Any) -> None:
         if event.new:
             name, content = event.new.popitem()
-            self._file, self._chooser.objects = None, []
+            self._file = None
+            self._chooser.objects = []
             self.sheet.value = ""
             self._file = _File(content, name)
             self._start(self._file, name)

@@ -7,6 +7,10 @@ from functools import cache
 
 import panel as pn
 
+from frugalfit.comparison.comparison import Comparison
+from frugalfit.comparison.experiment import compare_job
+from frugalfit.comparison.presets import preset
+from frugalfit.comparison.timing import timing_job
 from frugalfit.dashboard.background import RESOURCES, Background
 from frugalfit.dashboard.look import card, heading, html, side_by_side, tag
 from frugalfit.dashboard.optimizers.part import Part
@@ -16,11 +20,7 @@ from frugalfit.dashboard.pictures import Picture
 from frugalfit.dashboard.searching import problem_of
 from frugalfit.plots.optimizers import notched_boxes, notched_boxes_table, setting_effects
 from frugalfit.runs.jobs import Job, Pace, Snapshot
-from frugalfit.selection.comparing.comparison import Comparison
-from frugalfit.selection.comparing.experiment import compare_job
-from frugalfit.selection.comparing.presets import preset
-from frugalfit.selection.comparing.timing import timing_job
-from frugalfit.studies.wording import counted
+from frugalfit.wording import counted
 
 _REDRAW_SECONDS = 1.0
 _PACE_KNOWN_AFTER_SECONDS = 3.0
@@ -58,11 +58,13 @@ def duration(seconds: float) -> str:
 
 def _at_a_drawable_pace(job: Job[Comparison]) -> Job[Comparison]:
     """New values about once a second, ranked here and not in the thread that serves the page."""
-    pace, held = Pace(_REDRAW_SECONDS), None
+    pace = Pace(_REDRAW_SECONDS)
+    held = None
     with closing(job):
         for snapshot in job:
             if held is None or snapshot.value.finished or pace.due():
-                held, _ = snapshot.value, snapshot.value.ranking
+                held = snapshot.value
+                _ = snapshot.value.ranking
             yield Snapshot(held, snapshot.fraction)
 
 
@@ -113,8 +115,10 @@ class Comparing(Part):
         return settings.preset, settings.runs, settings.evaluations, settings.seed
 
     def work(self) -> Job[Comparison]:
-        settings, self._first_runs = self.settings, None
-        self._stale.visible, self.results.objects = False, self._filled
+        settings = self.settings
+        self._first_runs = None
+        self._stale.visible = False
+        self.results.objects = self._filled
         job = compare_job(
             self.study,
             settings.preset,
@@ -141,7 +145,8 @@ class Comparing(Part):
             self.timing.start(timing_job(self.study), self.key("timing"))
 
     def status(self) -> str:
-        settings, found = self.settings, self.result
+        settings = self.settings
+        found = self.result
         total = _size(settings.preset) * settings.runs
         done = len(found.records) if found else 0
         if not self.current:
@@ -159,7 +164,8 @@ class Comparing(Part):
         return f"{done:,} of {total:,} runs done.{self._time_left(done, total)}"
 
     def _estimate(self, runs: int) -> str:
-        timing, budget = self.timing.value, self.settings.evaluations
+        timing = self.timing.value
+        budget = self.settings.evaluations
         return duration(timing.seconds(runs, budget, RESOURCES["workers"])) if timing else ""
 
     def _time_left(self, done: int, total: int) -> str:

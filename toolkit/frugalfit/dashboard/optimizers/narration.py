@@ -10,20 +10,22 @@ import pandas as pd
 from frugalfit.dashboard.words import percent, priced
 from frugalfit.plots.style import variable_list
 from frugalfit.studies.study import Study
-from frugalfit.studies.wording import counted, listed
+from frugalfit.wording import counted, listed
 
 
 def explained(steps: pd.DataFrame) -> pd.DataFrame:
     """`step_through`'s table, with each proposal's `move`, its `gain` on the current model where
     it flips one variable of that, and its `verdict`."""
-    notes, held = [], None
+    notes = []
+    held = None
     for _, group in groupby(steps.itertuples(), attrgetter("step")):
         rows = list(group)
         taken = [row for row in rows if row.accepted]
         flips = [set(row.variables) ^ set(held.variables) for row in rows] if held else []
         walking = held and isinstance(rows[0].current, tuple) and all(len(x) == 1 for x in flips)
         for i, row in enumerate(rows):
-            move, gain = variable_list(row.variables), math.nan
+            move = variable_list(row.variables)
+            gain = math.nan
             if held and walking:
                 [name] = flips[i]
                 move = f"{'add' if name in row.variables else 'drop'} {name}"
@@ -48,7 +50,9 @@ def _verdict(row: Any, taken: list[Any]) -> str:
 
 def narrate(rows: pd.DataFrame, study: Study) -> str:
     """A sentence or two on one step's rows of `explained`."""
-    first, models, taken = rows.iloc[0], counted(len(rows), "model"), rows[rows["accepted"]]
+    first = rows.iloc[0]
+    models = counted(len(rows), "model")
+    taken = rows[rows["accepted"]]
     phase = first["phase"]
     if phase == "opening":
         if len(rows) == 1:
@@ -83,7 +87,9 @@ def narrate(rows: pd.DataFrame, study: Study) -> str:
 
 
 def _annealing(row: pd.Series, study: Study) -> str:
-    proposal, gain, heat = f"Proposes to {row['move']}", row["gain"], row["temperature"]
+    proposal = f"Proposes to {row['move']}"
+    gain = row["gain"]
+    heat = row["temperature"]
     if row["verdict"] == "Over the limit":
         return f"{proposal}, which is over the spending limit. Rejected."
     if gain >= 0:

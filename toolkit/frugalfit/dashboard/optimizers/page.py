@@ -5,15 +5,15 @@ from typing import Any
 import panel_material_ui as pmui
 import param
 
+from frugalfit.comparison.presets import RUNS
 from frugalfit.dashboard.fields import Field
 from frugalfit.dashboard.look import html, in_line, stack, tag
 from frugalfit.dashboard.optimizers.comparing import Comparing
 from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.optimizers.racing import Racing
-from frugalfit.dashboard.optimizers.settings import Settings
+from frugalfit.dashboard.optimizers.settings import OptimizersSettings
 from frugalfit.dashboard.optimizers.stepping import Stepping
 from frugalfit.dashboard.view import Page
-from frugalfit.selection.comparing.presets import RUNS
 
 _PARTS = {"race": Racing, "compare": Comparing, "step": Stepping}
 _CRITERION = (
@@ -22,7 +22,7 @@ _CRITERION = (
 )
 
 
-class OptimizersPage(Page, Settings):
+class OptimizersPage(Page, OptimizersSettings):
     """`part` is "race", "compare" or "step", and `current.result` is what that part shows."""
 
     def build(self) -> list[Any]:
@@ -37,7 +37,7 @@ class OptimizersPage(Page, Settings):
         self._main = stack()
         self._update()
         self.state.param.watch(self._update, ["study", "optimizer"], precedence=1)
-        names = [name for name in Settings.param if name != "name"]
+        names = [name for name in OptimizersSettings.param if name != "name"]
         self.param.watch(self._update, ["shown", *names], precedence=1)
         self.param.watch(self._use_the_presets_runs, ["preset", "runs"])
         note = html(tag("p", _CRITERION, "caption"), align="center")

@@ -10,7 +10,7 @@ from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.examples import work_key
 from frugalfit.dashboard.fields import Field, parameter_field
 from frugalfit.dashboard.look import growing, in_line, stack, veil
-from frugalfit.dashboard.optimizers.settings import Settings
+from frugalfit.dashboard.optimizers.settings import OptimizersSettings
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.searching import problem_of
 from frugalfit.dashboard.state import State
@@ -24,9 +24,11 @@ from frugalfit.studies.study import Study
 class Part(View):
     """Runs by itself while on show, whenever the question has changed."""
 
-    def __init__(self, state: State, settings: Settings) -> None:
+    def __init__(self, state: State, settings: OptimizersSettings) -> None:
         super().__init__(state)
-        self.settings, self.job, self.shown = settings, Background(), False
+        self.settings = settings
+        self.job = Background()
+        self.shown = False
         self.fields: dict[str, Field] = {}
         self.results = stack()
         self._asked: Hashable = None

@@ -5,17 +5,17 @@ from collections.abc import Hashable
 import pandas as pd
 import panel as pn
 
+from frugalfit.comparison.watching import contest_job
 from frugalfit.dashboard.look import card, html, tag
 from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, one_line
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, money_column, one_line
 from frugalfit.plots.optimizers import contest, contest_table, method_colour
 from frugalfit.plots.style import variable_list
 from frugalfit.runs.jobs import Job
-from frugalfit.selection.comparing.watching import contest_job
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
-from frugalfit.studies.wording import counted
+from frugalfit.wording import counted
 
 
 def method_cell(title: str) -> Markup:
@@ -29,7 +29,7 @@ class Racing(Part):
             "Higher and sooner is better. Leaders are judged on splits that no method sees, so a "
             "line falls when its method is misled.",
         )
-        self.standings = Table(
+        self.standings = DataTable(
             "Standings",
             "Each method’s leader, and the evaluation since which it has led. Gaps can be luck.",
             "race",
@@ -68,8 +68,10 @@ class Racing(Part):
             return "Racing…"
         if self.job.fraction < 1 or self.result is None:
             return "Stopped before the finish. Press Run to race again."
-        table, own = contest_table(self.result), self.state.optimizer
-        first, level = table.iloc[0], int((table["behind"] == 0).sum()) - 1
+        table = contest_table(self.result)
+        own = self.state.optimizer
+        first = table.iloc[0]
+        level = int((table["behind"] == 0).sum()) - 1
         ties = f", level with {counted(level, 'other')}" * bool(level)
         tuned = f" {own.title} has the Select page’s settings." if own and own.settings() else ""
         if level == len(table) - 1:
@@ -80,16 +82,19 @@ class Racing(Part):
         )
 
     def draw(self, result: pd.DataFrame) -> None:
-        study, table = self.state.study, contest_table(result)
+        study = self.state.study
+        table = contest_table(result)
         drawing = contest(result, study, self.settings.race_evaluations).opts(height=310)
         self.picture.show(drawing, (study.currency, *result["method"].unique()))
         self.standings.show(
             table,
             [
-                Column("method", "Method", method_cell, 170, "left"),
-                Column("variables", "Leader", lambda x: one_line(variable_list(x)), align="left"),
+                TableColumn("method", "Method", method_cell, 170, "left"),
+                TableColumn(
+                    "variables", "Leader", lambda x: one_line(variable_list(x)), align="left"
+                ),
                 money_column("utility", "Utility", study),
                 money_column("behind", "Behind", study),
-                Column("since", "Since", "{:,}".format, 70),
+                TableColumn("since", "Since", "{:,}".format, 70),
             ],
         )

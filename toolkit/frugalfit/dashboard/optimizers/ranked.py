@@ -5,16 +5,16 @@ from functools import lru_cache
 import pandas as pd
 import panel as pn
 
+from frugalfit.comparison.comparison import Comparison
 from frugalfit.dashboard.fields import Field
 from frugalfit.dashboard.look import VEILABLE, card, html, in_line, side_by_side, tag
 from frugalfit.dashboard.optimizers.racing import method_cell
-from frugalfit.dashboard.optimizers.settings import Settings
+from frugalfit.dashboard.optimizers.settings import OptimizersSettings
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, share_bar
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, money_column, share_bar
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import digits
 from frugalfit.plots.optimizers import setting_words
-from frugalfit.selection.comparing.comparison import Comparison
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 
@@ -32,11 +32,12 @@ def _in_words(optimizer: Optimizer, names: tuple[str, ...]) -> str:
 class RankedSettings(View):
     """Every setting, best first. A click makes one the Select page's optimizer."""
 
-    def __init__(self, state: State, settings: Settings, which: Field) -> None:
+    def __init__(self, state: State, settings: OptimizersSettings, which: Field) -> None:
         super().__init__(state)
-        self._settings, self._inputs = settings, dict[str, tuple[str, ...]]()
+        self._settings = settings
+        self._inputs = dict[str, tuple[str, ...]]()
         self._optimizers: tuple[Optimizer, ...] = ()
-        self.table = Table(
+        self.table = DataTable(
             "Settings, best first",
             "Click a row to use it on the Select page. Missed: how far a run’s first model falls "
             "short of the true best.",
@@ -65,14 +66,17 @@ class RankedSettings(View):
         used = (frame["settings"] == in_use).to_numpy().nonzero()[0]
         unequal = not comparison.ranking["adjusted"].equals(comparison.ranking["p20"])
         scores = [
-            Column("adjusted", "p20 at full budget" if unequal else "p20", share_bar, 120, "left"),
-            Column("se", "±", digits(".0%"), 48),
+            TableColumn(
+                "adjusted", "p20 at full budget" if unequal else "p20", share_bar, 120, "left"
+            ),
+            TableColumn("se", "±", digits(".0%"), 48),
             money_column("missed", "Missed", self.state.study),
-            Column("runs", "Runs", digits(".0f"), 50),
+            TableColumn("runs", "Runs", digits(".0f"), 50),
         ]
-        columns = [Column("rank", "#", width=40), *naming, *scores]
+        columns = [TableColumn("rank", "#", width=40), *naming, *scores]
         self.table.show(frame, columns, used[0] if used.size else -1)
-        own, said = self.state.optimizer, ""
+        own = self.state.optimizer
+        said = ""
         if in_use in self._named:
             said = f"The Select page now searches with {own.title}: {self._words(own)}."
         self.adopted.object = f'<div role="status">{tag("p", said, "name")}</div>' if said else ""
@@ -85,20 +89,21 @@ class RankedSettings(View):
         words = tag("span", f"({self._words(optimizer)})", "muted")
         return Markup(f'<div class="wrapped">{method_cell(optimizer.title)} {words}</div>')
 
-    def _listing(self, comparison: Comparison) -> tuple[pd.DataFrame, list[Column]]:
+    def _listing(self, comparison: Comparison) -> tuple[pd.DataFrame, list[TableColumn]]:
         """Settings that have yet to run come last, so that the table keeps its size."""
-        ranking, method = comparison.ranking, self._settings.listed
+        ranking = comparison.ranking
+        method = self._settings.listed
         waiting = [i for i in range(len(self._optimizers)) if i not in ranking.index]
         frame = ranking.reindex([*ranking.index, *waiting])
         frame["settings"] = [self._names[i] for i in frame.index]
         frame["method"] = [self._optimizers[i].title for i in frame.index]
         if method == "all":
             frame.insert(2, "inputs", [self._words(self._optimizers[i]) for i in frame.index])
-            return frame, [Column("settings", "Method and settings", self._cell, align="left")]
+            return frame, [TableColumn("settings", "Method and settings", self._cell, align="left")]
         kind = OPTIMIZERS[method]
         inputs = comparison.inputs(method)
         return frame[frame["method"] == kind.title].join(inputs), [
-            Column(name, kind.param[name].label, setting_words, align="left")
+            TableColumn(name, kind.param[name].label, setting_words, align="left")
             for name in self._inputs[kind.title]
         ]
 
@@ -108,12 +113,12 @@ class PapersTables(pn.viewable.Viewer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.effort = Table(
+        self.effort = DataTable(
             "Where the budget went",
             "The paper’s Table 10. A brief visit scores a model on one split, a long one on more.",
             "effort",
         )
-        self.dimensions = Table(
+        self.dimensions = DataTable(
             "Who found the best models",
             "The paper’s Table 9: the share that each long run met.",
             "dimensions",
@@ -123,15 +128,15 @@ class PapersTables(pn.viewable.Viewer):
         self._layout.objects = self._layout.objects[:1]
 
     def show(self, comparison: Comparison) -> None:
-        method = Column("method", "Method", method_cell, align="left")
+        method = TableColumn("method", "Method", method_cell, align="left")
         dimensions = comparison.dimensions().reset_index()
         self.effort.show(
             comparison.effort().reset_index(),
             [
                 method,
-                Column("brief_visits", "Brief visits", digits(",.0f"), 80),
-                Column("long_visits", "Long visits", digits(",.0f"), 80),
-                Column("seconds", "CPU seconds", digits(".2f"), 92),
+                TableColumn("brief_visits", "Brief visits", digits(",.0f"), 80),
+                TableColumn("long_visits", "Long visits", digits(",.0f"), 80),
+                TableColumn("seconds", "CPU seconds", digits(".2f"), 92),
             ],
         )
         if len(dimensions):
@@ -139,10 +144,10 @@ class PapersTables(pn.viewable.Viewer):
                 dimensions,
                 [
                     method,
-                    Column("share", "Met", digits(".0%"), 48),
-                    Column("share_long", "At length", digits(".0%"), 70),
-                    Column("mean_size", "Mean size", digits(".1f"), 76),
-                    Column("sd_size", "SD", digits(".1f"), 42),
+                    TableColumn("share", "Met", digits(".0%"), 48),
+                    TableColumn("share_long", "At length", digits(".0%"), 70),
+                    TableColumn("mean_size", "Mean size", digits(".1f"), 76),
+                    TableColumn("sd_size", "SD", digits(".1f"), 42),
                 ],
             )
         if len(self._layout) != (wanted := 2 if len(dimensions) else 1):

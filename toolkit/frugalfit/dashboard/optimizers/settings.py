@@ -2,7 +2,7 @@
 
 import param
 
-from frugalfit.selection.comparing.presets import RUNS
+from frugalfit.comparison.presets import RUNS
 from frugalfit.selection.optimizers.annealing import Annealing
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -18,7 +18,7 @@ def _seed() -> param.Integer:
     return param.Integer(0, bounds=(0, 2**32), label="Seed")
 
 
-class Settings(param.Parameterized):
+class OptimizersSettings(param.Parameterized):
     part = param.Selector(
         objects={
             "Watch a race": "race",

@@ -7,6 +7,7 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 
+from frugalfit.comparison.watching import step_job
 from frugalfit.dashboard.controls import button, field_grid
 from frugalfit.dashboard.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.fold import Fold
@@ -14,12 +15,11 @@ from frugalfit.dashboard.look import VEILABLE, card, html, in_line, side_by_side
 from frugalfit.dashboard.optimizers.narration import explained, narrate
 from frugalfit.dashboard.optimizers.part import Part
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, one_line
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, money_column, one_line
 from frugalfit.plots import stepping
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.selection.comparing.watching import step_job
 from frugalfit.selection.recipe import OPTIMIZERS
-from frugalfit.studies.wording import counted
+from frugalfit.wording import counted
 
 _PLAY_MILLISECONDS = 700
 _LOG_ROWS, _MOST_LOG_ROWS = 10, 400
@@ -61,7 +61,8 @@ def _verdict_cell(verdict: str) -> Markup:
 
 class Stepping(Part):
     def build(self) -> pn.Column:
-        settings, kinds = self.settings, {kind.title: kind for kind in OPTIMIZERS.values()}
+        settings = self.settings
+        kinds = {kind.title: kind for kind in OPTIMIZERS.values()}
         self._kind: type | None = None
         self._own_fields: list[Field] = []
         self._own = field_grid()
@@ -79,7 +80,7 @@ class Stepping(Part):
         )
         self.memories = {name: Picture(title, text) for name, (_, title, text) in _MEMORIES.items()}
         self._memory = card()
-        self.log = Table(
+        self.log = DataTable(
             "The latest proposals",
             "As reported to the method, often from one noisy split. The CSV has the whole run.",
             "proposals",
@@ -179,7 +180,8 @@ class Stepping(Part):
         self._go_to(step, playing=step < self.last_step)
 
     def draw(self, result: pd.DataFrame) -> None:
-        study, last = self.state.study, self.last_step
+        study = self.state.study
+        last = self.last_step
         step = min(self.settings.step, last)
         rows = result[result["step"] == step]
         self.slider.param.update(end=max(last, 2), value=step)
@@ -200,11 +202,11 @@ class Stepping(Part):
         self.log.show(
             latest.sort_values(["step", "utility"], ascending=False).head(_MOST_LOG_ROWS),
             [
-                Column("step", "Step", width=52),
-                Column("move", "Proposal", one_line, align="left"),
+                TableColumn("step", "Step", width=52),
+                TableColumn("move", "Proposal", one_line, align="left"),
                 money_column("utility", "Utility", study),
                 money_column("gain", "Gain", study),
-                Column("verdict", "Verdict", _verdict_cell, 110, "left"),
+                TableColumn("verdict", "Verdict", _verdict_cell, 110, "left"),
             ],
             whole=result,
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from frugalfit.dashboard.fields import Field, choice_field
 from frugalfit.dashboard.shrink.latest import Latest
-from frugalfit.dashboard.shrink.settings import Settings
+from frugalfit.dashboard.shrink.settings import ShrinkSettings
 from frugalfit.dashboard.shrink.work import (
     Basis,
     Shrunk,
@@ -18,7 +18,7 @@ from frugalfit.dashboard.shrink.work import (
     validation_job,
 )
 from frugalfit.dashboard.state import State
-from frugalfit.models.rule import Rule
+from frugalfit.decisions.rule import Rule
 
 _SLIDER_PATIENCE = 0.06
 
@@ -26,8 +26,9 @@ _SLIDER_PATIENCE = 0.06
 class Bench:
     """Each `Latest` holds one kind of result. `validation` and `stability` wait to be asked."""
 
-    def __init__(self, state: State, settings: Settings) -> None:
-        self.state, self.settings = state, settings
+    def __init__(self, state: State, settings: ShrinkSettings) -> None:
+        self.state = state
+        self.settings = settings
         self.basis, self.shrunk, self.simplified = Latest(), Latest(), Latest()
         self.validation, self.stability = Latest(), Latest()
         self._subject = Subject(state.study, None, "study")
@@ -38,7 +39,8 @@ class Bench:
     @property
     def subject(self) -> Subject:
         """The same object for as long as it is the same data, since it keeps what it has drawn."""
-        settings, own = self.settings, self.settings.source == "study"
+        settings = self.settings
+        own = self.settings.source == "study"
         origin, seed = (self.state.study, None) if own else (settings.source, settings.seed)
         if (subject := Subject(origin, seed, settings.knots)) != self._subject:
             self._subject = subject
@@ -46,7 +48,8 @@ class Bench:
 
     def update(self) -> None:
         """Start whatever the settings have made out of date."""
-        subject, chosen_by = self.subject, self.settings.chosen_by
+        subject = self.subject
+        chosen_by = self.settings.chosen_by
         if (key := (subject.fit_key, chosen_by)) != self._fitted:
             self._fitted = key
             for result in (self.shrunk, self.simplified, self.validation):
@@ -57,7 +60,8 @@ class Bench:
         self._follow_basis()
 
     def _follow_basis(self) -> None:
-        settings, basis = self.settings, self.basis.answer
+        settings = self.settings
+        basis = self.basis.answer
         if basis is None:
             return
         if settings.penalty != self._validated:

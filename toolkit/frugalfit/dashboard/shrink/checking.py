@@ -4,10 +4,10 @@ from frugalfit.dashboard.look import card, side_by_side, stack, veil
 from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.work import RESAMPLES
-from frugalfit.dashboard.tables import Column, Markup, Table, share_bar, wrapped
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, share_bar, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import digits
-from frugalfit.studies.wording import counted
+from frugalfit.wording import counted
 
 _MEANINGS = {
     "Dxy": "ranking, 1 is perfect",
@@ -30,12 +30,12 @@ class Checking(View):
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench.state)
         self._bench = bench
-        self.indexes = Table(
+        self.indexes = DataTable(
             "How much does the model flatter itself?",
             "Apparent: on its own rows. Corrected: with the luck taken out.",
             "validation",
         )
-        self.terms = Table(
+        self.terms = DataTable(
             "How stable is stepwise?",
             "Stepwise drops weak terms one by one. Share: how often resamples keep each.",
             "stepwise_stability",
@@ -58,7 +58,8 @@ class Checking(View):
             return (
                 "Resampling…" if validation.job.running else f"Refits it on {RESAMPLES} resamples."
             )
-        failed, again = table["failed"].max(), self._bench.settings.penalty is None
+        failed = table["failed"].max()
+        again = self._bench.settings.penalty is None
         penalty = "each choosing its own penalty" if again else "all at your penalty"
         return f"{RESAMPLES} resamples, {penalty}." + f" {failed} failed." * bool(failed)
 
@@ -74,7 +75,8 @@ class Checking(View):
         )
 
     def draw(self) -> None:
-        table, stability = self._bench.validation.answer, self._bench.stability.answer
+        table = self._bench.validation.answer
+        stability = self._bench.stability.answer
         if table is not None:
             titles = {
                 "apparent": "Apparent",
@@ -83,18 +85,18 @@ class Checking(View):
                 "unpenalised_corrected": "No penalty, corrected",
             }
             shown = [
-                Column(key, title, digits(".3f"), 26 + 6 * len(title))
+                TableColumn(key, title, digits(".3f"), 26 + 6 * len(title))
                 for key, title in titles.items()
                 if key in table
             ]
-            self.indexes.show(table, [Column("index", "Index", _index, align="left"), *shown])
+            self.indexes.show(table, [TableColumn("index", "Index", _index, align="left"), *shown])
         if stability is not None:
             self.terms.show(
                 stability.terms,
                 [
-                    Column("term", "Term", wrapped, align="left"),
-                    Column("kept", "Original", lambda kept: "kept" * kept, 66),
-                    Column("share", "Share", share_bar, 104, "left"),
+                    TableColumn("term", "Term", wrapped, align="left"),
+                    TableColumn("kept", "Original", lambda kept: "kept" * kept, 66),
+                    TableColumn("share", "Share", share_bar, 104, "left"),
                 ],
             )
         for layout, bar, result in zip(self._cards, self._bars, (table, stability), strict=True):

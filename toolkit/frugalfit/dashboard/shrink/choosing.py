@@ -12,7 +12,7 @@ from frugalfit.dashboard.shrink.work import Basis
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import digits, figures
 from frugalfit.plots.shrinkage import MEASURES, penalty_scale, penalty_ticks
-from frugalfit.studies.wording import counted
+from frugalfit.wording import counted
 
 _NOTCHES = 100
 """The slider's steps for each factor of ten."""
@@ -27,7 +27,8 @@ def amount_of(penalty: float) -> str:
 
 
 def verdict(basis: Basis) -> str:
-    model, study = basis.best.model, basis.subject.study
+    model = basis.best.model
+    study = basis.subject.study
     left = tag("b", f"{model.df:.1f} of {model.design.width}")
     sentence = (
         f"<h2>The best penalty is {tag('b', amount_of(basis.best.penalty))}. "
@@ -45,7 +46,8 @@ def verdict(basis: Basis) -> str:
 class Opening(View):
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench.state)
-        self._bench, settings = bench, bench.settings
+        self._bench = bench
+        settings = bench.settings
         self.sentence = html(min_height=66)
         seed = parameter_field(
             self.state,
@@ -119,7 +121,8 @@ class PenaltyBar(View):
         self._draw_readout()
 
     def _notch(self) -> int:
-        basis, penalty = self._bench.basis.answer, self._bench.settings.penalty
+        basis = self._bench.basis.answer
+        penalty = self._bench.settings.penalty
         if basis is None:
             return 0
         notch = _NOTCHES * penalty_scale(basis.best.penalty if penalty is None else penalty)
@@ -129,7 +132,8 @@ class PenaltyBar(View):
         self._bench.move_penalty(notch / _NOTCHES)
 
     def _draw_slider(self) -> None:
-        basis, widget = self._bench.basis.answer, self.slider.widget
+        basis = self._bench.basis.answer
+        widget = self.slider.widget
         if basis:
             ticks = penalty_ticks(basis.trace["penalty"].max())
             marks = [{"value": round(_NOTCHES * at), "label": text} for at, text in ticks]
@@ -137,10 +141,12 @@ class PenaltyBar(View):
             self.slider.refresh()
 
     def _draw_readout(self) -> None:
-        basis, shrunk = self._bench.basis.answer, self._bench.shrunk.value
+        basis = self._bench.basis.answer
+        shrunk = self._bench.shrunk.value
         veil(self.layout, stale=not (basis and shrunk))
         if basis and shrunk:
-            model, plain = shrunk.model, basis.plain.calibration.mean_abs_error
+            model = shrunk.model
+            plain = basis.plain.calibration.mean_abs_error
             criterion = "aicc" if basis.measure == "Q" else basis.measure
             pairs = [
                 (amount_of(shrunk.penalty), "penalty"),

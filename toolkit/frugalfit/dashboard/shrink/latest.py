@@ -36,7 +36,9 @@ class Latest(param.Parameterized):
         if key == self.key:
             return
         with param.parameterized.batch_call_watchers(self):
-            self.key, self._make, self.current = key, make, False
+            self.key = key
+            self._make = make
+            self.current = False
             if self.job.running:
                 self._begun = None
                 self.job.stop()

@@ -5,22 +5,24 @@ from typing import Any
 from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.checking import Checking
 from frugalfit.dashboard.shrink.choosing import Opening, PenaltyBar
-from frugalfit.dashboard.shrink.settings import Settings
+from frugalfit.dashboard.shrink.settings import ShrinkSettings
 from frugalfit.dashboard.shrink.shrinking import Shrinking
 from frugalfit.dashboard.shrink.simplifying import Simplifying
 from frugalfit.dashboard.view import Page
+from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
-from frugalfit.models.penalized import PenalizedModel, penalize
-from frugalfit.models.rule import Rule
+from frugalfit.models.penalized.penalize import PenalizedModel, penalize
 
 
-class ShrinkPage(Page, Settings):
+class ShrinkPage(Page, ShrinkSettings):
     """Its parameters and its widgets move each other. `model()` and `rule()` are what it shows."""
 
     def build(self) -> list[Any]:
         self.bench = bench = Bench(self.state, self)
-        self.opening, self.penalty_bar = Opening(bench), PenaltyBar(bench)
-        self.shrinking, self.simplifying = Shrinking(bench), Simplifying(bench)
+        self.opening = Opening(bench)
+        self.penalty_bar = PenaltyBar(bench)
+        self.shrinking = Shrinking(bench)
+        self.simplifying = Simplifying(bench)
         self.checking = Checking(bench)
         settings = ["source", "seed", "knots", "chosen_by", "penalty", "by_price", "rival", "shown"]
         self.param.watch(self._react, settings, precedence=1)
@@ -48,7 +50,8 @@ class ShrinkPage(Page, Settings):
     def model(self) -> PenalizedModel:
         """The full model at the slider's penalty."""
         self.wait()
-        study, shrunk = self.bench.subject.study, self.bench.shrunk.answer
+        study = self.bench.subject.study
+        shrunk = self.bench.shrunk.answer
         if shrunk.model.study is study:
             return shrunk.model
         # A change of prices refits nothing on the page, but a model carries its prices.

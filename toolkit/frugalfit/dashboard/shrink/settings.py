@@ -2,10 +2,10 @@
 
 import param
 
-from frugalfit.models.penalties import LARGEST
+from frugalfit.models.penalized.penalties import LARGEST
 
 
-class Settings(param.Parameterized):
+class ShrinkSettings(param.Parameterized):
     source = param.Selector(
         objects={
             "The sidebar’s study": "study",

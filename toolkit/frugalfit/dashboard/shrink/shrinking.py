@@ -12,7 +12,7 @@ from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.choosing import amount_of
 from frugalfit.dashboard.shrink.widgets import MeasureChoice
 from frugalfit.dashboard.shrink.work import Basis, Shrunk
-from frugalfit.dashboard.tables import Column, Table, wrapped
+from frugalfit.dashboard.tables import DataTable, TableColumn, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import digits
 from frugalfit.plots.effects import draw_curves, strongest
@@ -41,13 +41,13 @@ class Shrinking(View):
             "On cases left out of the fit. Risk error is the mean gap to the diagonal.",
         )
         self.measure = MeasureChoice(self.draw)
-        self.coefficients = Table(
+        self.coefficients = DataTable(
             "Coefficients",
             "Log odds per unit, at your penalty. ± is the standard error.",
             "coefficients",
             page_size=10,
         )
-        self.trace_table = Table(
+        self.trace_table = DataTable(
             "The trace in numbers", "Larger AIC and BIC are better here.", "trace", page_size=10
         )
         picker = pmui.MultiChoice(
@@ -94,7 +94,8 @@ class Shrinking(View):
         self.layout.styles = self.layout.styles | {"opacity": "0.5" if trailing else "1"}
 
     def draw(self) -> None:
-        basis, shrunk = self._bench.basis.answer, self._bench.shrunk.value
+        basis = self._bench.basis.answer
+        shrunk = self._bench.shrunk.value
         veil(self.layout, stale=not (basis and shrunk))
         if not (basis and shrunk):
             return
@@ -112,22 +113,23 @@ class Shrinking(View):
     def _draw_numbers(self, basis: Basis, shrunk: Shrunk) -> None:
         options = list(basis.subject.study.candidates)
         self._picker.widget.param.update(options=options, value=self._picked())
-        model, short = shrunk.model, digits(".3g")
+        model = shrunk.model
+        short = digits(".3g")
         table = model.coefficients.to_frame().assign(
             se=model.se, unpenalised=basis.plain.model.coefficients
         )
         self.coefficients.show(
             table.reset_index(names="column"),
             [
-                Column("column", "Column", wrapped, align="left"),
-                Column("coefficient", "Estimate", short, 84),
-                Column("se", "±", short, 76),
-                Column("unpenalised", "No penalty", short, 90),
+                TableColumn("column", "Column", wrapped, align="left"),
+                TableColumn("coefficient", "Estimate", short, 84),
+                TableColumn("se", "±", short, 76),
+                TableColumn("unpenalised", "No penalty", short, 90),
             ],
         )
         criteria = {"df": "d.f.", "aic": "AIC", "aicc": "Corrected", "bic": "BIC"}
         self.trace_table.show(
             basis.trace,
-            [Column("penalty", "Penalty", amount_of)]
-            + [Column(key, title, digits(",.2f")) for key, title in criteria.items()],
+            [TableColumn("penalty", "Penalty", amount_of)]
+            + [TableColumn(key, title, digits(",.2f")) for key, title in criteria.items()],
         )

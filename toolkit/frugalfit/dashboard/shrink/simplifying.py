@@ -26,7 +26,7 @@ from frugalfit.dashboard.shrink.bench import Bench
 from frugalfit.dashboard.shrink.settings import label_of
 from frugalfit.dashboard.shrink.widgets import MeasureChoice, slider
 from frugalfit.dashboard.shrink.work import Simplified
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, wrapped
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, money_column, wrapped
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.words import amount, collect, priced
 from frugalfit.plots.paths import path_steps
@@ -52,7 +52,8 @@ def offer(study: Study, step: Any) -> str:
 class Simplifying(View):
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench.state)
-        self._bench, settings = bench, bench.settings
+        self._bench = bench
+        settings = bench.settings
         self.sentence, self._status = html(styles=VEILABLE, min_height=28), html()
         marks = [{"value": _NOTCHES * x // 100, "label": f"{x}%"} for x in range(0, 101, 25)]
         self.slider = Field(
@@ -77,13 +78,13 @@ class Simplifying(View):
             "Each mark is a model, and the ring is yours. Click to move it.",
             self._tap,
         )
-        self.picks = Table(
+        self.picks = DataTable(
             "Side by side",
             "Utility per case takes the best-penalised model’s risks as true, which favours its "
             "mimics. Only a test sample is neutral.",
             "side_by_side",
         )
-        self.steps = Table(
+        self.steps = DataTable(
             "Step by step",
             "Each row adds a term. Error is in log odds. Click a row.",
             "approximation",
@@ -178,12 +179,12 @@ class Simplifying(View):
             money.append(money_column("utility", "Utility", study))
         picks = pd.concat([found.steps.loc[[step], found.picks.columns], found.picks])
         picks.insert(0, "model", ["Your approximation", f"{self._rival}’s own pick", "Full model"])
-        tested = [Column("test_utility", "On test", amount, 70)] * ("test_utility" in picks)
+        tested = [TableColumn("test_utility", "On test", amount, 70)] * ("test_utility" in picks)
         self.picks.show(
             picks,
             [
-                Column("model", "", wrapped, align="left"),
-                Column("variables", "Variables", _counted_names, 72),
+                TableColumn("model", "", wrapped, align="left"),
+                TableColumn("variables", "Variables", _counted_names, 72),
                 *money,
                 *tested,
             ],
@@ -193,10 +194,10 @@ class Simplifying(View):
                 ::-1
             ].reset_index(),
             [
-                Column("size", "Size", width=42),
-                Column("adds", "Adds", wrapped, align="left"),
-                Column("r2", "R²", "{:.1%}".format, 62),
-                Column("mean_abs_error", "Error", "{:.2f}".format, 52),
+                TableColumn("size", "Size", width=42),
+                TableColumn("adds", "Adds", wrapped, align="left"),
+                TableColumn("r2", "R²", "{:.1%}".format, 62),
+                TableColumn("mean_abs_error", "Error", "{:.2f}".format, 52),
                 *money,
             ],
             len(found.steps) - 1 - step,

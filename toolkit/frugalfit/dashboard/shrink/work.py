@@ -10,21 +10,21 @@ import pandas as pd
 
 from frugalfit.dashboard.background import RESOURCES
 from frugalfit.dashboard.words import next_step
+from frugalfit.datasets.population import Population
+from frugalfit.datasets.simulations import harrell_correlated, harrell_splines
 from frugalfit.errors import InputError
-from frugalfit.models.approximation import Approximation
-from frugalfit.models.calibration import Calibration
-from frugalfit.models.entry import enter_in_order_job
-from frugalfit.models.garrote import garrote_job
-from frugalfit.models.lasso import lasso_job
 from frugalfit.models.path import Path
-from frugalfit.models.penalized import PenalizedModel, default_criterion, penalize_job
-from frugalfit.models.stepwise import stepwise_job
+from frugalfit.models.penalized.approximation import Approximation
+from frugalfit.models.penalized.penalize import PenalizedModel, default_criterion, penalize_job
+from frugalfit.models.selectors.entry import enter_in_order_job
+from frugalfit.models.selectors.garrote import garrote_job
+from frugalfit.models.selectors.lasso import lasso_job
+from frugalfit.models.selectors.stepwise import stepwise_job
+from frugalfit.models.validation.calibration import Calibration
 from frugalfit.plots.effects import fitted_curves_table
 from frugalfit.runs.blocking import stage
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.studies.codings import Number
-from frugalfit.studies.population import Population
-from frugalfit.studies.simulations import harrell_correlated, harrell_splines
 from frugalfit.studies.study import Study
 
 SIMULATIONS = {"splines": harrell_splines(), "correlated": harrell_correlated()}
@@ -157,7 +157,8 @@ def simplified_job(
     subject: Subject, penalty: float, by_price: bool, rival: str
 ) -> Job[Simplified | None]:
     full = yield from stage(penalize_job(subject.study, penalty), 0, 0.1)
-    chosen, test = (yield from subject.rival(rival, 0.1, 0.4)), subject.test
+    chosen = yield from subject.rival(rival, 0.1, 0.4)
+    test = subject.test
     path = chosen.path
     yield Snapshot(None, 0.7)
     # One judge for all, whatever the slider says, or a model would be marking its own work.

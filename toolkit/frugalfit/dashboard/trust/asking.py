@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import param
 
-from frugalfit.assessment.findings import Finding
-from frugalfit.assessment.frontier import frontier_job
-from frugalfit.assessment.payoff_map import payoff_map_job
+from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.providers import compare_providers
-from frugalfit.assessment.thresholds import break_even_prices_job
+from frugalfit.assessment.sensitivity.break_even import break_even_prices_job
+from frugalfit.assessment.sensitivity.frontier import frontier_job
+from frugalfit.assessment.sensitivity.payoff_map import payoff_map_job
 from frugalfit.dashboard.assessing import Deferred
 from frugalfit.dashboard.background import RESOURCES, Background
 from frugalfit.dashboard.examples import result_key
@@ -31,7 +31,7 @@ class Question(NamedTuple):
     column: str | None = None
     """For the topic "providers", the column that names them."""
 
-    def job(self, result: Result) -> Job[Finding | None]:
+    def job(self, result: Result) -> Job[Analysis | None]:
         if self.column is None:
             yield from _SURVEYS[self.topic](result, **RESOURCES)
         else:

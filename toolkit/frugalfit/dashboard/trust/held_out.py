@@ -2,11 +2,11 @@
 
 import math
 
-from frugalfit.assessment.assessment import Assessment
-from frugalfit.assessment.decision_curve import decision_curve
+from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.assessment.holdout.decision_curve import decision_curve
 from frugalfit.dashboard.look import stack, tag
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, share_bar
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, money_column, share_bar
 from frugalfit.dashboard.trust.section import Section, gist, pair, priced_items
 from frugalfit.dashboard.words import amount, digits, percent, priced, signed
 from frugalfit.files.answer import POLICIES
@@ -24,12 +24,12 @@ class Luck(Section[Assessment]):
         self.picture = Picture(
             "Utility to expect", "A diamond to the right of its dot was flattered by the search."
         )
-        self.gains = Table(
+        self.gains = DataTable(
             "What this choice gains",
             "Compared case by case, which is surer than comparing the intervals above.",
             "expected_utility",
         )
-        self.stability = Table(
+        self.stability = DataTable(
             "Stability",
             "How often the repeated searches bought each.",
             "stability",
@@ -39,7 +39,8 @@ class Luck(Section[Assessment]):
         super().__init__("How much of the score is luck?", both)
 
     def say(self, found: Assessment) -> str:
-        study, wins = found.study, found.choices.count(found.variables)
+        study = found.study
+        wins = found.choices.count(found.variables)
         story = (
             f"The search scored its own winner at {priced(study, found.score)} a case. Its repeats "
             f"earned {priced(study, found.utility)} on cases that they had not seen, and {wins} "
@@ -48,23 +49,25 @@ class Luck(Section[Assessment]):
         return signed("p", story, study.currency) + tag("p", f"Judged on {found.basis}.", "caption")
 
     def draw(self, found: Assessment) -> None:
-        study, table, shares = found.study, found.table(), trust.stability_table(found)
+        study = found.study
+        table = found.table()
+        shares = trust.stability_table(found)
         self.picture.show(trust.expected_utility(found), study.currency)
         self.gains.show(
             table.assign(span=list(map(_between, table["gain_low"], table["gain_high"])))[1:],
             [
-                Column("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
+                TableColumn("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
                 money_column("gain", "Gain", study),
-                Column("span", "95% interval", width=170),
+                TableColumn("span", "95% interval", width=170),
             ],
             whole=table,
         )
         self.stability.show(
             shares.assign(item=priced_items(shares)),
             [
-                Column("item", "Variable or fee", Markup, align="left"),
-                Column("bought", "This choice", lambda bought: "buys" * bought, 80, "left"),
-                Column("share", "Share", share_bar, 104, "left"),
+                TableColumn("item", "Variable or fee", Markup, align="left"),
+                TableColumn("bought", "This choice", lambda bought: "buys" * bought, 80, "left"),
+                TableColumn("share", "Share", share_bar, 104, "left"),
             ],
             whole=shares,
         )
@@ -75,7 +78,7 @@ class Thresholds(Section[Assessment]):
         self.picture = Picture(
             "Decision curve", "The highest line is the best policy. The upright one is break-even."
         )
-        self.benefits = Table(
+        self.benefits = DataTable(
             "Net benefit",
             "True positives per case, less false alarms and prices.",
             "decision_curve",
@@ -93,10 +96,10 @@ class Thresholds(Section[Assessment]):
         nearest = int((wide["threshold"] - curve.break_even).abs().argmin())
         step = math.ceil(len(wide) / _THRESHOLDS_LISTED)
         benefits = [
-            Column(policy, policy.capitalize(), digits(".4f"))
+            TableColumn(policy, policy.capitalize(), digits(".4f"))
             for policy in wide.columns.drop(["threshold", "act on none"])
         ]
-        columns = [Column("threshold", "Threshold", percent, 80), *benefits]
+        columns = [TableColumn("threshold", "Threshold", percent, 80), *benefits]
         self.benefits.show(
             wide[nearest % step :: step], columns, nearest // step, whole=curve.table
         )

@@ -14,7 +14,7 @@ from frugalfit.dashboard.progress import RunBar
 from frugalfit.dashboard.trust.asking import Inquiry, Question, same_search
 from frugalfit.dashboard.trust.held_out import Luck, Thresholds
 from frugalfit.dashboard.trust.providers import Providers, likely_provider, provider_columns
-from frugalfit.dashboard.trust.what_if import Cheaper, OtherPayoffs, Prices
+from frugalfit.dashboard.trust.what_if import BreakEvenSection, Cheaper, OtherPayoffs
 from frugalfit.dashboard.view import Page
 
 _MODELS = {"The cheap rule": "cheap", "The full model": "full"}
@@ -31,8 +31,11 @@ class TrustPage(Page):
         self._columns: list[str] = []
         self.headline = Headline(state)
         self.run_bar = RunBar(state.assessing.job, self.run, self._status, self.stop)
-        self.luck, self.cheaper, self.prices = Luck(), Cheaper(), Prices()
-        self.payoffs, self.thresholds = OtherPayoffs(), Thresholds()
+        self.luck = Luck()
+        self.cheaper = Cheaper()
+        self.prices = BreakEvenSection()
+        self.payoffs = OtherPayoffs()
+        self.thresholds = Thresholds()
         self.providers = Providers(self._provider_fields())
 
         self.follow(self._list_columns, "study")
@@ -85,7 +88,8 @@ class TrustPage(Page):
     def _list_columns(self) -> None:
         study = self.state.study
         if (columns := provider_columns(study)) != self._columns:
-            self._columns, kept = columns, self.provider_column in columns
+            self._columns = columns
+            kept = self.provider_column in columns
             column = self.provider_column if kept else likely_provider(study)
             options = _NO_COLUMN | {name: name for name in columns}
             self.column_field.widget.param.update(options=options, value=column or "")
@@ -148,7 +152,8 @@ class TrustPage(Page):
     def _draw(self, *_: Any) -> None:
         if not self.shown:
             return
-        assessing, column = self.state.assessing, self.provider_column
+        assessing = self.state.assessing
+        column = self.provider_column
         self.run_bar.refresh()
         for section in (self.luck, self.thresholds):
             section.show(self.state.assessment, self._absent(assessing, assessing.job.error))

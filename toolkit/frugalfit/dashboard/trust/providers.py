@@ -7,7 +7,7 @@ import panel as pn
 from frugalfit.assessment.providers import ProviderComparison
 from frugalfit.dashboard.look import tag
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, wrapped
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, wrapped
 from frugalfit.dashboard.trust.section import Section, gist, pair
 from frugalfit.dashboard.words import digits
 from frugalfit.plots.decisions import funnel
@@ -40,7 +40,7 @@ class Providers(Section[ProviderComparison]):
             "Funnel plot",
             "Chance seldom leaves the funnel. Shrinking discounts a small one’s luck.",
         )
-        self.flags = Table(
+        self.flags = DataTable(
             "Observed ÷ expected events",
             "Changed flags first. A flag is a reason to look, not a verdict.",
             "providers",
@@ -82,11 +82,11 @@ class Providers(Section[ProviderComparison]):
         self.flags.show(
             flags.assign(name=names, **cells),
             [
-                Column("name", "Provider", Markup, align="left"),
-                Column("cases", "Cases", "{:,}".format, 54),
-                Column("cheap", "Cheap rule", width=92),
-                Column("full", "Full model", width=92),
-                Column("shrunk", "Shrunken", digits(".2f"), 72),
+                TableColumn("name", "Provider", Markup, align="left"),
+                TableColumn("cases", "Cases", "{:,}".format, 54),
+                TableColumn("cheap", "Cheap rule", width=92),
+                TableColumn("full", "Full model", width=92),
+                TableColumn("shrunk", "Shrunken", digits(".2f"), 72),
             ],
             whole=found.table,
         )

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 import panel as pn
 
-from frugalfit.assessment.findings import Finding
+from frugalfit.assessment.analysis import Analysis
 from frugalfit.dashboard.look import card, html, side_by_side, stack, tag, veil
 from frugalfit.dashboard.tables import Markup, wrapped
 from frugalfit.dashboard.words import signed
@@ -21,7 +21,8 @@ class Section(Generic[T]):
 
     def __init__(self, question: str, body: Any) -> None:
         self.found: T | None = None
-        self._question, self.summary = question, html()
+        self._question = question
+        self.summary = html()
         self.body = stack(body, margin=(4, 0, 0, 0))
         self.layout = card(self.summary)
 
@@ -45,7 +46,7 @@ class Section(Generic[T]):
         raise NotImplementedError
 
 
-def gist(found: Finding, *remarks: str) -> str:
+def gist(found: Analysis, *remarks: str) -> str:
     notes = " ".join([*remarks, *found.notes])
     return signed("p", found.headline, found.study.currency) + tag("p", notes, "caption")
 

@@ -5,19 +5,19 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from frugalfit.assessment.findings import Finding
-from frugalfit.assessment.frontier import Frontier
-from frugalfit.assessment.payoff_map import PayoffMap
-from frugalfit.assessment.thresholds import BreakEvenPrices
+from frugalfit.assessment.analysis import Analysis
+from frugalfit.assessment.sensitivity.break_even import BreakEvenPrices
+from frugalfit.assessment.sensitivity.frontier import Frontier
+from frugalfit.assessment.sensitivity.payoff_map import PayoffMap
 from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.tables import Column, Markup, Table, money_column, wrapped
+from frugalfit.dashboard.tables import DataTable, Markup, TableColumn, money_column, wrapped
 from frugalfit.dashboard.trust.section import Section, gist, pair, priced_items
 from frugalfit.dashboard.words import amount, described, with_unit
 from frugalfit.plots import decisions
 from frugalfit.plots.style import variable_list
-from frugalfit.studies.wording import listed
+from frugalfit.wording import listed
 
-F = TypeVar("F", bound=Finding)
+F = TypeVar("F", bound=Analysis)
 
 _MOVES = {"bought": "leaves above", "not bought": "enters below"}
 _ONE_LINE, _MOST_NAMES = 45, 5
@@ -28,7 +28,7 @@ class _Scored(Section[F]):
         return gist(found, "This is by the search’s own scores, which compare but do not promise.")
 
 
-def _buys(best: tuple[str, ...], most: int) -> Column:
+def _buys(best: tuple[str, ...], most: int) -> TableColumn:
     def text(names: tuple[str, ...] | None) -> str:
         if names is None:
             return "The same as the best"
@@ -36,7 +36,7 @@ def _buys(best: tuple[str, ...], most: int) -> Column:
             return wrapped(listed(names, most))
         return wrapped(described(names, best, "the best", _ONE_LINE, most))
 
-    return Column("variables", "Buys", text, align="left")
+    return TableColumn("variables", "Buys", text, align="left")
 
 
 class Cheaper(_Scored[Frontier]):
@@ -46,7 +46,7 @@ class Cheaper(_Scored[Frontier]):
             "The most that the decisions can earn at each cost. On the dashes, what is left after "
             "the cost equals the best’s.",
         )
-        self.marks = Table(
+        self.marks = DataTable(
             "Beside the usual methods",
             "“As good”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
             "frontier",
@@ -61,7 +61,7 @@ class Cheaper(_Scored[Frontier]):
         self.marks.show(
             marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
             [
-                Column("method", "Model", wrapped, 76, "left"),
+                TableColumn("method", "Model", wrapped, 76, "left"),
                 _buys(found.best, 2),
                 money_column("cost", "Cost", study),
                 money_column("shortfall", "Score lost", study),
@@ -81,9 +81,9 @@ def _move(row: Any) -> str:
     return f"{_MOVES[row.status]} {amount(row.break_even)}" if moves else str(row.status)
 
 
-class Prices(_Scored[BreakEvenPrices]):
+class BreakEvenSection(_Scored[BreakEvenPrices]):
     def __init__(self) -> None:
-        self.table = Table(
+        self.table = DataTable(
             "Break-even prices",
             "Changing one price at a time. Those nearest to altering the best model come first.",
             "break_even_prices",
@@ -92,15 +92,17 @@ class Prices(_Scored[BreakEvenPrices]):
         super().__init__("At what price would the answer change?", self.table)
 
     def draw(self, found: BreakEvenPrices) -> None:
-        study, table, rows = found.study, found.table, list(found.table.itertuples())
+        study = found.study
+        table = found.table
+        rows = list(found.table.itertuples())
         cells = {"move": list(map(_move, rows)), "switch": list(map(_switch, rows))}
         self.table.show(
             table.assign(item=priced_items(table), **cells),
             [
-                Column("item", "Variable or fee", Markup, align="left"),
+                TableColumn("item", "Variable or fee", Markup, align="left"),
                 money_column("price", "Price", study),
-                Column("move", with_unit("Break-even", study), width=170, align="left"),
-                Column("switch", "The best model then", wrapped, align="left"),
+                TableColumn("move", with_unit("Break-even", study), width=170, align="left"),
+                TableColumn("switch", "The best model then", wrapped, align="left"),
             ],
             whole=table,
         )
@@ -113,7 +115,7 @@ class OtherPayoffs(_Scored[PayoffMap]):
             "Each cell names its best model. The small figure is what today’s best would lose "
             "there, per case. The frame marks today’s payoffs.",
         )
-        self.models = Table(
+        self.models = DataTable(
             "The models on the map", "Numbered from the cheapest.", "payoff_map", page_size=8
         )
         super().__init__("What if the payoffs are wrong?", pair(self.picture, self.models))
@@ -125,7 +127,7 @@ class OtherPayoffs(_Scored[PayoffMap]):
         self.models.show(
             models,
             [
-                Column("model", "#", width=32),
+                TableColumn("model", "#", width=32),
                 _buys(found.best, _MOST_NAMES),
                 money_column("cost", "Cost", found.study),
             ],

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import param
 
-from frugalfit.selection.league import LEAGUE_SIZE
-from frugalfit.selection.optimizers.base import Context, Optimizer, Request
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Context, Optimizer, Problem, Request
+from frugalfit.selection.optimizers.loop import LEAGUE_SIZE
 
 
 class AdaptiveOptimizer(Optimizer):

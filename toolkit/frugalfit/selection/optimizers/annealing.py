@@ -7,8 +7,7 @@ from collections.abc import Callable
 import param
 
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
-from frugalfit.selection.optimizers.base import Context, Proposals
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals
 
 PAPER_SCALE = 252.3
 """tp - fn + tn - fp for pneumonia, against which the paper's temperatures are dollars."""
@@ -66,7 +65,8 @@ class Annealing(AdaptiveOptimizer):
         yield self.opening(problem, run)
         current = problem.random(run.rng)
         [utility] = yield self.visit([current])
-        temperature, step = self.cooling(problem, run, 0), 0
+        temperature = self.cooling(problem, run, 0)
+        step = 0
         while step != self.iterations:
             step += 1
             heat = temperature(step)
@@ -82,7 +82,8 @@ class Annealing(AdaptiveOptimizer):
         start = (
             self.start_temperature or self._dollars_at_start * problem.payoffs.scale / PAPER_SCALE
         )
-        ends, budget = (self.schedule, start, self.end_temperature or start / 10), run.budget
+        ends = (self.schedule, start, self.end_temperature or start / 10)
+        budget = run.budget
         if self.iterations:
             steps = self.iterations - after
             return lambda step: temperature_at(*ends, step - after, steps)

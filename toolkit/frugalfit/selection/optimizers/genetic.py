@@ -7,8 +7,7 @@ import param
 
 from frugalfit.scoring.subsets import from_positions, positions_in
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
-from frugalfit.selection.optimizers.base import Context, Proposals, Request
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request
 
 Member = tuple[float, int]
 """A utility and its subset."""
@@ -76,7 +75,8 @@ class Genetic(AdaptiveOptimizer):
     def _breed(
         self, members: list[Member], problem: Problem, run: Context
     ) -> Generator[Request, list[float], list[Member]]:
-        rng, size = run.rng, len(members)
+        rng = run.rng
+        size = len(members)
         # Utilities can be negative, so fitness is the rank.
         parents = rng.choices(sorted(members), weights=range(1, size + 1), k=size + size % 2)
         offspring = []

@@ -6,8 +6,7 @@ import numpy as np
 import param
 
 from frugalfit.selection.optimizers.annealing import Annealing, accepts
-from frugalfit.selection.optimizers.base import Context, Proposals
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals
 
 
 def desirability(costs: np.ndarray, correlations: np.ndarray) -> np.ndarray:
@@ -60,20 +59,26 @@ class ImprovedAnnealing(Annealing):
         correlations = problem.correlations[list(problem.optional)]
         chances = self.entry_chances(desirability(own_costs(problem), correlations)).tolist()
         yield self.opening(problem, run)
-        current, stuck, temperature = problem.required, 0, self.cooling(problem, run, 0)
+        current = problem.required
+        stuck = 0
+        temperature = self.cooling(problem, run, 0)
         [utility] = yield self.visit([current])
         for step, (j, enters) in enumerate(cycle(zip(problem.optional, chances, strict=True)), 1):
             stuck += 1
             if run.rng.random() < (1 - enters if current >> j & 1 else enters):
-                proposal, heat = current ^ 1 << j, temperature(step)
+                proposal = current ^ 1 << j
+                heat = temperature(step)
                 [proposed] = yield self.visit([proposal])
                 if accepted := accepts(proposed - utility, heat, run.rng):
-                    current, utility, stuck = proposal, proposed, 0
+                    current = proposal
+                    utility = proposed
+                    stuck = 0
                 run.note(temperature=heat, accepted=[proposal] * accepted, current=current)
             if step == self.iterations:
                 break
             if stuck == self.patience:
-                current, stuck = problem.random(run.rng), 0
+                current = problem.random(run.rng)
+                stuck = 0
                 [utility] = yield self.visit([current])
                 temperature = self.cooling(problem, run, step)
                 run.note(phase="restart", accepted=[current], current=current)

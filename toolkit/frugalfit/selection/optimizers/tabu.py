@@ -8,8 +8,7 @@ from typing import TypeAlias
 import param
 
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
-from frugalfit.selection.optimizers.base import Context, Proposals, Request
-from frugalfit.selection.problem import Problem
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request
 
 Stage: TypeAlias = Generator[Request, list[float], bool]
 """A stretch of the search, which returns whether it found a new best."""
@@ -43,7 +42,8 @@ class Tabu(AdaptiveOptimizer):
 
     def propose(self, problem: Problem, run: Context) -> Proposals:
         yield self.opening(problem, run)
-        walk, repetition = _Walk(self, problem, run), 0
+        walk = _Walk(self, problem, run)
+        repetition = 0
         while repetition != self.repetitions:
             repetition += 1
             yield from walk.stage("preliminary", problem.random(run.rng), self.preliminary)
@@ -66,8 +66,11 @@ class _Walk:
     """What the stages of one run remember. A move is the position of the variable that it flips."""
 
     def __init__(self, settings: Tabu, problem: Problem, run: Context) -> None:
-        self._settings, self._problem, self._run = settings, problem, run
-        self.best, self._best_utility = problem.required, -math.inf
+        self._settings = settings
+        self._problem = problem
+        self._run = run
+        self.best = problem.required
+        self._best_utility = -math.inf
         self.moves = Counter[int]()
 
     def stage(
@@ -78,7 +81,9 @@ class _Walk:
         banned: Iterable[int] = (),
         until_better: bool = False,
     ) -> Stage:
-        settings, problem, before = self._settings, self._problem, self._best_utility
+        settings = self._settings
+        problem = self._problem
+        before = self._best_utility
         tabu = deque(banned, min(settings.list_size, len(problem.optional) - 1))
         for _ in range(steps):
             # With no affordable neighbour, one is asked for anyway, so that the budget runs down.
@@ -95,7 +100,8 @@ class _Walk:
             self.moves[move] += 1
             self._run.note(phase=phase, accepted=[current], current=current, tabu=list(tabu))
             if utilities[move] > self._best_utility:
-                self.best, self._best_utility = current, utilities[move]
+                self.best = current
+                self._best_utility = utilities[move]
                 if until_better:
                     break
         return self._best_utility > before

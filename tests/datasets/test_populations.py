@@ -1,0 +1,67 @@
+import pickle
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+import frugalfit as ff
+from frugalfit.datasets import populations
+
+
+def test_the_pneumonia_population_has_the_published_moments():
+    table, risk = populations.pneumonia().draw(100_000, seed=1)
+    died = table.died == 1
+    assert risk.mean() == pytest.approx(0.158, abs=0.003)
+    assert risk[died].mean() - risk[~died].mean() == pytest.approx(0.289, abs=0.01)
+    assert table.apache_score.corr(table.died) == pytest.approx(0.39, abs=0.01)
+    assert table.temperature.corr(table.died) == pytest.approx(-0.06, abs=0.01)
+
+
+@pytest.mark.parametrize("effects", ["dense", "sparse", "nonlinear"])
+@pytest.mark.parametrize(("variables", "rate"), [(3, 0.5), (40, 0.02)])
+def test_true_risks_are_calibrated_at_the_rate_asked_for(variables, effects, rate):
+    table, risk = populations.simulated(variables, effects, rate, seed=4).draw(30_000)
+    fit = sm.Logit(table.y, sm.add_constant(np.log(risk / (1 - risk)))).fit(disp=0)
+    assert risk.mean() == pytest.approx(rate, rel=0.08)
+    assert np.all(abs(fit.params - [0, 1]) < 4 * fit.bse)
+
+
+@pytest.mark.parametrize("effects", ["dense", "sparse", "nonlinear"])
+@pytest.mark.parametrize("variables", [14, 60])
+def test_a_handful_of_variables_is_worth_buying(variables, effects):
+    study = populations.simulated(variables, effects).study(5000)
+    rule = ff.penalize(study).approximate(by_price=True).rule()
+    assert 1 <= len(rule.variables) <= 8
+
+
+def test_draws_repeat_and_the_test_sample_is_apart():
+    population = pickle.loads(pickle.dumps(populations.simulated(5, seed=2)))
+    assert population.sample(50, 1).equals(populations.simulated(5, seed=2).sample(50, 1))
+    assert not population.sample(50, 1).equals(population.sample(50, 2))
+    assert not population.test_sample(1).x1.isin(population.sample(10_000, 1).x1).any()
+
+
+def test_true_utility_matches_the_average_over_observed_cases():
+    population = populations.simulated(6)
+    rule = SimpleNamespace(variables=["x1"], decide=lambda table: table.x1 > 0)
+    table, pay = population.sample(200_000, seed=9), population.payoffs
+    payoff = np.array([[pay.tn, pay.fp], [pay.fn, pay.tp]])[table.y, (table.x1 > 0) * 1]
+    expected = payoff.mean() - population.prices["x1"]
+    assert population.utility(rule) == pytest.approx(expected, abs=4 * payoff.std() / 200_000**0.5)
+
+
+def test_the_talks_simulations_have_its_sizes_and_effects():
+    splines = populations.harrell_splines().study()
+    assert (*splines.design.shape, splines.y.sum()) == (175, 15, 92)
+    population = populations.harrell_correlated()
+    correlated, test = population.study(), population.test_sample()
+    assert (*correlated.design.shape, correlated.y.sum()) == (250, 15, 119)
+    assert len(test) == 10_000
+    assert test.x1.corr(test.x15) == pytest.approx(0.4, abs=0.03)
+
+
+@pytest.mark.parametrize("bad", [{"variables": 301}, {"effects": "few"}, {"rate": 1}])
+def test_bad_settings_are_named(bad):
+    with pytest.raises(ff.InputError, match=next(iter(bad))):
+        populations.simulated(**bad)

@@ -1,0 +1,1 @@
+"""Judging a search on cases that it never saw."""

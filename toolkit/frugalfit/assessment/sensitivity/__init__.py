@@ -1,0 +1,1 @@
+"""How the best model depends on prices, payoffs and spending."""

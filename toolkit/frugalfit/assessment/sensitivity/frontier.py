@@ -1,0 +1,204 @@
+"""The most payoff that each amount of spending can buy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.assessment.analysis import Analysis
+from frugalfit.assessment.holdout.cases import Cases
+from frugalfit.assessment.holdout.intervals import earnings, estimate
+from frugalfit.assessment.holdout.repeats import Trial
+from frugalfit.assessment.sensitivity.priced import Offers, kept, need_result
+from frugalfit.assessment.sensitivity.query import COVERAGE, Ask, Survey, surveying
+from frugalfit.errors import InputError
+from frugalfit.models.selectors.lasso import lasso_job
+from frugalfit.models.selectors.stepwise import stepwise_job
+from frugalfit.runs.blocking import blocking
+from frugalfit.runs.jobs import Job, Steps
+from frugalfit.scoring.subsets import from_positions, pack, unpack
+from frugalfit.selection.result import Result
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table
+from frugalfit.wording import listed
+
+TOLERANCE = 0.1
+"""The share of the best model's gain that one which is as good may give up."""
+_WEIGHTS = (1, 0, 1 / 16, 1 / 4, 1 / 2, 2, 4, 16)
+_BUDGETS = 24
+_METHODS = ("full model", "stepwise", "lasso", "nothing")
+_FITTED: dict[str, Callable[[Study], Job[Any]]] = {"stepwise": stepwise_job, "lasso": lasso_job}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Frontier(Analysis):
+    """`table` has the allowed models that no other beats on both cost and payoff, cheapest first.
+
+    `marks` has the models "best", "as good", "full model", "stepwise", "lasso" and "nothing", and
+    whether the study's constraints allow each. `shortfall` is the utility lost against the best.
+    All are the search's own scores.
+    """
+
+    title = "Cost against payoff"
+    _MONEY = ("cost", "payoff", "utility", "shortfall")
+
+    marks: pd.DataFrame
+    best: tuple[str, ...]
+    as_good: tuple[str, ...]
+    """The cheapest model that is as good as the best, which may be the best itself."""
+    coverage: str
+
+    @property
+    def headline(self) -> str:
+        money = self.study.money
+        (best, cheap) = self.marks["cost"].iloc[:2]
+        if self.as_good == self.best:
+            return f"No cheaper model is as good as the best, which costs {money(best)} a case."
+        return (
+            f"Buying {listed(self.as_good) or 'nothing'} for {money(cheap)} a case is as good as "
+            f"the best model, which costs {money(best)}."
+        )
+
+    def _summary(self) -> pd.DataFrame:
+        return self.marks
+
+
+def frontier_job(
+    result: Result, *, workers: int | None = None, executor: Any = None, progress: bool = True
+) -> Job[Frontier | None]:
+    """The frontier of cost against payoff, with the usual methods' choices scored beside it.
+
+    A cheaper model on it is as good as the best when its score trails by no more than one
+    standard error of their paired per-row differences, those differences do not show it to be
+    worse, and it keeps nine tenths of what the best gains over buying the least allowed.
+    """
+    need_result(result, "frontier")
+    return surveying(result, [result.study.need_payoffs()], _tracing, workers, executor)
+
+
+frontier = blocking(frontier_job, "Tracing the frontier")
+
+
+def _tracing(survey: Survey) -> Steps[Frontier]:
+    result = survey.result
+    study = survey.result.study
+    yield from survey.cover([study])
+    usual = {}
+    notes = []
+    chosen = kept(result, (study.candidates, study.required), dict[str, tuple[str, ...]])
+    for method in _METHODS:
+        try:
+            if method not in chosen:
+                chosen[method] = yield from _choice(method, study)
+            usual[method] = from_positions(study.positions(chosen[method]))
+        except InputError as error:
+            notes.append(f"The {method} is left out. {error}")
+        yield
+    yield from survey.score(usual.values())
+    yield from _complete(survey)
+
+    front = _undominated(survey)
+    best = survey.leader(survey.within_cap(lambda offers: offers.utility))
+    as_good = yield from _cheapest_as_good(survey, front, best)
+    marked = {"best": best.subset(0), "as good": as_good} | usual
+    marks = yield from _table(survey, list(marked.values()), best)
+    marks.insert(0, "method", list(marked))
+    packed = pack(list(marked.values()), len(study.variables))
+    marks["allowed"] = survey.constraints.allow_each(packed, marks["cost"].to_numpy())
+    return Frontier(
+        study=study,
+        table=(yield from _table(survey, unpack(front.packed), best)),
+        notes=(COVERAGE[survey.coverage], *survey.notes(best), *notes),
+        marks=marks,
+        best=survey.names(best.subset(0)),
+        as_good=survey.names(as_good),
+        coverage=survey.coverage,
+    )
+
+
+def _choice(method: str, study: Study) -> Steps[tuple[str, ...]]:
+    if method not in _FITTED:
+        return study.candidates if method == "full model" else ()
+    for snapshot in _FITTED[method](study):
+        model = snapshot.value
+        yield
+    return model.variables
+
+
+def _undominated(survey: Survey) -> Offers:
+    offers = survey.full[survey.full.cost <= survey.constraints.cap]
+    scale = survey.result.study.need_payoffs().scale
+    sizes = np.bitwise_count(offers.packed).sum(1)
+    # Rounded, so that the order of sums cannot tell equal amounts apart.
+    cost, payoff = (offers.cost / scale).round(12), (offers.payoff[:, 0] / scale).round(12)
+    order = np.lexsort((*offers.packed.T, sizes, -payoff, cost))
+    record = np.maximum.accumulate(payoff[order])
+    return offers[order[np.append(True, record[1:] > record[:-1])]]
+
+
+def _complete(survey: Survey) -> Steps[None]:
+    """Find the frontier's corners by weighting cost, then what lies between them by capping it."""
+
+    def weighted(weight: float) -> Ask:
+        return Ask(survey.within_cap(lambda offers: offers.payoff[:, 0] - weight * offers.cost))
+
+    def under(budget: float) -> Ask:
+        return Ask(lambda offers: np.where(offers.cost < budget, offers.payoff[:, 0], -np.inf))
+
+    def excess(offers: Offers) -> np.ndarray:
+        front = _undominated(survey)
+        step = np.maximum(np.searchsorted(front.cost, offers.cost, side="right") - 1, 0)
+        return np.asarray(offers.payoff[:, 0] - front.payoff[step, 0])
+
+    if survey.coverage == "searched":
+        yield from survey.settle([weighted(weight) for weight in _WEIGHTS])
+        budgets = _undominated(survey).cost[1:]
+        spread = budgets[:: max(-(-budgets.size // _BUDGETS), 1)]
+        yield from survey.settle([under(budget) for budget in spread.tolist()])
+    yield from survey.confirm([survey.within_cap(excess)])
+
+
+def _cheapest_as_good(survey: Survey, front: Offers, best: Offers) -> Steps[int]:
+    result = survey.result
+    study = survey.result.study
+    top = best.subset(0)
+    least = survey.full.packed == pack([survey.constraints.required], len(study.variables))
+    gain = best.utility[0] - survey.full.utility[least.all(axis=1)][0]
+    shortfalls = best.utility[0] - front.utility
+    close = np.flatnonzero((front.cost < best.cost[0]) & (shortfalls <= TOLERANCE * gain))
+    if not close.size:
+        return top
+    table = Table(study.table)
+    cases = Cases.of(study, np.arange(study.y.size))
+
+    def amounts(subset: int) -> np.ndarray:
+        trial = Trial.of([result.rule(survey.names(subset))], table)
+        return np.asarray(earnings(study.need_payoffs(), study.y, trial.flagged[0]) - trial.costs)
+
+    of_best = amounts(top)
+    for row in close.tolist():
+        gap = estimate(cases, of_best - amounts(front.subset(row)), np.zeros(2), 0.0)
+        error = (gap.interval[1] - gap.value) / 1.96
+        if shortfalls[row] <= error and gap.interval[0] <= 0:
+            return front.subset(row)
+        yield
+    return top
+
+
+def _table(survey: Survey, subsets: list[int], best: Offers) -> Steps[pd.DataFrame]:
+    result = survey.result
+    tallies = yield from survey.tally(subsets, result.criterion.rounds)
+    payoff = result.criterion.pricer(result.study, result.recipe.cutoff)(tallies, 1)[0]
+    cost = survey.constraints.costs(pack(subsets, len(result.study.variables)))
+    return pd.DataFrame(
+        {
+            "variables": [survey.names(subset) for subset in subsets],
+            "size": [subset.bit_count() for subset in subsets],
+            "cost": cost,
+            "payoff": payoff,
+            "utility": payoff - cost,
+            "shortfall": best.utility[0] - (payoff - cost),
+        }
+    )

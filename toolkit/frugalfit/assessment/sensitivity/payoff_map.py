@@ -1,0 +1,148 @@
+"""The best model over a grid of payoffs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.assessment.analysis import Analysis
+from frugalfit.assessment.sensitivity.priced import Offers, need_result
+from frugalfit.assessment.sensitivity.query import COVERAGE, Ask, Survey, surveying
+from frugalfit.errors import InputError
+from frugalfit.runs.blocking import blocking
+from frugalfit.runs.jobs import Job, Steps
+from frugalfit.selection.result import Result
+from frugalfit.studies.payoffs import Payoffs
+from frugalfit.wording import counted, finite
+
+MOST_STEPS = 50
+_FACTORS = 2 ** (np.arange(-3, 4) / 2)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PayoffMap(Analysis):
+    """A row for each `false_alarm` and `miss_ratio`, with the best model there.
+
+    `model` numbers the distinct winners from the cheapest. `regret` is what `best`, the best
+    model at the study's own payoffs, would lose there. `current` marks those payoffs.
+    """
+
+    title = "Best model by payoffs"
+    _MONEY = ("cost",)
+
+    best: tuple[str, ...]
+    coverage: str
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """The distinct winners: model, variables, size, cost and the share of cells won."""
+        models = self.table.drop_duplicates("model").sort_values("model", ignore_index=True)
+        shares = np.bincount(self.table["model"])[1:] / len(self.table)
+        return models[["model", "variables", "size", "cost"]].assign(share=shares)
+
+    @property
+    def grid(self) -> pd.DataFrame:
+        """The winners' numbers, by miss ratio (rows) and cost of a false alarm (columns)."""
+        return self.table.pivot(index="miss_ratio", columns="false_alarm", values="model")
+
+    @property
+    def headline(self) -> str:
+        held = sum(names == self.best for names in self.table["variables"])
+        return (
+            f"The best model at the study's payoffs is also the best at {held} of "
+            f"{counted(len(self.table), 'payoff')} tried, and loses at most "
+            f"{self.study.money(self.table['regret'].max())} a case at the others."
+        )
+
+    def _summary(self) -> pd.DataFrame:
+        return self.models
+
+
+def payoff_map_job(
+    result: Result,
+    false_alarms: Iterable[float] | None = None,
+    miss_ratios: Iterable[float] | None = None,
+    *,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool = True,
+) -> Job[PayoffMap | None]:
+    """The best model for each cost of a false alarm and each ratio of a miss to it.
+
+    Each defaults to seven steps, from about a third of the study's own to about three times it.
+    The two rewards keep their ratios to the false alarm, as in `Payoffs.from_ratios`.
+    """
+    need_result(result, "payoff_map")
+    anchor, miss, hit, clear = result.study.need_payoffs().ratios
+    usual = miss * _FACTORS
+    if miss <= 0 or usual[0] <= -hit:
+        # Multiples of the ratio will not do, so vary how far a miss falls short of a hit.
+        usual = miss + (miss + hit) * (_FACTORS - 1)
+    anchors = _axis(anchor * _FACTORS if false_alarms is None else false_alarms, "false_alarms", 0)
+    ratios = _axis(usual if miss_ratios is None else miss_ratios, "miss_ratios", 0.0 - hit)
+    # Payoffs are proportional to the false alarm, so one pricing serves a whole row of the map.
+    payoffs = [Payoffs.from_ratios(anchor, ratio, hit, clear) for ratio in (miss, *ratios)]
+    work = partial(_mapping, anchors=anchors, ratios=ratios)
+    return surveying(result, payoffs, work, workers, executor)
+
+
+payoff_map = blocking(payoff_map_job, "Mapping payoffs")
+
+
+def _axis(values: Any, name: str, floor: float) -> list[float]:
+    given = list(values) if isinstance(values, Iterable) else [values]
+    steps = sorted({finite(value, f"One of {name}") for value in given})
+    if not 0 < len(steps) <= MOST_STEPS or steps[0] <= floor:
+        raise InputError(f"{name} must be 1 to {MOST_STEPS} numbers, each above {floor:g}.")
+    return steps
+
+
+def _mapping(survey: Survey, anchors: list[float], ratios: list[float]) -> Steps[PayoffMap]:
+    study = survey.result.study
+    own = study.need_payoffs().ratios
+
+    def ask(anchor: float, column: int) -> Ask:
+        def utility(offers: Offers) -> np.ndarray:
+            return np.asarray(anchor / own.false_alarm * offers.payoff[:, column] - offers.cost)
+
+        return Ask(survey.within_cap(utility), column)
+
+    cells = list(product(anchors, ratios))
+    asks = [ask(anchor, 1 + ratios.index(ratio)) for anchor, ratio in cells]
+    present = ask(own.false_alarm, 0)
+    yield from survey.cover([study])
+    yield from survey.settle([present, *asks])
+
+    best = survey.leader(present.question)
+    rows = []
+    for (anchor, ratio), cell in zip(cells, asks, strict=True):
+        leader = survey.leader(cell.question)
+        names = survey.names(leader.subset(0))
+        utility = cell.question(leader)[0]
+        rows.append(
+            {
+                "false_alarm": anchor,
+                "miss_ratio": ratio,
+                "variables": names,
+                "size": len(names),
+                "cost": leader.cost[0],
+                "utility": utility,
+                "regret": max(utility - cell.question(best)[0], 0.0),
+                "current": bool(np.allclose((anchor, ratio), own[:2], rtol=1e-9, atol=0)),
+            }
+        )
+    winners = sorted({(row["cost"], row["variables"]) for row in rows})
+    numbers = {names: number for number, (_, names) in enumerate(winners, 1)}
+    table = pd.DataFrame(rows)
+    table.insert(2, "model", [numbers[row["variables"]] for row in rows])
+    return PayoffMap(
+        study=study,
+        table=table,
+        notes=(COVERAGE[survey.coverage], *survey.notes(best)),
+        best=survey.names(best.subset(0)),
+        coverage=survey.coverage,
+    )

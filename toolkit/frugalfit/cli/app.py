@@ -1,0 +1,208 @@
+"""The command line's options and help. `commands` does the work, and loads only when needed."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from frugalfit.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+_STUDY, _TERMS, _SEARCH, _OUTPUT = "The problem", "The model", "The search", "Output"
+_SOURCE = (
+    "A study file (.toml), saved work (.frugalfit), a table (CSV, TSV, xlsx or Parquet), or an "
+    "example: heart, pneumonia, pneumonia83 or credit."
+)
+_SCHEDULER = "Send the work, and so the data, to this Dask cluster, as in tcp://127.0.0.1:8786."
+
+app = typer.Typer(
+    help="Which measurements are worth paying for? To see, try: frugalfit select heart",
+    epilog=f"Exit codes: 0 done, {BAD_INPUT} a fault in the input, {INTERRUPTED} stopped by "
+    "Ctrl-C, 1 anything else.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A decorated traceback can print variables, and with them rows of data.
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"frugalfit {version('frugalfit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+@contextmanager
+def _commands() -> Iterator[Any]:
+    """The module that does the work, with its faults and warnings as plain lines."""
+    from frugalfit.cli import commands
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {message}")
+            yield commands
+    except InputError as error:
+        commands.say(f"Error: {error}")
+        raise typer.Exit(BAD_INPUT) from None
+
+
+# fmt: off
+@app.command(no_args_is_help=True)
+def select(
+    context: typer.Context,
+    source: Annotated[str, typer.Argument(help=_SOURCE, metavar="SOURCE")],
+    outcome: Annotated[str | None, _option(_STUDY, "COLUMN",
+        "The yes/no column to predict. A table needs it.")] = None,
+    event: Annotated[str | None, _option(_STUDY, "VALUE",
+        "The outcome's value to predict, unless it is 1, true or yes.")] = None,
+    costs: Annotated[str | None, _option(_STUDY, "PRICES",
+        "A file of variable, cost and optionally shared, shared_cost. Or age=0.2,urea=5, which "
+        "changes only those prices of a study.")] = None,
+    payoffs: Annotated[str | None, _option(_STUDY, "AMOUNTS",
+        "What each decision is worth, losses negative: tp=35,fn=-139,fp=-70,tn=9. Or "
+        "false_alarm=70,miss_ratio=2.")] = None,
+    required: Annotated[list[str] | None, _option(_STUDY, "NAMES",
+        "Variables that every model has, separated by commas.")] = None,
+    excluded: Annotated[list[str] | None, _option(_STUDY, "NAMES",
+        "Variables that no model has.")] = None,
+    max_cost: Annotated[float | None, _option(_STUDY, "AMOUNT",
+        "The most to spend on one case.")] = None,
+    groups: Annotated[str | None, _option(_STUDY, "COLUMN",
+        "Keep rows with one value of this column together.")] = None,
+    prevalence: Annotated[float | None, _option(_STUDY, "SHARE",
+        "The true share of events, if they were oversampled.")] = None,
+    categorical: Annotated[list[str] | None, _option(_TERMS, "NAMES",
+        "Columns of numbers that are codes.")] = None,
+    knots: Annotated[str | None, _option(_TERMS, "COUNTS",
+        "Fit curves, as in age=4,urea=3.")] = None,
+    interactions: Annotated[list[str] | None, _option(_TERMS, "A,B",
+        "A pair that interacts. Repeat for more.", "--interaction")] = None,
+    method: Annotated[str | None, _option(_SEARCH, "NAME",
+        "auto (the default), exhaustive, race, annealing, improved-annealing, genetic or tabu.")
+    ] = None,
+    tuning: Annotated[list[str] | None, _option(_SEARCH, "KEY=VALUE",
+        "A setting of the optimizer, as in n_star=5.", "--set")] = None,
+    evaluations: Annotated[float | None, _option(_SEARCH, "COUNT",
+        "A budget, in fits of one model to one split.")] = None,
+    seconds: Annotated[float | None, _option(_SEARCH, "TIME", "A budget, in seconds.")] = None,
+    splits: Annotated[int | None, _option(_SEARCH, "COUNT",
+        "Validation splits in a full score under crossval; 48 by default.")] = None,
+    seed: Annotated[int | None, _option(_SEARCH, "NUMBER",
+        "The same seed gives the same result; 0 by default.")] = None,
+    criterion: Annotated[str | None, _option(_SEARCH, "NAME",
+        "How models are scored: reference (the default) or crossval.")] = None,
+    cutoff: Annotated[str | None, _option(_SEARCH, "RISK",
+        "Act above this risk: tuned (the default), break-even or a number.")] = None,
+    workers: Annotated[int | None, _option(_SEARCH, "COUNT",
+        "Cores to use; all by default.")] = None,
+    scheduler: Annotated[str | None, _option(_SEARCH, "ADDRESS", _SCHEDULER)] = None,
+    checkpoint: Annotated[Path | None, _option(_SEARCH, "FILE",
+        "Keep progress in this file, rather than in the user's cache.")] = None,
+    skip_assessment: Annotated[bool, _option(_SEARCH, "",
+        "Do not work out what to expect on new cases, which takes about six more searches.",
+        "--no-assess")] = False,
+    top: Annotated[int, _option(_OUTPUT, "COUNT", "How many of the best models to list.")] = 20,
+    as_json: Annotated[bool, _option(_OUTPUT, "", "Print one JSON object.", "--json")] = False,
+    rule: Annotated[Path | None, _option(_OUTPUT, "FILE.json",
+        "Write the decision rule, for predict.")] = None,
+    report: Annotated[Path | None, _option(_OUTPUT, "FILE.html",
+        "Write a printable report. It holds no row of data.")] = None,
+    save: Annotated[Path | None, _option(_OUTPUT, "FILE.frugalfit",
+        "Write the whole piece of work. It holds the data.")] = None,
+    title: Annotated[str | None, _option(_OUTPUT, "TEXT", "The study's name.")] = None,
+    currency: Annotated[str | None, _option(_OUTPUT, "SIGN", "Such as € or CAD.")] = None,
+    action: Annotated[str | None, _option(_OUTPUT, "WORDS",
+        "What is done at a high risk, such as refer.")] = None,
+    no_action: Annotated[str | None, _option(_OUTPUT, "WORDS", "What is done otherwise.")] = None,
+    quiet: Annotated[bool, _option(_OUTPUT, "",
+        "Show warnings, but no notes or progress.", "--quiet", "-q")] = False,
+) -> None:
+    """Find the variables worth paying for, what to expect of them, and their rule.
+
+    Options override what a study says. The answer goes to standard output; progress, notes and
+    warnings go to standard error. If a long search is stopped, the same command goes on with it.
+
+    frugalfit select data.csv --outcome died --costs costs.csv --payoffs tp=0,fn=-500,fp=-100,tn=0
+    """
+    given = {name: x for name, x in context.params.items() if x not in (None, (), [])}
+    with _commands() as commands, commands.cluster(given.pop("scheduler", None)) as executor:
+        if not commands.select(**given, executor=executor):
+            raise typer.Exit(INTERRUPTED)
+# fmt: on
+
+
+@app.command(no_args_is_help=True)
+def predict(
+    rule: Annotated[
+        Path, typer.Argument(help="A rule (.json) or saved work (.frugalfit).", metavar="RULE")
+    ],
+    cases: Annotated[
+        Path, typer.Argument(help="A table that has the rule's variables.", metavar="CASES")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write a .csv or .xlsx file."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Give each new case its risk and decision.
+
+    Prints the table as CSV with three more columns: risk, decision, and the variables that were
+    missing and so were filled.
+    """
+    with _commands() as commands:
+        commands.predict(rule, cases, output, as_json)
+
+
+@app.command()
+def serve(
+    source: Annotated[
+        str | None,
+        typer.Argument(help="A study file, saved work or an example.", metavar="[SOURCE]"),
+    ] = None,
+    address: Annotated[
+        str, typer.Option(help="Where to listen. Any other address lets other machines in.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 5006,
+    show: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
+    password: Annotated[
+        str | None,
+        typer.Option(
+            envvar="FRUGALFIT_PASSWORD",
+            help="Ask everyone to log in: one password, or a .json file of names and passwords.",
+        ),
+    ] = None,
+    origins: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allow-websocket-origin",
+            metavar="HOST:PORT",
+            help="Another name by which browsers reach this server. Repeat for more.",
+        ),
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER)] = None,
+) -> None:
+    """Open the dashboard."""
+    how = {"address": address, "port": port, "show": show, "password": password}
+    with _commands() as commands, commands.cluster(scheduler) as executor:
+        commands.serve(source, **how, origins=origins or (), executor=executor)

@@ -1,0 +1,229 @@
+"""What the commands do. Each loads the kernels or the dashboard only if it needs them."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from frugalfit.cli import options
+from frugalfit.decisions.rule import Rule
+from frugalfit.errors import InputError
+from frugalfit.files import summary
+from frugalfit.files.answer import SKIPPED, try_assessing
+from frugalfit.files.loading import load
+from frugalfit.files.predictions import predictions_csv, predictions_xlsx
+from frugalfit.studies.study import ARGUMENTS, Study
+from frugalfit.tables.disk import split_sheet, write_atomically
+from frugalfit.tables.table import Table, read_table
+from frugalfit.wording import counted, listed
+
+if TYPE_CHECKING:
+    from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.selection.recipe import Recipe
+    from frugalfit.selection.result import Result
+
+_OUTPUTS = ("save", "rule", "report", "checkpoint")
+
+
+def say(text: str) -> None:
+    print(summary.printable(text), file=sys.stderr)
+
+
+def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
+    """A Dask client, or None for no address."""
+    if scheduler is None:
+        return nullcontext()
+    from frugalfit.runs.cluster import connected
+
+    return connected(scheduler)
+
+
+def select(
+    source: str, top: int, as_json: bool, quiet: bool, skip_assessment: bool, **given: Any
+) -> bool:
+    """`given` holds only the options that were typed. False means that Ctrl-C cut it short."""
+    from frugalfit.selection.search import search
+    from frugalfit.selection.storage.checkpoint import Checkpoint
+
+    if top < 1:
+        raise InputError(f"--top is {top}. Ask for at least one model.")
+    outputs = {key: Path(given[key]) for key in _OUTPUTS if key in given}
+    _check_names(outputs)
+    _check_outputs(outputs.values(), options.files_read(source, given.get("costs")))
+    base, earlier = _opened(source)
+    study = options.make_study(base, {key: given[key] for key in ARGUMENTS if key in given})
+    if study.payoffs is None:
+        raise InputError(
+            "Say what each decision is worth, with losses negative. If a miss costs 500 and a "
+            "false alarm 100: --payoffs tp=0,fn=-500,fp=-100,tn=0"
+        )
+    recipe = _recipe(earlier, given)
+    _tell_audit(study, quiet)
+    if "splits" in given and study.criterion == "reference":
+        say("Warning: the reference criterion uses no splits. For those, add --criterion crossval.")
+    if earlier and not earlier.applies_to(study):
+        earlier = None
+    elif earlier and study is not earlier.study:
+        earlier = earlier.for_study(study)
+    if "checkpoint" in outputs:
+        checkpoint = Checkpoint(outputs["checkpoint"])
+    else:
+        checkpoint = Checkpoint.in_cache(study, recipe)
+    how: dict[str, Any] = {key: given.get(key) for key in ("workers", "executor")}
+    how["progress"] = not quiet
+    if earlier and earlier.finished and not earlier.provisional and recipe is earlier.recipe:
+        result = earlier
+    else:
+        if checkpoint.path.exists() and not quiet:
+            say(f"Going on from the checkpoint {checkpoint.path}")
+        settings: dict[str, Any] = vars(recipe) | {"criterion": study.criterion}
+        result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **how)
+    assessment: Assessment | str = SKIPPED
+    interrupted = checkpoint.interrupted
+    if not (interrupted or skip_assessment):
+        try:
+            assessment = try_assessing(result, **how)
+        except KeyboardInterrupt:
+            interrupted = True
+    if interrupted:
+        say("No file was written. Run the same command to go on.")
+    else:
+        _write(result, assessment, outputs, quiet)
+        checkpoint.discard_if_temporary()
+    _print((summary.as_json if as_json else summary.as_text)(result, assessment, top))
+    return not interrupted
+
+
+def _check_names(outputs: Mapping[str, Path]) -> None:
+    from frugalfit.files.saving import check_work_name
+
+    if "save" in outputs:
+        check_work_name(outputs["save"])
+    for key, suffixes in [("rule", [".json"]), ("report", [".html", ".htm"])]:
+        if key in outputs:
+            _check_suffix(outputs[key], f"--{key}", suffixes)
+
+
+def _check_suffix(path: Path, option: str, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{option} cannot write {path}. End its name in {' or '.join(suffixes)}.")
+
+
+def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse before the work what would fail after it, or would destroy an input."""
+    inputs = [path for x in inputs if (path := split_sheet(x)[0].expanduser()).exists()]
+    taken = set()
+    for given in outputs:
+        path = given.expanduser().resolve()
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise InputError(f"{given} is an input, and would be overwritten. Choose another name.")
+        if path in taken:
+            raise InputError(f"{given} is named for two outputs. Give each its own name.")
+        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(f"{given} cannot be written. Name a file in a folder of your own.")
+        taken.add(path)
+
+
+def _opened(source: str) -> "tuple[Study | Table, Result | None]":
+    opened = options.open_source(source)
+    return (opened, None) if isinstance(opened, Study | Table) else (opened.study, opened)
+
+
+def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
+    from frugalfit.selection.recipe import OPTIMIZERS, Recipe
+    from frugalfit.selection.search import amended
+
+    recipe = earlier.next_recipe if earlier else Recipe()
+    settings = {key: given[key] for key in vars(recipe) if key in given}
+    if "cutoff" in settings:
+        settings["cutoff"] = options.value_of(settings["cutoff"])
+    recipe = amended(recipe, **settings) if settings else recipe
+    if "tuning" not in given:
+        return recipe
+    if isinstance(recipe.method, str):
+        raise InputError(
+            f"--set tunes an optimizer. Add --method with one of {listed(OPTIMIZERS)}."
+        )
+    tuning = options.assignments(given["tuning"], "--set", "n_star=5")
+    return amended(recipe, method=recipe.method.copy(**tuning))
+
+
+def _tell_audit(study: Study, quiet: bool) -> None:
+    # Warnings last, where they stay in sight.
+    for row in study.audit.sort_values("severity", kind="stable").itertuples():
+        if row.severity == "warning" or not quiet:
+            say(f"{row.severity.capitalize()}: {row.finding} {row.action}")
+
+
+def _write(
+    result: "Result", assessment: "Assessment | str", outputs: Mapping[str, Path], quiet: bool
+) -> None:
+    for key, path in outputs.items():
+        if key == "save":
+            from frugalfit.files.saving import save
+
+            save(result, path)
+        elif key == "rule":
+            result.rule().save(path)
+        elif key == "report":
+            from frugalfit.files.reporting import report_page
+
+            write_atomically(path, report_page(result, assessment))
+        if not quiet:
+            say(f"Wrote {path}{', which holds the data' * (key == 'save')}.")
+
+
+def _print(text: str) -> None:
+    """A console that lacks a character must not cost the answer."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) -> None:
+    if output:
+        _check_outputs([output], [rule_path, cases])
+        _check_suffix(output, "--output", [".csv", ".xlsx"])
+    rule = _rule_in(rule_path)
+    table = read_table(cases)
+    for note in table.notes:
+        say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
+    predictions = rule.predict(table)
+    if output:
+        write = predictions_xlsx if output.suffix.lower() == ".xlsx" else predictions_csv
+        write_atomically(output, write(table, predictions))
+    if as_json:
+        _print(summary.predictions_json(predictions))
+    elif not output:
+        content = predictions_csv(table, predictions).decode("utf-8-sig")
+        sys.stdout.buffer.write(
+            (summary.printable(content) if sys.stdout.isatty() else content).encode()
+        )
+    decisions = predictions["decision"].value_counts().items()
+    say(f"{counted(len(table), 'case')}: {listed(f'{n:,} to {what}' for what, n in decisions)}.")
+    if filled := int((predictions["filled"] != "").sum()):
+        say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
+
+
+def _rule_in(path: Path) -> Rule:
+    is_table = split_sheet(path)[0].suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet")
+    opened = None if is_table else load(path)
+    if opened is None or isinstance(opened, Study):
+        raise InputError(
+            f"{path.name} holds no rule. Make one with frugalfit select ... --rule rule.json, and "
+            "name it before the cases."
+        )
+    return opened if isinstance(opened, Rule) else opened.rule()
+
+
+def serve(source: str | None, **how: Any) -> None:
+    study, saved = _opened(source) if source else (None, None)
+    if isinstance(study, Table):
+        raise InputError(
+            f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "
+            "the Data page."
+        )
+    from frugalfit.dashboard import server
+
+    server.serve(study=saved or study, **how)

@@ -1,0 +1,112 @@
+"""A study and a search, from the words of a command line."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from frugalfit.datasets.examples import EXAMPLES, example
+from frugalfit.decisions.rule import Rule
+from frugalfit.errors import InputError
+from frugalfit.files.loading import is_saved, load
+from frugalfit.studies.study import Study
+from frugalfit.studies.study_file import parse_study
+from frugalfit.tables.disk import decode, read_bytes, split_sheet
+from frugalfit.tables.table import Table, read_table
+from frugalfit.wording import closest, find_name, named, quoted
+
+if TYPE_CHECKING:
+    from frugalfit.selection.result import Result
+
+
+def open_source(source: str) -> "Result | Study | Table":
+    """What a file holds, or the example of that name."""
+    path = Path(source).expanduser()
+    if not path.is_file() and source in EXAMPLES:
+        return example(source)
+    if not path.exists() and not path.suffix:
+        near = closest(source, EXAMPLES)
+        hint = f"Did you mean {quoted(near)}?" if near else f"The examples are {named(EXAMPLES)}."
+        raise InputError(f"There is no file or example called {quoted(source)}. {hint}")
+    if path.suffix.lower() not in (".toml", ".json", ".frugalfit") and not is_saved(path):
+        return read_table(path)
+    if isinstance(opened := load(path), Rule):
+        raise InputError(f"{path.name} is a rule. Use it with: frugalfit predict {path.name} CASES")
+    return opened
+
+
+def files_read(source: str, costs: str | None) -> list[Path]:
+    """Every file that a study is read from."""
+    path = Path(source).expanduser()
+    files = [path, Path(costs).expanduser()] if costs and _is_file(costs) else [path]
+    if path.suffix.lower() == ".toml":
+        entries = parse_study(decode(read_bytes(path), path.name), path.name)
+        files += [
+            path.parent / x for x in map(entries.get, ["data", "costs"]) if isinstance(x, str)
+        ]
+    return files
+
+
+def make_study(base: Study | Table, options: Mapping[str, Any]) -> Study:
+    """A study with these options changed, or a new one of a table."""
+    table = base if isinstance(base, Table) else base.sample.source
+    given = dict(options)
+    for key in given.keys() & {"required", "excluded", "categorical"}:
+        given[key] = [name for text in given[key] for name in _names(text, table.columns)]
+    if "interactions" in given:
+        given["interactions"] = [_names(text, table.columns) for text in given["interactions"]]
+    if "knots" in given:
+        given["knots"] = assignments([given["knots"]], "--knots", "age=4,urea=3")
+    if "=" in given.get("costs", "") and not _is_file(given["costs"]):
+        given["costs"] = assignments([given["costs"]], "--costs", "age=0.2,urea=5")
+    if "payoffs" in given:
+        amounts = assignments([given["payoffs"]], "--payoffs", "tp=35,fn=-139,fp=-70,tn=9")
+        before = asdict(base.payoffs) if isinstance(base, Study) and base.payoffs else {}
+        given["payoffs"] = before | amounts if amounts.keys() <= before.keys() else amounts
+    if isinstance(base, Study):
+        return base.replace(**given) if given else base
+    if "outcome" not in given:
+        raise InputError(
+            f"Say which column of {table.name} to predict, with --outcome. Its columns are "
+            f"{named(table.columns, 30)}."
+        )
+    return Study(table, **given)
+
+
+def _is_file(text: str) -> bool:
+    with suppress(OSError):  # a list of prices can be too long for a name
+        return split_sheet(text)[0].expanduser().is_file()
+    return False
+
+
+def _names(text: str, columns: Sequence[str]) -> list[str]:
+    """Commas separate names, unless the whole text is one."""
+    if find_name(text, columns):
+        return [text]
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def assignments(texts: Iterable[str], option: str, sample: str) -> dict[str, Any]:
+    """'a=1,b=x' as a dict."""
+    found: dict[str, Any] = {}
+    for part in [part for text in texts for part in text.split(",") if part.strip()]:
+        key, _, value = map(str.strip, part.rpartition("="))
+        if not key or not value:
+            raise InputError(
+                f"{option} has {quoted(part)} where a name=value should be. Write it like "
+                f"{sample}, with no comma inside a number."
+            )
+        if key in found:
+            raise InputError(f"{option} gives {quoted(key)} twice. Keep one.")
+        found[key] = value_of(value)
+    return found
+
+
+def value_of(text: str) -> Any:
+    """A number, a truth value or None, or else the text itself."""
+    for parse in (int, float, json.loads):
+        with suppress(ValueError):
+            return parse(text.lower().replace("none", "null").replace("−", "-"))
+    return text

@@ -1,0 +1,5 @@
+"""Example studies, and simulated populations whose truth is known."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["populations"])

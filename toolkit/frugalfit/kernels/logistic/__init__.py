@@ -1,0 +1,1 @@
+"""Solvers for logistic regression."""

@@ -1,0 +1,107 @@
+"""Fitting a batch of models to all of a data matrix's rows."""
+
+import numpy as np
+
+from frugalfit.kernels.compiling import kernel
+from frugalfit.kernels.logistic.algebra import copy, invert, transform
+from frugalfit.kernels.logistic.bfgs import (
+    BETA,
+    FITTED,
+    GOING,
+    GRADIENT,
+    PIVOT,
+    SCALE,
+    add_fold,
+    fit_splits,
+    new_fits,
+)
+from frugalfit.kernels.logistic.likelihood import (
+    OUTCOME,
+    add_derivatives,
+    aligned_zeros,
+    clear,
+    padded,
+    scratch_for,
+)
+from frugalfit.kernels.logistic.newton_fallback import rescue
+
+_STEPS = 30
+
+
+@kernel
+def fit_models(
+    data: np.ndarray,
+    models: np.ndarray,
+    sizes: np.ndarray,
+    guides: np.ndarray,
+    tolerance: float,
+    rescued: np.ndarray,
+    stop: np.ndarray,
+) -> np.ndarray:
+    """Each model's coefficients. Those that took the safe path are marked in `rescued`.
+
+    A guide holds weighted cross products of the data matrix's rows. Least squares on them gives a start,
+    and they stand in for the information. Each is tried in turn.
+    """
+    (count, widest) = models.shape
+    end = data.shape[1]
+    one = np.intp(1)
+    betas = aligned_zeros(count, padded(widest), data)
+    fits = new_fits(one, widest, np.intp(_STEPS), data)
+    inverse = aligned_zeros(widest, padded(widest), data)
+    vectors = fits.vectors[0]
+    starts = np.zeros(3, np.intp)
+    starts[2], fits.numbers[0, SCALE] = end, 1.0  # one split, which leaves out no rows
+    for m in range(count):
+        size = sizes[m]
+        fitted = False
+        model = models[m, :size]
+        for guide in guides:
+            if fitted or not invert(guide, model, PIVOT, inverse):
+                continue
+            for j in range(size):
+                vectors[GRADIENT, j] = guide[model[j], OUTCOME]
+                fits.slopes[0, 0, j] = 0.0
+            transform(inverse, 1.0, vectors, GRADIENT, BETA, size)
+            fits.status[0] = GOING
+            add_fold(data, model, starts, one, fits)
+            fit_splits(data, model, starts, inverse, fits, tolerance, stop)
+            copy(vectors, BETA, betas, m, size)
+            fitted = fits.status[0] == FITTED
+        if stop[0]:
+            break
+        if not fitted:
+            rescue(data, model, (end, end, end), betas[m])
+            rescued[m] = 1
+    return betas
+
+
+@kernel
+def derive_models(
+    data: np.ndarray,
+    models: np.ndarray,
+    sizes: np.ndarray,
+    betas: np.ndarray,
+    gradients: np.ndarray,
+    inverted: np.ndarray,
+    stop: np.ndarray,
+) -> np.ndarray:
+    """Fill in each model's gradient, and return its inverse information where `inverted`."""
+    (count, widest) = models.shape
+    width = betas.shape[1]
+    end = data.shape[1]
+    inverses = aligned_zeros(count * widest, width, data).reshape(count, widest, width)
+    slopes = np.empty((widest + 1, widest))
+    scratch = scratch_for(widest, data)
+    places = np.arange(widest)
+    curved = np.bool_(True)
+    for m in range(count):
+        if stop[0]:
+            break
+        model = models[m, : sizes[m]]
+        clear(slopes, model.size, curved)
+        add_derivatives(data, model, None, betas[m], np.intp(0), end, scratch, slopes, curved)
+        inverted[m] = invert(slopes, places[: model.size], PIVOT, inverses[m])
+        for j in range(model.size):
+            gradients[m, j] = slopes[widest, j]
+    return inverses

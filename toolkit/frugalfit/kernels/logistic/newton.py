@@ -1,0 +1,144 @@
+"""The safe fit: damped Newton steps in float64, with the linear algebra that they need."""
+
+import math
+
+import numpy as np
+
+from frugalfit.kernels.compiling import helper, kernel
+from frugalfit.kernels.logistic.likelihood import add_derivatives, aligned_zeros, clear, scratch_for
+
+RIDGE = 1e-4
+"""The penalty on standardised slopes that stands in where the likelihood has no unique maximum."""
+
+_SAFE_PIVOT = 1e-13
+CONVERGING = 0.05
+"""Toward a maximum at infinity, the decrement never shrinks by as much as this in a step."""
+_SAFE_STEPS = 200
+_FAR_ENOUGH = 2e-4
+"""Much below this decrement, the weak ridge starts to hold a separated level back."""
+
+
+@helper
+def factorise(matrix: np.ndarray, size: int, least_pivot: float) -> bool:
+    """Overwrite a lower triangle with L and 1/D of its LDL' form. False if it is singular.
+
+    A singular direction gets 1/D = 0, so that steps leave it alone. The upper triangle is scratch.
+    """
+    regular = True
+    for a in range(size):
+        matrix[a, size] = matrix[a, a]
+    for a in range(size):
+        pivot = matrix[a, a]
+        usable = pivot > least_pivot * matrix[a, size] and pivot > 1e-30
+        regular &= usable
+        inverse = 1.0 / pivot if usable else 0.0
+        matrix[a, a] = inverse
+        for b in range(np.uintp(a + 1), np.uintp(size)):
+            matrix[a, b] = matrix[b, a]
+        for b in range(np.uintp(a + 1), np.uintp(size)):
+            share = matrix[a, b] * inverse
+            matrix[b, a] = share
+            for c in range(np.uintp(a + 1), b + np.uintp(1)):
+                matrix[b, c] -= share * matrix[a, c]
+    return regular
+
+
+@helper
+def solve(factor: np.ndarray, size: int, step: np.ndarray) -> float:
+    """Turn a gradient into the Newton step, in place, and return the decrement.
+
+    The decrement is twice the log-likelihood that the step should gain.
+    """
+    decrement = 0.0
+    for a in range(size):
+        value = step[a]
+        for b in range(a):
+            value -= factor[a, b] * step[b]
+        step[a] = value
+    for a in range(size):
+        decrement += step[a] * step[a] * factor[a, a]
+        step[a] *= factor[a, a]
+    for a in range(size - 1, 0, -1):
+        value = step[np.uintp(a)]
+        for b in range(a):
+            step[b] -= factor[np.uintp(a), b] * value
+    return decrement
+
+
+@helper
+def _penalised_derivatives(
+    data: np.ndarray,
+    model: np.ndarray,
+    weights: np.ndarray,
+    penalty: np.ndarray,
+    beta: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
+    slopes: np.ndarray,
+) -> float:
+    size = model.size
+    clear(slopes, size, np.bool_(True))
+    loss = add_derivatives(
+        data, model, weights, beta, np.intp(0), weights.shape[1], scratch, slopes, np.bool_(True)
+    )
+    for a in range(size):
+        pull = 0.0
+        for b in range(size):
+            pull += penalty[a, b] * beta[b]
+        for b in range(a + 1):
+            slopes[a, b] += penalty[a, b]
+        slopes[size, a] -= pull
+        loss += 0.5 * pull * beta[a]
+    return loss
+
+
+@helper
+def _stretch(decrement: float, previous: float) -> float:
+    """Toward a maximum at infinity each step cuts the decrement by e, so several can be one."""
+    if _FAR_ENOUGH < decrement < 1 and 0.25 * previous < decrement < 0.5 * previous:
+        return 1 + math.log(decrement / _FAR_ENOUGH)
+    return 1.0
+
+
+@kernel
+def fit_safely(
+    data: np.ndarray,
+    model: np.ndarray,
+    weights: np.ndarray,
+    penalty: np.ndarray,
+    beta: np.ndarray,
+    tolerance: float,
+) -> tuple[bool, float, np.ndarray]:
+    """Maximise log-likelihood - beta' penalty beta / 2 in place, by damped steps in float64.
+
+    `weights` is one row, padded with zeros. Returns whether a unique maximum was reached, and the
+    negated objective and the factorised curvature, both from before the last, negligible step.
+    """
+    size = model.size
+    scratch = scratch_for(size, data)
+    slopes = aligned_zeros(size + 1, size + 1, data)
+    step = np.zeros(size)
+    previous = np.inf
+    loss = _penalised_derivatives(data, model, weights, penalty, beta, scratch, slopes)
+    if not loss <= weights.sum() * math.log(2):  # the start is worse than none
+        beta[:] = 0.0
+        loss = _penalised_derivatives(data, model, weights, penalty, beta, scratch, slopes)
+    for _ in range(_SAFE_STEPS):
+        regular = factorise(slopes, size, _SAFE_PIVOT)
+        decrement = solve(slopes, size, slopes[size])
+        stretch = _stretch(decrement, previous)
+        for j in range(size):
+            step[j] = stretch * slopes[size, j]
+            beta[j] += step[j]
+        if decrement < tolerance:
+            return regular and decrement < CONVERGING * previous, loss, slopes
+        previous = decrement * math.exp(1 - stretch)
+        for _ in range(60):
+            tried = _penalised_derivatives(data, model, weights, penalty, beta, scratch, slopes)
+            if tried <= loss + 1e-12 * abs(loss):
+                break
+            for j in range(size):
+                step[j] /= 2
+                beta[j] -= step[j]
+        loss = tried
+    factorise(slopes, size, _SAFE_PIVOT)
+    return False, loss, slopes

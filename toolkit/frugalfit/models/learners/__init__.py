@@ -1,0 +1,1 @@
+"""Learners score subsets of variables, and fit the predictor that a rule holds."""

@@ -1,0 +1,1 @@
+"""The penalised full model of Harrell (2001), its tuning and its approximations."""

@@ -1,0 +1,156 @@
+"""Parsimony by mimicking the penalised model's log odds, so that its shrinkage is inherited."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.models.design import Coefficients, Design, Fitter
+from frugalfit.models.model import Model
+from frugalfit.models.path import Path, PathModel
+from frugalfit.models.selectors.deletion import Deletion, StepDown
+from frugalfit.studies.study import Study
+from frugalfit.wording import finite, known_names
+
+_JITTER = 1e-10
+"""Added to the correlation matrix, so that collinear columns still have an inverse."""
+
+
+class Approximation(Path[Any]):
+    """Steps with the columns deleted, r2, mean_abs_error and q95_abs_error (in log odds)."""
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        full: Model,
+        design: Design,
+        models: Sequence[PathModel],
+        deleted: list[str],
+    ) -> "Approximation":
+        target = full.log_odds(full.design.matrix)
+        rows = []
+        variance = target.var()
+        for model in models:
+            errors = np.abs(target - model.log_odds(design.matrix))
+            r2 = max(1 - np.mean(errors**2) / variance, 0.0) if variance > 1e-24 else 1.0
+            rows.append((r2, errors.mean(), np.quantile(errors, 0.95)))
+        details = pd.DataFrame(rows, columns=["r2", "mean_abs_error", "q95_abs_error"])
+        details.insert(0, "deleted", ["", *deleted])
+        return cls(title, design, models, details, full.fitted)
+
+    def step_for(self, r2: float) -> int:
+        """The simplest step that reaches this R²."""
+        reached = self.details["r2"] >= finite(r2, "r2") - 1e-9
+        if not reached.any():
+            best = self.details["r2"].max()
+            raise InputError(f"No step reaches an R² of {r2:g}. The most is {best:.4f}.")
+        return int(reached[reached].index[-1])
+
+
+def approximate(
+    full: Model,
+    variables: Sequence[str] | Mapping[str, float] | None,
+    knots: Mapping[str, int] | None,
+    interactions: Sequence[Sequence[str]] | None,
+    hierarchical: bool,
+    by_price: bool,
+) -> Approximation:
+    design = full.design
+    if variables is not None or knots is not None or interactions is not None:
+        design = Design(_restated(full.study, variables, knots, interactions))
+    step_down = StepDown(design, 0.0, hierarchical, by_price)
+    steps = list(_steps(design, step_down, full.log_odds(full.design.matrix), np.ones(design.rows)))
+    models = [
+        Model(
+            title=f"Approximation to the penalised model, step {number}",
+            design=design,
+            beta=step.beta,
+            recipe=_Mimic(full.design, full.recipe, step_down, number),
+            settled=_MimicWith(full.design, full.settled, np.flatnonzero(step.beta)),
+        )
+        for number, step in enumerate(steps)
+    ]
+    deleted = [design.terms[step.term].name for step in steps[1:]]
+    return Approximation.of("Step-down approximation", full, design, models, deleted)
+
+
+def _restated(
+    study: Study,
+    variables: Sequence[str] | Mapping[str, float] | None,
+    knots: Mapping[str, int] | None,
+    interactions: Sequence[Sequence[str]] | None,
+) -> Study:
+    """The same rows, with only these variables as candidates."""
+    columns = tuple(study.table.columns)
+    names = study.candidates if variables is None else known_names(variables, columns, "variables")
+    prices: dict[str, Any] = study.costs.to_data()
+    if isinstance(variables, Mapping):
+        for name, amount in variables.items():
+            shared = prices.get(name)
+            prices[name] = shared | {"cost": amount} if isinstance(shared, dict) else amount
+    for name in set(names) - set(prices):
+        raise InputError(f"{name!r} has no price. Give variables as a dict, as in {{{name!r}: 1}}.")
+    knots = study.knots if knots is None else knots
+    if interactions is None:
+        interactions = [pair for pair in study.interactions if set(pair) <= set(names)]
+    changes: dict[str, Any] = {
+        "costs": {name: prices[name] for name in names},
+        "knots": {name: n for name, n in knots.items() if name in names or name not in columns},
+        "interactions": interactions,
+        "categorical": [name for name in study.categorical if name in names],
+        "required": [name for name in study.required if name in names],
+        "excluded": (),
+    }
+    return Study(study.table, **(study.arguments() | changes))
+
+
+def _least_squares(
+    matrix: np.ndarray, target: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    weighted = matrix.T * weights
+    products = weighted @ matrix + _JITTER * weights.sum() * np.eye(matrix.shape[1])
+    return np.linalg.solve(products, weighted @ target), np.linalg.inv(products)
+
+
+def _steps(
+    design: Design, step_down: StepDown, target: np.ndarray, weights: np.ndarray
+) -> Iterator[Deletion]:
+    beta, covariance = _least_squares(design.matrix, target, weights)
+    yield Deletion(-1, 0.0, beta)
+    yield from step_down(beta, (covariance + covariance.T) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class _Mimic:
+    """Make the full model again, and step down from it as many times."""
+
+    source: Design
+    full: Fitter
+    step_down: StepDown
+    steps: int
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
+        beta, ridged = self.full(self.source, weights)
+        steps = _steps(design, self.step_down, self.source.matrix @ beta, weights)
+        return Coefficients(next(islice(steps, self.steps, None)).beta, ridged)
+
+
+@dataclass(frozen=True, eq=False)
+class _MimicWith:
+    """Fit the full model again, and mimic it with the same columns."""
+
+    source: Design
+    full: Fitter
+    columns: np.ndarray
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
+        full, ridged = self.full(self.source, weights)
+        beta = np.zeros(design.width + 1)
+        matrix = design.matrix[:, self.columns]
+        beta[self.columns] = _least_squares(matrix, self.source.matrix @ full, weights)[0]
+        return Coefficients(beta, ridged)

@@ -1,0 +1,1 @@
+"""Variable selection that ignores prices: stepwise, lasso, garrote and ordered entry."""

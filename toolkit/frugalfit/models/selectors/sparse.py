@@ -1,0 +1,192 @@
+"""What the lasso and the garrote share: a path of penalties, and choosing one by deviance."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.decisions.risks import log_likelihoods
+from frugalfit.errors import InputError
+from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME
+from frugalfit.kernels.logistic.proximal import GRADIENT, LOSS, SOLUTION, STATE_ROWS, fit_sparsely
+from frugalfit.models.design import Coefficients, Design
+from frugalfit.models.model import Model
+from frugalfit.models.path import Path
+from frugalfit.models.penalized.penalize import full_model
+from frugalfit.models.penalized.penalties import LARGEST
+from frugalfit.models.validation.resampling import Folds, Rows
+from frugalfit.runs.blocking import collect, gathering
+from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.wording import finite
+
+PATH_LENGTH = 41
+PATH_RANGE = 1e-4
+_HOPELESS = 20.0
+"""A rise in cross-validated deviance that ends the search for lighter penalties."""
+_EXACT, _ROUGH = 1e-14, 1e-3
+_SETTLED = 0.01
+"""Along a fold's path, a step of this share of the one before ends a fit."""
+_LARGE = 100_000
+"""In fewer cells, float32 would not repay the time to compile its kernels."""
+
+
+class SparseProblem(NamedTuple):
+    """Maximise log-likelihood - penalty * sum(charges * |c|), where each c is at least `lowest`.
+
+    The slope of the design's column j is `scales[j] * c[owners[j]]`.
+    """
+
+    owners: np.ndarray
+    scales: np.ndarray
+    charges: np.ndarray
+    lowest: float
+
+
+Posing = Callable[[Design, np.ndarray], SparseProblem]
+
+
+class Solver:
+    """Each solution starts from the one before, so penalties are best taken from heavy to light."""
+
+    def __init__(self, design: Design, pose: Posing, weights: np.ndarray, tolerance: float) -> None:
+        columns = design.columns
+        problem = pose(design, weights)
+        rough = tolerance >= _ROUGH and columns.sparse is None and columns.data.size > _LARGE
+        data = columns.single if rough else columns.data
+        self._owners, self._scales = np.append(0, problem.owners + 1), np.append(1, problem.scales)
+        row = columns.weight_row(weights, data)
+        self._sample = data, columns.sparse, row, self._owners, self._scales
+        self._charges = np.append(0.0, problem.charges)
+        self._lowest = problem.lowest
+        self._tolerance = tolerance
+        self._information = np.empty((0, 0))
+        self._state = np.zeros((STATE_ROWS, self._charges.size))
+        self._state[SOLUTION, 0] = columns.null_log_odds(row)
+        self._state[LOSS] = np.inf
+
+    def solve(self, penalty: float, share: float = 0.0) -> np.ndarray:
+        """The design's coefficients."""
+        charges = penalty * self._charges
+        state = self._state
+        renewed = fit_sparsely(
+            self._sample, charges, self._lowest, state, self._information, self._tolerance, share
+        )
+        self._information = renewed if renewed.size else self._information
+        return self._scales * state[SOLUTION][self._owners]
+
+    def penalties(self) -> np.ndarray:
+        """From the lightest penalty that leaves every charged slope at zero, downward."""
+        self.solve(LARGEST)
+        pulls = self._state[GRADIENT]
+        charged = self._charges > 0
+        pulls = np.abs(pulls) if self._lowest < 0 else pulls
+        heaviest = np.max(pulls[charged] / self._charges[charged], initial=1e-9)
+        return heaviest * (1 + 1e-6) * np.geomspace(1, PATH_RANGE, PATH_LENGTH)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRecipe:
+    """A recipe. With no `penalty`, cross-validation chooses it."""
+
+    pose: Posing
+    folds: Folds
+    penalty: float | None
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
+        solver = Solver(design, self.pose, weights, _ROUGH)
+        penalty = self.penalty
+        if penalty is None:
+            penalties = solver.penalties()
+            penalty = penalties[np.argmin(list(self.deviances(design, weights, penalties)))]
+        return Coefficients(solver.solve(penalty))
+
+    def deviances(
+        self, design: Design, weights: np.ndarray, penalties: np.ndarray
+    ) -> Iterator[float]:
+        """Cross-validated, for as long as a lighter penalty might still be better."""
+        folds = []
+        counts = []
+        best = np.inf
+        for training, test in self.folds.within(design, weights):
+            tested = np.flatnonzero(test)
+            held_out = design.columns.single.take(tested, axis=1)
+            folds.append((Solver(design, self.pose, training, _ROUGH), held_out))
+            counts.append(test[tested])
+        if not folds:
+            yield 0.0
+            return
+        y, count = np.concatenate([x[OUTCOME] for _, x in folds]), np.concatenate(counts)
+        for penalty in penalties:
+            log_odds = [
+                solver.solve(penalty, _SETTLED).astype(np.float32) @ held_out[INTERCEPT:]
+                for solver, held_out in folds
+            ]
+            yield (deviance := -2 * (log_likelihoods(np.concatenate(log_odds), y) @ count))
+            best = min(best, deviance)
+            if deviance > best + _HOPELESS:
+                return
+
+
+def sparse_job(
+    title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
+) -> "Job[SparseModel | None]":
+    if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
+        raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
+    chosen = None if penalty == "cv" else float(penalty)
+    recipe = SparseRecipe(pose, Folds(design, folds, seed), chosen)
+    ones = np.ones(design.rows)
+    solver = Solver(design, pose, ones, _EXACT)
+    deviances = None
+    if chosen is None:
+        penalties = solver.penalties()
+        deviances = yield from gathering(recipe.deviances(design, ones, penalties), PATH_LENGTH)
+        chosen = float(penalties[np.argmin(deviances)])
+    model = SparseModel(
+        title=title,
+        design=design,
+        beta=solver.solve(chosen),
+        recipe=recipe,
+        settled=replace(recipe, penalty=chosen),
+        penalty=chosen,
+        _deviances=deviances,
+    )
+    yield Snapshot(model, 1.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SparseModel(Model):
+    """A model whose penalty sets some coefficients to exactly zero."""
+
+    settled: SparseRecipe
+    penalty: float
+    _deviances: list[float] | None
+
+    @cached_property
+    def path(self) -> Path[Model]:
+        """Models from heavy penalties to light ones, with the columns penalty and cv_deviance.
+
+        cv_deviance is empty from where it has risen too far to recover.
+        """
+        design = self.design
+        ones = np.ones(self.design.rows)
+        title = f"{self.title} path"
+        solver = Solver(design, self.settled.pose, ones, 1e-8)
+
+        def model(penalty: float) -> Model:
+            recipe = replace(self.settled, penalty=penalty)
+            beta = solver.solve(penalty)
+            return Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
+
+        penalties = solver.penalties()
+        models = collect(map(model, penalties), PATH_LENGTH, title)
+        deviances = self._deviances or collect(
+            self.settled.deviances(design, ones, penalties), PATH_LENGTH, title
+        )
+        details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=pd.Series(deviances))
+        return Path(title, design, models, details, full_model(self.study).fitted)
+
+    def _facts(self) -> dict[str, str]:
+        return {"Penalty": f"{self.penalty:.4g}"}

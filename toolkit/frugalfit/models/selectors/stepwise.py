@@ -1,0 +1,195 @@
+"""Fast backward stepwise selection, and a bootstrap of how unstable its choice is."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, chdtri
+
+from frugalfit.errors import InputError
+from frugalfit.models.columns import Fit
+from frugalfit.models.design import Anchor, Coefficients, Design, Fitter
+from frugalfit.models.model import RIDGED, Model
+from frugalfit.models.path import Path
+from frugalfit.models.penalized.penalize import full_model
+from frugalfit.models.sandwich import covariance_of
+from frugalfit.models.selectors.deletion import Deletion, StepDown
+from frugalfit.models.selectors.stability import Stability, stability_of, terms_kept
+from frugalfit.models.validation.resampling import Bootstrap, Resampling, Rows
+from frugalfit.runs.blocking import blocking, collect
+from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.studies.study import Study
+from frugalfit.wording import finite
+
+_RANKING_PENALTY = 1.0
+RANKED = "The full model has no unique maximum, so a lightly penalised fit ranked the terms."
+
+
+def stepwise_job(
+    study: Study, *, alpha: float | None = None, hierarchical: bool = False, progress: bool = True
+) -> "Job[StepwiseModel | None]":
+    """Delete terms by Wald statistics from the full fit, then refit those that are left.
+
+    Deletion goes on while the deleted terms together fail AIC or, given `alpha`, are not
+    significant at that level. `hierarchical` keeps a variable while it is in an interaction.
+    With groups, the statistics come from a sandwich estimate.
+    """
+    if alpha is not None and not 0 < finite(alpha, "alpha") < 1:
+        raise InputError(f"alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
+    design = Design(study)
+    full = design.maximum_likelihood
+    yield Snapshot(None, 0.4)
+    backward = _Backward(StepDown(design, 2.0, hierarchical), Anchor(design, full), alpha)
+    deletions = list(backward.deletions(design, None, full))
+    stop = len(list(backward.until_stopped(design, deletions, design.is_separated(full))))
+    yield Snapshot(None, 0.7)
+    model = _refitted(design, backward, deletions[:stop])
+    model = replace(model, notes=(RANKED,) * full.ridged + model.notes)
+    yield Snapshot(StepwiseModel(**vars(model), _deletions=deletions, _stop=stop), 1.0)
+
+
+stepwise = blocking(stepwise_job, "Deleting terms")
+
+
+@dataclass(frozen=True, eq=False)
+class _Backward:
+    """With `steps`, exactly that many deletions take the place of the stopping rule."""
+
+    step_down: StepDown
+    anchor: Anchor
+    alpha: float | None
+    steps: int | None = None
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
+        full = self.anchor.refit(design, weights)
+        ranked = self.deletions(design, weights, full)
+        deletions = list(self.until_stopped(design, ranked, design.is_separated(full, weights)))
+        if not deletions:
+            return Coefficients(full.coefficients, full.ridged)
+        return _keeping(design, deletions)(design, weights)
+
+    def deletions(
+        self, design: Design, weights: np.ndarray | None, full: Fit
+    ) -> Iterator[Deletion]:
+        if full.ridged:
+            # Wald statistics vanish under separation, which would delete the best terms first.
+            full = design.columns.fit(weights, penalty=_RANKING_PENALTY * np.eye(design.width))
+        return self.step_down(full.coefficients, covariance_of(design, full, weights))
+
+    def until_stopped(
+        self, design: Design, deletions: Iterable[Deletion], separated: bool
+    ) -> Iterator[Deletion]:
+        if self.steps is not None:
+            yield from islice(deletions, self.steps)
+            return
+        residual = 0.0
+        df = 0
+        for deletion in deletions:
+            if separated:  # Among so many weak statistics, a pooled test would pass them all.
+                residual = 0.0
+                df = 0
+            residual = residual + deletion.statistic
+            df = df + int(design.widths[deletion.term])
+            if residual > (2 * df if self.alpha is None else chdtri(df, self.alpha)):
+                return
+            yield deletion
+
+
+@dataclass(frozen=True, eq=False)
+class _SameColumns:
+    """Maximum likelihood on columns that are already chosen."""
+
+    columns: np.ndarray
+    start: np.ndarray
+
+    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
+        fit = design.fit_some(self.columns, weights, self.start)
+        return Coefficients(fit.coefficients, fit.ridged)
+
+
+def _keeping(design: Design, deletions: list[Deletion]) -> _SameColumns:
+    kept = np.ones(len(design.terms), dtype=bool)
+    kept[[deletion.term for deletion in deletions]] = False
+    start = deletions[-1].beta if deletions else design.maximum_likelihood.coefficients
+    return _SameColumns(design.columns_of(kept), start)
+
+
+def _refitted(design: Design, recipe: Fitter, deletions: list[Deletion]) -> Model:
+    settled = _keeping(design, deletions)
+    beta, ridged = settled(design, np.ones(design.rows))
+    return Model(
+        title="Backward stepwise model",
+        design=design,
+        beta=beta,
+        recipe=recipe,
+        settled=settled,
+        notes=(RIDGED,) * ridged,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class StepwiseModel(Model):
+    recipe: _Backward
+    _deletions: list[Deletion]
+    _stop: int
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The terms left. Their `variables` include both parents of any interaction."""
+        return self.design.names_of(self.design.terms_in(self.beta))
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """The deletions made: deleted, chi2, df, residual_chi2, residual_df, p and aic."""
+        return self._details().iloc[1 : self._stop + 1]
+
+    @property
+    def approximate_coefficients(self) -> pd.Series:
+        """The estimates before the refit, as rms's fastbw prints them."""
+        start = _keeping(self.design, self._deletions[: self._stop]).start
+        return replace(self, beta=start).coefficients
+
+    @cached_property
+    def path(self) -> Path[Model]:
+        """Every step down to no terms, refitted, with its price and utility."""
+        steps = range(len(self._deletions) + 1)
+        refits = (
+            _refitted(self.design, replace(self.recipe, steps=count), self._deletions[:count])
+            for count in steps
+        )
+        models = collect(refits, len(steps), "Refitting each step")
+        truth = full_model(self.study).fitted
+        return Path("Backward stepwise", self.design, models, self._details(), truth)
+
+    def _details(self) -> pd.DataFrame:
+        terms, widths = self.design.terms, self.design.widths
+        rows = [(terms[term].name, chi2, widths[term]) for term, chi2, _ in self._deletions]
+        table = pd.DataFrame([("", 0.0, 0), *rows], columns=["deleted", "chi2", "df"])
+        chi2, df = table["chi2"].cumsum(), table["df"].cumsum()
+        extra = {
+            "residual_chi2": chi2,
+            "residual_df": df,
+            "p": chdtrc(df, chi2),
+            "aic": chi2 - 2 * df,
+        }
+        return table.assign(**extra).rename_axis("step")
+
+    def stability_job(
+        self,
+        resamples: Rows = 200,
+        seed: int = 0,
+        *,
+        workers: int | None = None,
+        executor: Any = None,
+        progress: bool = True,
+    ) -> Job[Stability]:
+        """Repeat the selection on bootstrap samples."""
+        plan = Bootstrap(self.design, resamples, seed)
+        resampling = Resampling(self.design, self.recipe, plan, terms_kept)
+        return resampling.job(partial(stability_of, self.design, self.beta), workers, executor)
+
+    stability = blocking(stability_job, "Selecting again")

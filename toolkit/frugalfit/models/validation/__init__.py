@@ -1,0 +1,1 @@
+"""Validation and calibration of a fitted model, by resampling or on a test table."""

@@ -1,0 +1,124 @@
+"""Observed against predicted risk, by lowess, and corrected for overfitting by resampling."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.decisions.risks import risk_of
+from frugalfit.display import summary_html
+from frugalfit.kernels.ranks import lowess
+from frugalfit.models.design import Design, Fitter
+from frugalfit.models.validation.resampling import Bootstrap, Folds, Refits, Resampling
+from frugalfit.runs.jobs import Job
+
+GRID_POINTS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """`curve` has the columns predicted and apparent, and corrected where there were resamples.
+
+    `risks` holds the predicted risk of each row that was scored.
+    """
+
+    curve: pd.DataFrame
+    risks: np.ndarray = field(repr=False)
+    resamples: int = 0
+    failed: int = 0
+    finished: bool = True
+
+    @property
+    def mean_abs_error(self) -> float:
+        """The mean distance of a row's risk from the corrected curve, or else from the only one."""
+        return self._error("corrected" if self.resamples else "apparent")
+
+    @property
+    def apparent_error(self) -> float:
+        return self._error("apparent")
+
+    def _error(self, column: str) -> float:
+        curve = self.curve.dropna(subset=column)
+        if curve.empty:
+            return np.nan
+        observed = _interpolate(self.risks, curve["predicted"], curve[column])
+        return float(np.nanmean(np.abs(self.risks - observed)))
+
+    def __repr__(self) -> str:
+        state = "" if self.finished else ", unfinished"
+        return f"<Calibration: mean absolute error {self.mean_abs_error:.4f}{state}>"
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Mean absolute error": f"{self.mean_abs_error:.4f}",
+            "Before correction": f"{self.apparent_error:.4f}" if self.resamples else "",
+            "Resamples": f"{self.resamples}, and {self.failed} failed" if self.resamples else "",
+        }
+        heading = "Calibration" if self.finished else "Calibration (unfinished)"
+        return summary_html(heading, facts, self.curve.iloc[::7].round(3))
+
+
+def calibration_of(log_odds: np.ndarray, y: np.ndarray) -> Calibration:
+    """The curve of these predictions, from the fifth lowest risk to the fifth highest."""
+    risks = risk_of(log_odds)
+    order = np.argsort(risks)
+    trim = min(4, (y.size - 1) // 2)
+    grid = np.linspace(risks[order[trim]], risks[order[-1 - trim]], GRID_POINTS)
+    apparent = _interpolate(grid, *lowess(order, risks, y, np.ones(y.size)))
+    return Calibration(pd.DataFrame({"predicted": grid, "apparent": apparent}), risks)
+
+
+def calibration_job(
+    design: Design,
+    beta: np.ndarray,
+    recipe: Fitter,
+    plan: Bootstrap | Folds,
+    workers: int | None,
+    executor: Any,
+) -> Job[Calibration]:
+    if isinstance(plan, Folds):
+        resampling = Resampling(design, recipe, plan, _out_of_fold)
+        return resampling.job(partial(_pooled, design.y), workers, executor)
+    apparent = calibration_of(design.matrix @ beta, design.y)
+    measure = partial(_optimism, apparent.curve["predicted"].to_numpy())
+    resampling = Resampling(design, recipe, plan, measure)
+    return resampling.job(partial(_corrected, apparent), workers, executor)
+
+
+def _interpolate(at: Any, x: Any, y: Any) -> np.ndarray:
+    return np.interp(at, x, y, left=np.nan, right=np.nan)
+
+
+def _optimism(
+    grid: np.ndarray, design: Design, betas: np.ndarray, training: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    optimism = np.empty((len(betas), grid.size))
+    for index, risks in enumerate(risk_of(betas @ design.matrix.T)):
+        order = np.argsort(risks)
+        own, other = (lowess(order, risks, design.y, rows[index]) for rows in (training, test))
+        optimism[index] = _interpolate(grid, *own) - _interpolate(grid, *other)
+    return optimism
+
+
+def _corrected(apparent: Calibration, refits: Refits) -> Calibration:
+    optimism = pd.DataFrame(refits.measures).mean()
+    return replace(
+        apparent,
+        curve=apparent.curve.assign(corrected=apparent.curve["apparent"] - optimism),
+        resamples=len(refits.measures),
+        failed=refits.failed,
+        finished=refits.finished,
+    )
+
+
+def _out_of_fold(design: Design, betas: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.ndarray:
+    return np.where(test > 0, betas @ design.matrix.T, np.nan)
+
+
+def _pooled(y: np.ndarray, refits: Refits) -> Calibration:
+    """One curve for all folds, since a fold alone has too few rows to smooth."""
+    folds, rows = np.nonzero(~np.isnan(refits.measures))
+    pooled = calibration_of(refits.measures[folds, rows], y[rows])
+    return replace(pooled, failed=refits.failed, finished=refits.finished)

@@ -1,0 +1,72 @@
+"""A progress bar that leaves no trace, in a terminal or in a notebook."""
+
+import sys
+import threading
+import time
+from typing import Any
+
+from frugalfit.runs.compiler import COMPILER
+
+_QUIET_SECONDS = 1.0
+_COMPILING = "Compiling the engine, this once"
+_LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
+_GONE = """<i class="ff-gone"></i><style>
+.jp-OutputArea-child:has(.ff-gone),
+.jp-Cell-outputWrapper:has(.ff-gone):not(:has(.jp-OutputArea-child ~ .jp-OutputArea-child)) {
+  display: none }</style>"""
+"""A notebook cannot remove one of a cell's outputs, and keeps a strip for an empty one."""
+
+
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+class _NotebookLine:
+    """An output that is rewritten in place. tqdm's own notebook bar needs ipywidgets."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self._output = display({}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        line = text.strip()
+        self._output.update({"text/plain": line} if line else {"text/html": _GONE}, raw=True)
+
+
+class Progress:
+    """Appears once a call has lasted a second, or has to compile."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._quiet_until = time.monotonic() + _QUIET_SECONDS
+        self._bar: Any = None
+        self._lock = threading.Lock()
+        COMPILER.watchers.append(self._tell_of_compiling)
+
+    def show(self, fraction: float) -> None:
+        if self._bar is not None:
+            self._bar.update(min(fraction, 1.0) - self._bar.n)
+        elif fraction < 1 and time.monotonic() > self._quiet_until:
+            self._open(fraction)
+
+    def close(self) -> None:
+        COMPILER.watchers.remove(self._tell_of_compiling)
+        if self._bar is not None:
+            self._bar.close()
+
+    def _tell_of_compiling(self) -> None:
+        self._open(0.0)
+        self._bar.set_description_str(_COMPILING if COMPILER.busy else self._label)
+
+    def _open(self, fraction: float) -> None:
+        from tqdm import tqdm  # Late, because most calls end before a bar would be of any use.
+
+        with self._lock:
+            if self._bar is None:
+                where = {"file": _NotebookLine(), "ncols": 70} if in_notebook() else {}
+                look = {"desc": self._label, "bar_format": _LAYOUT, "leave": False}
+                self._bar = tqdm(total=1.0, initial=fraction, **look, **where)

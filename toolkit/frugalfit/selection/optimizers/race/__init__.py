@@ -1,0 +1,1 @@
+"""The racing optimizer, its pool of candidates and its surrogate model."""

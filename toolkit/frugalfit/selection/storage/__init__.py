@@ -1,0 +1,1 @@
+"""A search on disk: the archive format, its records, and checkpoints."""

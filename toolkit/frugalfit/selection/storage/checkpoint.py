@@ -1,0 +1,147 @@
+"""Keeping a search's progress in a file, so that it outlives its process."""
+
+import hashlib
+import time
+import warnings
+from contextlib import closing, suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+
+from frugalfit.errors import InputError
+from frugalfit.runs.jobs import Job
+from frugalfit.scoring.criteria import Criterion, make_criterion
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.result import Result
+from frugalfit.selection.storage import records
+from frugalfit.selection.storage.archive import (
+    CHECKPOINT,
+    damage_explained,
+    read_archive,
+    write_archive,
+)
+from frugalfit.studies.study import Study
+from frugalfit.tables.disk import FilePath, atomic_file, read_bytes
+
+INTERVAL_SECONDS = 5.0
+_WORK_PER_WRITE = 50
+"""A slow write is followed by this many times as much searching."""
+_ABANDONED_SECONDS = 30 * 86_400
+
+
+def search_key(study: Study, recipe: Recipe, *fits: object) -> str:
+    """A hash of what steers a search, where `fits` identifies its tallies."""
+    prices = (study.costs.to_data(), study.payoffs, study.required, study.excluded, study.max_cost)
+    budget = None if recipe.method == "exhaustive" else recipe.evaluations
+    settings = (recipe.method, budget, recipe.seed, recipe.cutoff)
+    return hashlib.sha256(repr((fits, prices, settings)).encode()).hexdigest()
+
+
+class Checkpoint:
+    """A file of one search's recipe, tallies and bookmark. It holds no row of data.
+
+    A `temporary` one is written only if the search runs long or is stopped.
+    """
+
+    def __init__(self, path: FilePath, temporary: bool = False) -> None:
+        self.path = Path(path).expanduser()
+        self._temporary = temporary
+        self.interrupted = False
+
+    @classmethod
+    def in_cache(cls, study: Study, recipe: Recipe) -> "Checkpoint":
+        """A temporary one in the user's cache, under a name that only this search finds."""
+        folder = platformdirs.user_cache_path("frugalfit") / "checkpoints"
+        with suppress(OSError):  # a search needs no cache, and warns if it comes to miss one
+            for file in folder.iterdir():
+                if time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
+                    file.unlink()
+        fits = (study.fingerprint, study.criterion, records.splits_text(recipe.splits))
+        budget = (recipe.evaluations, recipe.seconds)
+        key = search_key(study, recipe, fits, budget, version("frugalfit"))
+        return cls(folder / f"{key[:20]}.checkpoint", temporary=True)
+
+    def discard_if_temporary(self) -> None:
+        if self._temporary:
+            with suppress(OSError):
+                self.path.unlink()
+
+    def read(self, study: Study, recipe: Recipe) -> Result | None:
+        """What the file holds, if it exists. It is finished only if it is this very search."""
+        if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
+            return None
+        name = self.path.name
+        manifest, arrays = read_archive(read_bytes(self.path), name, CHECKPOINT)
+        with damage_explained(name):
+            record = manifest["search"]
+            if record["criterion"][:2] != [study.criterion, study.fingerprint]:
+                raise self._refusal("other data, variables, prevalence or criterion")
+            criterion = make_criterion(study, recipe.splits, recipe.seed)
+            if not records.holds_for(record, criterion) and _draws_anew(study, recipe, criterion):
+                earlier = records.recipe_of(record, arrays).splits
+                if records.splits_text(earlier) == records.splits_text(recipe.splits):
+                    criterion = make_criterion(study, earlier, recipe.seed, criterion)
+            if not records.holds_for(record, criterion):
+                raise self._refusal("other splits, candidates or seed")
+            found = records.result_of(manifest, arrays, study, recipe, criterion)
+            is_same = records.method_name(recipe.method) and manifest["call"] == _call(found)
+            return replace(found, finished=found.finished and bool(is_same))
+
+    def _refusal(self, difference: str) -> InputError:
+        return InputError(
+            f"The checkpoint {self.path.name} comes from {difference}, so its tallies do not "
+            "apply. Choose another name for the checkpoint, or delete it to start afresh."
+        )
+
+    def following(self, job: Job[Result]) -> Job[Result]:
+        """The same job, written down every so often and however it ends."""
+        latest = None
+        due = time.monotonic() + INTERVAL_SECONDS
+        self.interrupted = True
+        try:
+            with closing(job):
+                for snapshot in job:
+                    if latest is None and not self._temporary and not self.path.exists():
+                        self._write(snapshot.value)  # a bad path should fail before the work
+                    latest = snapshot.value
+                    if snapshot.fraction < 1 and (began := time.monotonic()) >= due:
+                        self._try_writing(latest)
+                        spent = time.monotonic() - began
+                        due = began + spent + max(INTERVAL_SECONDS, _WORK_PER_WRITE * spent)
+                    yield snapshot
+            self.interrupted = False
+        finally:
+            if (
+                latest is not None
+                and latest.evaluations
+                and (self.interrupted or not self._temporary)
+            ):
+                self._try_writing(latest)
+
+    def _write(self, result: Result) -> None:
+        record, arrays = records.to_record(result)
+        with atomic_file(self.path) as file:
+            write_archive(file, CHECKPOINT, {"call": _call(result), "search": record}, arrays)
+
+    def _try_writing(self, result: Result) -> None:
+        """A full disk must not cost the search itself."""
+        try:
+            if self._temporary:
+                self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._write(result)
+        except (InputError, OSError) as error:
+            warnings.warn(f"The search has no fresh checkpoint: {error}", stacklevel=1)
+
+
+def _call(result: Result) -> str:
+    recipe, criterion = result.recipe, result.criterion
+    budget = (recipe.evaluations, recipe.seconds)
+    return search_key(result.study, recipe, criterion.rounds, budget, version("frugalfit"))
+
+
+def _draws_anew(study: Study, recipe: Recipe, criterion: Criterion) -> bool:
+    """Whether the splits come from a splitter with no seed."""
+    again = make_criterion(study, recipe.splits, recipe.seed, criterion)
+    return again.identity != criterion.identity

@@ -1,0 +1,181 @@
+"""A search as plain data and arrays, with no row of the table and no code."""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import param
+
+from frugalfit.errors import InputError
+from frugalfit.scoring.criteria import Criterion, CrossValidation
+from frugalfit.scoring.subsets import unpack
+from frugalfit.scoring.tallies import Tallies, TallyBlock
+from frugalfit.selection.optimizers.base import Context, Optimizer, Problem, Proposals
+from frugalfit.selection.recipe import OPTIMIZERS, Recipe
+from frugalfit.selection.result import Bookmark, Result
+from frugalfit.selection.storage.archive import Arrays
+from frugalfit.studies.splits import IndependentSplits, Rounds, make_rounds
+from frugalfit.studies.study import Study
+from frugalfit.wording import whole_number
+
+Record = Mapping[str, Any]
+
+
+class OwnOptimizer(Optimizer):
+    """Stands for a user's optimizer in a file, which keeps its description but not its code."""
+
+    description = param.String()
+
+    def propose(self, problem: Problem, run: Context) -> Proposals:
+        raise InputError(
+            f"That search used your own optimizer, {self.description}, and a saved file holds no "
+            "code. To go on, give it again as method, or choose another method."
+        )
+
+    def __repr__(self) -> str:
+        return str(self.description)
+
+    __str__ = __repr__
+
+
+class SavedSplits(list[tuple[np.ndarray, np.ndarray]]):
+    """The splits that a splitter or a list gave, and what that was."""
+
+    origin = ""
+
+    def __repr__(self) -> str:
+        return self.origin
+
+
+def method_name(method: str | Optimizer) -> str | None:
+    """What `search` calls this method; None for a user's own optimizer."""
+    if isinstance(method, str):
+        return method
+    return next((name for name, kind in OPTIMIZERS.items() if type(method) is kind), None)
+
+
+def splits_text(splits: Any) -> str:
+    is_plain_list = isinstance(splits, list | tuple) and not isinstance(splits, SavedSplits)
+    return f"{len(splits):,} listed splits" if is_plain_list else " ".join(repr(splits).split())
+
+
+def has_listed_splits(recipe: Recipe) -> bool:
+    return not isinstance(recipe.splits, int | IndependentSplits)
+
+
+def to_record(result: Result) -> tuple[Record, Arrays]:
+    recipe, ledger, bookmark = result.recipe, result.tallies, result.bookmark
+    splits, arrays = _splits_record(result)
+    method = recipe.method
+    name = method_name(recipe.method)
+    arrays |= {
+        "subsets": ledger.packed,
+        "rounds": ledger.rounds.astype(np.int64),
+        "rescued": ledger.rescued.astype(np.int64),
+        "tallies": np.concatenate([result.criterion.blank(0), *(b.tallies for b in ledger.blocks)]),
+        # A journal replays blindly, which is safe only for code that cannot have been edited.
+        "journal": np.array(bookmark.journal if bookmark and name else (), np.float64),
+    }
+    settings = method.settings() if name and not isinstance(method, str) else {}
+    how = {"name": name, "settings": settings} if name else {"own": repr(method)}
+    return {
+        "recipe": vars(recipe) | {"method": how, "splits": splits},
+        "criterion": _signature(result.criterion),
+        "rounds": result.criterion.rounds,
+        "method": result.method,
+        "evaluations": result.evaluations,
+        "finished": result.finished,
+        "provisional": result.provisional,
+        "bookmark": bookmark and {"key": bookmark.key, "enumerated": bookmark.enumerated},
+    }, arrays
+
+
+def _splits_record(result: Result) -> tuple[Any, dict[str, np.ndarray]]:
+    splits = result.recipe.splits
+    criterion = result.criterion
+    if not has_listed_splits(result.recipe):
+        return asdict(splits) if isinstance(splits, IndependentSplits) else splits, {}
+    if isinstance(criterion, CrossValidation):
+        rounds = criterion.splits
+    else:
+        rounds = make_rounds(result.study, splits, result.recipe.seed)
+    record = {"origin": splits_text(splits), "per_round": rounds.splits}
+    return record, {"splits": rounds.labels(0, rounds.count)}
+
+
+def _signature(criterion: Criterion) -> list[Any]:
+    return [*criterion.identity, *criterion.blank(0).shape[1:]]
+
+
+def recipe_of(record: Record, arrays: Arrays) -> Recipe:
+    given = dict(record["recipe"])
+    method, splits = given["method"], given["splits"]
+    if "own" in method:
+        given["method"] = OwnOptimizer(description=method["own"])
+    elif method["name"] in OPTIMIZERS:
+        given["method"] = OPTIMIZERS[method["name"]](**method["settings"])
+    else:
+        given["method"] = method["name"]
+    if "splits" in arrays:
+        labels = arrays["splits"]
+        each = whole_number(splits["per_round"], "per_round", 1, 255)
+        given["splits"] = SavedSplits(Rounds(len(labels), each, each, 0, listed=labels).pairs())
+        given["splits"].origin = str(splits["origin"])
+    elif isinstance(splits, dict):
+        given["splits"] = IndependentSplits(**splits)
+    return Recipe(**given)
+
+
+def holds_for(record: Record, criterion: Criterion) -> bool:
+    """Whether the recorded tallies are this criterion's, or the beginnings of them."""
+    return record["criterion"] == _signature(criterion) and record["rounds"] <= criterion.rounds
+
+
+def result_of(
+    manifest: Record, arrays: Arrays, study: Study, recipe: Recipe, criterion: Criterion
+) -> Result:
+    record = manifest["search"]
+    bookmark = None
+    if (mark := record["bookmark"]) and manifest["version"] == version("frugalfit"):
+        done = whole_number(mark["enumerated"], "enumerated", 0)
+        bookmark = Bookmark(mark["key"], done, array("d", arrays["journal"].tobytes()))
+    return Result(
+        study,
+        recipe,
+        criterion,
+        Tallies(_blocks(arrays, study, criterion)),
+        str(record["method"]),
+        int(record["evaluations"]),
+        bool(record["finished"]),
+        bool(record["provisional"]),
+        bookmark,
+    )
+
+
+def _blocks(arrays: Arrays, study: Study, criterion: Criterion) -> tuple[TallyBlock, ...]:
+    """One block for each run of tallies with equal rounds."""
+    rounds, rescued, tallies = arrays["rounds"], arrays["rescued"], arrays["tallies"]
+    if not (count := len(rounds)):
+        return ()
+    packed = arrays["subsets"]
+    blank = criterion.blank(0)
+    variables = len(study.variables)
+    subsets = unpack(packed)
+    # Kernels check no bounds, so nothing reaches them that a search could not have made.
+    if (
+        (tallies.dtype, tallies.shape) != (blank.dtype, (count, *blank.shape[1:]))
+        or (packed.dtype, packed.shape) != (np.uint8, (count, variables // 8 + 1))
+        or any((x.dtype, x.shape) != (np.int64, (count,)) for x in (rounds, rescued))
+        or not 1 <= rounds.min() <= rounds.max() <= criterion.rounds
+        or max(subsets) >> variables
+        or not np.isfinite(tallies).all()
+    ):
+        raise ValueError("its tallies do not fit its study")
+    edges = [0, *(np.flatnonzero(np.diff(rounds)) + 1).tolist(), count]
+    return tuple(
+        TallyBlock(subsets[rows], packed[rows], int(rounds[rows][0]), tallies[rows], rescued[rows])
+        for rows in map(slice, edges, edges[1:])
+    )

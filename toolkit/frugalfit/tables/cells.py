@@ -1,0 +1,111 @@
+"""Cells as text and as the levels of a category."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from frugalfit.wording import spelling_key
+
+MISSING = (
+    *("", "?", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "(missing)"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+_INVISIBLE = "[\x00-\x08\x0e-\x1f\u200b\ufeff]"
+_PADDING = " \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff"
+# Quotes that follow a space were not taken for quotes when the line was split.
+_LATE_QUOTES = r'^\s+"(.*)"\s*$'
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
+
+
+def label_of(value: object) -> str:
+    """A cell as it would be typed: 2.0 is '2'."""
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0")
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def tidy(text: str) -> str:
+    """Without what cannot be seen: outer spaces, control characters, the form of accents."""
+    text = re.sub(_LATE_QUOTES, r"\1", re.sub(_INVISIBLE, "", text))
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    """Each row's code (-1 if missing), and the trimmed texts that the codes point to.
+
+    Work done on the texts is done once for each, however many rows repeat it.
+    """
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        column = column.map(label_of, na_action="ignore")
+    codes, values = pd.factorize(column.array)
+    is_text = isinstance(values.dtype, pd.StringDtype)
+    texts = pa.array(values if is_text else [label_of(x) for x in values], pa.large_string())
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    if pc.any(pc.ends_with(texts, '"')).as_py():
+        texts = pc.replace_substring_regex(texts, _LATE_QUOTES, r"\1")
+    return without(MISSING, codes, pc.utf8_trim(texts, _PADDING))
+
+
+def without(
+    words: tuple[str, ...], codes: np.ndarray, texts: pa.Array
+) -> tuple[np.ndarray, pa.Array]:
+    """The codes and texts once these words count as missing."""
+    drop = np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(words, texts.type)))
+    if not drop.any():
+        return codes, texts
+    renumbered = np.where(drop, -1, np.cumsum(~drop) - 1)
+    return np.append(renumbered, -1)[codes], texts.filter(~drop)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Which texts match in full. The syntax is RE2's, where \\d is an ASCII digit."""
+    return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
+
+
+def contain(texts: pa.Array, part: str) -> np.ndarray:
+    return np.asarray(pc.match_substring(texts, part), dtype=bool)
+
+
+def read_labels(column: pd.Series) -> pd.Categorical:
+    """Text levels, sorted or in the order of a Categorical, with missing values as such."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        given = column.array.categories.tolist()
+        names = [tidy(label_of(level)) for level in given]
+        levels = [name for name in dict.fromkeys(names) if name.lower() not in MISSING]
+        return column.array if levels == given else _recoded(column.array.codes, names, levels)
+    codes, texts = distinct_texts(column)
+    names = [tidy(text) for text in texts.to_pylist()]
+    return _recoded(codes, names, sorted(set(names) - {""}, key=_sort_key))
+
+
+def merge_spellings(labels: pd.Categorical) -> tuple[pd.Categorical, list[list[str]]]:
+    """One level for 'Died' and 'died', under the commoner spelling; and what was merged."""
+    given = labels.categories.tolist()
+    counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(given))
+    families: dict[str, list[str]] = {}
+    family_of = {}
+    for index in np.argsort(-counts, kind="stable"):
+        level = given[index]
+        key = spelling_key(level)
+        # In 'AA', 'Aa' and 'aa' the case is the meaning.
+        family_of[level] = families.setdefault(level if _GENOTYPE.fullmatch(key) else key, [])
+        family_of[level].append(level)
+    merged = [family for family in families.values() if len(family) > 1]
+    names = [family_of[level][0] for level in given]
+    return _recoded(labels.codes, names, list(dict.fromkeys(names))), merged
+
+
+def _recoded(codes: np.ndarray, names: list[str], levels: list[str]) -> pd.Categorical:
+    position = {level: index for index, level in enumerate(levels)}
+    lookup = np.array([*(position.get(name, -1) for name in names), -1])
+    return pd.Categorical.from_codes(lookup[codes], pd.Index(levels, dtype="str"), validate=False)
+
+
+def _sort_key(level: str) -> tuple[bool, float, str, str]:
+    is_number = re.fullmatch(r"-?\d+(\.\d+)?", level) is not None
+    return not is_number, float(level) if is_number else 0.0, level.casefold(), level

@@ -1,0 +1,153 @@
+"""CSV and TSV files, read with their line numbers and never shifted."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from frugalfit.errors import InputError
+from frugalfit.tables.disk import decode
+from frugalfit.tables.header import HEAD_ROWS, Grid, arrange, find_header
+from frugalfit.tables.limits import check_table
+from frugalfit.wording import counted, quoted
+
+SAMPLE_CHARACTERS = 20_000
+
+
+def read_delimited(content: bytes, name: str) -> Grid:
+    text = decode(content, name).rstrip("\x1a")
+    if "\r" in text:  # Looking for two characters holds the GIL far longer than for one.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    head = list(islice(_lines(text), HEAD_ROWS))
+    delimiter = _delimiter(head)
+    check_table(1, max((line.count(delimiter) for line in head), default=0), name)
+    records = list(islice(_records(_lines(text), delimiter, name), HEAD_ROWS))
+    rows = [cells for _, _, cells in records]
+    at = find_header(rows, name)
+    header = _fit_header(rows[at], rows[at + 1 :])
+    check_table(text.count("\n") - 1, len(header), name)
+    header_end = records[at][1]
+    start = sum(map(len, islice(_lines(text), header_end)))
+    body = _read_body(text[start:], delimiter, len(header), header_end + 1, name)
+    return arrange(rows[:at], header, body, name)._replace(delimiter=delimiter)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match.group() for match in re.finditer(r".*\n|.+", text))
+
+
+def _delimiter(head: list[str]) -> str:
+    lines = [line for line in head if line.strip()]
+    if lines and (declared := re.fullmatch(r'"?sep=([,;\t|])"?\s*', lines[0])):
+        return declared[1]
+    if "," not in "".join(lines[:1]) and all(
+        re.fullmatch(r"-?\d+(,\d+)?\s*", x) for x in lines[1:]
+    ):
+        return ";" if len(lines) > 1 else _sniff("".join(lines))  # One column, decimal commas.
+    return _sniff(
+        "".join(line[: SAMPLE_CHARACTERS // len(lines)].rstrip("\n") + "\n" for line in lines)
+    )
+
+
+def _sniff(sample: str) -> str:
+    marks = [mark for mark in ",;\t|" if mark in sample]
+    if len(marks) < 2:
+        return marks[0] if marks else ","
+    import clevercsv  # Slow to load, and most files leave no doubt.
+
+    dialect = clevercsv.Sniffer().detect(sample, delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
+
+
+def _records(
+    lines: Iterable[str], delimiter: str, name: str, first: int = 1
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each record's first line, last line and cells."""
+    reader = csv.reader(lines, delimiter=delimiter)
+    start = first
+    try:
+        for cells in reader:
+            yield start, first + reader.line_num - 1, cells
+            start = first + reader.line_num
+    except csv.Error:
+        raise _open_quote(name, start) from None
+
+
+def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Allow for a separator at the end of every row but not the header, or the reverse."""
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
+    usual = widths.most_common(1)[0][0] if widths else len(header)
+    if usual == len(header) - 1 and not header[-1].strip():
+        return header[:-1]
+    if usual == len(header) + 1 and not any(row[-1].strip() for row in rows if len(row) == usual):
+        return [*header, ""]
+    return header
+
+
+def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> pd.DataFrame:
+    blank: list[int] = []
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        blank.append(row.number - 1)
+        return "error" if row.text.strip(delimiter + " \t") else "skip"
+
+    names = [str(index) for index in range(width)]
+    try:
+        body = pyarrow.csv.read_csv(
+            pa.BufferReader((text or "\n").encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=["", " "],
+                strings_can_be_null=True,
+            ),
+        ).to_pandas()
+    except pa.ArrowInvalid as error:
+        _check_records(text, delimiter, width, first, name)
+        raise InputError(f"{name} cannot be read as a table: {error}") from None
+    spans = np.ones(len(body) + len(blank), dtype=np.int64)
+    kept = np.delete(np.arange(spans.size), blank)
+    if '"' in text and spans.size < text.count("\n") + (not text.endswith("\n")):
+        _check_records(text, delimiter, width, first, name)
+        spans[kept] += sum(body[x].str.count("\n").fillna(0).to_numpy(dtype=int) for x in names)
+    return body.set_axis(pd.Index((first + np.cumsum(spans) - spans)[kept], name="line"))
+
+
+def _check_records(text: str, delimiter: str, width: int, first: int, name: str) -> None:
+    """Name the first record that does not fit the header."""
+    for start, end, cells in _records(_lines(text), delimiter, name, first):
+        # An unclosed quote swallows whole rows, even where the count of fields comes out right.
+        if end > start and width > 1:
+            lines = delimiter.join(cells).split("\n")
+            if all(line.count(delimiter) == width - 1 for line in lines if line):
+                raise _open_quote(name, start)
+        if len(cells) != width and any(map(str.strip, cells)):
+            fix = (
+                f"Put quotes around any value that holds {delimiter!r}"
+                if len(cells) > width
+                else "Keep the separator where a value is missing"
+            )
+            raise InputError(
+                f"{name} has {counted(len(cells), 'field')} on line {start}, but {width} in its "
+                f"header: {quoted(delimiter.join(cells))}. {fix}, or delete the line if it is "
+                "not data."
+            )
+
+
+def _open_quote(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name} has a quote on line {line} that is not closed in its cell, so the rows after it "
+        "run together. Close or remove the quote."
+    )

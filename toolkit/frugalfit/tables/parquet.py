@@ -1,0 +1,25 @@
+"""Parquet files, measured before they are unpacked."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from frugalfit.errors import InputError
+from frugalfit.tables import limits
+from frugalfit.tables.header import Grid, check_unique
+
+
+def read_parquet(content: bytes, name: str) -> Grid:
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        about = file.metadata
+        limits.check_table(about.num_rows, about.num_columns, name)
+        size = sum(about.row_group(x).total_byte_size for x in range(about.num_row_groups))
+        limits.check_bytes(size, limits.MAX_FILE_BYTES, f"{name}, once unpacked,")
+        check_unique(file.schema_arrow.names, name)
+        frame = file.read().to_pandas(ignore_metadata=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name} is a damaged Parquet file ({error}). Export it again.") from None
+    # pandas stores an index that has no name as a column.
+    frame = frame.loc[:, ~frame.columns.str.startswith("__index_level_")]
+    return Grid(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))

@@ -1,0 +1,142 @@
+"""A table as it was given, before any column has a role."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.errors import InputError
+from frugalfit.tables import limits
+from frugalfit.tables.cells import distinct_texts, label_of, matches, read_labels
+from frugalfit.tables.disk import FilePath, read_bytes, split_sheet
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.header import Grid, check_unique
+from frugalfit.tables.numerals import NumberFault, Numbers, decimal_marks, read_numbers
+from frugalfit.wording import find_name, located, named, quoted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """`frame` holds the cells as written; for a file, its index is the line or row number."""
+
+    frame: pd.DataFrame
+    file_name: str = ""
+    notes: tuple[Finding, ...] = ()
+    delimiter: str = ""
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"<Table {quoted(self.name)}: {len(self):,} rows, {len(self.columns):,} columns>"
+
+    @property
+    def name(self) -> str:
+        return self.file_name or "the table"
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.frame.columns.tolist())
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return replace(self, frame=self.frame.take(rows))
+
+    def column(self, name: str) -> pd.Series:
+        return self.frame[name if name in self.frame.columns else find_name(name, self.columns)]
+
+    def place(self, rows: np.ndarray | list[int]) -> str:
+        """Where these rows are, as the user would look them up: 'lines 4 and 9'."""
+        index = self.frame.index[rows]
+        return located(index if self.file_name else index.to_flat_index().rename("row"))
+
+    def labels(self, name: str) -> pd.Categorical:
+        return read_labels(self.column(name))
+
+    def numbers(self, name: str) -> np.ndarray:
+        return self.read_numbers(name).values
+
+    def read_numbers(
+        self, name: str, other_fix: str = "", row_names: Sequence[object] = ()
+    ) -> Numbers:
+        column = self.column(name)
+        try:
+            return read_numbers(column, self._usual_mark)
+        except NumberFault as fault:
+            values = dict.fromkeys(map(label_of, column.iloc[fault.rows[:3]]))
+            owners = [row_names[x] for x in fault.rows[:3] if row_names and row_names[x]]
+            subject = quoted(name) + (f" of {named(owners)}" if owners else "")
+            place = f"{self.place(fault.rows)} of {self.name}"
+            raise InputError(
+                f"{subject} is {named(values)} on {place}, {fault} {other_fix}".strip()
+            ) from None
+
+    def _usual_mark(self, seen: str) -> str:
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        expected = "," if self.delimiter == ";" else "."
+        return seen if seen == expected else ""
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The decimal marks that the first rows prove, in columns that hold only numbers."""
+        marks = set()
+        for _, column in self.frame.iloc[:500].items():
+            if column.dtype.kind == "O":
+                texts = distinct_texts(column)[1]
+                if matches(texts, r"\PL*\d\PL*").all():
+                    marks |= decimal_marks(texts)
+        return marks
+
+
+TableSource: TypeAlias = Table | pd.DataFrame | FilePath
+
+
+def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
+    """A DataFrame, or a CSV, TSV, xlsx or Parquet file: its path, or its bytes and `name`.
+
+    A path or name such as "book.xlsx#Prices" chooses a sheet. The result can be given wherever a
+    table is asked for, and is not read again.
+    """
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, pd.DataFrame):
+        names = [str(column) for column in source.columns]
+        check_unique(names, "the table")
+        return Table(source.set_axis(names, axis="columns"))
+    if isinstance(source, bytes):
+        limits.check_bytes(len(source), limits.MAX_UPLOAD_BYTES, name)
+    elif isinstance(source, str | PathLike):
+        name = Path(source).name
+        source = read_bytes(split_sheet(source)[0])
+    else:
+        one_case = " For one case, use pd.DataFrame([case])." * isinstance(source, dict | pd.Series)
+        raise InputError(
+            f"A {type(source).__name__} is not a table. Give a pandas DataFrame, or the path of "
+            f"a CSV, TSV, xlsx or Parquet file.{one_case}"
+        )
+    grid = _read_file(source, name)
+    if grid.frame.empty:
+        raise InputError(f"{name} has column names but no rows. Export it again with its data.")
+    return Table(grid.frame, name, grid.notes, grid.delimiter)
+
+
+def _read_file(content: bytes, name: str) -> Grid:
+    # Each reader's library loads only when a file of its kind arrives.
+    if content.startswith(b"PK\x03\x04"):
+        from frugalfit.tables.workbooks import read_workbook as read
+    elif content.startswith(b"PAR1\x15"):
+        from frugalfit.tables.parquet import read_parquet as read
+    elif content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{name} is an old or password-protected workbook. Save it as xlsx or CSV, with no "
+            "password."
+        )
+    else:
+        from frugalfit.tables.delimited import read_delimited as read
+    return read(content, name)

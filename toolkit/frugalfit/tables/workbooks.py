@@ -1,0 +1,132 @@
+"""Excel workbooks, measured before they are unpacked."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from frugalfit.errors import InputError
+from frugalfit.tables import limits
+from frugalfit.tables.cells import label_of
+from frugalfit.tables.disk import split_sheet
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.header import HEAD_ROWS, Grid, arrange, find_header
+from frugalfit.wording import find_name, named, quoted, suggestion
+
+_CHUNK = 2**22
+_Choice = tuple[CalamineSheet, list[Finding]]
+
+
+def read_workbook(content: bytes, name: str) -> Grid:
+    file, wanted = split_sheet(name)
+    with _opened(content, name) as (book, archive):
+        for part in archive.infolist():
+            if "worksheets/" in part.filename:
+                _check_span(archive, part, name)
+        sheet, notes = _named_sheet(book, str(file), wanted) if wanted else _likeliest(book, name)
+        rows = sheet.to_python()
+        top = (sheet.start or (0, 0))[0]
+    head = [[label_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    at = find_header(head, name)
+    cells = np.array(rows[at + 1 :], dtype=object).reshape(-1, len(head[at]))
+    body = pd.DataFrame(dict(enumerate(map(_column, cells.T))))
+    first = top + at + 2
+    body.index = pd.RangeIndex(first, first + len(body), name="row")
+    grid = arrange(head[:at], head[at], body, name)
+    return grid._replace(notes=(*notes, *grid.notes))
+
+
+def sheet_names(content: bytes, name: str) -> list[str]:
+    """Those that are visible."""
+    with _opened(content, name) as (book, _):
+        return _visible(book)
+
+
+@contextmanager
+def _opened(content: bytes, name: str) -> Iterator[tuple[CalamineWorkbook, zipfile.ZipFile]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError(
+                    f"{name} is not an xlsx workbook. Unzip it, or save it as xlsx or CSV."
+                )
+            size = sum(part.file_size for part in archive.infolist())
+            limits.check_bytes(size, limits.MAX_UPLOAD_BYTES, f"{name}, once unpacked,")
+            yield CalamineWorkbook.from_filelike(io.BytesIO(content)), archive
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{name} is a damaged workbook ({error}). Save it again.") from None
+
+
+def _check_span(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off value could fill all memory."""
+    height = 0
+    letters = {b"A"}
+    tail = b""
+    with archive.open(part) as sheet:
+        while chunk := sheet.read(_CHUNK):
+            chunk, tail = tail + chunk, chunk[-200:]
+            # A cell that closes at once is only formatted, and takes no room.
+            if cells := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', chunk):
+                letters.update(letter for letter, _ in cells)
+                height = max(height, *(int(row) for _, row in cells))
+    last = max(letters, key=lambda x: (len(x), x))
+    if height * reduce(lambda n, x: 26 * n + x - 64, last, 0) > limits.MAX_SHEET_CELLS:
+        raise InputError(
+            f"A sheet of {name} reaches column {last.decode()} and row {height:,}, and the limit "
+            f"is {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the table as CSV."
+        )
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    return [entry.name for entry in book.sheets_metadata if (entry.typ, entry.visible) == shown]
+
+
+def _named_sheet(book: CalamineWorkbook, name: str, wanted: str) -> _Choice:
+    if (title := find_name(wanted, book.sheet_names)) is None:
+        raise InputError(
+            f"{name} has no sheet {quoted(wanted)}. {suggestion(wanted, _visible(book))}"
+        )
+    return book.get_sheet_by_name(title, load_merged_cells=False), []
+
+
+def _likeliest(book: CalamineWorkbook, name: str) -> _Choice:
+    """The first visible sheet that is not much smaller than the largest, as a cover would be."""
+    sizes = {}
+    for title in _visible(book):
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+        sizes[title] = sheet.height * sheet.width
+    if not sizes:
+        raise InputError(f"{name} has no visible sheet. Unhide one, and save it again.")
+    chosen, *rivals = (title for title, size in sizes.items() if 4 * size >= max(sizes.values()))
+    if sheet.name != chosen:
+        sheet = book.get_sheet_by_name(chosen, load_merged_cells=False)
+    notes = []
+    if others := [title for title, size in sizes.items() if size and title != chosen]:
+        finding = f"{name} has several sheets."
+        action = (
+            f"Read {quoted(chosen)}, not {named(others)}. To choose a sheet, end the path as in "
+            f"{name}#{others[0]}."
+        )
+        notes.append(Finding("warning" if rivals else "note", "sheets", "", finding, action))
+    return sheet, notes
+
+
+def _column(cells: np.ndarray) -> pd.Series:
+    column = pd.Series(cells, dtype=object).mask(cells == "")
+    if pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float"):
+        return column.astype(float)
+    return column.map(label_of, na_action="ignore").astype("str")
