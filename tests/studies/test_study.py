@@ -78,6 +78,34 @@ def test_what_fits_depend_on_changes_the_fingerprint(study):
     assert study.replace(costs=study.costs.table().iloc[:2]).variables == ("age", "urea")
 
 
+@pytest.mark.parametrize(
+    ("changes", "same_fits", "same_prices"),
+    [
+        ({"title": "New", "about": "it", "currency": "€", "action": "a", "no_action": "b"}, 1, 1),
+        ({"required": ["ward", "age"], "costs": {"age": 0.1}}, 1, 1),
+        ({"costs": {"age": 9}}, 1, 0),
+        ({"costs": {"draw": 9}}, 1, 0),
+        ({"payoffs": ff.Payoffs(0, -6, -1, 0)}, 1, 0),
+        ({"required": ["age"]}, 1, 0),
+        ({"max_cost": 9}, 1, 0),
+        ({"excluded": ["urea"]}, 0, 0),
+        ({"criterion": "crossval"}, 0, 1),
+        ({"prevalence": 0.1}, 0, 1),
+        ({"knots": {}}, 0, 1),
+    ],
+)
+def test_the_two_keys_tell_what_changed(study, changes, same_fits, same_prices):
+    study = study.replace(required=["age", "ward"])
+    changed = pickle.loads(pickle.dumps(study.replace(**changes)))
+    assert (changed.fit_key in {study.fit_key}) == same_fits
+    assert (changed.price_key in {study.price_key}) == same_prices
+
+
+def test_excluding_a_variable_keeps_the_cross_validated_fits(study):
+    study = study.replace(criterion="crossval")
+    assert study.replace(excluded=["age"]).fit_key == study.fit_key
+
+
 def test_prevalence_shifts_the_log_odds(study):
     assert study.log_odds_shift == 0
     shift = study.replace(prevalence=0.05).log_odds_shift

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,17 @@ class Costs:
         return Costs, (self.variables, self.prices, self.fee_names, self.fees, self.fee_of)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Costs) and self.to_data() == other.to_data()
+        return isinstance(other, Costs) and self._entries == other._entries
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.variables))
+        return hash(self._entries)
+
+    @cached_property
+    def _entries(self) -> frozenset[tuple[str, float, tuple[str, float] | None]]:
+        """Each variable with its price and shared fee, in no order."""
+        fees = [*zip(self.fee_names, self.fees.tolist(), strict=True), None]
+        shared = (fees[index] for index in self.fee_of.tolist())
+        return frozenset(zip(self.variables, self.prices.tolist(), shared, strict=True))
 
     def total(self, names: Iterable[str]) -> float:
         """Their prices, with each shared fee once. A search does this in `kernels.subsets`."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import FrozenInstanceError, asdict
 from functools import cached_property
 from typing import Any
@@ -177,6 +177,21 @@ class Study(Settings):
     def fingerprint(self) -> str:
         """A hash of what fits depend on, which leaves out prices, payoffs and constraints."""
         return hashlib.sha256(f"{self.sample.digest} {self.prevalence}".encode()).hexdigest()[:32]
+
+    @cached_property
+    def fit_key(self) -> Hashable:
+        """Equal for two studies that can share their fits and tallies.
+
+        The reference model is fitted to the candidates, so under that criterion they count too.
+        """
+        candidates = self.candidates if self.criterion == "reference" else None
+        return self.fingerprint, self.criterion, candidates
+
+    @cached_property
+    def price_key(self) -> Hashable:
+        """Equal for two studies with the same prices, shared fees, payoffs and constraints."""
+        constraints = frozenset(self.required), frozenset(self.excluded), self.max_cost
+        return self.costs, self.payoffs, constraints
 
     @cached_property
     def audit(self) -> pd.DataFrame:
