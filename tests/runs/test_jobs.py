@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 import threading
@@ -7,7 +8,8 @@ from numba import njit
 
 from frugalfit.runs import progress as bars
 from frugalfit.runs.background import Run
-from frugalfit.runs.jobs import Snapshot, drain
+from frugalfit.runs.blocking import blocking
+from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.runs.workers import Workers
 
 
@@ -69,3 +71,25 @@ def test_a_wait_for_the_compiler_is_explained(capsys):
     assert capsys.readouterr().err == ""
     assert drain(compiling(), "Counting") == 7
     assert "Compiling the engine" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("declared", "returned"),
+    [
+        (Job[int | None], int),
+        (Job[list[int]], list[int]),
+        (Job[int | str | None], int | str),
+        (Job["int | None"], "int"),
+        ("Job[list[int] | None]", "list[int]"),
+    ],
+)
+def test_a_blocking_call_has_its_jobs_help_and_returns_its_value(declared, returned):
+    def count_job(to: int = 5, *, progress: bool = True) -> declared:
+        """Count."""
+        yield Snapshot(to, 1.0)
+
+    count = blocking(count_job, "Counting")
+    signature = inspect.signature(count)
+    assert (count(), count.__name__, count.__doc__) == (5, "count", "Count.")
+    assert signature.parameters == inspect.signature(count_job).parameters
+    assert signature.return_annotation == count.__annotations__["return"] == returned

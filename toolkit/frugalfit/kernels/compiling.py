@@ -1,22 +1,43 @@
-"""The ways in which kernels are compiled.
+"""The three decorators that compile this package's functions with numba.
 
-Neither is parallel: numba's fallback threading layer aborts the process when two Python threads
-enter it. Callers run these GIL-free kernels under plain threads instead.
+None is parallel: numba's fallback threading layer aborts the process when two Python threads
+enter it. Kernels release the GIL instead, and callers run them under plain threads.
 
-Kernels pass constants to each other as `np.intp(0)` or `np.bool_(True)`: numba would compile the
-callee again for each bare literal.
+Kernels pass constants to each other as `intp(0)` or `boolean(True)`, because numba would compile
+the callee again for each bare literal.
+
+numba's disk cache notices a change only in a function's own file, and not in what it calls. After
+editing any file here, delete the cache: `find toolkit -name '*.nb[ic]' -delete`.
 """
+
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from numba import njit
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 
-kernel = njit(cache=True, _nrt=True, **_OPTIONS)
-"""For functions that Python calls, or that allocate. Returning a tuple of arrays to Python would
-turn a Ctrl-C during the call into a SystemError."""
 
-helper = njit(cache=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-"""For the inner loops: no allocation, and so no atomic reference counts for threads to contest."""
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, or that allocates arrays.
 
-inline = njit(inline="always", **_OPTIONS)
-"""For expressions on tiles, which must stay in registers."""
+    It should not return a tuple of arrays to Python: numba would turn a Ctrl-C during the call
+    into a SystemError.
+    """
+    return njit(function, cache=True, _nrt=True, **_OPTIONS)
+
+
+def helper(function: F) -> F:
+    """Compile an inner loop, which only other compiled functions may call.
+
+    It cannot allocate, and so has no atomic reference counts for threads to contest.
+    """
+    no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(function, cache=True, _nrt=False, **no_wrappers, **_OPTIONS)
+
+
+def inline(function: F) -> F:
+    """Compile a function into each of its callers, so that its tiles stay in registers."""
+    return njit(function, inline="always", **_OPTIONS)

@@ -4,6 +4,7 @@ A model's arithmetic never depends on the rest of its batch, which only shares t
 """
 
 import numpy as np
+from numba import intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.folds import derive_by_split, gather, sort_by_fold
@@ -64,7 +65,7 @@ def tally_splits(
     cases = labels.shape[1]
     betas, gradients, inverses, inverted = warm
     used, models = renumber(models, sizes, len(data))
-    fits = new_fits(splits, widest, np.intp(_STEPS), data)
+    fits = new_fits(splits, widest, intp(_STEPS), data)
     checks = new_checks(sizes, used.size, splits, data)
     starts, stops = np.empty(folds + 1, np.intp), np.empty(folds, np.intp)
     order = np.empty(2 * cases + (folds + 1) * PADDING, np.uint32)

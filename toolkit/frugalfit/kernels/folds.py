@@ -4,6 +4,7 @@ A round labels every row with a fold. Split f validates on fold f and models on 
 """
 
 import numpy as np
+from numba import boolean
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.logistic.likelihood import add_derivatives, clear, padded
@@ -88,7 +89,7 @@ def derive_by_split(
 ) -> None:
     """Each split's gradient. `whole` is that of all rows, which saves reading the first fold."""
     size = model.size
-    flat = np.bool_(False)
+    flat = boolean(False)
     for split in range(len(by_split)):
         clear(by_split[split], size, flat)
     for fold in range(1, starts.size - 1):

@@ -1,6 +1,7 @@
 """Tally the cases that a reference model expects either side of each cutoff."""
 
 import numpy as np
+from numba import intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.likelihood import OUTCOME, aligned_zeros, log_odds_at, risk_of
@@ -94,7 +95,7 @@ def tally_expected(
     end = data.shape[1]
     bins = np.empty((BINS, 8))
     cells = np.empty((1, end), np.uint32)
-    risks = aligned_zeros(np.intp(1), end, data)
+    risks = aligned_zeros(intp(1), end, data)
     for m in range(len(models)):
         if stop[0]:
             break

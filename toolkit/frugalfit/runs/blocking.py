@@ -3,8 +3,10 @@
 import inspect
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from functools import reduce, wraps
+from operator import or_
+from types import NoneType, UnionType
+from typing import Any, ForwardRef, ParamSpec, TypeVar, Union, get_args, get_origin
 
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.runs.scheduler import give_way
@@ -14,9 +16,12 @@ T = TypeVar("T")
 
 
 def blocking(job: Callable[P, Job[T | None]], label: str) -> Callable[P, T]:
-    """Drains `name_job` as `name`. The job declares the keyword `progress`, for this form to read.
+    """Make `name` from `name_job`: a function that runs the job and returns its last value.
 
-    A job yields None while half an answer would mislead, and Ctrl-C then stays an interruption.
+    The function has the job's docstring, parameters and defaults, and the value's type as its
+    return type. It shows a progress bar with this label unless called with `progress=False`, a
+    keyword that the job must declare. Ctrl-C returns the value so far; if that is None, as it is
+    while half an answer would mislead, KeyboardInterrupt is raised.
     """
 
     @wraps(job, assigned=("__module__", "__doc__"))
@@ -26,11 +31,27 @@ def blocking(job: Callable[P, Job[T | None]], label: str) -> Callable[P, T]:
             raise KeyboardInterrupt
         return value
 
+    signature = inspect.signature(job)
+    returned = _value_type(signature.return_annotation)
     call.__name__ = job.__name__.removesuffix("_job")
     call.__qualname__ = job.__qualname__.removesuffix("_job")
-    signature = inspect.signature(job)
-    vars(call)["__signature__"] = signature.replace(return_annotation=signature.empty)
+    call.__annotations__ = job.__annotations__ | {"return": returned}
+    vars(call)["__signature__"] = signature.replace(return_annotation=returned)
     return call
+
+
+def _value_type(annotation: Any) -> Any:
+    """The T of the annotation `Job[T]` or `Job[T | None]`, which may be quoted."""
+    if isinstance(annotation, str):
+        return annotation.removeprefix("Job[").removesuffix("]").removesuffix(" | None")
+    if not get_args(annotation):
+        return annotation
+    (value,) = get_args(get_args(annotation)[0])
+    if isinstance(value, ForwardRef):
+        return value.__forward_arg__.removesuffix(" | None")
+    if get_origin(value) in (Union, UnionType):
+        return reduce(or_, (kind for kind in get_args(value) if kind is not NoneType))
+    return value
 
 
 def gathering(items: Iterable[T], count: int) -> Generator[Snapshot[None], None, list[T]]:

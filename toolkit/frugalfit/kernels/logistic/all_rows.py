@@ -1,6 +1,7 @@
 """Fitting a batch of models to all of a data matrix's rows."""
 
 import numpy as np
+from numba import boolean, intp
 
 from frugalfit.kernels.compiling import kernel
 from frugalfit.kernels.logistic.algebra import copy, invert, transform
@@ -45,9 +46,9 @@ def fit_models(
     """
     (count, widest) = models.shape
     end = data.shape[1]
-    one = np.intp(1)
+    one = intp(1)
     betas = aligned_zeros(count, padded(widest), data)
-    fits = new_fits(one, widest, np.intp(_STEPS), data)
+    fits = new_fits(one, widest, intp(_STEPS), data)
     inverse = aligned_zeros(widest, padded(widest), data)
     vectors = fits.vectors[0]
     starts = np.zeros(3, np.intp)
@@ -94,13 +95,13 @@ def derive_models(
     slopes = np.empty((widest + 1, widest))
     scratch = scratch_for(widest, data)
     places = np.arange(widest)
-    curved = np.bool_(True)
+    curved = boolean(True)
     for m in range(count):
         if stop[0]:
             break
         model = models[m, : sizes[m]]
         clear(slopes, model.size, curved)
-        add_derivatives(data, model, None, betas[m], np.intp(0), end, scratch, slopes, curved)
+        add_derivatives(data, model, None, betas[m], intp(0), end, scratch, slopes, curved)
         inverted[m] = invert(slopes, places[: model.size], PIVOT, inverses[m])
         for j in range(model.size):
             gradients[m, j] = slopes[widest, j]

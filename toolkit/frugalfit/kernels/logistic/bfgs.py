@@ -7,6 +7,7 @@ each fold is read once for two of them. A fit gives up rather than struggle; see
 from typing import NamedTuple
 
 import numpy as np
+from numba import boolean
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.logistic.algebra import add_multiple, add_multiples, dot, fill, transform
@@ -127,7 +128,7 @@ def add_fold(
             waiting = split if waiting < 0 else -1
     if waiting >= 0:
         beta = vectors[waiting, BETA]
-        flat = np.bool_(False)
+        flat = boolean(False)
         add_derivatives(data, model, None, beta, start, stop, scratch, slopes[waiting], flat)
 
 

@@ -6,6 +6,7 @@ Where they do not, a quick fit would keep what its start had learnt from the val
 from typing import NamedTuple
 
 import numpy as np
+from numba import boolean
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.algebra import invert
@@ -62,7 +63,7 @@ def _cross_products(
 ) -> None:
     """Of each split's modelling rows. They are the information where all log odds are zero."""
     size = model.size
-    curved = np.bool_(True)
+    curved = boolean(True)
     products = checks.products
     splits = len(products) - 1
     part = products[splits]

@@ -9,6 +9,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import intp
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.tiles import (
@@ -61,7 +62,8 @@ def padded(rows: int) -> int:
 def new_data_matrix(outcomes: np.ndarray, columns: int, dtype: type) -> np.ndarray:
     """A data matrix with its outcome and intercept filled in, and at least one spare, all-zero case."""
     rows = outcomes.size
-    data = aligned_zeros(FIRST_COLUMN + columns, padded.py_func(rows + 1), np.empty((1, 1), dtype))
+    width = (rows // PADDING + 1) * PADDING
+    data = aligned_zeros(FIRST_COLUMN + columns, width, np.empty((1, 1), dtype))
     data[OUTCOME, :rows] = outcomes
     data[INTERCEPT, :rows] = 1
     return data
@@ -71,7 +73,7 @@ def new_data_matrix(outcomes: np.ndarray, columns: int, dtype: type) -> np.ndarr
 def scratch_for(size: int, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Running sums and row curvatures for `add_derivatives` on models of up to `size` columns."""
     sums = aligned_zeros(4 * size, LINE_BYTES // like.itemsize, like)
-    return sums, aligned_zeros(np.intp(1), np.intp(BLOCK), like)
+    return sums, aligned_zeros(intp(1), intp(BLOCK), like)
 
 
 @inline

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import boolean, intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.likelihood import add_derivatives, aligned_zeros, clear, scratch_for
@@ -76,9 +77,9 @@ def _penalised_derivatives(
     slopes: np.ndarray,
 ) -> float:
     size = model.size
-    clear(slopes, size, np.bool_(True))
+    clear(slopes, size, boolean(True))
     loss = add_derivatives(
-        data, model, weights, beta, np.intp(0), weights.shape[1], scratch, slopes, np.bool_(True)
+        data, model, weights, beta, intp(0), weights.shape[1], scratch, slopes, boolean(True)
     )
     for a in range(size):
         pull = 0.0

@@ -5,6 +5,7 @@ next, so that most fits take one pass over the rows.
 """
 
 import numpy as np
+from numba import intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.likelihood import (
@@ -51,7 +52,7 @@ def _derivatives(
     if rows is None:
         work = scratch_for(columns.size, data)
         end = weights.shape[1]
-        return add_derivatives(data, model, weights, beta, np.intp(0), end, work, slopes, curved)
+        return add_derivatives(data, model, weights, beta, intp(0), end, work, slopes, curved)
     return sparse_derivatives(data[OUTCOME], rows, model, weights, beta, slopes, curved)
 
 
@@ -69,13 +70,13 @@ def _charged(state: np.ndarray, row: int, charges: np.ndarray) -> float:
 def _move_anchor(sample: Sample, state: np.ndarray, charges: np.ndarray, noise: float) -> bool:
     """To the solution, or as far toward it as is an improvement. True if that is all the way."""
     owners, scales = sample[3:]
-    before = state[LOSS, 0] + _charged(state, np.intp(ANCHOR), charges)
+    before = state[LOSS, 0] + _charged(state, intp(ANCHOR), charges)
     columns = np.arange(owners.size)
     whole = True
     for _ in range(_HALVINGS):
         slopes = aligned_zeros(1, owners.size, state)
         loss = _derivatives(sample, sample[1], columns, state[SOLUTION], slopes)
-        if loss + _charged(state, np.intp(SOLUTION), charges) <= before * (1 + noise):
+        if loss + _charged(state, intp(SOLUTION), charges) <= before * (1 + noise):
             break
         whole = False
         for j in range(charges.size):

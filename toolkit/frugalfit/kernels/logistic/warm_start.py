@@ -1,6 +1,7 @@
 """Cheap float32 steps toward a maximum, which leave the safe fit little more than a check to do."""
 
 import numpy as np
+from numba import boolean, intp
 
 from frugalfit.kernels.compiling import kernel
 from frugalfit.kernels.logistic.likelihood import add_derivatives, aligned_zeros, clear, scratch_for
@@ -30,13 +31,13 @@ def approach(
     weight_row = aligned_zeros(1, rows, data)
     for i in range(weights.size):
         weight_row[0, i] = weights[i]
-    curved = np.bool_(size)
+    curved = boolean(size)
     previous = np.inf
     for _ in range(_STEPS):
         for j in range(size):
             single[j] = beta[j]
         clear(slopes, size, curved)
-        add_derivatives(data, model, weight_row, single, np.intp(0), rows, scratch, slopes, curved)
+        add_derivatives(data, model, weight_row, single, intp(0), rows, scratch, slopes, curved)
         for a in range(1, size):
             for b in range(1, size):
                 slopes[size, a] -= penalty[a, b] * single[b]
@@ -53,6 +54,6 @@ def approach(
         shrinkage = decrement / previous if previous < np.inf else 1.0
         if decrement * shrinkage < 1e-11:
             return beta
-        curved = np.bool_(decrement > 1e-6 and 0.01 < shrinkage < 1)
+        curved = boolean(decrement > 1e-6 and 0.01 < shrinkage < 1)
         previous = decrement
     return trusted
