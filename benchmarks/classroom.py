@@ -25,7 +25,7 @@ import psutil
 import typer
 
 import frugalfit as ff
-from frugalfit.dashboard.words import amount
+from frugalfit.dashboard.widgets.formatting import amount
 from measuring import print_table
 from students import PATIENCE_SECONDS, Student
 

@@ -243,7 +243,9 @@ def test_predict():
 
 def test_serve_stays_on_loopback(monkeypatch):
     calls = []
-    monkeypatch.setattr("frugalfit.dashboard.server.serve", lambda **given: calls.append(given))
+    monkeypatch.setattr(
+        "frugalfit.dashboard.server.launch.serve", lambda **given: calls.append(given)
+    )
     run("serve")
     run("serve study.toml --port 5010 --no-show")
     usual = {"address": "127.0.0.1", "password": None, "origins": (), "executor": None}

@@ -9,10 +9,10 @@ from bokeh.document import Document
 from panel.io.state import set_curdoc
 
 import frugalfit as ff
-from frugalfit.dashboard.background import Background
-from frugalfit.dashboard.pictures import Picture
-from frugalfit.dashboard.progress import RunBar
-from frugalfit.dashboard.rations import POLLED
+from frugalfit.dashboard.server.redraw_throttle import RUNNING_TASKS
+from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.widgets.controls import RunBar
+from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.runs.jobs import Snapshot
 
 
@@ -87,7 +87,7 @@ def test_the_end_of_a_session_stops_its_job():
     job.start(endless())
     for callback in document.session_destroyed_callbacks:
         callback(context)
-    assert job not in POLLED
+    assert job not in RUNNING_TASKS
     job.wait(10)
     assert not job.running
 
@@ -109,7 +109,7 @@ def test_a_job_stops_as_soon_as_its_tab_has_closed():
 
 
 def test_a_first_picture_waits_for_another_sessions_first_answer():
-    POLLED.clear()  # of jobs that other tests left behind
+    RUNNING_TASKS.clear()  # of jobs that other tests left behind
     theirs, ours, picture = Background(), Document(), Picture("Title", "Caption")
     theirs.start(endless())
     theirs._timer = SimpleNamespace(running=True)

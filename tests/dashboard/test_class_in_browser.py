@@ -11,7 +11,7 @@ import pytest
 
 import frugalfit as ff
 from browsing import PATIENCE_SECONDS, Tab, free_port, serving
-from frugalfit.dashboard.server import serve
+from frugalfit.dashboard.server.launch import serve
 
 GUIDE = (Path(__file__).parents[2] / "docs/teaching.md").read_text(encoding="utf-8")
 

@@ -10,10 +10,10 @@ from bokeh.models import Plot, Scatter
 
 import frugalfit as ff
 from browsing import PATIENCE_SECONDS, free_port, serving
-from frugalfit.dashboard.prices import price_rows
-from frugalfit.dashboard.search_settings import METHOD_NAMES
 from frugalfit.dashboard.select_page import SelectPage
-from frugalfit.dashboard.server import serve
+from frugalfit.dashboard.select_page.search_settings import METHOD_NAMES
+from frugalfit.dashboard.server.launch import serve
+from frugalfit.dashboard.sidebar import price_rows
 
 
 def edit(explorer, name, column, value):
@@ -109,7 +109,7 @@ def test_a_page_works_alone_and_catches_up_after_being_hidden(small):
 
 def test_serve_answers_and_ends_quietly_on_ctrl_c(tmp_path):
     port = free_port()
-    code = f"from frugalfit.dashboard.server import serve; serve(port={port}, show=False)"
+    code = f"from frugalfit.dashboard.server.launch import serve; serve(port={port}, show=False)"
     with serving([sys.executable, "-c", code], port, tmp_path / "log") as server:
         with urlopen(server.url, timeout=PATIENCE_SECONDS) as reply:
             assert "<title>frugalfit</title>" in reply.read().decode()

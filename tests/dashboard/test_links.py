@@ -6,9 +6,9 @@ import panel as pn
 import pytest
 
 import frugalfit as ff
-from frugalfit.dashboard.background import Background
+from frugalfit.dashboard.explorer import PAGES
 from frugalfit.dashboard.links import write_link
-from frugalfit.dashboard.pages import PAGES
+from frugalfit.dashboard.task import Background
 from frugalfit.selection.recipe import OPTIMIZERS
 
 HEART = ff.example("heart")

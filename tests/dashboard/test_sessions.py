@@ -9,7 +9,7 @@ import pytest
 import frugalfit as ff
 from frugalfit.comparison.setup import Setup
 from frugalfit.dashboard.assessing import Deferred
-from frugalfit.dashboard.examples import example_name, result_key, work_key
+from frugalfit.dashboard.server.sharing import example_name, result_key, work_key
 from frugalfit.dashboard.state import State
 from frugalfit.runs.jobs import finish
 from frugalfit.runs.workers import Workers

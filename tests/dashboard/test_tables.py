@@ -3,8 +3,8 @@ import warnings
 import pandas as pd
 
 from clinic import clinic
-from frugalfit.dashboard.tables import DataTable, TableColumn, money_column
-from frugalfit.dashboard.words import digits, signed
+from frugalfit.dashboard.widgets.formatting import digits, signed
+from frugalfit.dashboard.widgets.tables import DataTable, TableColumn, money_column
 
 
 def test_a_column_of_money_grows_to_hold_its_figures():

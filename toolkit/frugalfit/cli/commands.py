@@ -224,6 +224,6 @@ def serve(source: str | None, **how: Any) -> None:
             f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "
             "the Data page."
         )
-    from frugalfit.dashboard import server
+    from frugalfit.dashboard.server import launch
 
-    server.serve(study=saved or study, **how)
+    launch.serve(study=saved or study, **how)

@@ -8,9 +8,9 @@ import panel as pn
 import param
 
 from frugalfit.assessment.holdout.assess import assess_job
-from frugalfit.dashboard.arrival import on_its_way
-from frugalfit.dashboard.background import RESOURCES, Background
-from frugalfit.dashboard.examples import result_key
+from frugalfit.dashboard.server.sharing import result_key
+from frugalfit.dashboard.task import RESOURCES, Background
+from frugalfit.dashboard.widgets.panel_patches import awaiting_display
 from frugalfit.selection.result import Result
 
 Start = Callable[[Background], None]
@@ -65,7 +65,7 @@ class Deferred(param.Parameterized):
             start(self.job)
 
     def _tick(self) -> None:
-        if time.monotonic() >= self._due and not on_its_way():
+        if time.monotonic() >= self._due and not awaiting_display():
             self._start()
         if self._waiting is None:
             self._timer.stop()

@@ -5,8 +5,8 @@ from typing import Any
 
 import param
 
-from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.searching import Closeup, Names, closeups_job
+from frugalfit.dashboard.task import Background
 from frugalfit.runs.jobs import drain
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result

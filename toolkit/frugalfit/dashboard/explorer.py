@@ -1,6 +1,7 @@
 """The whole dashboard."""
 
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 import panel as pn
@@ -8,22 +9,65 @@ import panel_material_ui as pmui
 import param
 from panel.util import edit_readonly
 
-from frugalfit.dashboard.address_bar import AddressBar
-from frugalfit.dashboard.arrival import Beacon
-from frugalfit.dashboard.examples import shared_example
-from frugalfit.dashboard.links import our_entries, read_link
-from frugalfit.dashboard.look import HEADER_SX, TABS_SX, THEME, stack
-from frugalfit.dashboard.page_links import read_controls
-from frugalfit.dashboard.pages import PAGES, page_class
-from frugalfit.dashboard.patience import Patience
-from frugalfit.dashboard.sessions import session_context
+from frugalfit.dashboard.links import (
+    SHOWN,
+    controls,
+    our_entries,
+    read_controls,
+    read_link,
+    write_link,
+)
+from frugalfit.dashboard.server.redraw_throttle import session_context
+from frugalfit.dashboard.server.sharing import shared_example
 from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.view import Page, load_scripts
+from frugalfit.dashboard.view import Page, View, load_scripts
+from frugalfit.dashboard.widgets.layout import HEADER_SX, TABS_SX, THEME, stack
+from frugalfit.dashboard.widgets.panel_patches import BrowserPatches, DisplayProbe
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
+
+PAGES = {
+    "Select": "select_page:SelectPage",
+    "Optimizers": "optimizers_page.page:OptimizersPage",
+    "Shrink": "shrink_page.page:ShrinkPage",
+    "Trust": "trust_page.page:TrustPage",
+    "Data": "data_page.page:DataPage",
+}
+
+
+def page_class(name: str) -> type[Page]:
+    return resolve_name(f"frugalfit.dashboard.{PAGES[name]}")
+
+
+# Panel's own Location adds to the history, where Back would change the address and nothing else.
+_REWRITE = "history.replaceState(null, '', location.pathname + cb_obj.value + location.hash)"
+
+
+class AddressBar(View):
+    """An unseen part of the screen, whose value is the link's query."""
+
+    def __init__(self, state: State, served: Study) -> None:
+        super().__init__(state)
+        self._served = served
+        self._pages = list[Page]()
+        self.layout = pn.widgets.TextInput(visible=False)
+        self.layout.jscallback(value=_REWRITE)
+        state.param.watch(self.write, list(SHOWN), precedence=2)
+        if not state.message:  # a link that was refused stays, so that it can be corrected
+            pn.state.onload(self.write)
+
+    def include(self, page: Page) -> None:
+        """Its controls are in the link whenever it is shown."""
+        self._pages.append(page)
+        if names := controls(type(page)):
+            page.param.watch(self.write, names, precedence=2)
+
+    def write(self, *_: Any) -> None:
+        page = next((x for x in self._pages if x.shown), None)
+        self.layout.value = f"?{write_link(self.state, self._served, page)}"
 
 
 class Explorer(State, pn.viewable.Viewer):
@@ -96,7 +140,7 @@ class Explorer(State, pn.viewable.Viewer):
             title="frugalfit",
             header=[tabs],
             sidebar=[self.sidebar],
-            main=[main, Patience(), address or Beacon()],
+            main=[main, BrowserPatches(), address or DisplayProbe()],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,

@@ -10,8 +10,8 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 
-from frugalfit.dashboard.look import THEME, html, stack, tag
 from frugalfit.dashboard.view import load_scripts
+from frugalfit.dashboard.widgets.layout import THEME, html, stack, tag
 from frugalfit.errors import InputError
 
 

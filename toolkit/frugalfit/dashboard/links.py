@@ -1,26 +1,23 @@
 """What a dashboard shows, as the query of an address, and back. No data is ever part of it."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlencode
 
-from frugalfit.dashboard.examples import example_name, is_variant, shared_example
-from frugalfit.dashboard.fields import read_number
-from frugalfit.dashboard.link_values import (
-    as_text,
-    prefixed,
-    read_optimizer,
-    read_setting,
-    write_tuning,
-)
-from frugalfit.dashboard.page_links import PREFIX, write_controls
+import param
+
+from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
+from frugalfit.dashboard.widgets.fields import read_number, within_bounds
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import Constraints
 from frugalfit.selection.feasible import census
+from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted, suggestion
@@ -148,3 +145,99 @@ def _check_work(study: Study, params: Mapping[str, Any]) -> None:
             f"It asks for {work:.2g} evaluations, and a link may start at most "
             f"{MOST_EVALUATIONS:,}. Set a larger search by hand, under Search settings."
         )
+
+
+_LARGEST_SETTING = 2**32
+
+
+def as_text(value: Any) -> str:
+    """Every digit, so that whoever opens the link gets the very same numbers."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value).removesuffix(".0")
+
+
+def prefixed(entries: Mapping[str, str], prefix: str) -> dict[str, str]:
+    return {key.removeprefix(prefix): x for key, x in entries.items() if key.startswith(prefix)}
+
+
+def read_choice(key: str, text: str, values: Any) -> Any:
+    options = {as_text(value): value for value in values}
+    if text not in options:
+        raise InputError(f"{key} cannot be {quoted(text)}. {suggestion(text, [*options])}")
+    return options[text]
+
+
+def read_setting(parameter: param.Parameter, text: str | None) -> Any:
+    """With no text, the parameter's default."""
+    key = parameter.name
+    if text is None:
+        return parameter.default
+    if isinstance(parameter, param.Selector):
+        return read_choice(key, text, parameter.objects)
+    if isinstance(parameter, param.Boolean):
+        return read_choice(key, text, (True, False))
+    if not text and parameter.allow_None:
+        return None
+    number = within_bounds(parameter, read_number(text, key), key)
+    if number > _LARGEST_SETTING:
+        raise InputError(f"{key} cannot be {number:g}. A link allows {_LARGEST_SETTING:,} at most.")
+    return number
+
+
+def write_tuning(optimizer: Optimizer | None, prefix: str) -> dict[str, Any]:
+    """The settings that differ from the usual, if the optimizer is one of ours."""
+    if optimizer is None or type(optimizer) not in OPTIMIZERS.values():
+        return {}
+    usual = type(optimizer)().settings()
+    return {prefix + key: x for key, x in optimizer.settings().items() if x != usual[key]}
+
+
+def read_optimizer(method: str, tuning: Mapping[str, str]) -> Optimizer | None:
+    kind = OPTIMIZERS.get(method)
+    for key in tuning:
+        if kind is None or key not in kind().settings():
+            raise InputError(f"The method {quoted(method)} has no setting {quoted(key)}.")
+    if kind is None:
+        return None
+    return kind(**{key: read_setting(kind.param[key], x) for key, x in tuning.items()})
+
+
+PREFIX = "page."
+_PASSING = ("shown", "playing")
+
+
+def controls(kind: type[Page]) -> list[str]:
+    """Its choices, numbers, switches and optimizers. Text is left out, as it may be a user's."""
+    kinds = param.Selector | param.ClassSelector | param.Number | param.Boolean
+    return [x for x in kind.param if isinstance(kind.param[x], kinds) and x not in _PASSING]
+
+
+def write_controls(page: Page) -> dict[str, Any]:
+    """Those that differ from the page's defaults."""
+    entries = {}
+    methods = {kind: name for name, kind in OPTIMIZERS.items()}
+    for name in controls(type(page)):
+        value = getattr(page, name)
+        usual = type(page).param[name].default
+        if isinstance(page.param[name], param.ClassSelector):
+            if type(value) in methods and repr(value) != repr(usual):
+                entries[PREFIX + name] = methods[type(value)]
+                entries |= write_tuning(value, f"{PREFIX}{name}.")
+        elif value != usual:
+            entries[PREFIX + name] = value
+    return entries
+
+
+def read_controls(entries: Mapping[str, str], kind: type[Page]) -> dict[str, Any]:
+    given = prefixed(entries, PREFIX)
+    values = {}
+    for key in given:
+        name = key.partition(".")[0]
+        parameter = kind.param[read_choice("The page’s control", name, controls(kind))]
+        if isinstance(parameter, param.ClassSelector):
+            method = read_choice(name, given.get(name, ""), OPTIMIZERS)
+            values[name] = read_optimizer(method, prefixed(given, f"{name}."))
+        else:
+            values[name] = read_setting(parameter, given.get(name, ""))
+    return values

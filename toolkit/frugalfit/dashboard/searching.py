@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from frugalfit.dashboard.background import RESOURCES, SHARED
-from frugalfit.dashboard.examples import example_name, work_key
+from frugalfit.dashboard.server.sharing import example_name, work_key
+from frugalfit.dashboard.task import RESOURCES, SHARED_JOBS
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.scorer import Scorer
@@ -40,7 +40,7 @@ def dashboard_search(study: Study, recipe: Recipe, resume: Result | None) -> Job
     On an example, equal searches run once for all sessions, and any others share their tallies.
     """
     key = work_key(study, recipe, "search") if resume is None else None
-    with closing(SHARED.follow(key, _search(study, recipe, resume))) as job:
+    with closing(SHARED_JOBS.follow(key, _search(study, recipe, resume))) as job:
         latest = None
         for snapshot in job:
             if snapshot is not latest:
@@ -63,7 +63,7 @@ def _search(study: Study, recipe: Recipe, resume: Result | None) -> Job[Result]:
         study.need_payoffs()
         name = example_name(study) if isinstance(recipe.splits, int) else None
         fits = (study.fingerprint, study.criterion, study.candidates, recipe.splits, recipe.seed)
-        *_, opened = SHARED.follow(name and (name, *fits), _opening(study, recipe))
+        *_, opened = SHARED_JOBS.follow(name and (name, *fits), _opening(study, recipe))
         resume = replace(opened.value, recipe=recipe, bookmark=None)
         if name:
             STOCK.admit(resume.criterion)

@@ -1,17 +1,25 @@
 """What stands beside every page: the study, its payoffs and its prices."""
 
+from dataclasses import asdict
+from html import escape
+from typing import Any
+
+import pandas as pd
 import param
 from panel.custom import JSComponent
 
-from frugalfit.dashboard.examples import shared_example
-from frugalfit.dashboard.fields import choice_field
-from frugalfit.dashboard.look import html, stack, tag
-from frugalfit.dashboard.payoffs import PayoffsEditor
-from frugalfit.dashboard.prices import Prices
+from frugalfit.dashboard.server.sharing import shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.controls import Collapsible
+from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, read_number
+from frugalfit.dashboard.widgets.formatting import percent, with_unit
+from frugalfit.dashboard.widgets.layout import heading, html, side_by_side, stack, tag
+from frugalfit.dashboard.widgets.tables import downloadable, grid, one_line, refill
 from frugalfit.datasets.examples import EXAMPLES
+from frugalfit.studies.payoffs import Payoffs, Ratios
 from frugalfit.studies.study import Study
+from frugalfit.wording import quoted
 
 _OWN = "own"
 
@@ -84,3 +92,200 @@ class Sidebar(View):
         self.payoffs = PayoffsEditor(state)
         self.prices = Prices(state)
         self.layout = stack(self.picker, self.payoffs, self.prices, gap=12, margin=16)
+
+
+_ANCHOR_AND_MISS = {"false_alarm", "miss_ratio"}
+_AMOUNTS = ("tp", "fn", "fp", "tn")
+_WHOLE_LABEL = {"& .MuiInputLabel-root:not(.MuiInputLabel-shrink)": {"fontSize": 12.5}}
+
+
+def _labels(study: Study) -> dict[str, tuple[str, str]]:
+    """Each field's label and help, in the study's own words."""
+    act, rest = f"“{study.action}”", f"“{study.no_action}”"
+    hit, miss = f"{act} was right", f"{rest} was wrong"
+    alarm, clear = f"{act} was wrong", f"{rest} was right"
+    return {
+        "false_alarm": (with_unit("A false alarm", study), alarm),
+        "miss_ratio": ("A miss (times worse)", miss),
+        "hit_ratio": ("A hit (times)", hit),
+        "clear_ratio": ("An all-clear (times)", clear),
+        "tp": (with_unit("Hit, tp", study), hit),
+        "fn": (with_unit("Miss, fn", study), miss),
+        "fp": (with_unit("False alarm, fp", study), alarm),
+        "tn": (with_unit("All-clear, tn", study), clear),
+    }
+
+
+class PayoffsEditor(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._draft: dict[str, float] = {}
+        """What has been typed for a study that has no payoffs yet."""
+        self._table = state.study.sample.source
+        self.fields: dict[str, Field] = {}
+        self._break_even = html(margin=(4, 0, 0, 0))
+        self.more = Collapsible("Rewards, and all four amounts", self._build_more)
+        heading = html(tag("h3", "What mistakes cost"), margin=(0, 0, 6, 0))
+        questions = self._pair("false_alarm", "miss_ratio")
+        self.layout = stack(heading, questions, self._break_even, self.more, gap=4)
+        self.follow(self._draw, "study")
+
+    def _build_more(self) -> list[Any]:
+        rows = [
+            html(tag("p", "Rewards, as multiples of the cost of a false alarm.", "caption")),
+            self._pair("hit_ratio", "clear_ratio"),
+            html(tag("p", "The same payoffs as amounts. Losses are negative.", "caption")),
+            self._pair("tp", "fn"),
+            self._pair("fp", "tn"),
+        ]
+        self._draw()
+        return rows
+
+    def _pair(self, *names: str) -> Any:
+        self.fields |= {name: self._field(name) for name in names}
+        return side_by_side(*((stack(self.fields[name]), 100) for name in names), gap=10)
+
+    def _field(self, name: str) -> Field:
+        return number_field(
+            self.state,
+            "",
+            lambda: self._values().get(name),
+            lambda x: self._set(name, x),
+            sx=_WHOLE_LABEL,
+        )
+
+    def _values(self) -> dict[str, float]:
+        payoffs = self.state.study.payoffs
+        return payoffs.ratios._asdict() | asdict(payoffs) if payoffs else self._draft
+
+    def _set(self, name: str, number: float) -> None:
+        group = _AMOUNTS if name in _AMOUNTS else Ratios._fields
+        given = {key: x for key, x in self._values().items() if key in group} | {name: number}
+        if given.keys() >= _ANCHOR_AND_MISS:
+            self.state.change(payoffs=Payoffs.from_ratios(**given))
+        elif given.keys() == set(_AMOUNTS):
+            self.state.change(payoffs=Payoffs(**given))
+        else:
+            self._draft[name] = number
+
+    def _draw(self) -> None:
+        study = self.state.study
+        labels = _labels(study)
+        if study.sample.source is not self._table:
+            self._table = study.sample.source
+            self._draft = {}
+        for name, field in self.fields.items():
+            field.widget.label, field.widget.helper_text = labels[name]
+            field.refresh()
+        if study.payoffs is None:
+            self._break_even.object = tag("p", "Fill in both boxes to start.", "warning")
+            return
+        self._draft = {}
+        self._break_even.object = (
+            f"<p>Break-even: {escape(study.action)} above a risk of "
+            f"<b>{percent(study.payoffs.break_even)}</b>.</p>"
+        )
+
+
+USE, REQUIRE, NEVER = "use", "require", "never"
+
+
+def price_rows(study: Study) -> pd.DataFrame:
+    """A row for each variable, below the row of any fee that it shares. `covers` lists the
+    variables that a row's status applies to."""
+    costs = study.costs
+    rows = []
+    statuses = dict.fromkeys(study.variables, USE)
+    statuses |= dict.fromkeys(study.required, REQUIRE) | dict.fromkeys(study.excluded, NEVER)
+    groups: dict[int | str, list[tuple[str, float]]] = {}
+    for name, price, fee in zip(costs.variables, costs.prices, costs.fee_of.tolist(), strict=True):
+        groups.setdefault(fee if fee >= 0 else name, []).append((name, price))
+    for key, members in groups.items():
+        if isinstance(key, int):
+            covers = [name for name, _ in members]
+            first, *others = {statuses[name] for name in covers}
+            status = "mixed" if others else first
+            rows.append((costs.fee_names[key], "fee", costs.fees[key], status, covers))
+        kind = "member" if isinstance(key, int) else "alone"
+        rows += [(name, kind, price, statuses[name], [name]) for name, price in members]
+    return pd.DataFrame(rows, columns=["name", "kind", "price", "status", "covers"])
+
+
+def _label(name: str, kind: str) -> str:
+    if kind == "fee":
+        return f"<b>{one_line(name)}</b> {tag('span', 'shared', 'muted')}"
+    return str(one_line(name, kind))
+
+
+def price_text(price: float) -> str:
+    """Cents at least, and every digit that was typed."""
+    return f"{price:.2f}" if round(price, 2) == price else f"{price:.12g}"
+
+
+def cap_field(state: State) -> Field:
+    return number_field(
+        state,
+        "",
+        lambda: state.study.max_cost,
+        lambda cap: state.change(max_cost=cap),
+        optional=True,
+        placeholder="No limit",
+    )
+
+
+class Prices(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._heading = html()
+        self.grid = grid(
+            titles={"name": "Variable", "price": "Price", "status": "Use?"},
+            widths={"price": 70, "status": 68},
+            text_align={"price": "right"},
+            header_align={"price": "right"},
+            css_classes=["wrapping"],
+            formatters={"name": {"type": "html"}},
+            editors={
+                "name": None,
+                "price": {"type": "input", "selectContents": True},
+                "status": {"type": "list", "values": [USE, REQUIRE, NEVER]},
+            },
+        )
+        self.grid.on_edit(lambda event: self.edit(event.row, event.column, event.value))
+        self._cap = cap_field(state)
+        table = downloadable(self._heading, self.grid, "prices", lambda: state.study.costs.table())
+        self.layout = stack(self._cap, table, gap=14)
+        self.follow(self._draw, "study")
+
+    def edit(self, row: int, column: str, value: Any) -> None:
+        study = self.state.study
+        line = self._rows.iloc[row]
+        with self.state.reporting():
+            if column == "price":
+                price = read_number(str(value or ""), f"The price of {quoted(line['name'])}")
+                self.state.change(costs={line["name"]: price})
+            elif value in (USE, REQUIRE, NEVER):
+                covers = line["covers"]
+                required = [x for x in study.required if x not in covers]
+                excluded = [x for x in study.arguments()["excluded"] if x not in covers]
+                self.state.change(
+                    required=required + covers * (value == REQUIRE),
+                    excluded=excluded + covers * (value == NEVER),
+                )
+        self._draw()  # which undoes a refused edit
+
+    def _draw(self) -> None:
+        study = self.state.study
+        self._rows = rows = price_rows(study)
+        hint = "Click to edit." + " Shared fees count once." * bool(study.costs.fee_names)
+        self._heading.object = heading(
+            with_unit("Prices per case", study),
+            hint if len(rows) else "Give some on the Data page.",
+        )
+        self._cap.widget.label = with_unit("Spending limit per case", study)
+        self._cap.refresh()
+        cells = {
+            "name": list(map(_label, rows["name"], rows["kind"])),
+            "price": list(map(price_text, rows["price"].tolist())),
+            "status": rows["status"].tolist(),
+        }
+        refill(self.grid, cells)

@@ -10,10 +10,10 @@ import param
 
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.assessing import Deferred, start_assessing
-from frugalfit.dashboard.background import Background
 from frugalfit.dashboard.closeups import Closeups
-from frugalfit.dashboard.examples import shared_example
 from frugalfit.dashboard.searching import dashboard_search, problem_of
+from frugalfit.dashboard.server.sharing import shared_example
+from frugalfit.dashboard.task import Background
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import from_positions, names_in
@@ -24,7 +24,7 @@ from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 
 
-class Models(NamedTuple):
+class ModelsInView(NamedTuple):
     """The models in view, at the current prices. Each is None until it has been scored."""
 
     best: SubsetModel | None = None
@@ -80,7 +80,7 @@ class State(param.Parameterized):
     assessment = param.ClassSelector(
         class_=Assessment, doc="What to expect of this very result, or None until that is known."
     )
-    models = param.ClassSelector(class_=Models, default=Models(), instantiate=False)
+    models = param.ClassSelector(class_=ModelsInView, default=ModelsInView(), instantiate=False)
     message = param.String("", doc="Why the last edit was refused.")
 
     def __init__(self, study: Study | None = None, **params: Any) -> None:
@@ -270,7 +270,7 @@ class State(param.Parameterized):
         return found if is_current else replace(found, study=self.study)
 
     def _show(self, result: Result | None, assessment: Assessment | None) -> None:
-        models = self._models(result) if result else Models()
+        models = self._models(result) if result else ModelsInView()
         self.param.update(result=result, models=models, assessment=assessment)
 
     def _publish(self, result: Result | None) -> None:
@@ -283,7 +283,7 @@ class State(param.Parameterized):
             elif changed:
                 self.assessing.cancel()
 
-    def _models(self, result: Result) -> Models:
+    def _models(self, result: Result) -> ModelsInView:
         study = result.study
         best = result.top(1)["variables"][0]
         selected = best if self.selected is None else self.selected
@@ -291,4 +291,4 @@ class State(param.Parameterized):
         wanted = [names_in(from_positions(study.positions(names)), study) for names in wanted]
         self.closeups.prepare(result, wanted)
         scored = {names: self.closeups.model(result, names) for names in set(wanted)}
-        return Models(*map(scored.get, wanted))
+        return ModelsInView(*map(scored.get, wanted))

@@ -8,11 +8,13 @@ import panel_material_ui as pmui
 import param
 from holoviews.core.data import disable_pipeline
 
-from frugalfit.dashboard.arrival import Beacon
-from frugalfit.dashboard.look import THEME, html, load_extensions, stack, tag
-from frugalfit.dashboard.older_panel import share_material_code
-from frugalfit.dashboard.patience import Patience
 from frugalfit.dashboard.state import State
+from frugalfit.dashboard.widgets.layout import THEME, html, load_extensions, stack, tag
+from frugalfit.dashboard.widgets.panel_patches import (
+    BrowserPatches,
+    DisplayProbe,
+    share_material_code,
+)
 from frugalfit.studies.study import Study
 
 
@@ -85,5 +87,9 @@ class Page(View):
     def __panel__(self) -> pmui.Column:
         load_scripts()
         return pmui.Column(
-            self.layout, Patience(), Beacon(), theme_config=THEME, sizing_mode="stretch_width"
+            self.layout,
+            BrowserPatches(),
+            DisplayProbe(),
+            theme_config=THEME,
+            sizing_mode="stretch_width",
         )

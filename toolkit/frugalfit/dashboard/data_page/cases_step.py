@@ -1,0 +1,140 @@
+"""The last step: the rule's verdict on new cases."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+
+from frugalfit.dashboard.data_page.rule_step import ready
+from frugalfit.dashboard.data_page.state import DataPageState, RuleSource, job_of
+from frugalfit.dashboard.data_page.step import DataStep, show_rows
+from frugalfit.dashboard.data_page.upload import Upload
+from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.widgets.downloads import Download
+from frugalfit.dashboard.widgets.formatting import figures
+from frugalfit.dashboard.widgets.layout import (
+    card,
+    heading,
+    hide_if_stale,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+)
+from frugalfit.dashboard.widgets.tables import DataTable
+from frugalfit.decisions.rule import Rule
+from frugalfit.files.predictions import predictions_csv, predictions_xlsx
+from frugalfit.tables.table import Table, read_table
+from frugalfit.wording import named
+
+_SHOWN_ROWS = 100
+
+
+class ScoredCases(NamedTuple):
+    cases: Table
+    predictions: pd.DataFrame
+    first_rows: pd.DataFrame
+    counts: list[tuple[int, str]]
+
+
+def scored(rule: Rule, cases: Table) -> ScoredCases:
+    predictions = rule.predict(cases)
+    head = predictions.head(_SHOWN_ROWS)
+    decisions = predictions["decision"]
+    first = head.assign(risk=head["risk"].round(4))
+    if not first["filled"].any():
+        del first["filled"]
+    for name, column in cases.frame.head(_SHOWN_ROWS).items():
+        if name not in first.columns:
+            first[name] = column
+    counts = [
+        (len(cases), "cases"),
+        *((int((decisions == word).sum()), word) for word in (rule.action, rule.no_action)),
+        (int((predictions["filled"] != "").sum()), "had a blank filled in"),
+    ]
+    return ScoredCases(cases, predictions, first, counts)
+
+
+class CasesStep(DataStep):
+    follows_result = True
+
+    def __init__(self, desk: DataPageState, rules: RuleSource) -> None:
+        super().__init__(desk)
+        self.rules = rules
+        self.scoring = Background()
+        self.upload = Upload("cases", self._read, self._take)
+        self._cases: Table | None = None
+        self._rule: Rule | None = None
+        self._asked: tuple[Rule | None, Table | None] = (None, None)
+        self._needs, self.summary = html(), html()
+        self.sheet = DataTable(
+            "Risks and decisions",
+            f"The first {_SHOWN_ROWS} cases that you upload. The buttons above download them all.",
+            "first_scored_cases",
+            page_size=10,
+        )
+        self.downloads = {
+            kind: Download(
+                f"All cases ({kind})",
+                f"scored.{kind.lower()}",
+                partial(self._file, write),
+                self.state,
+            )
+            for kind, write in [("CSV", predictions_csv), ("xlsx", predictions_xlsx)]
+        }
+        self._results = card(self.sheet)
+        title = html(
+            heading("Score new cases", "Upload a table, in the same units as the study’s.")
+        )
+        self.layout = stack(
+            side_by_side(
+                (card(title, self.upload), 340),
+                (
+                    card(self._needs, self.summary, in_line(*self.downloads.values(), wrap=True)),
+                    460,
+                ),
+            ),
+            self._results,
+        )
+        self.scoring.param.watch(lambda _: self._draw_scores(), "running")
+
+    def _file(self, write: Callable[[Table, pd.DataFrame], bytes]) -> bytes:
+        return write(*ready(self.scoring.value)[:2])
+
+    def _read(self, content: bytes, name: str) -> Table:
+        cases = read_table(content, name)
+        if rule := self._rule:
+            rule.risk(cases)  # so that a file which cannot be scored displaces none that was
+        return cases
+
+    def _take(self, cases: Table) -> str:
+        self._cases = cases
+        self.draw()
+        return f"Read {cases.name}."
+
+    def draw(self) -> None:
+        self._rule = rule = self.rules.current()
+        needs = self.rules.origin()
+        if rule and rule.variables:
+            needs += f" It needs only {named(rule.variables, 30)}, in any order."
+        self._needs.object = heading("The rule in use", needs)
+        if self._asked[0] is not rule or self._asked[1] is not self._cases:
+            self._asked = rule, self._cases
+            if rule is None or self._cases is None:
+                self.scoring.discard()
+            else:
+                self.scoring.start(job_of(scored, rule, self._cases))
+        self._draw_scores()
+
+    def _draw_scores(self) -> None:
+        result, error = self.scoring.value, self.scoring.error
+        for download in self.downloads.values():
+            download.disabled = result is None
+        hide_if_stale(self._results, stale=result is None)
+        if result is None:
+            self.summary.object = tag("p", f"Not scored. {error}", "error") * bool(error)
+            return
+        self.summary.object = figures((f"{count:,}", label) for count, label in result.counts)
+        show_rows(self.sheet, result.first_rows)

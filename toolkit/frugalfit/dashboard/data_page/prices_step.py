@@ -1,0 +1,188 @@
+"""The second step: which columns are candidates, and what each costs."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.data_page import edits
+from frugalfit.dashboard.data_page.state import DataPageState
+from frugalfit.dashboard.data_page.step import INPUT, ROWS_PER_PAGE, DataStep
+from frugalfit.dashboard.data_page.upload import Upload
+from frugalfit.dashboard.sidebar import cap_field, price_text
+from frugalfit.dashboard.widgets.controls import button
+from frugalfit.dashboard.widgets.fields import read_number
+from frugalfit.dashboard.widgets.formatting import with_unit
+from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
+from frugalfit.dashboard.widgets.tables import downloadable, grid, one_line, refill
+from frugalfit.studies.costs import Costs
+from frugalfit.studies.price_lists import read_costs
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import read_table
+from frugalfit.wording import counted, quoted
+
+# A blank price has no text to underline, so the cell itself must look open to typing.
+_BOXES = """.tabulator .tabulator-row .tabulator-cell.tabulator-editable {
+  background: #2b8acb1c; min-height: 26px !important; text-decoration: none }"""
+
+
+def price_sheet(study: Study) -> pd.DataFrame:
+    """A price file with a line for every column that could have one, blank where it has none."""
+    names = [x for x in study.sample.source.columns if x not in (study.outcome, study.groups)]
+    return edits.price_list(study).table().set_index("variable").reindex(names).reset_index()
+
+
+class PricesStep(DataStep):
+    def __init__(self, desk: DataPageState) -> None:
+        super().__init__(desk)
+        self.upload = Upload("prices", self._read, self._take)
+        self.grid = grid(
+            ROWS_PER_PAGE,
+            titles={"name": "Column", "price": "Price", "fee": "Shared fee", "values": "Values"},
+            widths={"name": "30%", "price": 84, "fee": "26%"},
+            text_align={"price": "right"},
+            header_align={"price": "right"},
+            css_classes=["wrapping"],
+            formatters={key: {"type": "html"} for key in ("name", "fee", "values")},
+            editors=dict.fromkeys(["name", "fee", "values"])
+            | {"price": {"type": "input", "selectContents": True}},
+        )
+        self.grid.stylesheets = [*self.grid.stylesheets, _BOXES]
+        self.grid.on_edit(lambda event: self.set_price(self._names[event.row], event.value))
+        self._names: list[str] = []
+        self._heading = html()
+        self.rest = pmui.TextInput(label="Price for all the rest", **INPUT)
+        self.fee_name = pmui.TextInput(label="Name of the fee", placeholder="blood draw", **INPUT)
+        self.fee_amount = pmui.TextInput(label="Amount of the fee", **INPUT)
+        self.fee_members = pmui.MultiChoice(
+            label="Variables that share it", margin=0, sizing_mode="stretch_width"
+        )
+        self.fee_name.param.watch(lambda _: self._recall_fee(), "value")
+        self.fields = {
+            "currency": self.label_field("currency", "Currency", ""),
+            "max_cost": cap_field(self.state),
+        }
+        sheet = downloadable(
+            self._heading, self.grid, "price_list", lambda: price_sheet(self.state.study)
+        )
+        self.layout = side_by_side((card(sheet), 520), (stack(*self._tools()), 340))
+
+    def _tools(self) -> list[Any]:
+        def pair(first: Any, second: Any, share: int = 100) -> Any:
+            return side_by_side((stack(first), share), (stack(second), 100), gap=10)
+
+        fill = button("Fill the blanks", self.price_rest, sizing_mode="stretch_width", height=36)
+        return [
+            card(
+                pair(self.fields["currency"], self.fields["max_cost"], 45),
+                pair(self.rest, fill, 150),
+                gap=14,
+            ),
+            card(
+                html(
+                    heading(
+                        "Or upload the prices",
+                        "A file headed variable and cost, which replaces those here. The CSV "
+                        "button gives you one to fill in.",
+                    )
+                ),
+                self.upload,
+            ),
+            card(
+                html(
+                    heading(
+                        "Shared fees",
+                        "Paid once, however many of its variables are bought. Type an existing "
+                        "fee’s name to change it; with no variables it is removed.",
+                    )
+                ),
+                pair(self.fee_name, self.fee_amount),
+                self.fee_members,
+                button("Set the fee", self.set_fee, align="start"),
+                gap=12,
+            ),
+        ]
+
+    def set_price(self, name: str, typed: Any) -> None:
+        with self.state.reporting():
+            text = str(typed or "").strip()
+            amount = read_number(text, f"The price of {quoted(name)}") if text else None
+            self.desk.edit(partial(edits.with_prices, prices={name: amount}))
+        self.draw()
+
+    def price_rest(self) -> None:
+        with self.state.reporting():
+            amount = read_number(self.rest.value, self.rest.label)
+            # A faulty column holds up no other: the second edit is refused, and says why.
+            for skip in (True, False):
+                self.desk.edit(partial(edits.with_rest_priced, amount=amount, skip_faulty=skip))
+
+    def set_fee(self) -> None:
+        with self.state.reporting():
+            fee = self.fee_name.value
+            members = list(self.fee_members.value)
+            amount = read_number(self.fee_amount.value, self.fee_amount.label) if members else 0.0
+            self.desk.edit(partial(edits.with_fee, fee=fee, amount=amount, members=members))
+
+    def _recall_fee(self) -> None:
+        """Show the fee of that name. A new name clears the variables of the fee before it."""
+        costs = edits.price_list(self.state.study)
+        if members := edits.fee_members(costs, self.fee_name.value):
+            self.fee_amount.value = price_text(next(iter(members.values())))
+            self.fee_members.value = [name for name in members if name in self._names]
+        elif set(self.fee_members.value) <= set(costs.table().dropna()["variable"]):
+            self.fee_members.value = []
+
+    def _read(self, content: bytes, name: str) -> tuple[Costs, str]:
+        costs = read_costs(read_table(content, name), self.desk.table.columns)
+        self.state.study.replace(costs=costs)  # so that a refusal is shown beside the file
+        return costs, name
+
+    def _take(self, read: tuple[Costs, str]) -> str:
+        costs, name = read
+        self.desk.change(costs=costs)
+        return f"Read {counted(len(costs.variables), 'price')} from {name}."
+
+    def draw(self) -> None:
+        study = self.state.study
+        self._heading.object = heading(
+            with_unit("What each column costs per case", study),
+            "Type a price and press Tab for the next; 0 is a price. Leave blank any column that is "
+            "not known when you decide.",
+        )
+        self.fields["max_cost"].widget.label = with_unit("Spending limit per case", study)
+        for field in self.fields.values():
+            field.refresh()
+        if not self.desk.busy:
+            self._draw_sheet(study)
+
+    def _draw_sheet(self, study: Study) -> None:
+        sheet = price_sheet(study)
+        profiles = self.desk.profiles() or {}
+        names = sheet["variable"].tolist()
+        same = names and names == self._names
+        typed = self.grid.value["price"].tolist() if same else [""] * len(names)
+        if names != self._names:
+            self._names = names
+            self.upload.say("")
+            self.fee_members.param.update(options=names, value=[])
+        fees = zip(sheet["shared"], sheet["shared_cost"], strict=True)
+        cells = {
+            "name": [str(one_line(x)) for x in names],
+            "price": list(map(_as_typed, sheet["cost"].tolist(), typed)),
+            "fee": ["" if pd.isna(x) else str(one_line(f"{x}: {price_text(y)}")) for x, y in fees],
+            "values": [
+                str(one_line(profiles[x].examples, "muted")) if profiles else "" for x in names
+            ],
+        }
+        refill(self.grid, cells)
+
+
+def _as_typed(amount: float, typed: str) -> str:
+    """Tidying an accepted price would redraw the grid, and close the box being typed in next."""
+    with suppress(TypeError, ValueError):
+        if float(typed) == amount:
+            return typed
+    return "" if pd.isna(amount) else price_text(amount)

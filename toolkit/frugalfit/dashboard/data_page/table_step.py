@@ -1,0 +1,248 @@
+"""The first step: a table, its outcome, and the types of its columns."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from frugalfit.dashboard.data_page.columns import TYPES, Profiles, outcome_options, retyped, type_of
+from frugalfit.dashboard.data_page.edits import carried_over, is_revision, price_list
+from frugalfit.dashboard.data_page.state import DataPageState, warm
+from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep, show_rows
+from frugalfit.dashboard.data_page.upload import UPLOAD_MEGABYTES, Upload
+from frugalfit.dashboard.widgets.controls import field_grid
+from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
+from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
+from frugalfit.dashboard.widgets.tables import DataTable, downloadable, grid, one_line, refill
+from frugalfit.decisions.rule import Rule
+from frugalfit.errors import InputError
+from frugalfit.files.loading import load_upload
+from frugalfit.files.saving import SUFFIX
+from frugalfit.selection.result import Result
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table, read_table
+from frugalfit.wording import counted, listed, named, quoted
+
+_PREVIEW_ROWS = 6
+_UNCHOSEN = ""
+_EVENT_HELP = "The value that you would act on."
+
+
+class UploadedTable(NamedTuple):
+    """A new table. For a revision, `study` has the old settings, or `fault` says why not."""
+
+    table: Table
+    study: Study | None = None
+    fault: str = ""
+
+
+class TableStep(DataStep):
+    def __init__(self, desk: DataPageState, open_rule: Callable[[Rule], None]) -> None:
+        super().__init__(desk)
+        self._open_rule = open_rule
+        self._columns = pd.DataFrame()
+        self._title = html(margin=(0, 0, 8, 0))
+        self.upload = Upload("data", self._read, self._take)
+        self.fields = self._fields()
+        self.preview = DataTable(
+            "First rows", "As written in the file. Scroll sideways for more columns.", "first_rows"
+        )
+        self.types = grid(
+            ROWS_PER_PAGE,
+            titles={"name": "Column", "type": "Read as", "missing": "Missing", "values": "Values"},
+            widths={"name": "28%", "type": 130, "missing": 80},
+            text_align={"missing": "right"},
+            header_align={"missing": "right"},
+            css_classes=["wrapping"],
+            formatters={key: {"type": "html"} for key in ("name", "values")},
+            editors=dict.fromkeys(["name", "missing", "values"])
+            | {"type": {"type": "list", "values": list(TYPES)}},
+        )
+        self.types.on_edit(
+            lambda event: self.retype(self._columns["column"][event.row], event.value)
+        )
+        self._previewed: Table | None = None
+        types_heading = html(
+            heading(
+                "Column types",
+                "Click a type to correct it. Codes, such as ward 1 to 4, are a category. A curve "
+                "(a spline) lets a number’s effect bend.",
+            )
+        )
+        upload_heading = html(
+            heading(
+                "Upload your table, or open saved work or a rule",
+                f"CSV, TSV, xlsx or Parquet, up to {UPLOAD_MEGABYTES} MB: a row for each past "
+                "case, with a yes/no outcome. Nobody else sees it.",
+            )
+        )
+        self.layout = stack(
+            side_by_side(
+                (card(upload_heading, self.upload), 340),
+                (card(self._title, field_grid(*self.fields.values())), 460),
+            ),
+            card(self.preview),
+            card(downloadable(types_heading, self.types, "columns", lambda: self._columns)),
+        )
+
+    def _fields(self) -> dict[str, Field]:
+        desk = self.desk
+        state = self.state
+
+        def choice(label: str, help_text: str, read: Any, write: Any) -> Field:
+            return choice_field(state, label, {}, read, write, helper_text=help_text)
+
+        def set_groups(name: str) -> None:
+            desk.change(groups=name or None)
+
+        return {
+            "outcome": choice(
+                "Outcome",
+                "The yes/no column to predict.",
+                lambda: desk.outcome or _UNCHOSEN,
+                lambda name: desk.choose_outcome(name) if name else None,
+            ),
+            "event": choice(
+                "Event",
+                _EVENT_HELP,
+                partial(self._argument, "event"),
+                lambda value: desk.choose_event(value) if value else None,
+            ),
+            "groups": choice(
+                "Groups",
+                "If several rows are of one patient or customer, the column that says whose.",
+                partial(self._argument, "groups"),
+                set_groups,
+            ),
+            "prevalence": number_field(
+                state,
+                "True prevalence (%)",
+                lambda: (
+                    None if desk.pending or not (share := state.study.prevalence) else 100 * share
+                ),
+                self._set_prevalence,
+                optional=True,
+                helper_text="If events were oversampled, their share of real cases.",
+            ),
+        }
+
+    def _argument(self, name: str) -> str:
+        current = None if self.desk.pending else getattr(self.state.study, name)
+        return self.desk.wanted.get(name, current) or _UNCHOSEN
+
+    def _set_prevalence(self, percent: float | None) -> None:
+        if percent is not None and not 0 < percent < 100:
+            raise InputError(
+                f"The true prevalence cannot be {percent:g}%. Give a percentage above 0 and below "
+                "100, or empty the box to use the table’s own."
+            )
+        self.state.change(prevalence=None if percent is None else percent / 100)
+
+    def retype(self, name: str, wanted: str) -> None:
+        if wanted in TYPES:
+            self.desk.edit(partial(retyped, name=name, wanted=wanted))
+        self.draw()
+
+    def _read(self, content: bytes, name: str) -> UploadedTable | Result | Study | Rule:
+        suffix = PurePath(name).suffix.lower()
+        study = self.state.study
+        if suffix == ".toml":
+            raise InputError(
+                f"{name} is a study file, which names a table but does not hold it. Upload the "
+                f"table, or start with: frugalfit serve {name}"
+            )
+        if suffix in (SUFFIX, ".json"):
+            opened = load_upload(content, name)
+            if not isinstance(opened, Rule):
+                warm(opened.study if isinstance(opened, Result) else opened)
+            return opened
+        table = read_table(content, name)
+        if self.state.example or not is_revision(table, study):
+            return UploadedTable(table)
+        try:
+            revised = carried_over(study, table)
+        except InputError as fault:
+            return UploadedTable(table, fault=str(fault))
+        return UploadedTable(table, warm(revised))
+
+    def _take(self, opened: UploadedTable | Result | Study | Rule) -> str:
+        self.state.message = ""
+        if isinstance(opened, Rule):
+            self._open_rule(opened)
+            return "Opened the rule."
+        if isinstance(opened, Result):
+            self.state.adopt(opened)
+            return "Opened the saved work, with its search."
+        if isinstance(opened, Study):
+            self.state.study = opened
+            return "Opened the saved work."
+        table, study, fault = opened
+        if study is None:
+            self.desk.offer(table)
+            if fault:
+                self.state.message = (
+                    f"{fault} Upload a corrected file, press Undo to go back to your study, or "
+                    "choose an outcome to start afresh with this one."
+                )
+            notes = (f"{x.finding} {x.action}" for x in table.notes)
+            return " ".join([f"Read {table.name}.", *notes])
+        gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
+        self.state.study = study
+        lacking = f" It lacks {named(gone)}, which had a price." if gone else ""
+        return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"
+
+    def draw(self) -> None:
+        table = self.desk.table
+        profiles = self.desk.profiles() or {}
+        size = f"{counted(len(table), 'row')} and {counted(len(table.columns), 'column')}."
+        if not self.desk.pending:
+            size += f" The event is in {self.state.study.y.mean():.1%} of those with an outcome."
+        self._title.object = heading(table.file_name or "The table", size)
+        if self._previewed is not table:
+            self._previewed = table
+            self.upload.say("")
+            show_rows(self.preview, table.frame.head(_PREVIEW_ROWS))
+        self._draw_fields(profiles)
+        if not self.desk.busy:
+            self._draw_types(profiles)
+
+    def _draw_fields(self, profiles: Profiles) -> None:
+        desk = self.desk
+        ask = {"Choose…": _UNCHOSEN}
+        names = outcome_options(profiles) or list(desk.table.columns)
+        counts = profiles[desk.outcome].counts if desk.outcome in profiles else {}
+        event = self._argument("event")
+        events = {x: x for x in [*counts, event] if x}
+        tally = listed(f"{quoted(x)} has {counted(rows, 'row')}" for x, rows in counts.items())
+        self.fields["event"].widget.helper_text = _EVENT_HELP + f" {tally}." * (len(counts) == 2)
+        others = {x: x for x in desk.table.columns if x != desk.outcome}
+        offers = {
+            "outcome": (({} if desk.outcome else ask) | {x: x for x in names}, bool(profiles)),
+            "event": (({} if event else ask) | events, len(counts) == 2),
+            "groups": ({"None": _UNCHOSEN} | others, not desk.pending),
+        }
+        for name, (options, enabled) in offers.items():
+            widget = self.fields[name].widget
+            value = desk.outcome or _UNCHOSEN if name == "outcome" else self._argument(name)
+            widget.param.update(options=options, value=value, disabled=not enabled)
+        self.fields["prevalence"].widget.disabled = desk.pending
+        self.fields["prevalence"].refresh()
+
+    def _draw_types(self, profiles: Profiles) -> None:
+        study = self.state.study
+        pending = self.desk.pending
+        rows = [
+            (name, x.kind if pending else type_of(study, name, x), x.missing, x.examples)
+            for name, x in profiles.items()
+        ]
+        self._columns = frame = pd.DataFrame(rows, columns=["column", "type", "missing", "values"])
+        self.types.disabled = pending
+        cells = {
+            "name": [str(one_line(x)) for x in frame["column"]],
+            "type": frame["type"].tolist(),
+            "missing": [f"{x:,}" if x else "" for x in frame["missing"]],
+            "values": [str(one_line(x, "muted")) for x in frame["values"]],
+        }
+        refill(self.types, cells)

@@ -1,0 +1,217 @@
+"""One run, a step at a time."""
+
+from collections.abc import Hashable
+from contextlib import closing
+
+import pandas as pd
+import panel as pn
+import panel_material_ui as pmui
+
+from frugalfit.comparison.watching import step_job
+from frugalfit.dashboard.optimizers_page.narration import explained, narrate
+from frugalfit.dashboard.optimizers_page.run_view import RunView
+from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
+from frugalfit.dashboard.widgets.fields import Field, choice_field, parameter_field
+from frugalfit.dashboard.widgets.layout import RESULT_STYLES, card, html, in_line, side_by_side, tag
+from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.tables import (
+    DataTable,
+    Markup,
+    TableColumn,
+    money_column,
+    one_line,
+)
+from frugalfit.plots import stepping
+from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.selection.recipe import OPTIMIZERS
+from frugalfit.wording import counted
+
+_PLAY_MILLISECONDS = 700
+_LOG_ROWS, _MOST_LOG_ROWS = 10, 400
+_MEMORIES = {
+    "temperature": (
+        stepping.temperature,
+        "Temperature",
+        "The hotter it is, the likelier a worse model is accepted.",
+    ),
+    "tabu": (
+        stepping.tabu_list,
+        "Current model and tabu list",
+        "Filled: in the model. Crossed: tabu, so not to be flipped.",
+    ),
+    "population": (
+        stepping.population,
+        "Population",
+        "A column is a model, with its variables filled.",
+    ),
+    "variables": (
+        stepping.population,
+        "This step’s models",
+        "A column is a model, with its variables filled.",
+    ),
+}
+"""By the column that a method fills: how to draw what it remembers."""
+
+
+def _explained_at_the_end(job: Job[pd.DataFrame]) -> Job[pd.DataFrame | None]:
+    with closing(job):
+        for snapshot in job:
+            yield Snapshot(None, snapshot.fraction)
+    yield Snapshot(explained(snapshot.value), 1.0)
+
+
+def _verdict_cell(verdict: str) -> Markup:
+    return Markup(tag("b", f"✓ {verdict}")) if verdict == "Accepted" else one_line(verdict, "muted")
+
+
+class StepView(RunView):
+    def build(self) -> pn.Column:
+        settings = self.settings
+        kinds = {kind.title: kind for kind in OPTIMIZERS.values()}
+        self._kind: type | None = None
+        self._own_fields: list[Field] = []
+        self._own = field_grid()
+        self.fields["stepped"] = choice_field(
+            self.state,
+            "Method",
+            kinds | {settings.stepped.title: type(settings.stepped)},
+            lambda: type(settings.stepped),
+            lambda kind: setattr(settings, "stepped", kind()),
+            sizing_mode=None,
+            width=190,
+        )
+        self.proposals = Picture(
+            "Proposals so far", "Solid: accepted. Hollow: rejected. The band marks this step."
+        )
+        self.memories = {name: Picture(title, text) for name, (_, title, text) in _MEMORIES.items()}
+        self._memory = card()
+        self.log = DataTable(
+            "The latest proposals",
+            "As reported to the method, often from one noisy split. The CSV has the whole run.",
+            "proposals",
+            page_size=_LOG_ROWS,
+        )
+        self.results.objects = [
+            self._player(),
+            side_by_side((card(self.proposals, min_height=385), 450), (self._memory, 400)),
+            card(self.log),
+        ]
+        self.fold = Collapsible("Its settings", lambda: [self._own])
+        fields = (
+            self.fields["stepped"],
+            self.field("step_evaluations"),
+            self.field("step_seed", 90),
+        )
+        return card(self.controls(*fields, after=[self.fold.button]), self.fold.body)
+
+    def _player(self) -> pn.Column:
+        self._back = button("Back", lambda: self._go_to(self.settings.step - 1), width=76)
+        self._play = button("Play", self._play_or_pause, variant="contained", width=76)
+        self._forward = button("Forward", lambda: self._go_to(self.settings.step + 1), width=76)
+        self.slider = pmui.IntSlider(
+            start=1, end=2, value=1, show_value=False, sizing_mode="stretch_width", margin=(0, 16)
+        )
+        self.slider.param.watch(lambda event: self._go_to(event.new), "value_throttled")
+        self._timer = pn.io.PeriodicCallback(callback=self.advance, period=_PLAY_MILLISECONDS)
+        self.story = html(min_height=64, styles=RESULT_STYLES)
+        parts = (self._back, self._play, self._forward, self.slider)
+        return card(in_line(*parts, styles=RESULT_STYLES), self.story)
+
+    def inputs(self) -> Hashable:
+        return repr(self.settings.stepped), self.settings.step_evaluations, self.settings.step_seed
+
+    def work(self) -> Job[pd.DataFrame | None]:
+        settings = self.settings
+        job = step_job(
+            self.study, settings.stepped.copy(), settings.step_evaluations, settings.step_seed
+        )
+        return _explained_at_the_end(job)
+
+    def start(self) -> None:
+        super().start()
+        self.settings.param.update(step=1, playing=False)
+
+    @property
+    def result(self) -> pd.DataFrame | None:
+        steps = super().result
+        return None if steps is None or steps.empty else steps
+
+    @property
+    def last_step(self) -> int:
+        return 1 if self.result is None else int(self.result["step"].iloc[-1])
+
+    def status(self) -> str:
+        if self.job.running:
+            return "Running…"
+        if self.result is not None:
+            return f"{counted(self.last_step, 'step')}, {counted(len(self.result), 'proposal')}."
+        if self.job.value is None:
+            return "Stopped. Press Run to try again."
+        return "No step was made. Raise the budget, or leave some variable free to choose."
+
+    def steer(self) -> None:
+        super().steer()
+        settings = self.settings
+        if type(settings.stepped) is not self._kind:
+            self._kind = type(settings.stepped)
+            self._own_fields = [self._own_field(name) for name in settings.stepped.settings()]
+            self._own.objects = self._own_fields or [html(tag("p", "It has none.", "caption"))]
+        for field in self._own_fields:
+            field.refresh()
+        if not self.shown:
+            settings.playing = False
+        self._play.label = "Pause" if settings.playing else "Play"
+        if settings.playing != self._timer.running:
+            self._timer.start() if settings.playing else self._timer.stop()
+
+    def _own_field(self, name: str) -> Field:
+        settings = self.settings
+        return parameter_field(
+            self.state,
+            settings.stepped.param[name],
+            lambda: getattr(settings.stepped, name),
+            lambda value: setattr(settings, "stepped", settings.stepped.copy(**{name: value})),
+        )
+
+    def _go_to(self, step: int, playing: bool = False) -> None:
+        self.settings.param.update(step=max(min(step, self.last_step), 1), playing=playing)
+
+    def _play_or_pause(self) -> None:
+        step, playing = self.settings.step, self.settings.playing
+        self._go_to(step if playing or step < self.last_step else 1, not playing)
+
+    def advance(self) -> None:
+        step = self.settings.step + 1
+        self._go_to(step, playing=step < self.last_step)
+
+    def draw(self, result: pd.DataFrame) -> None:
+        study = self.state.study
+        last = self.last_step
+        step = min(self.settings.step, last)
+        rows = result[result["step"] == step]
+        self.slider.param.update(end=max(last, 2), value=step)
+        self._back.disabled, self._forward.disabled = step == 1, step == last
+        place = f"Step {step:,} of {last:,}, after {rows['evaluations'].iloc[0]:,} evaluations"
+        self.story.object = tag("h3", place) + tag("p", narrate(rows, study))
+
+        self.proposals.show(
+            stepping.proposals(result, study, step).opts(height=310), study.currency
+        )
+        name = next(column for column in _MEMORIES if result[column].notna().any())
+        drawing = _MEMORIES[name][0](result, study, step).opts(height=310)
+        self.memories[name].show(drawing, (study.currency, study.candidates))
+        if self._memory.objects != (wanted := [self.memories[name].__panel__()]):
+            self._memory.objects = wanted
+
+        latest = result[result["step"] <= step].tail(max(len(rows), 5 * _LOG_ROWS))
+        self.log.show(
+            latest.sort_values(["step", "utility"], ascending=False).head(_MOST_LOG_ROWS),
+            [
+                TableColumn("step", "Step", width=52),
+                TableColumn("move", "Proposal", one_line, align="left"),
+                money_column("utility", "Utility", study),
+                money_column("gain", "Gain", study),
+                TableColumn("verdict", "Verdict", _verdict_cell, 110, "left"),
+            ],
+            whole=result,
+        )

@@ -1,0 +1,5 @@
+"""The Select page."""
+
+from frugalfit.dashboard.select_page.page import SelectPage
+
+__all__ = ["SelectPage"]

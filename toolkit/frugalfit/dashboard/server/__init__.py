@@ -1,0 +1,1 @@
+"""Serving the dashboard to many browsers: launching, sharing work, and throttling redraws."""

@@ -1,0 +1,208 @@
+"""Approximation against its rivals: the user picks the accuracy, and sees the price."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import panel_material_ui as pmui
+
+from frugalfit.dashboard.shrink_page.jobs import SimplifiedFits
+from frugalfit.dashboard.shrink_page.settings import label_of
+from frugalfit.dashboard.shrink_page.state import ShrinkPageState
+from frugalfit.dashboard.shrink_page.widgets import MeasureChoice, slider
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.controls import button
+from frugalfit.dashboard.widgets.downloads import Download
+from frugalfit.dashboard.widgets.fields import Field
+from frugalfit.dashboard.widgets.formatting import amount, collect, priced
+from frugalfit.dashboard.widgets.layout import (
+    RESULT_STYLES,
+    card,
+    heading,
+    hide_if_stale,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+)
+from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, money_column, wrapped
+from frugalfit.plots.paths import path_steps
+from frugalfit.plots.style import per_case, variable_list
+from frugalfit.studies.study import Study
+
+_NOTCHES, _MOST_NAMES = 200, 12
+_HEADING = heading(
+    "A simpler model that mimics this one",
+    "Variables are dropped for how little they add to the penalised model’s predictions, not for "
+    "how they fit the outcome. Accuracy is the share of those predictions that remains (R²).",
+)
+
+
+def offer(study: Study, step: Any) -> str:
+    bought = collect(step.variables, priced(study, step.cost), _MOST_NAMES)
+    sentence = f"{bought}, to keep {tag('b', f'{step.r2:.1%}')}"
+    over = study.max_cost is not None and step.cost > study.max_cost * (1 + 1e-12)
+    warning = tag("p", "This is above the spending limit.", "warning") * bool(over)
+    return f'<h2 class="many">{sentence} of the full model.</h2>{warning}'
+
+
+class ApproximationView(View):
+    def __init__(self, bench: ShrinkPageState) -> None:
+        super().__init__(bench.state)
+        self._bench = bench
+        settings = bench.settings
+        self.sentence, self._status = html(styles=RESULT_STYLES, min_height=28), html()
+        marks = [{"value": _NOTCHES * x // 100, "label": f"{x}%"} for x in range(0, 101, 25)]
+        self.slider = Field(
+            self.state,
+            slider("", start=0, end=_NOTCHES, marks=marks),
+            lambda: round(_NOTCHES * settings.accuracy),
+            lambda notch: setattr(settings, "accuracy", notch / _NOTCHES),
+        )
+        self._best = button("Best utility", self.choose_best, styles=RESULT_STYLES)
+        self._download = Download(
+            "Download the rule",
+            "rule.json",
+            lambda: bench.rule().to_json().encode(),
+            self.state,
+            variant="contained",
+            align="center",
+            styles=RESULT_STYLES,
+        )
+        self.measure = MeasureChoice(self.draw)
+        self.picture = Picture(
+            "Approximation against selection",
+            "Each mark is a model, and the ring is yours. Click to move it.",
+            self._tap,
+        )
+        self.picks = DataTable(
+            "Side by side",
+            "Utility per case takes the best-penalised model’s risks as true, which favours its "
+            "mimics. Only a test sample is neutral.",
+            "side_by_side",
+        )
+        self.steps = DataTable(
+            "Step by step",
+            "Each row adds a term. Error is in log odds. Click a row.",
+            "approximation",
+            on_click=self._click,
+            page_size=10,
+        )
+        by_price = pmui.Checkbox(label=settings.param.by_price.label, size="small", margin=0)
+        title = html(tag("h3", "Accuracy"), sizing_mode=None, width=82, align="center")
+        self.layout = card(
+            html(_HEADING),
+            in_line(
+                title, self.slider, self._best, self._download, css_classes=["accuracy-slider"]
+            ),
+            self.sentence,
+            self._status,
+            side_by_side(
+                (
+                    stack(
+                        self.picture,
+                        in_line(self.measure, bench.field("rival"), margin=(6, 0, 0, 0)),
+                        bench.field("by_price", by_price),
+                        min_height=520,
+                    ),
+                    370,
+                ),
+                (stack(self.picks, self.steps, gap=16), 430),
+                gap=24,
+            ),
+        )
+        bench.on(self.slider.refresh, "accuracy")
+        bench.on(self.draw, bench.simplified, "accuracy")
+        bench.simplified.job.param.watch(
+            lambda *_: self._draw_status(), ["error", "fraction"], precedence=1
+        )
+        self.draw()
+
+    def choose(self, step: int) -> None:
+        if (found := self._bench.simplified.answer) and step < len(found.steps):
+            self._bench.settings.accuracy = float(found.steps["r2"][step])
+
+    def choose_best(self) -> None:
+        if found := self._bench.simplified.answer:
+            self.choose(found.approximation.best_step)
+
+    def _click(self, row: int) -> None:
+        if row < len(self.steps.frame):
+            self.choose(self.steps.frame["step"].iloc[row])
+
+    def _tap(self, x: float, _: float) -> None:
+        if found := self._bench.simplified.answer:
+            self.choose(int(np.abs(found.steps["size"] - x).argmin()))
+
+    def _draw_status(self) -> None:
+        job = self._bench.simplified.job
+        working = tag("p", "Working…", "caption") * (job.running and job.fraction > 0)
+        text = tag("p", job.error, "error") if job.error else working
+        self._status.param.update(object=text, visible=bool(text))
+
+    def draw(self) -> None:
+        found: SimplifiedFits | None = self._bench.simplified.answer
+        study = found and found.approximation.design.study
+        self._draw_status()
+        if found and study:
+            step = self._bench.step
+            self._best.visible = self._download.visible = study.payoffs is not None
+            self.sentence.object = offer(study, found.steps.loc[step]) + tag(
+                "p", "Give payoffs in the sidebar to get utilities and a rule.", "caption"
+            ) * (study.payoffs is None)
+            self._draw_picture(found, study, step)
+            self._draw_tables(found, study, step)
+        hide_if_stale(self.layout, stale=found is None)
+
+    @property
+    def _rival(self) -> str:
+        return label_of(self._bench.settings.param.rival, self._bench.settings.rival)
+
+    def _draw_picture(self, found: SimplifiedFits, study: Study, step: int) -> None:
+        offered = found.steps.dropna(axis="columns", how="all").columns.drop("size")
+        usual = next(name for name in ("deviance", "utility", "r2") if name in offered)
+        measure = self.measure.among(offered, usual)
+        tables = {"Approximation": found.steps}
+        if measure in found.rival_steps:
+            tables[self._rival] = found.rival_steps
+        drawing = path_steps(tables, measure, marked=step).opts(height=380)
+        if measure in ("utility", "cost"):
+            drawing.opts(ylabel=per_case(measure.capitalize(), study))
+        self.picture.show(drawing, (measure, study.currency, len(found.steps), *tables))
+
+    def _draw_tables(self, found: SimplifiedFits, study: Study, step: int) -> None:
+        money = [money_column("cost", "Cost", study)]
+        if study.payoffs:
+            money.append(money_column("utility", "Utility", study))
+        picks = pd.concat([found.steps.loc[[step], found.picks.columns], found.picks])
+        picks.insert(0, "model", ["Your approximation", f"{self._rival}’s own pick", "Full model"])
+        tested = [TableColumn("test_utility", "On test", amount, 70)] * ("test_utility" in picks)
+        self.picks.show(
+            picks,
+            [
+                TableColumn("model", "", wrapped, align="left"),
+                TableColumn("variables", "Variables", _counted_names, 72),
+                *money,
+                *tested,
+            ],
+        )
+        self.steps.show(
+            found.steps.assign(adds=found.steps["deleted"].shift(-1, fill_value=""))[
+                ::-1
+            ].reset_index(),
+            [
+                TableColumn("size", "Size", width=42),
+                TableColumn("adds", "Adds", wrapped, align="left"),
+                TableColumn("r2", "R²", "{:.1%}".format, 62),
+                TableColumn("mean_abs_error", "Error", "{:.2f}".format, 52),
+                *money,
+            ],
+            len(found.steps) - 1 - step,
+        )
+
+
+def _counted_names(names: tuple[str, ...]) -> Markup:
+    return Markup(f'<span title="{escape(variable_list(names))}">{len(names)}</span>')

@@ -1,0 +1,104 @@
+"""The two bootstraps that run on request: validation, and the stability of stepwise selection."""
+
+from frugalfit.dashboard.shrink_page.jobs import RESAMPLES
+from frugalfit.dashboard.shrink_page.state import ShrinkPageState
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.controls import RunBar
+from frugalfit.dashboard.widgets.formatting import digits
+from frugalfit.dashboard.widgets.layout import card, hide_if_stale, side_by_side, stack
+from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, share_bar, wrapped
+from frugalfit.wording import counted
+
+_MEANINGS = {
+    "Dxy": "ranking, 1 is perfect",
+    "R2": "variation explained",
+    "Intercept": "0 is calibrated",
+    "Slope": "below 1 is overfitted",
+    "Emax": "worst error in a risk",
+    "D": "discrimination",
+    "U": "unreliability",
+    "Q": "quality, D less U",
+    "B": "Brier, less is better",
+}
+
+
+def _index(name: str) -> Markup:
+    return wrapped(f"{name}: {_MEANINGS[name]}")
+
+
+class BootstrapChecks(View):
+    def __init__(self, bench: ShrinkPageState) -> None:
+        super().__init__(bench.state)
+        self._bench = bench
+        self.indexes = DataTable(
+            "How much does the model flatter itself?",
+            "Apparent: on its own rows. Corrected: with the luck taken out.",
+            "validation",
+        )
+        self.terms = DataTable(
+            "How stable is stepwise?",
+            "Stepwise drops weak terms one by one. Share: how often resamples keep each.",
+            "stepwise_stability",
+            page_size=8,
+        )
+        self._bars = (
+            RunBar(bench.validation.job, bench.validate, self._validation_status),
+            RunBar(bench.stability.job, bench.repeat_stepwise, self._stability_status),
+        )
+        for table, bar in zip((self.indexes, self.terms), self._bars, strict=True):
+            table.__panel__().insert(1, bar)
+        self._cards = card(self.indexes), card(self.terms)
+        self.layout = stack(side_by_side((self._cards[0], 500), (self._cards[1], 350)))
+        bench.on(self.draw, bench.validation, bench.stability)
+        self.draw()
+
+    def _validation_status(self) -> str:
+        validation = self._bench.validation
+        if (table := validation.answer) is None:
+            return (
+                "Resampling…" if validation.job.running else f"Refits it on {RESAMPLES} resamples."
+            )
+        failed = table["failed"].max()
+        again = self._bench.settings.penalty is None
+        penalty = "each choosing its own penalty" if again else "all at your penalty"
+        return f"{RESAMPLES} resamples, {penalty}." + f" {failed} failed." * bool(failed)
+
+    def _stability_status(self) -> str:
+        stability = self._bench.stability
+        if (found := stability.answer) is None:
+            return (
+                "Resampling…" if stability.job.running else f"Repeats it on {RESAMPLES} resamples."
+            )
+        models = counted(len(found.models), "different model")
+        return (
+            f"{models} in {found.resamples} resamples; {found.same_choice:.0%} chose the original."
+        )
+
+    def draw(self) -> None:
+        table = self._bench.validation.answer
+        stability = self._bench.stability.answer
+        if table is not None:
+            titles = {
+                "apparent": "Apparent",
+                "corrected": "Corrected",
+                "test_sample": "On test",
+                "unpenalised_corrected": "No penalty, corrected",
+            }
+            shown = [
+                TableColumn(key, title, digits(".3f"), 26 + 6 * len(title))
+                for key, title in titles.items()
+                if key in table
+            ]
+            self.indexes.show(table, [TableColumn("index", "Index", _index, align="left"), *shown])
+        if stability is not None:
+            self.terms.show(
+                stability.terms,
+                [
+                    TableColumn("term", "Term", wrapped, align="left"),
+                    TableColumn("kept", "Original", lambda kept: "kept" * kept, 66),
+                    TableColumn("share", "Share", share_bar, 104, "left"),
+                ],
+            )
+        for layout, bar, result in zip(self._cards, self._bars, (table, stability), strict=True):
+            hide_if_stale(layout, stale=result is None)
+            bar.refresh()

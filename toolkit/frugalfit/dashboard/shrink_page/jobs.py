@@ -1,0 +1,187 @@
+"""The Shrink page's calculations, as jobs that touch no widget."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.dashboard.task import RESOURCES
+from frugalfit.dashboard.widgets.formatting import next_step
+from frugalfit.datasets.population import Population
+from frugalfit.datasets.simulations import harrell_correlated, harrell_splines
+from frugalfit.errors import InputError
+from frugalfit.models.path import Path
+from frugalfit.models.penalized.approximation import Approximation
+from frugalfit.models.penalized.penalize import PenalizedModel, default_criterion, penalize_job
+from frugalfit.models.selectors.entry import enter_in_order_job
+from frugalfit.models.selectors.garrote import garrote_job
+from frugalfit.models.selectors.lasso import lasso_job
+from frugalfit.models.selectors.stepwise import stepwise_job
+from frugalfit.models.validation.calibration import Calibration
+from frugalfit.plots.effects import fitted_curves_table
+from frugalfit.runs.blocking import stage
+from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.studies.codings import Number
+from frugalfit.studies.study import Study
+
+SIMULATIONS = {"splines": harrell_splines(), "correlated": harrell_correlated()}
+RIVALS: dict[str, Callable[[Study], Job[Any]]] = {
+    "stepwise": stepwise_job,
+    "lasso": lasso_job,
+    "garrote": garrote_job,
+    "entry": enter_in_order_job,
+}
+FOLDS, RESAMPLES = 10, 200
+_CONTINUOUS = 10
+"""The fewest distinct values for which a spline is offered."""
+_TRACE_POINTS = 30
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """The user's study, or a draw from a simulation, with the page's splines."""
+
+    origin: Study | str
+    seed: int | None
+    knots: int | str
+    _rivals: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def population(self) -> Population | None:
+        return SIMULATIONS[self.origin] if isinstance(self.origin, str) else None
+
+    @property
+    def fit_key(self) -> tuple[Any, ...]:
+        """What a fit depends on, which leaves out prices and payoffs."""
+        origin = self.origin
+        data = origin if isinstance(origin, str) else (origin.fingerprint, origin.candidates)
+        return data, self.seed, self.knots
+
+    @cached_property
+    def study(self) -> Study:
+        origin = self.origin
+        study = SIMULATIONS[origin].study(seed=self.seed) if isinstance(origin, str) else origin
+        if self.knots == "study":
+            return study
+        numbers = [coding.name for coding in study.encoding.codings if isinstance(coding, Number)]
+        continuous = [name for name in numbers if study.table[name].nunique() >= _CONTINUOUS]
+        return study.replace(knots=dict.fromkeys(continuous if self.knots else (), self.knots))
+
+    @cached_property
+    def test(self) -> pd.DataFrame | None:
+        return self.population and self.population.test_sample(self.seed)
+
+    def rival(self, name: str, start: float, end: float) -> Generator[Snapshot[None], None, Any]:
+        """As a `stage` of a job. It is kept, since it does not depend on the penalty."""
+        if name not in self._rivals:
+            self._rivals[name] = yield from stage(RIVALS[name](self.study), start, end)
+        return self._rivals[name]
+
+
+class ShrunkFit(NamedTuple):
+    """The full model at one penalty."""
+
+    model: PenalizedModel
+    curves: pd.DataFrame
+    calibration: Calibration
+
+    @property
+    def penalty(self) -> float:
+        """The page never penalises by type of term."""
+        return cast(float, self.model.penalty)
+
+
+class BaseFits(NamedTuple):
+    """All that stays the same while the slider moves. `measure` is the trace's criterion."""
+
+    subject: DataSource
+    best: ShrunkFit
+    plain: ShrunkFit
+    trace: pd.DataFrame
+    measure: str
+
+
+class SimplifiedFits(NamedTuple):
+    """The steps of both methods, and `picks`: the rival's own choice, then the full model."""
+
+    approximation: Approximation
+    steps: pd.DataFrame
+    rival_steps: pd.DataFrame
+    picks: pd.DataFrame
+
+
+def _shrunk(subject: DataSource, model: PenalizedModel) -> ShrunkFit:
+    # On its own rows the unpenalised fit would look the best calibrated, so they are not used.
+    job = model.calibration_job(folds=FOLDS, rechoose=False, workers=1)
+    test = subject.test
+    calibration = drain(job, "", progress=False) if test is None else model.calibration(test=test)
+    return ShrunkFit(model, model.curves(), calibration)
+
+
+def basis_job(subject: DataSource, chosen_by: str) -> Job[BaseFits | None]:
+    study = subject.study
+    if not study.variables:
+        raise InputError(next_step(study))
+    if not study.candidates:
+        raise InputError("Every variable is set to “never”. Let the model use at least one.")
+    criterion = default_criterion(study) if chosen_by == "auto" else chosen_by
+    best = yield from stage(penalize_job(study, criterion), 0, 0.3)
+    penalty = cast(float, best.penalty)
+    heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * penalty)))
+    penalties = sorted({0.0, 0.02, 0.1, penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
+    folds = FOLDS if criterion == "cv" else None
+    trace = yield from stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
+    plain = _shrunk(subject, best.unpenalised)
+    plain = plain._replace(curves=fitted_curves_table(best, subject.population))
+    yield Snapshot(None, 0.85)
+    measure = "Q" if folds else criterion
+    yield Snapshot(
+        BaseFits(subject, _beside(plain, _shrunk(subject, best)), plain, trace, measure), 1
+    )
+
+
+def _beside(plain: ShrunkFit, shrunk: ShrunkFit) -> ShrunkFit:
+    return shrunk._replace(curves=shrunk.curves.join(plain.curves[["unpenalised", "truth"]]))
+
+
+def shrunk_job(basis: BaseFits, penalty: float | None) -> Job[ShrunkFit]:
+    if penalty is None:
+        yield Snapshot(basis.best, 1)
+    else:
+        model = basis.best.model.with_penalty(penalty)
+        yield Snapshot(_beside(basis.plain, _shrunk(basis.subject, model)), 1)
+
+
+def simplified_job(
+    subject: DataSource, penalty: float, by_price: bool, rival: str
+) -> Job[SimplifiedFits | None]:
+    full = yield from stage(penalize_job(subject.study, penalty), 0, 0.1)
+    chosen = yield from subject.rival(rival, 0.1, 0.4)
+    test = subject.test
+    path = chosen.path
+    yield Snapshot(None, 0.7)
+    # One judge for all, whatever the slider says, or a model would be marking its own work.
+    approximation = replace(full.approximate(by_price=by_price), truth=path.truth)
+    picks = Path("", full.design, [chosen, full], pd.DataFrame(index=range(2)), path.truth)
+    tables = (one.table(test) for one in (approximation, path, picks))
+    yield Snapshot(SimplifiedFits(approximation, *tables), 1)
+
+
+def validation_job(basis: BaseFits, model: PenalizedModel) -> Job[pd.DataFrame | None]:
+    """The model's indexes, with the unpenalised fit's and, in a simulation, the test sample's."""
+    job = model.validate_job(RESAMPLES, **RESOURCES)
+    table = yield from stage(job, 0, 0.8)
+    plain = yield from stage(basis.plain.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1)
+    table = table.assign(unpenalised_corrected=plain["corrected"])
+    if (test := basis.subject.test) is not None:
+        table = table.assign(test_sample=model.validate(test=test)["corrected"])
+    yield Snapshot(table.reset_index(names="index"), 1)
+
+
+def stability_job(subject: DataSource) -> Job[Any]:
+    stepwise = yield from subject.rival("stepwise", 0, 0)
+    stability = yield from stage(stepwise.stability_job(RESAMPLES, **RESOURCES), 0, 1)
+    yield Snapshot(stability, 1)

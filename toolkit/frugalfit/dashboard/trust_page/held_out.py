@@ -1,0 +1,111 @@
+"""The parts of the Trust page that rest on cases which the search never saw."""
+
+import math
+
+from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.assessment.holdout.decision_curve import decision_curve
+from frugalfit.dashboard.trust_page.section import Section, gist, pair, priced_items
+from frugalfit.dashboard.widgets.formatting import amount, digits, percent, priced, signed
+from frugalfit.dashboard.widgets.layout import stack, tag
+from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.tables import (
+    DataTable,
+    Markup,
+    TableColumn,
+    money_column,
+    share_bar,
+)
+from frugalfit.files.answer import POLICIES
+from frugalfit.plots import trust
+
+_THRESHOLDS_LISTED = 11
+
+
+def _between(low: float, high: float) -> str:
+    return f"{amount(low)} to {amount(high)}" if math.isfinite(low) else ""
+
+
+class OptimismSection(Section[Assessment]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "Utility to expect", "A diamond to the right of its dot was flattered by the search."
+        )
+        self.gains = DataTable(
+            "What this choice gains",
+            "Compared case by case, which is surer than comparing the intervals above.",
+            "expected_utility",
+        )
+        self.stability = DataTable(
+            "Stability",
+            "How often the repeated searches bought each.",
+            "stability",
+            page_size=11,
+        )
+        both = pair(stack(self.picture, self.gains), self.stability, (500, 340))
+        super().__init__("How much of the score is luck?", both)
+
+    def say(self, found: Assessment) -> str:
+        study = found.study
+        wins = found.choices.count(found.variables)
+        story = (
+            f"The search scored its own winner at {priced(study, found.score)} a case. Its repeats "
+            f"earned {priced(study, found.utility)} on cases that they had not seen, and {wins} "
+            f"of {len(found.choices)} made this very choice."
+        )
+        return signed("p", story, study.currency) + tag("p", f"Judged on {found.basis}.", "caption")
+
+    def draw(self, found: Assessment) -> None:
+        study = found.study
+        table = found.table()
+        shares = trust.stability_table(found)
+        self.picture.show(trust.expected_utility(found), study.currency)
+        self.gains.show(
+            table.assign(span=list(map(_between, table["gain_low"], table["gain_high"])))[1:],
+            [
+                TableColumn("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
+                money_column("gain", "Gain", study),
+                TableColumn("span", "95% interval", width=170),
+            ],
+            whole=table,
+        )
+        self.stability.show(
+            shares.assign(item=priced_items(shares)),
+            [
+                TableColumn("item", "Variable or fee", Markup, align="left"),
+                TableColumn("bought", "This choice", lambda bought: "buys" * bought, 80, "left"),
+                TableColumn("share", "Share", share_bar, 104, "left"),
+            ],
+            whole=shares,
+        )
+
+
+class ThresholdsSection(Section[Assessment]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "Decision curve", "The highest line is the best policy. The upright one is break-even."
+        )
+        self.benefits = DataTable(
+            "Net benefit",
+            "True positives per case, less false alarms and prices.",
+            "decision_curve",
+        )
+        super().__init__("Does it pay at other thresholds?", pair(self.picture, self.benefits))
+
+    def say(self, found: Assessment) -> str:
+        return self._gist
+
+    def draw(self, found: Assessment) -> None:
+        curve = decision_curve(found)
+        self._gist = gist(curve, "A threshold is the risk at which acting just pays.")
+        self.picture.show(trust.decision_curve(curve), "curve")
+        wide = curve.wide.reset_index()
+        nearest = int((wide["threshold"] - curve.break_even).abs().argmin())
+        step = math.ceil(len(wide) / _THRESHOLDS_LISTED)
+        benefits = [
+            TableColumn(policy, policy.capitalize(), digits(".4f"))
+            for policy in wide.columns.drop(["threshold", "act on none"])
+        ]
+        columns = [TableColumn("threshold", "Threshold", percent, 80), *benefits]
+        self.benefits.show(
+            wide[nearest % step :: step], columns, nearest // step, whole=curve.table
+        )

@@ -1,0 +1,136 @@
+"""The parts of the Trust page that compare models by the search's own scores."""
+
+import math
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from frugalfit.assessment.analysis import Analysis
+from frugalfit.assessment.sensitivity.break_even import BreakEvenPrices
+from frugalfit.assessment.sensitivity.frontier import Frontier
+from frugalfit.assessment.sensitivity.payoff_map import PayoffMap
+from frugalfit.dashboard.trust_page.section import Section, gist, pair, priced_items
+from frugalfit.dashboard.widgets.formatting import amount, described, with_unit
+from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, money_column, wrapped
+from frugalfit.plots import decisions
+from frugalfit.plots.style import variable_list
+from frugalfit.wording import listed
+
+F = TypeVar("F", bound=Analysis)
+
+_MOVES = {"bought": "leaves above", "not bought": "enters below"}
+_ONE_LINE, _MOST_NAMES = 45, 5
+
+
+class _Scored(Section[F]):
+    def say(self, found: F) -> str:
+        return gist(found, "This is by the search’s own scores, which compare but do not promise.")
+
+
+def _buys(best: tuple[str, ...], most: int) -> TableColumn:
+    def text(names: tuple[str, ...] | None) -> str:
+        if names is None:
+            return "The same as the best"
+        if names == best and len(variable_list(names)) > 2 * _ONE_LINE:
+            return wrapped(listed(names, most))
+        return wrapped(described(names, best, "the best", _ONE_LINE, most))
+
+    return TableColumn("variables", "Buys", text, align="left")
+
+
+class FrontierSection(_Scored[Frontier]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "The frontier",
+            "The most that the decisions can earn at each cost. On the dashes, what is left after "
+            "the cost equals the best’s.",
+        )
+        self.marks = DataTable(
+            "Beside the usual methods",
+            "“As good”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
+            "frontier",
+        )
+        super().__init__("Would a cheaper model do?", pair(self.picture, self.marks, (400, 430)))
+
+    def draw(self, found: Frontier) -> None:
+        study, marks = found.study, found.marks
+        self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
+        labels = marks["method"].where(marks["allowed"], marks["method"] + " (not allowed)")
+        repeats = marks["variables"].map(found.best.__eq__) & (marks["method"] != "best")
+        self.marks.show(
+            marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
+            [
+                TableColumn("method", "Model", wrapped, 76, "left"),
+                _buys(found.best, 2),
+                money_column("cost", "Cost", study),
+                money_column("shortfall", "Score lost", study),
+            ],
+            chosen=1,
+            whole=pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
+        )
+
+
+def _switch(row: Any) -> str:
+    changes = [("adds", row.adds), ("drops", row.drops)]
+    return "; ".join(f"{verb} {listed(names, _MOST_NAMES)}" for verb, names in changes if names)
+
+
+def _move(row: Any) -> str:
+    moves = math.isfinite(row.break_even)
+    return f"{_MOVES[row.status]} {amount(row.break_even)}" if moves else str(row.status)
+
+
+class BreakEvenSection(_Scored[BreakEvenPrices]):
+    def __init__(self) -> None:
+        self.table = DataTable(
+            "Break-even prices",
+            "Changing one price at a time. Those nearest to altering the best model come first.",
+            "break_even_prices",
+            page_size=10,
+        )
+        super().__init__("At what price would the answer change?", self.table)
+
+    def draw(self, found: BreakEvenPrices) -> None:
+        study = found.study
+        table = found.table
+        rows = list(found.table.itertuples())
+        cells = {"move": list(map(_move, rows)), "switch": list(map(_switch, rows))}
+        self.table.show(
+            table.assign(item=priced_items(table), **cells),
+            [
+                TableColumn("item", "Variable or fee", Markup, align="left"),
+                money_column("price", "Price", study),
+                TableColumn("move", with_unit("Break-even", study), width=170, align="left"),
+                TableColumn("switch", "The best model then", wrapped, align="left"),
+            ],
+            whole=table,
+        )
+
+
+class PayoffMapSection(_Scored[PayoffMap]):
+    def __init__(self) -> None:
+        self.picture = Picture(
+            "The best model at other payoffs",
+            "Each cell names its best model. The small figure is what today’s best would lose "
+            "there, per case. The frame marks today’s payoffs.",
+        )
+        self.models = DataTable(
+            "The models on the map", "Numbered from the cheapest.", "payoff_map", page_size=8
+        )
+        super().__init__("What if the payoffs are wrong?", pair(self.picture, self.models))
+
+    def draw(self, found: PayoffMap) -> None:
+        models = found.models
+        self.picture.show(decisions.payoff_map(found))
+        winners = models["variables"].tolist()
+        self.models.show(
+            models,
+            [
+                TableColumn("model", "#", width=32),
+                _buys(found.best, _MOST_NAMES),
+                money_column("cost", "Cost", found.study),
+            ],
+            winners.index(found.best) if found.best in winners else -1,
+            whole=found.table,
+        )

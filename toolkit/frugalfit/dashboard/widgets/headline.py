@@ -1,0 +1,136 @@
+"""The answer in a sentence, what to expect of it, and the audit's warnings."""
+
+from functools import partial
+
+from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.formatting import next_step, priced, signed
+from frugalfit.dashboard.widgets.layout import html, stack, tag
+from frugalfit.files import answer
+from frugalfit.studies.study import Study
+
+_MOST_NAMES, _LONG_SENTENCE, _OPEN_WARNINGS = 12, 110, 2
+_PURPOSE = (
+    "Each set of variables is scored by what its decisions gain or lose, less what it costs to "
+    "collect. The answer will appear here."
+)
+_METHOD = (
+    "To learn what to expect, the whole search is repeated on parts of the data, and each winner "
+    "is judged on the rest."
+)
+_CSS = """
+h2 { text-wrap: balance; }
+.amount { font-weight: 700; }
+.aside { color: var(--muted); font-size: 15px; }
+.expectation { font-size: 17px; margin-top: 4px; }
+.outlook { align-items: start; display: flex; flex-wrap: wrap; gap: 8px 24px; margin-top: 8px; }
+.outlook table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
+.outlook td { border-bottom: 1px solid #8882; padding: 3px 8px; white-space: nowrap; }
+.outlook td + td { text-align: right; }
+.outlook tr:first-child { background: color-mix(in srgb, var(--accent) 11%, transparent); }
+.outlook tr:last-child td { border: none; color: var(--muted); }
+.verdicts { flex: 1 1 420px; font-size: 12.5px; line-height: 1.4; }
+.meaning { margin-bottom: 4px; }
+.verdicts p { border-left: 3px solid var(--accent); margin-bottom: 4px; padding-left: 8px; }
+.verdicts .doubt { border-color: #e69500; }
+"""
+
+
+def _marked(study: Study, text: str, style: str) -> str:
+    return (
+        tag("span", text, style) if style == "name" else signed("span", text, study.currency, style)
+    )
+
+
+def _expectation(state: State) -> str:
+    """What to expect on new cases, or why that is not known yet."""
+    job = state.assessing.job
+    if state.assessment:
+        return answer.expectation(state.assessment, partial(_marked, state.study))
+    if state.assessing.busy:
+        so_far = f" {job.fraction:.0%}" * (job.fraction > 0)
+        return tag("span", f"Working out what to expect on new cases…{so_far}", "aside")
+    if state.search.running:
+        return tag("span", "What to expect on new cases follows when the search ends.", "aside")
+    reason = job.error or "Press Run on the Trust page to find out."
+    return tag("span", answer.unknown(reason), "aside")
+
+
+def _verdicts(assessment: Assessment) -> str:
+    said = [(text, "") for text in answer.findings(assessment)]
+    said += [(text, "doubt") for text in assessment.cautions]
+    return "".join(signed("p", text, assessment.study.currency, style) for text, style in said)
+
+
+def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
+    """The rows stay while their figures are awaited, so that the page does not jump."""
+    awaited = [answer.Figure(label, "…", "") for label in answer.POLICIES.values()]
+    own = answer.Figure(answer.OWN_SCORE, priced(study, score), "tends to flatter")
+    rows = (
+        tag("td", label.capitalize())
+        + signed("td", utility, study.currency, "amount")
+        + signed("td", interval, study.currency, "caption")
+        for label, utility, interval in [
+            *(answer.figures(assessment) if assessment else awaited),
+            own,
+        ]
+    )
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table title="Utility per case, with 95% intervals">{body}</table>'
+
+
+def audit_warnings(study: Study) -> str:
+    lines = [tag("p", f"Warning: {text}", "warning") for text in study.warnings]
+    first = "".join(lines[:_OPEN_WARNINGS])
+    rest = lines[_OPEN_WARNINGS:]
+    more = f"<details><summary>{len(rest)} more</summary>{''.join(rest)}</details>"
+    return first + more * bool(rest)
+
+
+class Headline(View):
+    """Its page calls `draw` when the result or the assessment changes."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.sentence, self.outlook, self.warnings = html(), html(), html()
+        for pane in (self.sentence, self.outlook):
+            pane.stylesheets = [*pane.stylesheets, _CSS]
+        self.layout = stack(stack(self.sentence, self.outlook, gap=0), self.warnings, gap=8)
+        state.assessing.param.watch(self._draw_outlook, "busy", precedence=1)
+        state.assessing.job.param.watch(self._draw_outlook, ["fraction", "error"], precedence=1)
+        state.search.param.watch(self._draw_outlook, "running", precedence=1)
+        state.param.watch(lambda _: None if state.result else self.draw(), "study", precedence=1)
+
+    def draw(self) -> None:
+        result = self.state.result
+        self._draw_outlook()
+        if result is None:
+            self.sentence.object = tag("h2", "Which measurements are worth paying for?") + tag(
+                "p", _PURPOSE, "caption"
+            )
+            step = next_step(self.state.study)
+            self.warnings.param.update(object=tag("p", step, "warning"), visible=bool(step))
+            return
+        settled = self.state.settled
+        study = result.study
+        best = next(result.top(1).itertuples())
+        mark = partial(_marked, study)
+        advice = answer.advice(study, best.variables, best.cost, settled, _MOST_NAMES, mark)
+        long = sum(map(len, best.variables[:_MOST_NAMES])) > _LONG_SENTENCE
+        self.sentence.object = f'<h2 class="{"many" * long}">{advice}</h2>'
+        self.warnings.param.update(object=audit_warnings(study), visible=bool(study.warnings))
+
+    def _draw_outlook(self, *_: object) -> None:
+        result, assessment = self.state.result, self.state.assessment
+        if result is None:
+            self.outlook.param.update(object="", visible=False)
+            return
+        said = tag("div", f"{answer.UTILITY} Higher is better.", "caption meaning")
+        said += _verdicts(assessment) if assessment else tag("div", _METHOD, "caption")
+        figures = _figures(result.study, assessment, result.ranking.utility[0])
+        markup = (
+            f'<p class="expectation">{_expectation(self.state)}</p>'
+            f'<div class="outlook">{figures}<div class="verdicts">{said}</div></div>'
+        )
+        self.outlook.param.update(object=markup, visible=True)

@@ -1,0 +1,102 @@
+"""The dashboard's theme, and the plain pieces that carry it."""
+
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import panel as pn
+
+TEXT_CSS, TABLE_CSS = (
+    (files("frugalfit.dashboard.widgets") / name).read_text("utf-8")
+    for name in ("text.css", "table.css")
+)
+
+# A column keeps an unseen button after its last item, which would earn a gap of its own.
+_NO_SCROLL_BUTTON = ".scroll-button { display: none }"
+
+_SHARED = {
+    "shape": {"borderRadius": 8},
+    "typography": {"fontSize": 13, "button": {"textTransform": "none", "fontWeight": 700}},
+}
+THEME = {
+    "light": _SHARED | {"palette": {"primary": {"main": "#14639e"}}},
+    "dark": _SHARED | {"palette": {"primary": {"main": "#6bb6ea"}}},
+}
+HEADER_SX = {"& .MuiAppBar-root": {"background": "#12456d", "color": "white", "boxShadow": "none"}}
+TABS_SX = {
+    "& .MuiTab-root": {"color": "#fffb", "fontSize": 14},
+    "& .MuiTab-root.Mui-selected": {"color": "white"},
+}
+
+RESULT_STYLES = {"visibility": "var(--results, visible)"}
+"""The styles of anything that shows a result."""
+
+
+def hide_if_stale(layout: pn.Column, stale: bool) -> None:
+    """Hide the results in a layout, and keep their frames and titles in place.
+
+    Do not set `visible` on a table's parent instead: the table would lose its column widths.
+    """
+    layout.styles = layout.styles | {"--results": "hidden" if stale else "inherit"}
+
+
+def load_extensions() -> None:
+    """Inline, so that a notebook needs no network. A page cannot add an extension once shown."""
+    pn.extension("tabulator", "filedropper", inline=True)
+
+
+def icon(path: str) -> str:
+    """An SVG icon. Named icons need a font, which a notebook lacks when offline."""
+    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{path}"/></svg>'
+
+
+class _Markup(pn.pane.HTML):
+    def _update(self, ref: str, model: Any) -> None:
+        # Panel would send the stylesheets again too, which a notebook would then ask a CDN for.
+        properties = self._get_properties(model.document)
+        model.update(**{name: x for name, x in properties.items() if name != "stylesheets"})
+
+
+def html(markup: str = "", **params: Any) -> pn.pane.HTML:
+    """A pane that knows the classes of text.css. Escape any user's text that goes into it."""
+    usual = {"sizing_mode": "stretch_width", "margin": 0, "disable_math": True}
+    return _Markup(markup, stylesheets=[TEXT_CSS], **usual | params)
+
+
+def tag(name: str, text: str, style: str = "") -> str:
+    """Text, escaped, in an element with a class from text.css."""
+    return f'<{name} class="{style}">{escape(text)}</{name}>'
+
+
+def heading(title: str, caption: str) -> str:
+    return tag("h3", title) + tag("p", caption, "caption")
+
+
+def stack(*items: Any, gap: int = 12, **params: Any) -> pn.Column:
+    styles = {"gap": f"{gap}px", "min-width": "0"} | params.pop("styles", {})
+    usual = {"sizing_mode": "stretch_width", "stylesheets": [_NO_SCROLL_BUTTON]}
+    return pn.Column(*items, styles=styles, **usual | params)
+
+
+def card(*items: Any, gap: int = 8, **params: Any) -> pn.Column:
+    edge = {"border": "1px solid #8884", "border-radius": "10px"}
+    return stack(*items, gap=gap, styles=edge | {"padding": "14px 16px"}, **params)
+
+
+def in_line(*items: Any, wrap: bool = False, **params: Any) -> pn.Row:
+    styles = {"gap": "12px", "align-items": "center", "flex-wrap": "wrap" if wrap else "nowrap"}
+    styles |= params.pop("styles", {})
+    return pn.Row(*items, sizing_mode="stretch_width", styles=styles, **params)
+
+
+def growing(item: pn.Column, width: int, align: str = "center") -> pn.Column:
+    """For a row that wraps. It goes to a new line rather than be narrower than `width`."""
+    rules = f"flex: {width} 1 {width}px !important; align-self: {align} !important"
+    item.stylesheets = [*item.stylesheets, f":host {{ {rules}; height: auto !important }}"]
+    return item
+
+
+def side_by_side(*columns: tuple[pn.Column, int], gap: int = 12) -> pn.Row:
+    """Layouts with the least width of each. They grow in proportion, or wrap if short of room."""
+    items = (growing(item, width, "stretch") for item, width in columns)
+    return in_line(*items, wrap=True, styles={"gap": f"{gap}px"})
