@@ -38,7 +38,7 @@ def long_fit():
 
 def long_lasso():
     model = ff.lasso(ff.populations.simulated(20).study(50_000), 0.01)
-    solver = Solver(model.design, model.settled.pose, np.ones(50_000), 1e-14)
+    solver = Solver(model.design, model.fixed_recipe.pose, np.ones(50_000), 1e-14)
     penalties = cycle([0.01, 0.0101])
     return lambda: solver.solve(next(penalties))
 

@@ -35,6 +35,7 @@ class Design:
             )
         self.study = study
         self.y = study.y
+        self.units = study.units
         self.rows = study.y.size
         self.encoding = study.encoding.select(study.candidates)
         candidates = study.encoding.columns_of(study.candidates)

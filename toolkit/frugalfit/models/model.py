@@ -1,100 +1,83 @@
 """What every fitted model can do: predict, validate itself and become a `Rule`."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
-from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
-from frugalfit.display import summary_html
-from frugalfit.models.curves import fitted_curves
-from frugalfit.models.design import Design, Fitter
+from frugalfit.models.design import known_outcomes
 from frugalfit.models.validation.calibration import Calibration, calibration_job, calibration_of
 from frugalfit.models.validation.optimism import validate_on, validation_job
-from frugalfit.models.validation.resampling import Bootstrap, Folds, Rows
+from frugalfit.models.validation.resampling import Bootstrap, Folds, Refitter, Resampling, Rows
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.study import Study
-from frugalfit.tables.table import TableSource
-from frugalfit.wording import counted, listed
-
-RIDGED = (
-    "The likelihood has no unique maximum (separation or collinearity), so a weak ridge was "
-    "added. Do not read the largest coefficients as estimates."
-)
+from frugalfit.tables.table import Table, TableSource, read_table
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Model:
-    """A logistic model on a study's candidates.
+class Model(ABC):
+    """A model of any kind, fitted to a study.
 
-    `recipe` makes it again from scratch, and `settled` with the data's choices (penalty,
-    variables) held as they are. `notes` says what was done about awkward data.
+    A subclass supplies `study` and `variables`, as fields or properties, and the abstract methods.
     """
 
-    title: str
-    design: Design
-    beta: np.ndarray
-    recipe: Fitter
-    settled: Fitter
-    notes: tuple[str, ...] = ()
+    # At run time, a dataclass would take an inherited property for its field's default.
+    if TYPE_CHECKING:
 
-    @property
-    def study(self) -> Study:
-        return self.design.study
+        @property
+        @abstractmethod
+        def study(self) -> Study:
+            """The study that the model was fitted to."""
 
-    @cached_property
-    def variables(self) -> tuple[str, ...]:
-        """What must be measured to use the model."""
-        return self.design.variables_of(self.design.terms_in(self.beta))
+        @property
+        @abstractmethod
+        def variables(self) -> tuple[str, ...]:
+            """What must be measured to use the model."""
+
+    @abstractmethod
+    def rule(self, cutoff: float | None = None) -> Rule:
+        """The model as a decision rule that acts above `cutoff`."""
+
+    @abstractmethod
+    def _log_odds(self) -> np.ndarray:
+        """The log odds of the study's own rows, at the sample's event rate."""
+
+    @abstractmethod
+    def _refitter(self, rechoose: bool) -> Refitter:
+        """How to fit the model to a resample; with `rechoose`, making the data's choices anew."""
+
+    def _new_log_odds(self, table: Table) -> np.ndarray:
+        """The log odds of other cases, at the study's prevalence."""
+        # A risk that has rounded to 0 or 1 would give infinite log odds.
+        return logit(self.risk(table).clip(1e-300, 1 - 1e-16))
 
     @property
     def cost(self) -> float:
+        """What the model's variables cost for one case."""
         return self.study.costs.total(self.variables)
 
     @property
     def coefficients(self) -> pd.Series:
-        """In the table's units and at the study's prevalence; zero for a column left out."""
-        names = ["Intercept", *self.design.encoding.column_names]
-        return pd.Series(self.design.in_units(self.beta), index=names, name="coefficient")
-
-    def log_odds(self, matrix: np.ndarray) -> np.ndarray:
-        """At the sample's own event rate, for rows laid out like `design.matrix`."""
-        return matrix @ self.beta
-
-    @property
-    def fitted(self) -> np.ndarray:
-        """The risk of each of the study's rows at the sample's own event rate."""
-        return risk_of(self.log_odds(self.design.matrix))
+        """The intercept and slopes, in the table's units and at the study's prevalence."""
+        return self.rule(cutoff=0.5).coefficients
 
     def risk(self, table: TableSource) -> np.ndarray:
-        """Each row's probability of the event, at the study's prevalence."""
-        return self.rule(cutoff=0.5).risk(table)
+        """Predict the probability of the event, at the study's prevalence.
 
-    def rule(self, cutoff: float | None = None) -> Rule:
-        """The model as a decision rule, by default with the break-even cutoff."""
-        if cutoff is None:
-            cutoff = self.study.need_payoffs().break_even
-        used = np.concatenate([[0], self.design.encoding.columns_of(self.variables) + 1])
-        coefficients = self.design.in_units(self.beta)[used]
-        note = " ".join([f"{self.title}.", *self.notes])
-        return Rule.of(self.study, self.variables, coefficients, cutoff, note)
+        Parameters
+        ----------
+        table : DataFrame or path
+            Cases that have the model's variables.
 
-    @property
-    def _covariance(self) -> np.ndarray | None:
-        """None where the data chose the variables, since the usual formula is then too hopeful."""
-        return None
-
-    def curves(self) -> pd.DataFrame:
-        """Each candidate's effect, with the others at their median or commonest level.
-
-        The columns are variable, value (numbers), level (categories), log_odds, its 95% limits
-        lower and upper (empty after variable selection), and risk.
+        Returns
+        -------
+        ndarray
+            A risk for each row.
         """
-        return fitted_curves(self.design, self.beta, self._covariance)
+        return self.rule(cutoff=0.5).risk(table)
 
     def validate_job(
         self,
@@ -108,17 +91,38 @@ class Model:
         executor: Any = None,
         progress: bool = True,
     ) -> Job[pd.DataFrame]:
-        """Dxy, R2, Intercept, Slope, Emax, D, U, Q and B (Brier): apparent, optimism, corrected.
+        """Estimate how much the model's accuracy on its own rows overstates that on new ones.
 
-        Uses the bootstrap, or cross-validation if `folds` is given, or a separate `test` table.
-        Whatever the data chose is chosen again in each resample unless `rechoose` is false.
+        Parameters
+        ----------
+        resamples : int or list of lists of int, default 200
+            The number of bootstrap samples, or the row numbers of each.
+        seed : int, default 0
+            Seeds the resamples or the folds.
+        folds : int or list of lists of int, optional
+            Cross-validate instead: the number of folds, or the row numbers of each.
+        test : DataFrame or path, optional
+            Judge the model on this table instead, with no refitting.
+        rechoose : bool, default True
+            Whether each resample repeats the choices that the data made, such as the penalty.
+        workers : int, optional
+            The most processes to use.
+        executor : Executor, optional
+            Runs the refits instead of local processes.
+        progress : bool, default True
+            Whether to show a progress bar.
+
+        Returns
+        -------
+        DataFrame
+            The rows Dxy, R2, Intercept, Slope, Emax, D, U, Q and B (Brier), and the columns
+            apparent, optimism and corrected. Resampling adds se, resamples and failed.
         """
         if test is not None:
-            yield Snapshot(validate_on(self.design, self.beta, test), 1.0)
-            return
-        recipe = self.recipe if rechoose else self.settled
-        plan = self._plan(resamples, folds, seed)
-        yield from validation_job(self.design, self.beta, recipe, plan, workers, executor)
+            yield Snapshot(validate_on(self._log_odds(), self.study.y, *self._tested(test)), 1.0)
+        else:
+            resampling = self._resampling(resamples, folds, seed, rechoose)
+            yield from validation_job(self._log_odds(), resampling, workers, executor)
 
     validate = blocking(validate_job, "Validating")
 
@@ -134,46 +138,46 @@ class Model:
         executor: Any = None,
         progress: bool = True,
     ) -> Job[Calibration]:
-        """Observed against predicted risk: corrected by the bootstrap, or on a `test` table.
+        """Compare observed with predicted risk, corrected for overfitting by the bootstrap.
 
-        `folds` gives one curve of the risks that each row got while it was left out.
-        `resamples=0` gives the apparent curve alone, at once.
+        Parameters
+        ----------
+        resamples : int or list of lists of int, default 200
+            The number of bootstrap samples, or the row numbers of each. With 0, only the apparent
+            curve is computed, at once.
+        seed : int, default 0
+            Seeds the resamples or the folds.
+        folds : int or list of lists of int, optional
+            Give one curve instead, of the risks that each row got while its fold was left out.
+        test : DataFrame or path, optional
+            Give the curve of this table instead.
+        rechoose, workers, executor, progress
+            As in `validate`.
+
+        Returns
+        -------
+        Calibration
+            The `curve` and its `mean_abs_error`.
         """
         if test is not None:
-            matrix, y = self.design.held_out(test)
-            log_odds = self.log_odds(matrix) + self.study.log_odds_shift
-            yield Snapshot(calibration_of(log_odds, y), 1.0)
+            yield Snapshot(calibration_of(*self._tested(test)), 1.0)
         elif folds is None and isinstance(resamples, int) and resamples == 0:
-            yield Snapshot(calibration_of(self.log_odds(self.design.matrix), self.design.y), 1.0)
+            yield Snapshot(calibration_of(self._log_odds(), self.study.y), 1.0)
         else:
-            recipe = self.recipe if rechoose else self.settled
-            plan = self._plan(resamples, folds, seed)
-            yield from calibration_job(self.design, self.beta, recipe, plan, workers, executor)
+            resampling = self._resampling(resamples, folds, seed, rechoose)
+            yield from calibration_job(self._log_odds(), resampling, workers, executor)
 
     calibration = blocking(calibration_job, "Calibrating")
 
-    def _plan(self, resamples: Rows, folds: Rows | None, seed: int) -> Bootstrap | Folds:
-        if folds is None:
-            return Bootstrap(self.design, resamples, seed)
-        return Folds(self.design, folds, seed)
+    def _tested(self, test: TableSource) -> tuple[np.ndarray, np.ndarray]:
+        """The log odds and outcomes of those rows of a test table that have an outcome."""
+        table = read_table(test)
+        rows, y = known_outcomes(self.study, table)
+        return self._new_log_odds(table)[rows], y
 
-    def _facts(self) -> dict[str, str]:
-        return {}
-
-    def _summary(self) -> pd.DataFrame:
-        return self.coefficients[lambda slope: slope != 0].to_frame()
-
-    def __repr__(self) -> str:
-        facts = "".join(f"; {label} {text}" for label, text in self._facts().items())
-        size = counted(len(self.variables), "variable")
-        return " ".join([f"<{self.title}: {size}{facts}>", *self.notes])
-
-    def _repr_html_(self) -> str:
-        facts = self._facts() | {
-            "Collect": listed(self.variables, most=30) or "nothing",
-            "Cost per case": self.study.money(self.cost),
-            "Note": " ".join(self.notes),
-            "About": self.study.about,
-        }
-        table = self._summary().map("{:.4g}".format).reset_index(names="column")
-        return summary_html(self.title, facts, table)
+    def _resampling(
+        self, resamples: Rows, folds: Rows | None, seed: int, rechoose: bool
+    ) -> Resampling:
+        study = self.study
+        plan = Bootstrap(study, resamples, seed) if folds is None else Folds(study, folds, seed)
+        return Resampling(study, self._refitter(rechoose), plan)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
+from frugalfit.decisions.utility import mean_payoff
 from frugalfit.display import summary_html
 from frugalfit.models.design import Design
 from frugalfit.models.validation.indexes import accuracy
@@ -107,8 +108,4 @@ def _payoff(study: Study, log_odds: np.ndarray, events: np.ndarray) -> float:
     """Per case, at the study's prevalence. `events` holds outcomes or their probabilities."""
     if (pay := study.payoffs) is None:
         return np.nan
-    flagged = risk_of(log_odds) > pay.break_even
-    rate = study.prevalence or events.mean()
-    sensitivity, false_alarms = (flagged @ share / share.sum() for share in (events, 1 - events))
-    on_events = pay.fn + sensitivity * (pay.tp - pay.fn)
-    return float(rate * on_events + (1 - rate) * (pay.tn + false_alarms * (pay.fp - pay.tn)))
+    return mean_payoff(pay, events, risk_of(log_odds) > pay.break_even, study.prevalence)

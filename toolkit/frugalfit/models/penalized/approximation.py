@@ -10,7 +10,7 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.models.design import Coefficients, Design, Fitter
-from frugalfit.models.model import Model
+from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.path import Path, PathModel
 from frugalfit.models.selectors.deletion import Deletion, StepDown
 from frugalfit.studies.study import Study
@@ -27,7 +27,7 @@ class Approximation(Path[Any]):
     def of(
         cls,
         title: str,
-        full: Model,
+        full: LogisticModel,
         design: Design,
         models: Sequence[PathModel],
         deleted: list[str],
@@ -53,7 +53,7 @@ class Approximation(Path[Any]):
 
 
 def approximate(
-    full: Model,
+    full: LogisticModel,
     variables: Sequence[str] | Mapping[str, float] | None,
     knots: Mapping[str, int] | None,
     interactions: Sequence[Sequence[str]] | None,
@@ -66,12 +66,12 @@ def approximate(
     step_down = StepDown(design, 0.0, hierarchical, by_price)
     steps = list(_steps(design, step_down, full.log_odds(full.design.matrix), np.ones(design.rows)))
     models = [
-        Model(
+        LogisticModel(
             title=f"Approximation to the penalised model, step {number}",
             design=design,
             beta=step.beta,
             recipe=_Mimic(full.design, full.recipe, step_down, number),
-            settled=_MimicWith(full.design, full.settled, np.flatnonzero(step.beta)),
+            fixed_recipe=_MimicWith(full.design, full.fixed_recipe, np.flatnonzero(step.beta)),
         )
         for number, step in enumerate(steps)
     ]

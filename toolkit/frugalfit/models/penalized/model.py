@@ -9,7 +9,7 @@ import pandas as pd
 
 from frugalfit.models.columns import Fit
 from frugalfit.models.design import Anchor, Coefficients, Design, Fitter, df_by_column
-from frugalfit.models.model import RIDGED, Model
+from frugalfit.models.logistic_model import RIDGED, LogisticModel
 from frugalfit.models.penalized.approximation import Approximation, approximate
 from frugalfit.models.penalized.penalties import (
     DEFAULT_GRID,
@@ -53,14 +53,14 @@ def model_of(
     matrix = penalties.matrix(amounts)
     if UNFINISHED not in notes:
         fit = design.polished(fit, matrix)
-    settled = FixedPenalty(matrix, Anchor(design, fit))
+    fixed_recipe = FixedPenalty(matrix, Anchor(design, fit))
     over_null = fit.log_likelihood - design.null_log_likelihood()
     return PenalizedModel(
         title="Penalised full model" if amounts.any() else "Full model by maximum likelihood",
         design=design,
         beta=fit.coefficients,
-        recipe=recipe or settled,
-        settled=settled,
+        recipe=recipe or fixed_recipe,
+        fixed_recipe=fixed_recipe,
         notes=notes + (RIDGED,) * fit.ridged,
         penalty=as_penalty(amounts),
         **criteria(over_null, float(df_by_column(fit, matrix).sum()), design.rows)._asdict(),
@@ -70,7 +70,7 @@ def model_of(
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PenalizedModel(Model):
+class PenalizedModel(LogisticModel):
     """`df` is effective and leaves out the intercept. Larger `aic`, `aicc` and `bic` are better."""
 
     penalty: Penalty

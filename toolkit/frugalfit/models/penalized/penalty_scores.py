@@ -58,8 +58,8 @@ class PenaltyScorer:
         design = self.design
         matrix = self.penalties.matrix(amounts)
         if self._fresh_folds or not self._splits:
-            folds = Folds(design, self._folds, self._seed)
-            self._splits = list(folds.within(design, self._weights))
+            folds = Folds(design.study, self._folds, self._seed)
+            self._splits = list(folds.within(self._weights))
             self._seed += 1
         optimism = 0.0
         anchor = Anchor(design, fit, self._weights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.decisions.tree_rule import Condition, Leaf, TreeRule, leaf_indicators
 from frugalfit.models.design import Design
-from frugalfit.models.model import Model
+from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.penalized.approximation import Approximation
 from frugalfit.wording import whole_number
 
@@ -55,7 +55,7 @@ class Tree:
         return TreeRule.grown(plain, leaves, self.values + study.log_odds_shift)
 
 
-def approximate_by_tree(full: Model, leaves: int) -> Approximation:
+def approximate_by_tree(full: LogisticModel, leaves: int) -> Approximation:
     from sklearn.tree import DecisionTreeRegressor  # It takes most of a second to import.
 
     design = full.design

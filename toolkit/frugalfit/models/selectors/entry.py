@@ -10,7 +10,7 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.models.columns import Columns
 from frugalfit.models.design import Coefficients, Design
-from frugalfit.models.model import RIDGED, Model
+from frugalfit.models.logistic_model import RIDGED, LogisticModel
 from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import full_model
 from frugalfit.models.penalized.penalties import Criteria, criteria
@@ -125,26 +125,26 @@ def _best(scores: Sequence[Criteria]) -> int:
     return int(np.argmax([score.aicc for score in scores]))
 
 
-def _step_model(design: Design, entry: _Entry, step: int, estimate: Coefficients) -> Model:
+def _step_model(design: Design, entry: _Entry, step: int, estimate: Coefficients) -> LogisticModel:
     recipe = replace(entry, columns=entry.columns[step : step + 1])
-    return Model(
+    return LogisticModel(
         title=f"Entry in a fixed order, step {step}",
         design=design,
         beta=estimate.beta,
         recipe=recipe,
-        settled=recipe,
+        fixed_recipe=recipe,
         notes=(RIDGED,) * estimate.ridged,
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EntryModel(Model):
+class EntryModel(LogisticModel):
     step: int
-    _models: list[Model]
+    _models: list[LogisticModel]
     _details: pd.DataFrame
 
     @cached_property
-    def path(self) -> Path[Model]:
+    def path(self) -> Path[LogisticModel]:
         """Every step, with the columns entered, df, aic, aicc and bic."""
         truth = full_model(self.study).fitted
         return Path("Entry in a fixed order", self.design, self._models, self._details, truth)

@@ -9,7 +9,7 @@ from frugalfit.models.penalized.model import FixedPenalty
 from frugalfit.models.penalized.penalize import penalize_job
 from frugalfit.models.penalized.penalties import Penalty
 from frugalfit.models.penalized.tuning import Tuning
-from frugalfit.models.selectors.sparse import SparseModel, SparseProblem, SparseRecipe, sparse_job
+from frugalfit.models.selectors.sparse import SparseFitter, SparseModel, SparseProblem, sparse_job
 from frugalfit.models.validation.resampling import Rows
 from frugalfit.runs.blocking import blocking, stage
 from frugalfit.runs.jobs import Job, Snapshot
@@ -35,9 +35,9 @@ def garrote_job(
     maximum likelihood to exist.
     """
     first = yield from stage(penalize_job(study, initial, seed=seed), 0, 0.3)
-    job = sparse_job(_TITLE, first.design, _Garrote(first.settled), penalty, folds, seed)
+    job = sparse_job(_TITLE, first.design, _Garrote(first.fixed_recipe), penalty, folds, seed)
     model = yield from stage(job, 0.3, 1)
-    if isinstance(first.recipe, Tuning) and isinstance(model.recipe, SparseRecipe):
+    if isinstance(first.recipe, Tuning) and isinstance(model.recipe, SparseFitter):
         model = replace(model, recipe=_Retuned(first.recipe, model.recipe))
     yield Snapshot(model, 1.0)
 
@@ -60,7 +60,7 @@ class _Retuned:
     """The garrote on a resample that also chooses the penalty of its initial fit."""
 
     tuning: Tuning
-    garrote: SparseRecipe
+    garrote: SparseFitter
 
     def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
         amounts, fit, *_ = self.tuning.choose(design, weights)

@@ -13,7 +13,7 @@ from frugalfit.errors import InputError
 from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME
 from frugalfit.kernels.logistic.proximal import GRADIENT, LOSS, SOLUTION, STATE_ROWS, fit_sparsely
 from frugalfit.models.design import Coefficients, Design
-from frugalfit.models.model import Model
+from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import full_model
 from frugalfit.models.penalized.penalties import LARGEST
@@ -88,7 +88,7 @@ class Solver:
 
 
 @dataclass(frozen=True, eq=False)
-class SparseRecipe:
+class SparseFitter:
     """A recipe. With no `penalty`, cross-validation chooses it."""
 
     pose: Posing
@@ -110,7 +110,7 @@ class SparseRecipe:
         folds = []
         counts = []
         best = np.inf
-        for training, test in self.folds.within(design, weights):
+        for training, test in self.folds.within(weights):
             tested = np.flatnonzero(test)
             held_out = design.columns.single.take(tested, axis=1)
             folds.append((Solver(design, self.pose, training, _ROUGH), held_out))
@@ -136,7 +136,7 @@ def sparse_job(
     if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
         raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
     chosen = None if penalty == "cv" else float(penalty)
-    recipe = SparseRecipe(pose, Folds(design, folds, seed), chosen)
+    recipe = SparseFitter(pose, Folds(design.study, folds, seed), chosen)
     ones = np.ones(design.rows)
     solver = Solver(design, pose, ones, _EXACT)
     deviances = None
@@ -149,7 +149,7 @@ def sparse_job(
         design=design,
         beta=solver.solve(chosen),
         recipe=recipe,
-        settled=replace(recipe, penalty=chosen),
+        fixed_recipe=replace(recipe, penalty=chosen),
         penalty=chosen,
         _deviances=deviances,
     )
@@ -157,15 +157,15 @@ def sparse_job(
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SparseModel(Model):
+class SparseModel(LogisticModel):
     """A model whose penalty sets some coefficients to exactly zero."""
 
-    settled: SparseRecipe
+    fixed_recipe: SparseFitter
     penalty: float
     _deviances: list[float] | None
 
     @cached_property
-    def path(self) -> Path[Model]:
+    def path(self) -> Path[LogisticModel]:
         """Models from heavy penalties to light ones, with the columns penalty and cv_deviance.
 
         cv_deviance is empty from where it has risen too far to recover.
@@ -173,17 +173,19 @@ class SparseModel(Model):
         design = self.design
         ones = np.ones(self.design.rows)
         title = f"{self.title} path"
-        solver = Solver(design, self.settled.pose, ones, 1e-8)
+        solver = Solver(design, self.fixed_recipe.pose, ones, 1e-8)
 
-        def model(penalty: float) -> Model:
-            recipe = replace(self.settled, penalty=penalty)
+        def model(penalty: float) -> LogisticModel:
+            recipe = replace(self.fixed_recipe, penalty=penalty)
             beta = solver.solve(penalty)
-            return Model(title=self.title, design=design, beta=beta, recipe=recipe, settled=recipe)
+            return LogisticModel(
+                title=self.title, design=design, beta=beta, recipe=recipe, fixed_recipe=recipe
+            )
 
         penalties = solver.penalties()
         models = collect(map(model, penalties), PATH_LENGTH, title)
         deviances = self._deviances or collect(
-            self.settled.deviances(design, ones, penalties), PATH_LENGTH, title
+            self.fixed_recipe.deviances(design, ones, penalties), PATH_LENGTH, title
         )
         details = pd.DataFrame({"penalty": penalties}).assign(cv_deviance=pd.Series(deviances))
         return Path(title, design, models, details, full_model(self.study).fitted)

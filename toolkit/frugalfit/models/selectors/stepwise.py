@@ -13,7 +13,7 @@ from scipy.special import chdtrc, chdtri
 from frugalfit.errors import InputError
 from frugalfit.models.columns import Fit
 from frugalfit.models.design import Anchor, Coefficients, Design, Fitter
-from frugalfit.models.model import RIDGED, Model
+from frugalfit.models.logistic_model import RIDGED, LogisticModel
 from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import full_model
 from frugalfit.models.sandwich import covariance_of
@@ -118,21 +118,21 @@ def _keeping(design: Design, deletions: list[Deletion]) -> _SameColumns:
     return _SameColumns(design.columns_of(kept), start)
 
 
-def _refitted(design: Design, recipe: Fitter, deletions: list[Deletion]) -> Model:
-    settled = _keeping(design, deletions)
-    beta, ridged = settled(design, np.ones(design.rows))
-    return Model(
+def _refitted(design: Design, recipe: Fitter, deletions: list[Deletion]) -> LogisticModel:
+    fixed_recipe = _keeping(design, deletions)
+    beta, ridged = fixed_recipe(design, np.ones(design.rows))
+    return LogisticModel(
         title="Backward stepwise model",
         design=design,
         beta=beta,
         recipe=recipe,
-        settled=settled,
+        fixed_recipe=fixed_recipe,
         notes=(RIDGED,) * ridged,
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StepwiseModel(Model):
+class StepwiseModel(LogisticModel):
     recipe: _Backward
     _deletions: list[Deletion]
     _stop: int
@@ -154,7 +154,7 @@ class StepwiseModel(Model):
         return replace(self, beta=start).coefficients
 
     @cached_property
-    def path(self) -> Path[Model]:
+    def path(self) -> Path[LogisticModel]:
         """Every step down to no terms, refitted, with its price and utility."""
         steps = range(len(self._deletions) + 1)
         refits = (
@@ -188,8 +188,9 @@ class StepwiseModel(Model):
         progress: bool = True,
     ) -> Job[Stability]:
         """Repeat the selection on bootstrap samples."""
-        plan = Bootstrap(self.design, resamples, seed)
-        resampling = Resampling(self.design, self.recipe, plan, terms_kept)
-        return resampling.job(partial(stability_of, self.design, self.beta), workers, executor)
+        plan = Bootstrap(self.study, resamples, seed)
+        resampling = Resampling(self.study, partial(self.recipe, self.design), plan)
+        summarise = partial(stability_of, self.design, self.beta)
+        return resampling.job(partial(terms_kept, self.design), summarise, workers, executor)
 
     stability = blocking(stability_job, "Selecting again")

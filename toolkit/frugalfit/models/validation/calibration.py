@@ -10,8 +10,7 @@ import pandas as pd
 from frugalfit.decisions.risks import risk_of
 from frugalfit.display import summary_html
 from frugalfit.kernels.ranks import lowess
-from frugalfit.models.design import Design, Fitter
-from frugalfit.models.validation.resampling import Bootstrap, Folds, Refits, Resampling
+from frugalfit.models.validation.resampling import Folds, Refits, Resampling
 from frugalfit.runs.jobs import Job
 
 GRID_POINTS = 50
@@ -71,20 +70,15 @@ def calibration_of(log_odds: np.ndarray, y: np.ndarray) -> Calibration:
 
 
 def calibration_job(
-    design: Design,
-    beta: np.ndarray,
-    recipe: Fitter,
-    plan: Bootstrap | Folds,
-    workers: int | None,
-    executor: Any,
+    log_odds: np.ndarray, resampling: Resampling, workers: int | None, executor: Any
 ) -> Job[Calibration]:
-    if isinstance(plan, Folds):
-        resampling = Resampling(design, recipe, plan, _out_of_fold)
-        return resampling.job(partial(_pooled, design.y), workers, executor)
-    apparent = calibration_of(design.matrix @ beta, design.y)
-    measure = partial(_optimism, apparent.curve["predicted"].to_numpy())
-    resampling = Resampling(design, recipe, plan, measure)
-    return resampling.job(partial(_corrected, apparent), workers, executor)
+    """Correct the curve of a model's own `log_odds` by the bootstrap, or pool the test folds."""
+    y = resampling.study.y
+    if isinstance(resampling.plan, Folds):
+        return resampling.job(_out_of_fold, partial(_pooled, y), workers, executor)
+    apparent = calibration_of(log_odds, y)
+    measure = partial(_optimism, apparent.curve["predicted"].to_numpy(), y)
+    return resampling.job(measure, partial(_corrected, apparent), workers, executor)
 
 
 def _interpolate(at: Any, x: Any, y: Any) -> np.ndarray:
@@ -92,12 +86,13 @@ def _interpolate(at: Any, x: Any, y: Any) -> np.ndarray:
 
 
 def _optimism(
-    grid: np.ndarray, design: Design, betas: np.ndarray, training: np.ndarray, test: np.ndarray
+    grid: np.ndarray, y: np.ndarray, log_odds: np.ndarray, training: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
-    optimism = np.empty((len(betas), grid.size))
-    for index, risks in enumerate(risk_of(betas @ design.matrix.T)):
+    """Each refit's curve on its training rows, less that on its test rows, at the `grid`."""
+    optimism = np.empty((len(log_odds), grid.size))
+    for index, risks in enumerate(risk_of(log_odds)):
         order = np.argsort(risks)
-        own, other = (lowess(order, risks, design.y, rows[index]) for rows in (training, test))
+        own, other = (lowess(order, risks, y, rows[index]) for rows in (training, test))
         optimism[index] = _interpolate(grid, *own) - _interpolate(grid, *other)
     return optimism
 
@@ -113,8 +108,8 @@ def _corrected(apparent: Calibration, refits: Refits) -> Calibration:
     )
 
 
-def _out_of_fold(design: Design, betas: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.ndarray:
-    return np.where(test > 0, betas @ design.matrix.T, np.nan)
+def _out_of_fold(log_odds: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.ndarray:
+    return np.where(test > 0, log_odds, np.nan)
 
 
 def _pooled(y: np.ndarray, refits: Refits) -> Calibration:

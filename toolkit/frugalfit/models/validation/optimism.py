@@ -6,41 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frugalfit.models.design import Design, Fitter
 from frugalfit.models.validation.indexes import INDEXES, Predictions, largest_error
-from frugalfit.models.validation.resampling import Bootstrap, Folds, Refits, Resampling
+from frugalfit.models.validation.resampling import Refits, Resampling
 from frugalfit.runs.jobs import Job
-from frugalfit.tables.table import TableSource
 
 
 def validation_job(
-    design: Design,
-    beta: np.ndarray,
-    recipe: Fitter,
-    plan: Bootstrap | Folds,
-    workers: int | None,
-    executor: Any,
+    log_odds: np.ndarray, resampling: Resampling, workers: int | None, executor: Any
 ) -> Job[pd.DataFrame]:
-    apparent = _indexes(design.matrix @ beta, design.y, recalibrate=False)
-    resampling = Resampling(design, recipe, plan, _training_and_test)
-    return resampling.job(partial(_corrected, apparent), workers, executor)
+    """Correct the indexes of a model's own `log_odds` by the mean optimism of its refits."""
+    y = resampling.study.y
+    apparent = _indexes(log_odds, y, recalibrate=False)
+    return resampling.job(partial(_optimism, y), partial(_corrected, apparent), workers, executor)
 
 
-def validate_on(design: Design, beta: np.ndarray, test: TableSource) -> pd.DataFrame:
-    matrix, y = design.held_out(test)
-    apparent = _indexes(design.matrix @ beta, design.y, recalibrate=False)
-    tested = _indexes(matrix @ beta + design.study.log_odds_shift, y, recalibrate=True)
-    return _table(apparent, apparent - tested)
+def validate_on(
+    log_odds: np.ndarray, y: np.ndarray, test_log_odds: np.ndarray, test_y: np.ndarray
+) -> pd.DataFrame:
+    """The same table, with the indexes of a test sample as the corrected ones."""
+    apparent = _indexes(log_odds, y, recalibrate=False)
+    return _table(apparent, apparent - _indexes(test_log_odds, test_y, recalibrate=True))
 
 
 def _indexes(log_odds: np.ndarray, y: np.ndarray, *, recalibrate: bool) -> np.ndarray:
     return Predictions(log_odds[None], y).indexes(np.ones((1, y.size)), recalibrate=recalibrate)[0]
 
 
-def _training_and_test(
-    design: Design, betas: np.ndarray, training: np.ndarray, test: np.ndarray
+def _optimism(
+    y: np.ndarray, log_odds: np.ndarray, training: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
-    predictions = Predictions(betas @ design.matrix.T, design.y)
+    """Each refit's indexes on its training rows, less those on its test rows."""
+    predictions = Predictions(log_odds, y)
     own = predictions.indexes(training, recalibrate=False)
     return own - predictions.indexes(test, recalibrate=True)
 

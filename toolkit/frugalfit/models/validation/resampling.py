@@ -10,47 +10,79 @@ from frugalfit.errors import InputError
 from frugalfit.models.design import Design, Fitter
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 from frugalfit.runs.workers import Workers
+from frugalfit.studies.splits import assign_folds
+from frugalfit.studies.study import Study
 from frugalfit.wording import whole_number
 
 T = TypeVar("T")
 Rows = int | Sequence[Sequence[int]] | Sequence[np.ndarray]
 """A number of random resamples or folds, or the row numbers of each."""
 
+Refitter = Callable[[np.ndarray], tuple[np.ndarray, bool]]
+"""Fits a model to the study's rows weighted by count, with 0 for a row that is left out.
+
+Returns the log odds of all the rows at the sample's event rate, and whether the fit needed the
+weak ridge. It must be picklable, since it is sent to workers.
+"""
+
+Measure = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""Takes the refits, training weights and test weights of a batch; each has a row per resample."""
+
 MOST_REPEATS = 100_000
-_BATCH_CELLS, _LARGEST_BATCH = 2_000_000, 16
+_BATCH_CELLS = 2_000_000
+"""A batch of refits covers about this many cells of the design, so that it ends soon."""
+_LARGEST_BATCH = 16
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRefitter:
+    """The `Refitter` of a logistic model, which can serve a batch with one matrix product."""
+
+    design: Design
+    fitter: Fitter
+
+    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, bool]:
+        log_odds, ridged = self.batch(weights[None])
+        return log_odds[0], bool(ridged)
+
+    def batch(self, training: np.ndarray) -> tuple[np.ndarray, int]:
+        """A row of log odds for each row of weights, and the number of fits that were ridged."""
+        betas, ridged = _refit_each(lambda weights: self.fitter(self.design, weights), training)
+        return betas @ self.design.matrix.T, ridged
+
+
+def _refit_each(refit: Refitter, training: np.ndarray) -> tuple[np.ndarray, int]:
+    refits, ridged = zip(*map(refit, training), strict=True)
+    return np.array(refits), sum(ridged)
 
 
 def _listed_rows(lists: Any, name: str, rows: int) -> list[np.ndarray]:
+    """Check the row numbers that a user gave for each resample or fold."""
     listed = [np.asarray(one) for one in lists]
-    sound = (
+    valid = (
         one.ndim == 1 and one.dtype.kind in "iu" and one.size and 0 <= one.min() <= one.max() < rows
         for one in listed
     )
-    if not listed or not all(sound):
+    if not listed or not all(valid):
         raise InputError(f"{name} must be a count, or lists of row numbers from 0 to {rows - 1}.")
     return listed
 
 
-def _units(design: Design) -> np.ndarray:
-    """What is resampled: each row's group, or the row itself."""
-    codes = design.study.group_codes
-    return np.arange(design.rows) if codes is None else codes
-
-
 class Bootstrap:
-    """Trains on units drawn with replacement, and tests on all rows."""
+    """Trains on units (rows or groups) drawn with replacement, and tests on all rows."""
 
-    def __init__(self, design: Design, resamples: Rows, seed: int) -> None:
-        self._units = _units(design)
+    def __init__(self, study: Study, resamples: Rows, seed: int) -> None:
+        self._units = study.units
+        self._unit_count = int(self._units.max()) + 1
         self._seed = whole_number(seed, "seed", 0)
         self._listed = None
-        self._unit_count = int(self._units.max()) + 1
         if isinstance(resamples, list | tuple | np.ndarray):
-            self._listed = _listed_rows(resamples, "resamples", design.rows)
+            self._listed = _listed_rows(resamples, "resamples", study.y.size)
             resamples = len(self._listed)
         self.count = whole_number(resamples, "resamples", 1, MOST_REPEATS)
 
     def training(self, index: int) -> np.ndarray:
+        """How many times this resample draws each row."""
         if self._listed:
             return np.bincount(self._listed[index], minlength=self._units.size).astype(float)
         size = self._unit_count
@@ -62,43 +94,37 @@ class Bootstrap:
 
 
 class Folds:
-    """Tests on each fold of units in turn, and trains on the rest."""
+    """Tests on each fold of units (rows or groups) in turn, and trains on the rest."""
 
-    def __init__(self, design: Design, folds: Rows, seed: int) -> None:
-        self._rows = design.rows
+    def __init__(self, study: Study, folds: Rows, seed: int) -> None:
+        self._y = study.y
         if isinstance(folds, list | tuple | np.ndarray):
-            self._listed = _listed_rows(folds, "folds", design.rows)
+            self._listed = _listed_rows(folds, "folds", study.y.size)
         else:
-            units = _units(design)
-            size = int(units.max()) + 1
-            count = min(whole_number(folds, "folds", 2), size)
-            fold = (
-                np.random.default_rng(whole_number(seed, "seed", 0)).permutation(size)[units]
-                % count
-            )
-            self._listed = [np.flatnonzero(fold == index) for index in range(count)]
+            count = whole_number(folds, "folds", 2)
+            fold = assign_folds(study, count, whole_number(seed, "seed", 0))
+            self._listed = [np.flatnonzero(fold == index) for index in range(fold.max() + 1)]
         self.count = len(self._listed)
 
     def training(self, index: int) -> np.ndarray:
-        weights = np.ones(self._rows)
+        """0 for the rows of this fold, and 1 for the others."""
+        weights = np.ones(self._y.size)
         weights[self._listed[index]] = 0
         return weights
 
     def test(self, training: np.ndarray) -> np.ndarray:
         return 1 - training
 
-    def within(
-        self, design: Design, weights: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def within(self, weights: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Training and test weights inside a resample, whose copies of a row share a fold."""
         for index in range(self.count):
             training = weights * self.training(index)
-            if has_both_outcomes(design, training) and training.sum() < weights.sum():
+            if _has_both_outcomes(self._y, training) and training.sum() < weights.sum():
                 yield training, weights - training
 
 
-def has_both_outcomes(design: Design, weights: np.ndarray) -> bool:
-    return bool(0 < weights @ design.y < weights.sum())
+def _has_both_outcomes(y: np.ndarray, weights: np.ndarray) -> bool:
+    return bool(0 < weights @ y < weights.sum())
 
 
 class Refits(NamedTuple):
@@ -116,25 +142,29 @@ class Refits(NamedTuple):
 
 @dataclass(frozen=True)
 class Resampling:
-    """`measure(design, betas, training, test)` gives a row of results for each row of `betas`."""
+    """Refits a model on each resample of a plan."""
 
-    design: Design
-    recipe: Fitter
+    study: Study
+    refit: Refitter
     plan: Bootstrap | Folds
-    measure: Callable[[Design, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-    def job(self, summarise: Callable[[Refits], T], workers: int | None, executor: Any) -> Job[T]:
+    def job(
+        self, measure: Measure, summarise: Callable[[Refits], T], workers: int | None, executor: Any
+    ) -> Job[T]:
+        """Measure the refits in batches, yielding a summary of those so far from time to time."""
         count = self.plan.count
         pace = Pace()
-        size = int(np.clip(_BATCH_CELLS // self.design.matrix.size, 1, _LARGEST_BATCH))
+        cells = self.study.design.size + self.study.y.size
+        size = int(np.clip(_BATCH_CELLS // cells, 1, _LARGEST_BATCH))
         batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
         measures = []
-        failed = 0
-        ridged = 0
+        failed = ridged = 0
         with Workers(workers, executor) as pool:
-            for batch, done in zip(batches, pool.map(_refit, self, batches), strict=True):
+            results = pool.map(_measure_batch, (self, measure), batches)
+            for batch, done in zip(batches, results, strict=True):
                 measures += list(done.measures)
-                failed, ridged = failed + done.failed, ridged + done.ridged
+                failed += done.failed
+                ridged += done.ridged
                 finished = batch.stop == count
                 if measures and (finished or pace.due()):
                     refits = Refits(np.array(measures), failed, ridged, finished)
@@ -143,11 +173,16 @@ class Resampling:
             raise InputError("Every resample has one outcome only. Ask for more, or add events.")
 
 
-def _refit(resampling: Resampling, batch: range) -> Refits:
-    design, plan = resampling.design, resampling.plan
-    training = np.array([w for w in map(plan.training, batch) if has_both_outcomes(design, w)])
+def _measure_batch(shared: tuple[Resampling, Measure], batch: range) -> Refits:
+    resampling, measure = shared
+    plan = resampling.plan
+    y = resampling.study.y
+    training = np.array([w for w in map(plan.training, batch) if _has_both_outcomes(y, w)])
     if not len(training):
         return Refits(np.empty(0), len(batch), 0, True)
-    betas, ridged = zip(*(resampling.recipe(design, weights) for weights in training), strict=True)
-    measures = resampling.measure(design, np.array(betas), training, plan.test(training))
-    return Refits(measures, len(batch) - len(training), sum(ridged), True)
+    if isinstance(resampling.refit, LinearRefitter):
+        refits, ridged = resampling.refit.batch(training)
+    else:
+        refits, ridged = _refit_each(resampling.refit, training)
+    measures = measure(refits, training, plan.test(training))
+    return Refits(measures, len(batch) - len(training), ridged, True)
