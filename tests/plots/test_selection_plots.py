@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
-from frugalfit.plots.style import told_apart
+from frugalfit.plots.style import distinct_labels
 
 
 @pytest.fixture(scope="module")
@@ -57,5 +57,5 @@ def test_every_picture_renders_with_its_unit(result, cap):
 @pytest.mark.parametrize("most", [14, 20, 32])
 def test_long_names_that_differ_only_in_the_middle_keep_distinct_labels(most):
     names = [f"Laboratory measurement number {i} taken on admission (mmol/L)" for i in range(14)]
-    *labels, short = told_apart([*names, "age"], most)
+    *labels, short = distinct_labels([*names, "age"], most)
     assert len(set(labels)) == 14 and max(map(len, labels)) <= most and short == "age"

@@ -1,6 +1,4 @@
-"""Pictures of a decision maker's questions: the frontier, other payoffs and providers."""
-
-from collections.abc import Iterable
+"""Plots for a decision maker: the cost frontier, other payoffs, and providers."""
 
 import holoviews as hv
 import numpy as np
@@ -15,14 +13,16 @@ from frugalfit.plots.style import (
     BLUE,
     GREEN,
     GREY,
+    GUIDE_LINE,
     ORANGE,
     PINK,
     VERMILION,
+    distinct_labels,
     legend,
     numerals,
     per_case,
     picture,
-    told_apart,
+    text_column,
     variable_list,
 )
 
@@ -39,16 +39,36 @@ _FLAGS = {
     "high": {"marker": "triangle", "color": VERMILION, "size": 12},
     "low": {"marker": "inverted_triangle", "color": BLUE, "size": 12},
 }
-_MOST_LABELS, _INK, _NO_REGRET = 12, "#1c2630", "#fdf6e7"
-
-
-def _texts(values: Iterable[str]) -> np.ndarray:
-    return np.array(list(values), object)
+_MOST_LABELS = 12
+"""How many providers a funnel plot names."""
+_CELL_TEXT = "#1c2630"
+_NO_REGRET = "#fdf6e7"
+"""The colour of a cell of the payoff map where today's best model is still the best."""
 
 
 def frontier(found: Frontier) -> hv.Overlay:
-    """The most payoff that each cost can buy, by the search's own scores, with the usual methods
-    marked. Models on the dashed line have the best model's utility."""
+    """Plot the highest payoff that each cost can buy.
+
+    Payoffs are the search's own scores. Models on the dashed line have the best model's
+    utility.
+
+    Parameters
+    ----------
+    found : Frontier
+        From `frugalfit.frontier`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The frontier as steps, with a mark for each of the usual methods.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> plot = ff.plots.frontier(ff.frontier(result, workers=1, progress=False))
+    """
     study = found.study
     table = found.table
     marks = found.marks.set_index("method")
@@ -58,8 +78,8 @@ def frontier(found: Frontier) -> hv.Overlay:
         data = (
             models["cost"].to_numpy(),
             models["payoff"].to_numpy(),
-            _texts(map(variable_list, models["variables"])),
-            _texts(map(study.money, models["utility"])),
+            text_column(map(variable_list, models["variables"])),
+            text_column(map(study.money, models["utility"])),
         )
         return hv.Points(data, vdims=["names", "score"], label=label).opts(hover_tooltips=tips)
 
@@ -69,7 +89,7 @@ def frontier(found: Frontier) -> hv.Overlay:
     ends = np.array([0, np.clip(both["payoff"].max() - utility, 0, widest)])
     steps = np.append(table["cost"], widest), np.append(table["payoff"], table["payoff"].iloc[-1])
     layers = [
-        hv.Curve((ends, utility + ends)).opts(color=GREY, line_dash="dashed", line_width=1.5),
+        hv.Curve((ends, utility + ends)).opts(**GUIDE_LINE),
         hv.Curve(steps).opts(color=BLUE, interpolation="steps-post", line_width=2),
         dots(table).opts(color=BLUE, size=5),
         *(dots(marks.loc[[x]], x).opts(**look) for x, look in _MARKS.items() if x in marks.index),
@@ -85,20 +105,41 @@ def frontier(found: Frontier) -> hv.Overlay:
     )
 
 
-def _round(number: float) -> str:
+def _three_digits(number: float) -> str:
     return f"{float(f'{number:.3g}'):,.12g}"
 
 
 def payoff_map(found: PayoffMap) -> hv.Overlay:
-    """A cell for each pair of payoffs, with the number of the best model there. Its shade and
-    small figure are what keeping today's best model would lose. Today's payoffs are framed."""
-    study, table = found.study, found.table
+    """Plot which model is best at each pair of payoffs.
+
+    A cell's shade and its small figure are what keeping today's best model would lose there.
+
+    Parameters
+    ----------
+    found : PayoffMap
+        From `frugalfit.payoff_map`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A cell for each pair, with the number of its best model. Today's payoffs are framed.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> plot = ff.plots.payoff_map(ff.payoff_map(result, workers=1, progress=False))
+    """
+    study = found.study
+    table = found.table
     alarms, x = np.unique(table["false_alarm"], return_inverse=True)
     ratios, y = np.unique(table["miss_ratio"], return_inverse=True)
-    regret, current = table["regret"].to_numpy(), table["current"].to_numpy()
+    regret = table["regret"].to_numpy()
+    current = table["current"].to_numpy()
     corners = np.array([x - 0.48, y - 0.46, x + 0.48, y + 0.46])
-    names = _texts(map(variable_list, table["variables"]))
-    losses = _texts(f"−{money(loss, '')}" if loss > 0 else "" for loss in regret)
+    names = text_column(map(variable_list, table["variables"]))
+    losses = text_column(f"−{money(loss, '')}" if loss > 0 else "" for loss in regret)
     tips = [("Best here", "@names"), ("Today's best loses", "@regret{0,0.00[00]}")]
     layers = [
         hv.Rectangles((*corners, regret, names), vdims=["regret", "names"]).opts(
@@ -109,10 +150,10 @@ def payoff_map(found: PayoffMap) -> hv.Overlay:
             hover_tooltips=tips,
         ),
         hv.Rectangles(tuple(corners[:, current])).opts(fill_alpha=0, line_color=BLUE, line_width=3),
-        hv.Labels((x, y + 0.15 * (regret > 0), _texts(f"#{n}" for n in table["model"]))).opts(
-            text_color=_INK, text_font_size="13px", text_font_style="bold"
+        hv.Labels((x, y + 0.15 * (regret > 0), text_column(f"#{n}" for n in table["model"]))).opts(
+            text_color=_CELL_TEXT, text_font_size="13px", text_font_style="bold"
         ),
-        hv.Labels((x, y - 0.22, losses)).opts(text_color=_INK, text_font_size="11px"),
+        hv.Labels((x, y - 0.22, losses)).opts(text_color=_CELL_TEXT, text_font_size="11px"),
     ]
     return picture(
         layers,
@@ -122,22 +163,44 @@ def payoff_map(found: PayoffMap) -> hv.Overlay:
         show_grid=False,
         xlim=(-0.55, alarms.size - 0.45),
         ylim=(-0.55, ratios.size - 0.45),
-        xticks=list(enumerate(map(_round, alarms))),
-        yticks=list(enumerate(map(_round, ratios))),
+        xticks=list(enumerate(map(_three_digits, alarms))),
+        yticks=list(enumerate(map(_three_digits, ratios))),
     )
 
 
 def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
-    """Each provider's observed over expected events under the "cheap" or the "full" model, inside
-    the limits of chance. A stroke leads to its shrunken ratio, and a ring marks a changed flag."""
+    """Plot each provider's observed over expected events, inside the limits of chance.
+
+    A stroke leads to the provider's shrunken ratio. A ring marks one that the two models flag
+    differently.
+
+    Parameters
+    ----------
+    found : ProviderComparison
+        From `compare_providers`.
+    model : {"cheap", "full"}, default "cheap"
+        Which model gives the expected events.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The funnel plot.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> plot = ff.plots.funnel(ff.compare_providers(result, "rest_ecg"), "full")
+    """
     if model not in ("cheap", "full"):
         raise InputError(f"There is no model {model!r} in a comparison. Give 'cheap' or 'full'.")
     table = found.table[found.table["model"] == model]
     x, y, shrunk = (table[name].to_numpy() for name in ("expected", "ratio", "shrunk"))
-    names = _texts(map(str, table["provider"]))
+    names = text_column(map(str, table["provider"]))
     flags = table["flag"].to_numpy()
     changed = table["changed"].to_numpy()
-    short = _texts(told_apart(names.tolist(), 14))
+    short = text_column(distinct_labels(names.tolist(), 14))
     tips = [("Provider", "@name"), ("Ratio", "@y{0.00}"), ("Shrunken", "@shrunk{0.00}")]
 
     def limits(prefix: str, level: float, dash: str) -> hv.Curve:
@@ -153,14 +216,14 @@ def funnel(found: ProviderComparison, model: str = "cheap") -> hv.Overlay:
         return points.opts(hover_tooltips=tips, **_FLAGS[flag])
 
     def labels(rows: np.ndarray, side: str) -> hv.Labels:
-        texts = _texts(f"    {name}    " for name in short[rows])
+        texts = text_column(f"    {name}    " for name in short[rows])
         return hv.Labels((x[rows], y[rows], texts)).opts(
             text_color=GREY, text_font_size="11px", text_align=side
         )
 
     notable = np.lexsort((table["p"], ~changed))[:_MOST_LABELS]
     notable = notable[(changed | (flags != "as expected"))[notable]]
-    notable = np.sort(notable)  # from the left, so that two neighbours' labels part ways
+    notable = np.sort(notable)  # so that neighbours get their labels on opposite sides
     layers = [
         hv.Curve((x[[0, -1]], [1, 1])).opts(color=GREY, line_width=1),
         limits("", found.level, "dashed"),

@@ -12,31 +12,54 @@ from frugalfit.datasets.simulations import NormalCases
 from frugalfit.errors import InputError
 from frugalfit.models.model import Model
 from frugalfit.models.penalized.penalize import PenalizedModel
-from frugalfit.plots.style import BLUE, GREY, ORANGE, legend, picture, shortened, told_apart
+from frugalfit.plots.style import BLUE, GREY, ORANGE, distinct_labels, legend, picture, shortened
 from frugalfit.wording import known_names
 
-USUAL_PANELS = 5
+_USUAL_PANELS = 5
 _INSET = 0.1
+"""The margin on each side of a curve, as a share of its panel's width."""
 _MOST_LEVELS = 6
+"""A variable with more levels than this gets no tick labels."""
 _LETTERS_ACROSS = 130
+"""How many letters of tick labels fit across all the panels."""
 _MOST_TICKS = 3
 _TITLE_LETTERS = 76
-"""In one line of all the panels' titles, on a narrow screen."""
+"""How many letters of titles fit across all the panels, on a narrow screen."""
 _WIDEST = 4.0
 """How far a separated fit, or a wide band, may stretch the axis beyond the fitted log odds."""
 
 
 def fitted_curves_table(model: Model, population: Population | None = None) -> pd.DataFrame:
-    """`model.curves()`, with the log odds of the `unpenalised` fit and the population's `truth`."""
+    """Tabulate each variable's fitted curve, beside the unpenalised and the true one.
+
+    Parameters
+    ----------
+    model : model
+        A fitted model, as from `penalize`, `lasso` or `stepwise`.
+    population : Population, optional
+        The simulation that the study was drawn from, to add its true curves.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `model.curves()`, with the log odds `unpenalised` and `truth`, which are NaN if unknown.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), 10, progress=False)
+    >>> ff.plots.fitted_curves_table(model).columns[-2:].tolist()
+    ['unpenalised', 'truth']
+    """
     table = model.curves()
     plain = model.unpenalised if isinstance(model, PenalizedModel) else None
     return table.assign(
         unpenalised=np.nan if plain is None else plain.curves()["log_odds"],
-        truth=np.nan if population is None else _truth(table, model, population),
+        truth=np.nan if population is None else _true_log_odds(table, model, population),
     )
 
 
-def _truth(table: pd.DataFrame, model: Model, population: Population) -> np.ndarray:
+def _true_log_odds(table: pd.DataFrame, model: Model, population: Population) -> np.ndarray:
+    """The population's log odds at each row of `table`, with other variables at their medians."""
     cases = population.cases
     if not isinstance(cases, NormalCases) or not set(table["variable"]) <= set(cases.names):
         raise InputError(
@@ -49,40 +72,63 @@ def _truth(table: pd.DataFrame, model: Model, population: Population) -> np.ndar
     return cases.intercept + values @ cases.slopes + np.abs(values) @ cases.bends
 
 
-def strongest(table: pd.DataFrame, count: int = USUAL_PANELS) -> list[str]:
+def strongest_variables(table: pd.DataFrame) -> list[str]:
     """The variables whose curves span the most log odds, in the table's order."""
     curves = table.groupby("variable", sort=False)["log_odds"]
     spans = curves.max() - curves.min()
-    return spans.index[spans.rank(ascending=False, method="first") <= count].tolist()
+    return spans.index[spans.rank(ascending=False, method="first") <= _USUAL_PANELS].tolist()
 
 
 def fitted_curves(
     model: Model, variables: Sequence[str] | None = None, population: Population | None = None
 ) -> hv.Overlay:
-    """A panel for each of `variables` (default: the five strongest), on one scale of log odds.
+    """Plot each variable's effect on the log odds, with and without the penalty.
 
-    The band holds the 95% limits. Give the study's `population` to see the truth too.
+    Parameters
+    ----------
+    model : model
+        A fitted model, as from `penalize`, `lasso` or `stepwise`.
+    variables : sequence of str, optional
+        The variables to draw. By default, the five whose curves span the most log odds.
+    population : Population, optional
+        The simulation that the study was drawn from, to add its true curves.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A panel for each variable, all on one scale. The band holds the 95% limits.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), 10, progress=False)
+    >>> plot = ff.plots.fitted_curves(model, ["age", "chest_pain"])
     """
     table = fitted_curves_table(model, population)
     if variables is None:
-        return draw_curves(table, strongest(table))
+        return draw_curves(table, strongest_variables(table))
     return draw_curves(table, known_names(variables, model.study.candidates, "variables"))
 
 
 def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
-    """The panels share one figure, so that a slider can redraw them all in a single message."""
+    """Draw rows of `fitted_curves_table`, with a panel for each of `variables`.
+
+    The panels share one figure, so that a slider can redraw them all in a single message.
+    """
     letters = _LETTERS_ACROSS // max(len(variables), 1)
-    names, numbers = table["variable"].to_numpy(object), table["value"].to_numpy(float)
-    rows, places, ticks = [np.empty(0, int)], [np.empty(0)], []
+    names = table["variable"].to_numpy(object)
+    numbers = table["value"].to_numpy(float)
+    rows = [np.empty(0, int)]
+    places = [np.empty(0)]
+    ticks = []
     for panel, name in enumerate(variables):
         own = np.flatnonzero(names == name)
-        along, marks = _across(numbers[own], table["level"].iloc[own], letters)
+        along, marks = _positions_and_ticks(numbers[own], table["level"].iloc[own], letters)
         rows.append(own)
         places.append(panel + _INSET + (1 - 2 * _INSET) * along)
         ticks += [(panel + _INSET + (1 - 2 * _INSET) * at, text) for at, text in marks]
     shown = table.iloc[np.concatenate(rows)]
     x = np.concatenate(places)
-    low, high = _limits(shown)
+    low, high = _y_limits(shown)
     y = {
         column: shown[column].to_numpy(float).clip(low, high)
         for column in ("log_odds", "lower", "upper", "unpenalised", "truth")
@@ -90,13 +136,13 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
     is_level = shown["value"].isna().to_numpy()
     ends = np.cumsum([len(own) for own in rows])
 
-    def broken(values: np.ndarray) -> np.ndarray:
-        """With gaps between panels, and none of the levels, which no line should join."""
+    def with_gaps(values: np.ndarray) -> np.ndarray:
+        """Put NaN between panels and at categorical levels, which no line should join."""
         return np.insert(np.where(is_level, np.nan, values), ends, np.nan)
 
     def line(column: str, label: str, colour: str, dash: str, marker: str) -> list[hv.Element]:
         inside = np.where((low < y[column]) & (y[column] < high), y[column], np.nan)
-        curve = hv.Curve((broken(x), broken(inside)), label=label)
+        curve = hv.Curve((with_gaps(x), with_gaps(inside)), label=label)
         dots = hv.Points((x[is_level], inside[is_level]))
         return [
             curve.opts(color=colour, line_dash=dash, line_width=2.5),
@@ -116,7 +162,7 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
     panels = np.arange(len(variables))
     top = high + 0.24 * (high - low)
     room = _TITLE_LETTERS // max(len(variables), 1)
-    titles = [_title(name, room) for name in told_apart(variables, 2 * room)]
+    titles = [_wrap_title(name, room) for name in distinct_labels(variables, 2 * room)]
     layers = [
         hv.Rectangles((panels + 0.02, 0 * panels + low, panels + 0.98, 0 * panels + top)).opts(
             fill_color=GREY, fill_alpha=0.08, line_color=None
@@ -146,8 +192,8 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
     )
 
 
-def _title(name: str, room: int) -> str:
-    """On two lines if need be, broken between words where that fits."""
+def _wrap_title(name: str, room: int) -> str:
+    """Break a title that is longer than `room` in two, between words where that fits."""
     if len(name) <= room:
         return name
     cuts = range(room, max(len(name) - room, 1) - 1, -1)
@@ -155,7 +201,7 @@ def _title(name: str, room: int) -> str:
     return f"{name[:cut]}\n{name[cut:]}"
 
 
-def _across(
+def _positions_and_ticks(
     values: np.ndarray, levels: pd.Series, letters: int
 ) -> tuple[np.ndarray, list[tuple[float, str]]]:
     """Where a variable's settings lie in its panel, from 0 to 1, and the ticks to show."""
@@ -183,8 +229,11 @@ def _across(
     return (values - low) / span, list(zip((ticks - low) / span, texts, strict=True))
 
 
-def _limits(shown: pd.DataFrame) -> tuple[float, float]:
-    """Set by the unpenalised fit where there is one, so that the axis holds still."""
+def _y_limits(shown: pd.DataFrame) -> tuple[float, float]:
+    """The range of log odds to show.
+
+    The unpenalised fit sets it where there is one, so that it holds still as the penalty moves.
+    """
     if shown.empty:
         return -1.0, 1.0
     plain = shown["unpenalised"].to_numpy()

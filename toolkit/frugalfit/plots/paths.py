@@ -1,4 +1,4 @@
-"""Pictures of a sequence of models: approximations, stepwise deletions, a lasso's path."""
+"""Plots of a sequence of models: approximations, stepwise deletions, a lasso's path."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -18,18 +18,20 @@ from frugalfit.models.selectors.sparse import SparseModel
 from frugalfit.plots.shrinkage import (
     MEASURES,
     by_name,
-    measured,
+    measure_column,
     penalty_scale,
     penalty_ticks,
-    ring,
 )
 from frugalfit.plots.style import (
     GREY,
+    GUIDE_LINE,
     PALETTE,
     legend,
     numerals,
     picture,
+    ring,
     shortened,
+    text_column,
     variable_list,
 )
 
@@ -43,17 +45,35 @@ def path_steps(
     against: str = "size",
     marked: int | None = None,
 ) -> hv.Overlay:
-    """A measure of each step against its "size" or "cost", as in the last figure of Harrell (2001).
+    """Plot a measure of each model on a path, as in the last figure of Harrell (2001).
 
-    Takes a path, its `table(test)`, or a dict of either to compare by name. The `marked` step of
-    the first gets a ring.
+    Parameters
+    ----------
+    paths : path, pandas.DataFrame or dict
+        A path, its `table(test)`, or a dict of either to compare by name.
+    measure : str, default "utility"
+        A column of the table, such as "r2", "deviance" or "test_utility".
+    against : {"size", "cost"}, default "size"
+        What the horizontal axis shows.
+    marked : int, optional
+        The step of the first path that gets a ring.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A line for each path, with a mark for each model.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), 10, progress=False)
+    >>> plot = ff.plots.path_steps(model.approximate(), "r2", against="cost")
     """
     layers: list[hv.Element] = []
     looks = zip(cycle(PALETTE), cycle(["circle", "diamond", "square", "triangle"]))
     for (name, path), (colour, marker) in zip(by_name(paths).items(), looks, strict=False):
         table = path.table() if isinstance(path, Path) else path
-        x, y = measured(table, against), measured(table, measure)
-        names = np.array([shortened(variable_list(v), 90) for v in table["variables"]], object)
+        x, y = measure_column(table, against), measure_column(table, measure)
+        names = text_column(shortened(variable_list(v), 90) for v in table["variables"])
         tips = [
             ("Variables", "@names"),
             (MEASURES[against], "@x{0,0.[00]}"),
@@ -67,7 +87,7 @@ def path_steps(
             ),
         ]
         if is_first:
-            here = [] if marked is None else [table.index.get_loc(marked)]
+            here = [] if marked is None else [table.index.tolist().index(marked)]
             layers.append(ring(x[here], y[here]))
     return picture(
         layers,
@@ -81,7 +101,24 @@ def path_steps(
 
 
 def coefficient_paths_table(model: Model) -> pd.DataFrame:
-    """Each column's slope per standard deviation, with a row for each penalty."""
+    """Tabulate each column's slope per standard deviation, at each penalty.
+
+    Parameters
+    ----------
+    model : model
+        From `penalize`, `lasso` or `garrote`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each penalty, and a column for each column of the design.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), 10, progress=False)
+    >>> ff.plots.coefficient_paths_table(model).columns[0]
+    'age'
+    """
     if isinstance(model, SparseModel):
         penalties = model.path.details["penalty"].tolist()
         models = model.path.models
@@ -96,7 +133,7 @@ def coefficient_paths_table(model: Model) -> pd.DataFrame:
 
 
 def _lines(x: np.ndarray, slopes: pd.DataFrame, label: str = "") -> hv.Curve:
-    """A line for each column, with gaps between them."""
+    """One layer with a line for each column of `slopes`."""
     xs = np.append(x, np.nan)
     gaps = np.full((1, slopes.shape[1]), np.nan)
     names = slopes.columns.to_numpy(object).repeat(xs.size)
@@ -106,9 +143,24 @@ def _lines(x: np.ndarray, slopes: pd.DataFrame, label: str = "") -> hv.Curve:
 
 
 def coefficient_paths(model: Model) -> hv.Overlay:
-    """How the slopes of a penalised, lasso or garrote model shrink as the penalty grows.
+    """Plot how the slopes shrink as the penalty grows.
 
     The dashed line is the model's own penalty, and the largest slopes there are named.
+
+    Parameters
+    ----------
+    model : model
+        From `penalize`, `lasso` or `garrote`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A line for each column of the design.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), 10, progress=False)
+    >>> plot = ff.plots.coefficient_paths(model)
     """
     table = coefficient_paths_table(model)
     penalty = getattr(model, "penalty", None)
@@ -123,21 +175,16 @@ def coefficient_paths(model: Model) -> hv.Overlay:
         line = _lines(x, table.iloc[:, [column]], label)
         layers.append(line.opts(color=PALETTE[rank], line_width=2.5))
     if isinstance(penalty, float) and (penalty > 0 or not sparse):
-        layers.append(
-            hv.VLine(float(scale(penalty))).opts(color=GREY, line_dash="dashed", line_width=1.5)
-        )
+        layers.append(hv.VLine(float(scale(penalty))).opts(**GUIDE_LINE))
     # Collinear columns fly apart under the lightest penalties, and would flatten the rest.
     reach = max(3 * np.abs(model.beta[1:]).max(initial=0), 1)
-    margin = 0.05 * min(reach, table.abs().max(axis=None))
+    margin = 0.05 * min(reach, table.abs().max().max())
     return picture(
         layers,
         "Penalty",
         "Slope per standard deviation",
         padding=(0.02, 0),
         **{"logx": True} if sparse else {"xticks": penalty_ticks(table.index.max())},
-        ylim=(
-            max(table.min(axis=None), -reach) - margin,
-            min(table.max(axis=None), reach) + margin,
-        ),
+        ylim=(max(table.min().min(), -reach) - margin, min(table.max().max(), reach) + margin),
         **legend(2),
     )

@@ -1,13 +1,12 @@
-"""Pictures of a search, and of one model from it."""
+"""Plots of a search, and of one model from it."""
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import AdaptiveTicker
 
 from frugalfit.plots.style import (
     BLUE,
-    GREY,
+    GUIDE_LINE,
     ORANGE,
     PERCENT,
     Columns,
@@ -15,7 +14,9 @@ from frugalfit.plots.style import (
     numerals,
     per_case,
     picture,
+    text_column,
     variable_list,
+    whole_ticks,
 )
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
@@ -25,9 +26,27 @@ _HALF_BOX = 0.3
 
 
 def utility_by_size_table(result: Result) -> pd.DataFrame:
-    """For each size: how many models were scored, their quartiles, and the one that ranks first.
+    """Tabulate the utilities of the scored models, by their number of variables.
 
-    `rank` counts from 1. Its `utility` can lie below `highest`, which a brief score may hold.
+    Parameters
+    ----------
+    result : Result
+        From `search`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each `size`: the number of `models`, their quartiles from `lowest` to `highest`, and
+        the `rank` (from 1), `variables`, `utility` and `splits` of the one that ranks first.
+        Its utility can lie below `highest`, which may come from a model scored on few splits.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> ff.plots.utility_by_size_table(result)["models"].tolist()
+    [1, 5, 10, 10, 5, 1]
     """
     ranking = result.ranking
     sizes, first, counts = np.unique(ranking.size, return_index=True, return_counts=True)
@@ -44,9 +63,11 @@ def utility_by_size_table(result: Result) -> pd.DataFrame:
 
 
 def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) -> list[Columns]:
-    """The boxes, their strokes, the full and the hollow dots, the ring and the star."""
+    """The data of each layer of `utility_by_size`, for redrawing it in place.
+
+    In order: the boxes, their strokes, the full dots, the hollow dots, the ring and the star.
+    """
     table = utility_by_size_table(result)
-    study = result.study
     size, utility = table["size"].to_numpy(), table["utility"].to_numpy()
     lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T
     left = size - _HALF_BOX
@@ -58,8 +79,8 @@ def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) ->
     leaders = {
         "x": size,
         "y": utility,
-        "names": np.array([variable_list(names) for names in table["variables"]], object),
-        "score": np.array([study.money(amount) for amount in utility], object),
+        "names": text_column(map(variable_list, table["variables"])),
+        "score": text_column(map(result.study.money, utility)),
         "models": table["models"].to_numpy(),
     }
     in_full = table["splits"].to_numpy() >= result.splits
@@ -74,9 +95,30 @@ def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) ->
 
 
 def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Overlay:
-    """Boxplots of utility against the number of variables: Figures 1 and 3 of Fouskakis &
-    Draper (2008). Whiskers span all the models scored, and a dot is the best of its size: hollow
-    if scored on only some splits. The star is the best of all, and `marked` gets a ring."""
+    """Plot utility by number of variables: Figures 1 and 3 of Fouskakis & Draper (2008).
+
+    Whiskers span all the models scored. A dot is the best of its size, and is hollow if it was
+    scored on only some splits. The star is the best of all.
+
+    Parameters
+    ----------
+    result : Result
+        From `search`.
+    marked : model, optional
+        A model from `result.model()`, which gets a ring.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A boxplot for each size.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> plot = ff.plots.utility_by_size(result)
+    """
     boxes, strokes, full, hollow, ring, star = utility_by_size_layers(result, marked)
     tips = [("Best", "@names"), ("Its utility", "@score"), ("Models scored", "@models{0,0}")]
 
@@ -100,13 +142,34 @@ def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Ove
         "Number of variables",
         per_case("Utility", result.study),
         padding=(0.02, 0.08),
-        xticks=AdaptiveTicker(min_interval=1, desired_num_ticks=12, num_minor_ticks=0),
+        xticks=whole_ticks(desired_num_ticks=12),
         yformatter=numerals(),
     )
 
 
 def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
-    """Each variable's price and its share of the best `count` models, commonest first."""
+    """Tabulate how often each variable is in the best models.
+
+    Parameters
+    ----------
+    result : Result
+        From `search`.
+    count : int, default 20
+        How many of the best models to count.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each `variable`, its `price` and its `share` of those models, commonest first.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> ff.plots.frequencies_table(result).columns.tolist()
+    ['variable', 'price', 'share']
+    """
     shares = result.frequencies(count)
     costs = result.study.costs
     prices = costs.prices[costs.positions(shares.index)]
@@ -114,7 +177,27 @@ def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
 
 
 def frequencies(result: Result, count: int = 20) -> hv.Overlay:
-    """A bar for each variable in any of the best `count` models, as in the paper's Table 8."""
+    """Plot how often each variable is in the best models, as in the paper's Table 8.
+
+    Parameters
+    ----------
+    result : Result
+        From `search`.
+    count : int, default 20
+        How many of the best models to count.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A bar for each variable that is in any of them.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> plot = ff.plots.frequencies(result, count=10)
+    """
     table = frequencies_table(result, count).query("share > 0")
     place = -np.arange(len(table))
     share = table["share"].to_numpy()
@@ -134,15 +217,33 @@ def frequencies(result: Result, count: int = 20) -> hv.Overlay:
 
 
 def utility_by_cutoff_table(model: SubsetModel) -> pd.DataFrame:
-    """The model's sensitivity, specificity and utility at every cutoff."""
+    """Tabulate how a model does at every cutoff.
+
+    Parameters
+    ----------
+    model : model
+        From `result.model()`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The `sensitivity`, `specificity` and `utility` at each `cutoff`.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> ff.plots.utility_by_cutoff_table(result.model()).columns.tolist()
+    ['cutoff', 'sensitivity', 'specificity', 'utility']
+    """
     return model.by_cutoff[["cutoff", "sensitivity", "specificity", "utility"]]
 
 
 def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
-    """The break-even line, the curve and the dot."""
+    """The data of each layer of `utility_by_cutoff`: the break-even line, curve and dot."""
     table = utility_by_cutoff_table(model)
-    study = model.study
-    even = study.need_payoffs().break_even
+    even = model.study.need_payoffs().break_even
     low = min(even, model.cutoff)
     high = max(even, model.cutoff)
     start = 1 - 10 * (1 - low) if low > 0.95 else 0.0
@@ -157,12 +258,31 @@ def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
 
 
 def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
-    """Utility against the risk above which one acts, with the model's own cutoff as a dot and the
-    break-even risk as a dashed line. A cutoff in either tail gets a closer view of that tail."""
+    """Plot a model's utility against the risk above which one acts.
+
+    A cutoff in either tail gets a closer view of that tail.
+
+    Parameters
+    ----------
+    model : model
+        From `result.model()`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The curve, with the model's cutoff as a dot and the break-even risk as a dashed line.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> plot = ff.plots.utility_by_cutoff(result.model())
+    """
     even, curve, dot = utility_by_cutoff_layers(model)
     tips = [("Cutoff", f"@x{{{PERCENT}}}"), ("Utility", "@y{0,0.00[00]}")]
     layers = [
-        hv.Curve(even).opts(color=GREY, line_dash="dashed", line_width=1.5),
+        hv.Curve(even).opts(**GUIDE_LINE),
         hv.Curve(curve).opts(color=BLUE, line_width=2.5, hover_tooltips=tips),
         hv.Points(dot).opts(color=ORANGE, size=11),
     ]

@@ -1,4 +1,4 @@
-"""Pictures of what a penalty does: its trace, calibration, and shrunken means."""
+"""Plots of what a penalty does: its trace, calibration, and shrunken means."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -17,10 +17,11 @@ from frugalfit.plots.style import (
     ORANGE,
     PALETTE,
     PERCENT,
+    distinct_labels,
     legend,
     numerals,
     picture,
-    told_apart,
+    ring,
 )
 from frugalfit.wording import quoted, suggestion
 
@@ -48,11 +49,12 @@ LOSSES = ("deviance", "brier", "mean_abs_error", "q95_abs_error", "cv_deviance",
 
 
 def by_name(things: Any) -> dict[str, Any]:
-    """Several things to compare, or one that needs no name."""
+    """A dict of things to compare. A lone thing gets an empty name."""
     return dict(things) if isinstance(things, Mapping) else {"": things}
 
 
-def measured(table: pd.DataFrame, measure: str) -> np.ndarray:
+def measure_column(table: pd.DataFrame, measure: str) -> np.ndarray:
+    """A column of a trace or a path. If it is missing, the error says how to get it."""
     present = [name for name in MEASURES if name in table]
     if measure not in present:
         needs = (
@@ -63,18 +65,13 @@ def measured(table: pd.DataFrame, measure: str) -> np.ndarray:
     return table[measure].to_numpy(float)
 
 
-def ring(x: Any, y: Any) -> hv.Points:
-    """Marks what the user is looking at."""
-    return hv.Points((x, y)).opts(color=BLUE, fill_alpha=0, line_width=2.5, size=20)
-
-
 def penalty_scale(penalty: Any) -> Any:
-    """Logarithmic, with room for zero."""
+    """A penalty's position on an axis that is logarithmic, but includes zero."""
     return np.log10(1 + np.asarray(penalty, float))
 
 
 def penalty_ticks(heaviest: float) -> list[tuple[float, str]]:
-    """Places on `penalty_scale`, with their labels."""
+    """Positions on `penalty_scale` with their labels, up to the `heaviest` penalty."""
     leads = (1, 3) if heaviest < 2000 else (1,)
     ticks = [0, *(lead * 10**power for power in range(16) for lead in leads)]
     return [(float(penalty_scale(x)), f"{x:,}") for x in ticks if x <= heaviest]
@@ -85,16 +82,33 @@ def penalty_trace(
     measure: str = "aicc",
     marked: float | None = None,
 ) -> hv.Overlay:
-    """A column of `model.trace()` against the penalty, as in Figure 1 of Harrell (2001).
+    """Plot a measure of fit against the penalty, as in Figure 1 of Harrell (2001).
 
-    A dict of traces compares them by name. A star is the best penalty of each, and the `marked`
-    penalty gets a ring. A trace by type of term may vary in one amount only.
+    Parameters
+    ----------
+    traces : pandas.DataFrame or dict
+        From `model.trace()`, or a dict of traces to compare by name. A trace by type of term
+        may vary in one amount only.
+    measure : str, default "aicc"
+        A column of the trace, such as "df", "bic" or "deviance".
+    marked : float, optional
+        The penalty that gets a ring.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A line for each trace, with a star at its best penalty.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), 10, progress=False)
+    >>> plot = ff.plots.penalty_trace(model.trace([0, 1, 10, 100]), "bic", marked=10)
     """
     layers = []
     heaviest = 0.0
     for (name, trace), colour in zip(by_name(traces).items(), cycle(PALETTE)):
         penalty = _penalties(trace)
-        score = measured(trace, measure)
+        score = measure_column(trace, measure)
         order = [row for row in np.argsort(penalty) if np.isfinite(score[row])]
         penalty = penalty[order]
         score = score[order]
@@ -124,6 +138,7 @@ def penalty_trace(
 
 
 def _penalties(trace: pd.DataFrame) -> np.ndarray:
+    """The penalty of each row of a trace. In a trace by type of term, the one that varies."""
     if "penalty" in trace:
         return trace["penalty"].to_numpy()
     varied = trace[[name for name in TYPES if trace[name].nunique() > 1]].to_numpy()
@@ -136,10 +151,23 @@ def _penalties(trace: pd.DataFrame) -> np.ndarray:
 
 
 def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) -> hv.Overlay:
-    """Observed against predicted risk, with the ideal as a dotted diagonal.
+    """Plot observed against predicted risk, with the ideal as a dotted diagonal.
 
-    A dict compares models by name. A single bootstrap calibration is drawn before and after its
-    correction.
+    Parameters
+    ----------
+    calibrations : Calibration or dict
+        From `model.calibration()`, or a dict of them to compare by name.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A line for each. A lone bootstrap calibration is drawn before and after its correction.
+
+    Examples
+    --------
+    >>> population = ff.populations.harrell_splines()
+    >>> model = ff.penalize(population.study(), 10, progress=False)
+    >>> plot = ff.plots.calibration_curves(model.calibration(test=population.test_sample()))
     """
     if isinstance(calibrations, Calibration):
         whole = calibrations.curve
@@ -166,7 +194,22 @@ def calibration_curves(calibrations: Calibration | Mapping[str, Calibration]) ->
 
 
 def shrunken_means(means: pd.DataFrame) -> hv.Overlay:
-    """The table of `shrink_means`, in order: each group's own mean ± 1 s.e., and where it moves."""
+    """Plot each group's own mean, and where shrinking moves it.
+
+    Parameters
+    ----------
+    means : pandas.DataFrame
+        From `shrink_means` or `shrink_group_means`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A row for each group, in order of shrunken mean. The bar is ± one standard error.
+
+    Examples
+    --------
+    >>> plot = ff.plots.shrunken_means(ff.shrink_means([5, 1, 9, 3, 4], 2))
+    """
     table = means.sort_values("shrunk")
     own, se, shrunk = table[["mean", "se", "shrunk"]].to_numpy().T
     place = np.arange(len(table))
@@ -190,6 +233,6 @@ def shrunken_means(means: pd.DataFrame) -> hv.Overlay:
         height=100 + 20 * len(table),
         padding=(0.04, 0),
         ylim=(-0.6, len(table) - 0.4),
-        yticks=list(enumerate(told_apart(groups.tolist()))),
+        yticks=list(enumerate(distinct_labels(groups.tolist()))),
         **legend(),
     )

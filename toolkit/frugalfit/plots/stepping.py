@@ -1,40 +1,62 @@
-"""Pictures of one run from `ff.step_through`, as it stood after some step."""
+"""Plots of one run from `ff.step_through`, as it stood after some step."""
 
 from collections.abc import Collection, Sequence
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import AdaptiveTicker, FixedTicker
+from bokeh.models import FixedTicker
 
 from frugalfit.plots.style import (
     BLUE,
     GREY,
     ORANGE,
+    distinct_labels,
     extent,
     numerals,
     per_case,
     picture,
-    told_apart,
+    whole_ticks,
 )
 from frugalfit.studies.study import Study
 
-_MOST_NAMES, _MOST_MODELS, _RECENT_STEPS = 24, 100, 30
-
-
-def _whole_ticks() -> AdaptiveTicker:
-    return AdaptiveTicker(min_interval=1, num_minor_ticks=0)
+_MOST_NAMES = 24
+"""With more variables than this, the rows of a grid have no labels."""
+_MOST_MODELS = 100
+_RECENT_STEPS = 30
 
 
 def _by_step(layers: list[hv.Element], ylabel: str) -> hv.Overlay:
     return picture(
-        layers, "Step", ylabel, padding=(0.03, 0.08), xticks=_whole_ticks(), yformatter=numerals()
+        layers, "Step", ylabel, padding=(0.03, 0.08), xticks=whole_ticks(), yformatter=numerals()
     )
 
 
 def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
-    """The utility reported for each proposal up to `step`: solid if accepted, hollow if not. A band
-    marks that step, and a line follows the current model, where the method has one."""
+    """Plot the utility reported for each proposal of a run, up to a step.
+
+    A band marks that step, and a line follows the current model, where the method has one.
+
+    Parameters
+    ----------
+    steps : pandas.DataFrame
+        From `step_through`.
+    study : Study
+        The run's study.
+    step : int
+        The step to show, from 1.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A dot for each proposal: solid if it was accepted, and hollow if not.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> steps = ff.step_through(study, "annealing", evaluations=500)
+    >>> plot = ff.plots.proposals(steps, study, step=5)
+    """
     x, y = steps["step"].to_numpy(float), steps["utility"].to_numpy(float)
     scored = np.isfinite(y)
     accepted = steps["accepted"].to_numpy(bool)
@@ -57,7 +79,28 @@ def proposals(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
 
 
 def temperature(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
-    """An annealing run's temperature, with a dot at `step`."""
+    """Plot the temperature of an annealing run.
+
+    Parameters
+    ----------
+    steps : pandas.DataFrame
+        From `step_through`, with an annealing method.
+    study : Study
+        The run's study.
+    step : int
+        The step to show, from 1.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The cooling schedule, with a dot at `step`.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> steps = ff.step_through(study, "annealing", evaluations=500)
+    >>> plot = ff.plots.temperature(steps, study, step=5)
+    """
     heated = steps[steps["temperature"].notna()]
     x, y = heated["step"].to_numpy(float), heated["temperature"].to_numpy(float)
     layers = [
@@ -70,8 +113,28 @@ def temperature(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
 
 
 def tabu_list(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
-    """A column for each of the last 30 steps: the current model's variables are filled, and those
-    on the tabu list are crossed."""
+    """Plot the current model and the tabu list, over the 30 steps up to a step.
+
+    Parameters
+    ----------
+    steps : pandas.DataFrame
+        From `step_through`, with tabu search.
+    study : Study
+        The run's study.
+    step : int
+        The step to show, from 1.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A column for each step. Variables in the model are filled, and tabu ones are crossed.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> steps = ff.step_through(study, "tabu", evaluations=500)
+    >>> plot = ff.plots.tabu_list(steps, study, step=2)
+    """
     first = max(step - _RECENT_STEPS, 0) + 1
     moves = steps[steps["step"].between(first, step) & steps["tabu"].notna()].drop_duplicates(
         "step"
@@ -85,8 +148,28 @@ def tabu_list(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
 
 
 def population(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
-    """A column for each model, with its variables filled: the population after `step`, or that
-    step's proposals if the method keeps none. Only the first 100 are drawn."""
+    """Plot the population after a step, or that step's proposals if the method keeps none.
+
+    Parameters
+    ----------
+    steps : pandas.DataFrame
+        From `step_through`.
+    study : Study
+        The run's study.
+    step : int
+        The step to show, from 1.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A column for each of the first 100 models, with its variables filled.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> steps = ff.step_through(study, "genetic", evaluations=500)
+    >>> plot = ff.plots.population(steps, study, step=2)
+    """
     rows = steps[steps["step"] == step]
     members = rows["population"].iloc[0]
     models = members if isinstance(members, tuple) else rows["variables"].tolist()
@@ -98,6 +181,7 @@ def population(steps: pd.DataFrame, study: Study, step: int) -> hv.Overlay:
 def _cells(
     study: Study, places: Sequence[int], models: Sequence[Collection[str]]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The x, y and name of a grid's cell for each variable of each model."""
     row = {name: -i for i, name in enumerate(study.candidates)}
     names = [name for model in models for name in model]
     x = np.repeat(np.array(places, float), [len(model) for model in models])
@@ -112,18 +196,19 @@ def _grid(
     xlabel: str,
     *marks: hv.Element,
 ) -> hv.Overlay:
-    (x, y, names) = _cells(study, places, models)
+    """Draw a row for each candidate and a column for each model, with `marks` on top."""
+    x, y, names = _cells(study, places, models)
     count = len(study.candidates)
     filled = hv.Rectangles((x - 0.44, y - 0.42, x + 0.44, y + 0.42, names), vdims="variable").opts(
         color=BLUE, fill_alpha=0.7, line_color=None, hover_tooltips=[("Variable", "@variable")]
     )
-    labels = [(-i, name) for i, name in enumerate(told_apart(study.candidates, 20))]
+    labels = [(-i, name) for i, name in enumerate(distinct_labels(study.candidates, 20))]
     return picture(
         [extent((span[0] - 0.5, span[1] + 0.5), (1 - count, 0)), filled, *marks],
         xlabel,
         "" if count <= _MOST_NAMES else f"{count} variables: point at one for its name",
         padding=0.04,
-        xticks=_whole_ticks(),
+        xticks=whole_ticks(),
         yticks=labels if count <= _MOST_NAMES else FixedTicker(ticks=[]),
         show_grid=False,
     )

@@ -1,4 +1,4 @@
-"""Pictures of an assessment: what to expect on new cases, and how firm the choice is."""
+"""Plots of an assessment: what to expect on new cases, and how stable the choice is."""
 
 import holoviews as hv
 import numpy as np
@@ -21,11 +21,30 @@ from frugalfit.plots.style import (
 )
 
 _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
+"""The colour, dash and width of each policy's decision curve."""
 
 
 def expected_utility(assessment: Assessment) -> hv.Overlay:
-    """The utility to expect of the winner, of buying nothing and of buying everything, with 95%
-    intervals. The hollow diamond is the search's own score of the winner."""
+    """Plot the utility to expect of the winner, of buying nothing and of buying everything.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        From `assess`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A dot with a 95% interval for each. The diamond is the search's own score of the winner.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, workers=1, progress=False)
+    >>> plot = ff.plots.expected_utility(assessment)
+    """
     table = assessment.table()
     study = assessment.study
     place = -np.arange(len(table))
@@ -54,8 +73,28 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
 
 
 def stability_table(assessment: Assessment) -> pd.DataFrame:
-    """Each candidate and shared fee: name, kind, whether the winner has `bought` it, and the
-    `share` of the repeated searches that did. Commonest first."""
+    """Tabulate how often the repeated searches bought each variable and shared fee.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        From `assess`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each `name` and its `kind`, whether the winner has `bought` it, and the `share` of the
+        searches that did. The commonest come first.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, workers=1, progress=False)
+    >>> ff.plots.stability_table(assessment).columns.tolist()
+    ['name', 'kind', 'bought', 'share']
+    """
     costs = assessment.study.costs
     shares = assessment.stability
     paid = costs.fee_of[costs.positions(assessment.variables)]
@@ -72,8 +111,26 @@ def stability_table(assessment: Assessment) -> pd.DataFrame:
 
 
 def stability(assessment: Assessment) -> hv.Overlay:
-    """How often the repeated searches bought each variable and paid each shared fee. A dot is
-    filled if the winner does too. What none of them bought is left out."""
+    """Plot how often the repeated searches bought each variable and shared fee.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        From `assess`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A dot for each that was ever bought, which is filled if the winner buys it too.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, workers=1, progress=False)
+    >>> plot = ff.plots.stability(assessment)
+    """
     table = stability_table(assessment).query("share > 0 or bought")
     place = -np.arange(len(table))
     share = table["share"].to_numpy()
@@ -97,8 +154,28 @@ def stability(assessment: Assessment) -> hv.Overlay:
 
 
 def decision_curve(curve: DecisionCurve) -> hv.Overlay:
-    """Net benefit against threshold, less the price of the measurements. The upright line is the
-    study's break-even risk. Curves are cut off below zero, where none is of any use."""
+    """Plot net benefit against threshold, less the price of the measurements.
+
+    Curves are cut off a little below zero, where none is of any use.
+
+    Parameters
+    ----------
+    curve : DecisionCurve
+        From `frugalfit.decision_curve`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A line for each policy. The upright line is the study's break-even risk.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, workers=1, progress=False)
+    >>> plot = ff.plots.decision_curve(ff.decision_curve(assessment))
+    """
     wide = curve.wide
     thresholds = wide.index.to_numpy()
     high = max(wide.to_numpy().max(), 1e-3)

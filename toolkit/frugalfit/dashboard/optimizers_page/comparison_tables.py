@@ -20,7 +20,7 @@ from frugalfit.dashboard.widgets.tables import (
     money_column,
     share_bar,
 )
-from frugalfit.plots.optimizers import setting_words
+from frugalfit.plots.optimizers import format_setting
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 
@@ -29,7 +29,7 @@ from frugalfit.selection.recipe import OPTIMIZERS
 def _in_words(optimizer: Optimizer, names: tuple[str, ...]) -> str:
     labels = (type(optimizer).param[name].label for name in names)
     parts = (
-        f"{label if label.isupper() else label.lower()} {setting_words(getattr(optimizer, name))}"
+        f"{label if label.isupper() else label.lower()} {format_setting(getattr(optimizer, name))}"
         for name, label in zip(names, labels, strict=True)
     )
     return ", ".join(parts) or "nothing to set"
@@ -109,7 +109,7 @@ class RankedSettings(View):
         kind = OPTIMIZERS[method]
         inputs = comparison.inputs(method)
         return frame[frame["method"] == kind.title].join(inputs), [
-            TableColumn(name, kind.param[name].label, setting_words, align="left")
+            TableColumn(name, kind.param[name].label, format_setting, align="left")
             for name in self._inputs[kind.title]
         ]
 

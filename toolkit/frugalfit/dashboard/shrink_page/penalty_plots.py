@@ -15,7 +15,7 @@ from frugalfit.dashboard.widgets.formatting import digits
 from frugalfit.dashboard.widgets.layout import card, hide_if_stale, side_by_side, stack
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, TableColumn, wrapped
-from frugalfit.plots.effects import draw_curves, strongest
+from frugalfit.plots.effects import draw_curves, strongest_variables
 from frugalfit.plots.shrinkage import calibration_curves, penalty_trace
 
 _MOST_CURVES = 8
@@ -100,7 +100,7 @@ class PenaltyPlots(View):
         if not (basis and shrunk):
             return
         key = basis.subject.fit_key
-        variables = self._picked() or strongest(basis.best.curves)
+        variables = self._picked() or strongest_variables(basis.best.curves)
         self.curves.show(draw_curves(shrunk.curves, variables).opts(height=295), (key, *variables))
         measure = self.measure.among(basis.trace, basis.measure)
         trace = penalty_trace(basis.trace, measure, shrunk.penalty)
