@@ -7,7 +7,7 @@ import pytest
 
 import frugalfit as ff
 from clinic import clinic, clinic_table
-from frugalfit.dashboard import assessing
+from frugalfit.dashboard import state as assessing
 from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.state import State
 from frugalfit.files.answer import answer

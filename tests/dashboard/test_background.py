@@ -113,7 +113,7 @@ def test_a_first_picture_waits_for_another_sessions_first_answer():
     theirs, ours, picture = Background(), Document(), Picture("Title", "Caption")
     theirs.start(endless())
     theirs._timer = SimpleNamespace(running=True)
-    while not theirs.unanswered:
+    while not theirs.awaits_first_draw:
         time.sleep(0.001)
     retries, context = [], SimpleNamespace(session=None, server_context=None)
     ours._session_context = lambda: context
@@ -131,7 +131,8 @@ def test_a_first_picture_waits_for_another_sessions_first_answer():
 
 
 def test_the_run_bar_gives_the_place_in_the_queue():
-    job = Background(running=True)
+    job = Background()
+    job.running = True
     bar = RunBar(job, print, lambda: "Searching.")
     job.place = 3
     assert "Searching. Sharing the server: number 3 in the queue." in bar._status.object

@@ -8,7 +8,6 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.comparison.setup import Setup
-from frugalfit.dashboard.assessing import Deferred
 from frugalfit.dashboard.server.sharing import example_name, result_key, work_key
 from frugalfit.dashboard.state import State
 from frugalfit.runs.jobs import finish
@@ -35,7 +34,7 @@ def tallied(monkeypatch):
         return add_rounds(self, subsets, *rest)
 
     monkeypatch.setattr(CrossValidation, "add_rounds", counting)
-    monkeypatch.setattr(Deferred, "ask", lambda *_: None)
+    monkeypatch.setattr(State, "assess", lambda *_: None)
     return sizes
 
 

@@ -7,11 +7,8 @@ from typing import Any
 import panel as pn
 import param
 
-from frugalfit.assessment.holdout.assess import assess_job
-from frugalfit.dashboard.server.sharing import result_key
-from frugalfit.dashboard.task import RESOURCES, Background
+from frugalfit.dashboard.task import Background, Task
 from frugalfit.dashboard.widgets.panel_patches import awaiting_display
-from frugalfit.selection.result import Result
 
 Start = Callable[[Background], None]
 
@@ -19,8 +16,18 @@ _PAUSE_SECONDS = 0.35
 _TICK_MILLISECONDS = 200
 
 
-def start_assessing(result: Result, background: Background) -> None:
-    background.start(assess_job(result, **RESOURCES), result_key(result, "assessment"))
+class Assessing(Task[Any]):
+    """A task under the names of `Deferred`, for the pages that still use those."""
+
+    busy = param.Boolean(False)
+
+    @property
+    def job(self) -> Task[Any]:
+        return self
+
+    @param.depends("running", watch=True)
+    def _mirror(self) -> None:
+        self.busy = self.running
 
 
 class Deferred(param.Parameterized):

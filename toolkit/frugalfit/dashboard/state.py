@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import param
 
+from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
-from frugalfit.dashboard.assessing import Deferred, start_assessing
+from frugalfit.dashboard.assessing import Assessing
 from frugalfit.dashboard.closeups import Closeups
 from frugalfit.dashboard.searching import dashboard_search, problem_of
-from frugalfit.dashboard.server.sharing import shared_example
-from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.server.sharing import result_key, shared_example
+from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Background
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import from_positions, names_in
@@ -49,8 +50,13 @@ class _Question(NamedTuple):
 class State(param.Parameterized):
     """A study, how to search it, and what the search has found. Any change searches by itself."""
 
-    study = param.ClassSelector(class_=Study, doc="The data, prices, payoffs and constraints.")
-    method = param.Selector(default="auto", objects=list(METHODS), doc="How to search.")
+    study = cast(  # it has no default, but is never None
+        "param.Parameter[Study]",
+        param.ClassSelector(class_=Study, doc="The data, prices, payoffs and constraints."),
+    )
+    method: param.Parameter[str] = param.Selector(
+        default="auto", objects=list(METHODS), doc="How to search."
+    )
     optimizer = param.ClassSelector(class_=Optimizer, doc="The method's settings, if it has any.")
     evaluations = param.Integer(
         None,
@@ -62,7 +68,7 @@ class State(param.Parameterized):
         48, bounds=(1, 3000), doc="How often each model is fitted to some rows and tried on others."
     )
     seed = param.Integer(0, bounds=(0, 2**32), doc="The same seed gives the same result.")
-    cutoff = param.Selector(
+    cutoff: param.Parameter[str] = param.Selector(
         objects={"Tuned": "tuned", "Break-even": "break-even"},
         doc="The risk above which to act: each model’s best, or the one that the payoffs imply.",
     )
@@ -71,7 +77,9 @@ class State(param.Parameterized):
         doc="An adopted result's settings that no parameter can hold: a cutoff that is a risk, "
         "splits that are no count, or seconds. They last until the rows change.",
     )
-    selected = param.Parameter(doc="The variables of the model to look at; None follows the best.")
+    selected: param.Parameter[tuple[str, ...] | None] = param.Parameter(
+        doc="The variables of the model to look at; None follows the best."
+    )
     pick = param.List(item_type=str, doc="The user's own choice of variables.")
 
     result = param.ClassSelector(
@@ -90,19 +98,18 @@ class State(param.Parameterized):
                 'ff.Study(table, outcome=...), ff.load("study.toml") or ff.example("heart").'
             )
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
-        self.search = Background()
+        self.search = Background(on_value=self._receive)
         self.closeups = Closeups()
-        self.assessing = Deferred()
+        self.assessing = Assessing(on_value=self._receive_assessment)
+        self.result_version = 0
+        """Rises with each new ranking, but not when only the study's labels change. It is the
+        key for a task that starts from `result`."""
         self._searched: _Question | None = None
         self._followed: Optimizer | None = None
         self._settle_method({"optimizer" if self.optimizer else "method"})
         self._update()
-        # These run before the watchers of any page, which so never see a stale result.
-        settings = ["method", "optimizer", "evaluations", "splits", "seed", "cutoff", "carried"]
-        self.param.watch(self._react, ["study", *settings], precedence=0)
-        self.param.watch(lambda *_: self._publish(self.result), ["selected", "pick"], precedence=0)
-        self.search.param.watch(self._receive, "value")
-        self.assessing.job.param.watch(self._receive_assessment, "value")
+        outputs = ("result", "assessment", "models")
+        self.param.watch(self._react, [name for name in self.param if name not in outputs])
         self.closeups.param.watch(lambda _: self._publish(self.result), "arrived")
 
     @property
@@ -178,8 +185,14 @@ class State(param.Parameterized):
 
     def assess(self) -> None:
         """Assess the result after a short pause. A finished search does this by itself."""
-        if self.result is not None:
-            self.assessing.ask(partial(start_assessing, self.result))
+        if (result := self.result) is not None:
+            self.assessment = None
+            self.assessing.request(
+                object(),
+                partial(assess_job, result, **RESOURCES),
+                share=partial(result_key, result, "assessment"),
+                pause=EDIT_PAUSE_SECONDS,
+            )
 
     def wait_for_assessment(self) -> Assessment | None:
         """Block until the search and its assessment have ended, and return the latter."""
@@ -193,6 +206,8 @@ class State(param.Parameterized):
             self._settle_method(changed)
             self._settle_carried(changed)
             self._update()
+            if changed & {"selected", "pick"}:
+                self._publish(self.result)
 
     def _settle_method(self, changed: set[str]) -> None:
         """Make `method` and `optimizer` agree, and follow the optimizer's own settings."""
@@ -257,12 +272,11 @@ class State(param.Parameterized):
         self.search.start(dashboard_search(self.study, self.recipe, resume))
         self._publish(resume)
 
-    def _receive(self, event: Any) -> None:
-        if event.new is not None:
-            self._publish(self._labelled(event.new))
+    def _receive(self, result: Result) -> None:
+        self._publish(self._labelled(result))
 
-    def _receive_assessment(self, event: Any) -> None:
-        self.assessment = self._labelled(event.new)
+    def _receive_assessment(self, assessment: Assessment) -> None:
+        self.assessment = self._labelled(assessment)
 
     def _labelled(self, found: Any) -> Any:
         """A result or an assessment in the study's own words, which may be newer than its job."""
@@ -276,12 +290,13 @@ class State(param.Parameterized):
     def _publish(self, result: Result | None) -> None:
         result = result if result and result.ranking else None
         changed = result is not self.result
+        self.result_version += changed
         with param.parameterized.batch_call_watchers(self):
             self._show(result, None if changed else self.assessment)
             if changed and self.settled:
                 self.assess()
             elif changed:
-                self.assessing.cancel()
+                self.assessing.clear()
 
     def _models(self, result: Result) -> ModelsInView:
         study = result.study

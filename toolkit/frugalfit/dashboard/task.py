@@ -1,12 +1,14 @@
-"""Running any job behind a page. The job's thread touches nothing here: a timer polls it."""
+"""Background work for a page. A job's thread touches nothing here: a timer polls it."""
 
 import logging
-from collections.abc import Hashable
-from typing import Any
+import time
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 import panel as pn
 import param
+from param.parameterized import batch_call_watchers
 
 from frugalfit.dashboard.server.redraw_throttle import (
     ALL_DRAWING,
@@ -21,112 +23,225 @@ from frugalfit.dashboard.widgets.panel_patches import awaiting_display
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
 from frugalfit.runs.compiler import COMPILER
-from frugalfit.runs.jobs import Job
+from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.scheduler import QUEUE, Party
 from frugalfit.runs.sharing import SharedJobs
 
-POLL_MILLISECONDS = 300
-RESOURCES: dict[str, Any] = {"workers": QUEUE.cores, "executor": None}
-"""For a page's jobs. One core stays free to answer the browser. A server adds its cluster."""
-SHARED_JOBS = SharedJobs(256 * 2**20)
+T = TypeVar("T")
 
+RESOURCES: dict[str, Any] = {"workers": QUEUE.cores, "executor": None}
+"""Arguments for a page's jobs. One core stays free for the browser. A server adds its cluster."""
+SHARED_JOBS = SharedJobs(256 * 2**20)
+"""Jobs on the built-in examples, which run once for all sessions."""
+EDIT_PAUSE_SECONDS = 0.25
+"""A `pause` that lets a burst of edits end before slow work starts."""
+
+_POLL_MILLISECONDS = 300
 _DRAWING_SHARE = 0.15
-"""Of the server's time, for drawing the progress of all sessions' runs. Edits get the rest."""
+"""The share of the server's time for drawing all sessions' partial results."""
 _STATUS_SHARE = 0.05
+"""The share for drawing their progress bars."""
 _parties = WeakKeyDictionary[Any, Party]()
 _NOTEBOOK = Party(QUEUE)
 
 
 def error_message(error: Exception) -> str:
-    """What to tell the user. A fault that is not theirs leaves its traceback in the log."""
+    """Word an error for the user. One that is not theirs leaves its traceback in the log."""
     if isinstance(error, InputError):
         return str(error)
     logging.getLogger("frugalfit").error("A background job failed.", exc_info=error)
     return f"The run failed with {type(error).__name__}. The server's log has the details."
 
 
-class Background(param.Parameterized):
-    """One job at a time, as parameters to watch. It stops when its browser session ends."""
+def job_of(function: Callable[..., T], *arguments: Any) -> Job[T]:
+    """Make a job of one call."""
+    yield Snapshot(function(*arguments), 1.0)
 
-    value = param.Parameter(doc="The latest snapshot's value, or None before the first.")
+
+class Task(param.Parameterized, Generic[T]):
+    """Runs one job at a time in a thread, and shows its progress as parameters to watch.
+
+    Each request has a key, which holds everything that the answer depends on. `value` and
+    `error` always belong to the current `key`: a request with a new key clears them, and one
+    with the same key does nothing. So a page may simply repeat its request after every change::
+
+        task.request((study.fit_key, seed), partial(some_job, study, seed))
+
+    A job ends when its browser tab closes.
+
+    Parameters
+    ----------
+    on_value
+        Called with each new value other than None.
+    on_done
+        Called when a job finishes, fails or is stopped, but not when it is replaced or cleared.
+        It may request the next job. Both callbacks run before any watcher of the task, so views
+        see what the task's owner has made of the news.
+    finish_first
+        Let a replaced job reach its next snapshot before the newest request starts, and keep its
+        value in `last_value`. This suits a slider, which moves faster than the work is done.
+    """
+
+    value: param.Parameter[T | None] = param.Parameter(
+        doc="The latest snapshot of the job for `key`, or None before the first."
+    )
+    last_value: param.Parameter[T | None] = param.Parameter(
+        doc="With `finish_first`, the latest value of any job, which may be for an earlier key."
+    )
+    running = param.Boolean(False, doc="The job for `key` is running, or is waiting to start.")
     fraction = param.Magnitude(0.0, doc="The share of the work that is done.")
-    running = param.Boolean(False)
     compiling = param.Boolean(False, doc="The job may be waiting for kernels to compile.")
     place = param.Integer(0, doc="In the queue that sessions share; 0 while it has a core.")
     error = param.String("", doc="Why the job failed, in words for the user.")
 
-    def __init__(self, **params: Any) -> None:
-        super().__init__(**params)
-        self._run: Run[Any] | None = None
+    def __init__(
+        self,
+        *,
+        on_value: Callable[[T], None] | None = None,
+        on_done: Callable[[], None] | None = None,
+        finish_first: bool = False,
+    ) -> None:
+        super().__init__()
+        self.key: object = None
+        """What `value` answers. None if nothing has been requested."""
+        self.session = session_context()
+        self._on_value = on_value
+        self._on_done = on_done
+        self._finish_first = finish_first
+        self._make_job: Callable[[], Job[T | None]] | None = None
+        self._share: Callable[[], Hashable] | None = None
+        self._start_at: float | None = None
+        """When the requested job is due. While this is set, `_run` is for an earlier key."""
+        self._run: Run[T | None] | None = None
         self._timer = pn.io.PeriodicCallback(
-            callback=self._tick, period=POLL_MILLISECONDS, background=True
+            callback=self._tick, period=_POLL_MILLISECONDS, background=True
         )
         self._party = _NOTEBOOK
-        self.session = session_context()
         if self.session:
             self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
             pn.state.on_session_destroyed(self._end_with_session)
 
     @property
-    def newest(self) -> Any:
+    def newest(self) -> T | None:
         """What the running job has found by now. On a busy server, `value` lags far behind."""
-        return self._run.latest.value if self._run and self._run.latest else None
+        latest = self._run.latest if self._run and self._start_at is None else None
+        return latest.value if latest else None
 
     @property
-    def unanswered(self) -> bool:
+    def awaits_first_draw(self) -> bool:
         """Whether a page that has loaded has yet to draw the job's first value."""
         return self.value is None and self.newest is not None and self._timer.running
 
-    def start(self, job: Job[Any], key: Hashable = None) -> None:
-        """Run this job in place of any other. Jobs with equal keys, which come from
-        `examples.work_key` or `examples.result_key`, run once for all sessions."""
-        self._abandon()
-        self._run = Run(SHARED_JOBS.follow(key, job), self._party)
-        self._drawing, self._status = Throttle(_DRAWING_SHARE), Throttle(_STATUS_SHARE)
-        RUNNING_TASKS.add(self)
-        self.param.update(value=None, fraction=0.0, running=True, place=0, error="")
+    def request(
+        self,
+        key: object,
+        make_job: Callable[[], Job[T | None]],
+        *,
+        share: Callable[[], Hashable] | None = None,
+        pause: float = 0.0,
+        block: float = 0.0,
+    ) -> None:
+        """Run a job in place of any other, unless `key` is the current key already.
+
+        Parameters
+        ----------
+        key
+            Anything but None. It is compared with `==`. A job that was stopped or has failed keeps
+            its key, so only `restart` or `clear` lets it run again.
+        make_job
+            Makes the job, at the moment when it is to start. A job may yield None for progress.
+        share
+            Gives a key from `server.sharing`. Jobs with equal ones run once for all sessions.
+        pause
+            Seconds to wait first. A request that is replaced meanwhile never starts.
+        block
+            Seconds to wait for the answer, so that a quick one need not wait for the next poll.
+        """
+        if key == self.key:
+            return
+        self.key = key
+        self._make_job = make_job
+        self._share = share
+        with batch_call_watchers(self):
+            self.restart(pause)
+            if block:
+                self.wait(block)
+
+    def restart(self, pause: float = 0.0) -> None:
+        """Run the current request afresh, if there is one, as a Run button does."""
+        if self._make_job is None:
+            return
+        self._start_at = time.monotonic() + pause
+        if self._finish_first and self._run:
+            self._run.stop()
+        else:
+            self._abandon()
+            if not pause:
+                self._launch()
+        self.param.update(value=None, running=True, fraction=0.0, place=0, error="")
         # Panel loses updates that are sent to Material widgets while their page is loading.
         pn.state.onload(self._start_timer)
 
     def stop(self) -> None:
-        """End the job at its next snapshot, which becomes `value`."""
-        if self._run:
+        """End the job at its next snapshot, which becomes `value`. The key stays."""
+        if self._start_at is not None:
+            self._start_at = None
+            self._abandon()
+            self.param.update(running=False, compiling=False)
+        elif self._run:
             self._run.stop()
 
-    def discard(self) -> None:
-        """End the job and forget what it found."""
+    def clear(self) -> None:
+        """End the job, and forget its key and its value."""
+        self.key = self._make_job = self._share = self._start_at = None
         self._abandon()
-        self.param.update(value=None, fraction=0.0, running=False, compiling=False, error="")
+        self.param.update(
+            value=None, last_value=None, running=False, fraction=0.0, compiling=False, error=""
+        )
 
     def wait(self, seconds: float | None = None) -> None:
-        """Block until the job ends, for scripts and notebook cells."""
-        if self._run:
-            self._run.wait(seconds)
+        """Skip any pause, and block until the task is idle or `seconds` have passed."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while self._run or self._start_at is not None:
+            run = self._run or self._launch()
+            run.wait(None if deadline is None else max(deadline - time.monotonic(), 0))
             self.poll()
+            if deadline is not None and time.monotonic() >= deadline:
+                return
 
     def poll(self) -> None:
+        """Bring the parameters up to date with the job. The timer calls this by itself."""
         if (run := self._run) is None:
             return
         running = run.running  # Read first, so that a last snapshot cannot be missed.
-        news: dict[str, Any] = {"running": running} | self._standing(run, running)
-        if (latest := run.latest) and latest.value is not self.value:
-            news["value"] = latest.value
-        if not running:
-            self._abandon()
-            news["error"] = error_message(run.error) if run.error else ""
-        self.param.update(**news)
+        value = run.latest.value if run.latest else None
+        with batch_call_watchers(self):
+            if self._finish_first and value is not None and value is not self.last_value:
+                self.last_value = value
+            if self._start_at is not None:
+                if not running:
+                    self._launch()
+                return
+            self._show_progress(run, running)
+            if not running:
+                self._abandon()
+                self.error = error_message(run.error) if run.error else ""
+            if value is not self.value:
+                self.value = value
+                if self._on_value and value is not None:
+                    self._on_value(value)
+            if self._on_done and not running:
+                self._on_done()
 
-    def _standing(self, run: Run[Any], running: bool) -> dict[str, Any]:
-        return {
-            "compiling": running and COMPILER.busy,
-            "place": run.place if running else 0,
-            "fraction": min(run.latest.fraction, 1.0) if run.latest else 0.0,
-        }
-
-    def _end_with_session(self, _: Any) -> None:
-        RUNNING_TASKS.discard(self)  # or other sessions would wait for it to draw
-        if self._run:
-            self._run.abandon()
+    def _launch(self) -> Run[T | None]:
+        assert self._make_job is not None
+        self._start_at = None
+        job = SHARED_JOBS.follow(self._share() if self._share else None, self._make_job())
+        self._run = Run(job, self._party)
+        self._drawing = Throttle(_DRAWING_SHARE)
+        self._status = Throttle(_STATUS_SHARE)
+        RUNNING_TASKS.add(self)
+        return self._run
 
     def _abandon(self) -> None:
         if self._run:
@@ -134,27 +249,53 @@ class Background(param.Parameterized):
         self._run = None
         RUNNING_TASKS.discard(self)
 
+    def _end_with_session(self, _: Any) -> None:
+        RUNNING_TASKS.discard(self)  # or other sessions would wait for it to draw
+        if self._run:
+            self._run.abandon()
+
+    def _show_progress(self, run: Run[T | None], running: bool) -> None:
+        self.param.update(
+            running=running,
+            compiling=running and COMPILER.busy,
+            place=run.place if running else 0,
+            fraction=min(run.latest.fraction, 1.0) if run.latest else 0.0,
+        )
+
     def _start_timer(self) -> None:
         if not self._timer.running:
             self._timer.start()
 
-    def _draw(self) -> None:
-        with (
-            ALL_DRAWING.spending(),
-            self._drawing.spending(len(RUNNING_TASKS)),
-            batched_updates(self.unanswered),
-        ):
-            self.poll()
-
     def _tick(self) -> None:
-        if (run := self._run) and not awaiting_display():
-            if tab_has_closed():
-                run.stop()
-            is_urgent = self.unanswered or not run.running
-            if ALL_DRAWING.due and (is_urgent or (self._drawing.due and not other_sessions_wait())):
-                self._draw()
-            elif run.running and self._status.due:
-                with self._status.spending(len(RUNNING_TASKS)):
-                    self.param.update(**self._standing(run, True))
-        if self._run is None:
+        if awaiting_display():
+            return
+        if self._run:
+            self._poll_throttled(self._run)
+        elif self._start_at is not None and time.monotonic() >= self._start_at:
+            self._launch()
+        if not self.running:
             self._timer.stop()
+
+    def _poll_throttled(self, run: Run[T | None]) -> None:
+        """Poll, and so redraw, when the server has time. First and last values take priority."""
+        if tab_has_closed():
+            run.stop()
+        tasks = len(RUNNING_TASKS)
+        is_first = self.awaits_first_draw
+        is_urgent = is_first or not run.running
+        if ALL_DRAWING.due and (is_urgent or (self._drawing.due and not other_sessions_wait())):
+            with ALL_DRAWING.spending(), self._drawing.spending(tasks), batched_updates(is_first):
+                self.poll()
+        elif run.running and self._status.due:
+            with self._status.spending(tasks):
+                self._show_progress(run, True)
+
+
+class Background(Task[Any]):
+    """A task without keys, for the pages that do not use them yet."""
+
+    def start(self, job: Job[Any], key: Hashable = None) -> None:
+        self.request(object(), lambda: job, share=lambda: key)
+
+    def discard(self) -> None:
+        self.clear()

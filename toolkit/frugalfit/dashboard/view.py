@@ -1,4 +1,10 @@
-"""What the parts of a page, and whole pages, have in common."""
+"""The base classes of pages and their parts.
+
+No watcher needs a precedence, because an object is brought up to date before any view hears of
+a change to it. A `Task` calls its owner's `on_value` and `on_done` first. A state object has one
+watcher for all of its inputs, and adds it in its constructor, before any view exists. Views then
+`follow` what they show, and only read.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -33,9 +39,11 @@ class View(pn.viewable.Viewer):
         super().__init__(**params)
         self.state = state
 
-    def follow(self, draw: Callable[[], None], *names: str) -> None:
-        """Draw now, and after each change to these parameters of the state."""
-        self.state.param.watch(lambda *_: draw(), list(names), precedence=1)
+    def follow(
+        self, draw: Callable[[], None], *names: str, of: param.Parameterized | None = None
+    ) -> None:
+        """Draw now, and after each change to these parameters of the state, or `of` a task."""
+        (self.state if of is None else of).param.watch(lambda *_: draw(), list(names))
         draw()
 
     def __panel__(self) -> pn.viewable.Viewable:
@@ -62,7 +70,11 @@ class Page(View):
         """The page's rows, from the top down."""
         raise NotImplementedError
 
-    def follow(self, draw: Callable[[], None], *names: str) -> None:
+    def follow(
+        self, draw: Callable[[], None], *names: str, of: param.Parameterized | None = None
+    ) -> None:
+        """As `View.follow`, but a hidden page puts off drawing until it is shown."""
+
         def draw_if_shown() -> None:
             if self.shown:
                 with disable_pipeline():  # pictures need no history, and it is slow to keep
@@ -70,7 +82,7 @@ class Page(View):
             else:
                 self._overdue[draw] = None
 
-        super().follow(draw_if_shown, *names)
+        super().follow(draw_if_shown, *names, of=of)
 
     @param.depends("shown", watch=True)
     def _catch_up(self) -> None:

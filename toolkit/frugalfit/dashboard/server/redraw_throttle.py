@@ -48,13 +48,13 @@ class Throttle:
 ALL_DRAWING = Throttle(0.5)
 """For all drawing. It leaves room for edits even when many runs begin or end at once."""
 RUNNING_TASKS = WeakSet[Any]()
-"""Every `Background` that has a job."""
+"""Every `Task` that has a job."""
 
 
 def other_sessions_wait() -> bool:
     """Whether another session has a first answer that it has yet to draw."""
     here = session_context()
-    return bool(here) and any(x.unanswered and x.session is not here for x in RUNNING_TASKS)
+    return bool(here) and any(x.awaits_first_draw and x.session is not here for x in RUNNING_TASKS)
 
 
 def draw_after_other_sessions(draw: Callable[[], None]) -> None:

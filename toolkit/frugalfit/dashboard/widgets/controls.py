@@ -7,7 +7,7 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 
-from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.widgets.layout import html, icon, stack, tag
 
 
@@ -92,7 +92,7 @@ class RunBar(pn.viewable.Viewer):
 
     def __init__(
         self,
-        job: Background,
+        job: Task[Any],
         start: Callable[[], None],
         describe: Callable[[], str],
         stop: Callable[[], None] | None = None,
