@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import expit
 
 import frugalfit as ff
-from frugalfit.assessment.funnels import count_distributions
+from frugalfit.assessment.funnel_limits import count_distributions
 from frugalfit.assessment.providers import compare_providers
 from frugalfit.models.means import shrink_means
 

@@ -7,7 +7,7 @@ import pytest
 import frugalfit as ff
 from clinic import COSTS, clinic, clinic_table
 from frugalfit.files.answer import answer
-from frugalfit.files.disclosure import shareable_audit
+from frugalfit.files.reporting import shareable_audit
 
 TAG = "</script><img src=x onerror=alert(1)>"
 

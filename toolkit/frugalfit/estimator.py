@@ -30,13 +30,69 @@ _SEARCH_SETTINGS = ("method", "evaluations", "splits", "cutoff", "criterion", "w
 class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
     """A logistic model of the features that are worth their price, and the decision that pays.
 
-    The arguments are those of `Study` and `search`, with `random_state` for the seed. `costs` may
-    also list one price for each column. An array's columns are called x0, x1 and so on. `event`
-    is the class that the payoffs call positive, by default the second of `classes_`. Labels in
-    words other than yes and no need it, unless the second is the rarer.
+    It is a scikit-learn classifier and feature selector. `predict` acts above `cutoff_`, which
+    follows from the payoffs and is seldom one half. An array's columns are called x0, x1 and so on.
 
-    `predict` acts above `cutoff_`, which follows from the payoffs and is seldom one half. `fit`
-    leaves `variables_`, `rule_` and `result_`; the last holds the training rows.
+    Parameters
+    ----------
+    costs : mapping, sequence, DataFrame, path or Costs, optional
+        Each feature's price, as for `Study`, or a list with one price for each column.
+    payoffs : Payoffs or mapping, optional
+        What each decision is worth, as for `Study`.
+    event : label, optional
+        The class that the payoffs call positive; by default the second of `classes_`. Labels in
+        words other than yes and no need it, unless the second is the rarer.
+    categorical : sequence of str, default ()
+        Columns of numbers that are codes.
+    knots : mapping of str to int, optional
+        The features to fit as curves, each with its number of knots.
+    interactions : sequence of pairs of str, default ()
+        Pairs of features that interact.
+    required, excluded : sequence of str, default ()
+        Features that every model has, and that no model has.
+    max_cost : float, optional
+        The most to spend on one case.
+    prevalence : float, optional
+        The true share of events, if they were oversampled.
+    criterion : {"reference", "crossval"}, optional
+        How models are scored, as for `search`.
+    method : str or Optimizer, default "auto"
+        How to search, as for `search`.
+    evaluations : int, optional
+        The search's budget.
+    splits : int, IndependentSplits, splitter or list, default 48
+        The validation splits under "crossval", as for `search`.
+    cutoff : {"tuned", "break-even"} or float, optional
+        The risk above which to act; by default tuned.
+    workers : int, optional
+        Cores to use; by default all.
+    random_state : int, RandomState or None, default 0
+        The search's seed.
+
+    Attributes
+    ----------
+    classes_ : numpy.ndarray
+        The two labels, sorted.
+    variables_ : tuple of str
+        The chosen features.
+    cutoff_ : float
+        The risk above which `predict` gives the event.
+    rule_ : Rule
+        The fitted rule.
+    result_ : Result
+        The search. It holds the training rows.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(500, 3))
+    >>> y = 2 * X[:, 0] + rng.logistic(size=500) > 0
+    >>> payoffs = ff.Payoffs(tp=0, fn=-100, fp=-100, tn=0)
+    >>> classifier = ff.FrugalClassifier([3, 3, 3], payoffs).fit(X, y)
+    >>> classifier.variables_
+    ('x0',)
+    >>> classifier.predict([[2, 0, 0], [-2, 0, 0]]).tolist()
+    [True, False]
     """
 
     def __init__(
@@ -79,20 +135,33 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Search for the best features. Rows with one value of `groups` stay together."""
+        """Search for the features worth their price, and fit the rule on them.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The features, which may hold text and missing values.
+        y : array of shape (rows,)
+            Labels of two classes.
+        groups : array of shape (rows,), optional
+            Rows with one value stay on one side of every split.
+
+        Returns
+        -------
+        FrugalClassifier
+            This estimator.
+        """
         table = self._table(X, y=y, reset=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(table, y, groups)
-        self.classes_, self._event_place = _classes(y, self.event)
+        self.classes_, self._event_index = _classes(y, self.event)
         settings = {name: getattr(self, name) for name in _STUDY_SETTINGS}
         settings["costs"] = self._prices()
-        for role, values in [
-            ("outcome", y == self.classes_[self._event_place]),
-            ("groups", groups),
-        ]:
+        is_event = y == self.classes_[self._event_index]
+        for role, values in [("outcome", is_event), ("groups", groups)]:
             if values is not None:
                 settings[role] = role
-                while settings[role] in table.columns:
+                while settings[role] in table.columns:  # a feature may have that name
                     settings[role] += "_"
                 table[settings[role]] = np.asarray(values)
         study = Study(table, **settings)
@@ -101,30 +170,55 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        how = {name: getattr(self, name) for name in _SEARCH_SETTINGS}
-        result = search(study, seed=seed, progress=False, **how)
+        search_settings = {name: getattr(self, name) for name in _SEARCH_SETTINGS}
+        result = search(study, seed=seed, progress=False, **search_settings)
         if not (result.finished or (self.method == "exhaustive" and self.evaluations)):
             raise KeyboardInterrupt  # `search` swallows it, but a loop over folds must stop
         self.result_ = result
         self.rule_ = result.rule()
-        self.variables_, self.cutoff_ = self.rule_.variables, self.rule_.cutoff
+        self.variables_ = self.rule_.variables
+        self.cutoff_ = self.rule_.cutoff
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each case's probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            New cases, with the columns that `fit` saw.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, 2)
+            The probabilities, in the order of `classes_`.
+        """
         cases = self._cases(X)
         risk = self.rule_.risk(cases)
-        return np.column_stack([1 - risk, risk] if self._event_place else [risk, 1 - risk])
+        return np.column_stack([1 - risk, risk] if self._event_index else [risk, 1 - risk])
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give the event's label where the risk is above `cutoff_`, and the other label elsewhere.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            New cases, with the columns that `fit` saw.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+            The labels.
+        """
         cases = self._cases(X)
-        return self.classes_[(self.rule_.decide(cases) == bool(self._event_place)).astype(int)]
+        return self.classes_[(self.rule_.decide(cases) == bool(self._event_index)).astype(int)]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return np.array([name in self.variables_ for name in self._names])
 
     def _table(self, X: Any, reset: bool, y: Any = "no_validation") -> pd.DataFrame:
-        """A DataFrame keeps its types, and an array of text or objects is read cell by cell."""
+        """Check `X` as scikit-learn requires, and return it as a table with the features' names."""
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, y, reset=reset, skip_check_array=True)
         else:
@@ -133,7 +227,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
             validate_data(self, given, y, reset=reset, skip_check_array=True)
             X = pd.DataFrame(values)
         if reset:
-            numbered = [f"x{place}" for place in range(X.shape[1])]
+            numbered = [f"x{index}" for index in range(X.shape[1])]
             self._names = list(getattr(self, "feature_names_in_", numbered))
         return X.set_axis(self._names, axis="columns")
 
@@ -148,7 +242,10 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         return dict(zip(self._names, self.costs, strict=True))
 
     def _cases(self, X: Any) -> pd.DataFrame:
-        """A level that training never saw counts as the commonest, since any fold may miss one."""
+        """Check new cases, and replace each level that training never saw by the commonest.
+
+        A rule would refuse such a level, but any fold of a cross-validation may miss one.
+        """
         check_is_fitted(self)
         table = self._table(X, reset=False)
         for coding in self.rule_.encoding.codings:
@@ -177,7 +274,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
 
 def _classes(y: np.ndarray, event: Any) -> tuple[np.ndarray, int]:
-    """The two classes, and the place of the event among them."""
+    """The two classes, and the index of the event among them."""
     check_classification_targets(y)
     classes = np.unique(y)
     if classes.size != 2:

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from frugalfit.assessment.analysis import Analysis
-from frugalfit.assessment.funnels import Tail, count_distributions, design_effects
+from frugalfit.assessment.funnel_limits import UpperTail, count_distributions, design_effects
 from frugalfit.assessment.sensitivity.priced import kept, need_result
 from frugalfit.errors import InputError
 from frugalfit.models.means import FEWEST_GROUPS, shrink_means
@@ -20,38 +20,50 @@ from frugalfit.tables.table import Table
 from frugalfit.wording import counted, finite, known_names, listed, quoted
 
 OUTER_LEVEL = 0.998
-_SURE = 1e-12
+"""The coverage of a funnel plot's outer limits, about three standard deviations."""
+_LEAST_RISK = 1e-12
+"""Risks stay this far from 0 and 1, so that their log odds are finite."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ProviderComparison(Analysis):
-    """A row for each `model` ("cheap" or "full") and `provider`, in order of expected events.
+    """Each provider's observed and expected events, under a cheap model and the full one.
 
-    `ratio` is observed over expected, and `shrunk` pulls it toward the others'. `lower` and `upper`
-    are its limits at `level`, and the outer pair those at 99.8%. `flag` is "high" or "low" beyond
-    the first pair, and otherwise "as expected". `changed` says that the two models' flags differ.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each `model` ("cheap" or "full") and `provider`, in order of expected events.
+        `ratio` is observed over expected, and `shrunk` pulls it toward the others'. `lower` and
+        `upper` are its limits at `level`, and the outer pair those at 99.8%. `flag` is "high" or
+        "low" beyond the first pair, and otherwise "as expected". `changed` says that the two
+        models' flags differ.
+    column : str
+        The column that names the providers.
+    variables : tuple of str
+        What the cheap model buys.
+    level : float
+        The coverage of the inner limits.
     """
 
     title = "Providers compared"
 
     column: str
     variables: tuple[str, ...]
-    """What the cheap model buys."""
     level: float
 
     @property
     def flags(self) -> pd.DataFrame:
         """Each provider's cases and events, with its ratio and flag under both models."""
-        cheap, full = (
-            self.table[self.table["model"] == model].set_index("provider")
-            for model in ("cheap", "full")
+        by_provider = self.table.set_index("provider")
+        cheap = by_provider[by_provider["model"] == "cheap"]
+        full = by_provider[by_provider["model"] == "full"]
+        flags = cheap[["cases", "observed"]].assign(
+            ratio_cheap=cheap["ratio"],
+            ratio_full=full["ratio"],
+            flag_cheap=cheap["flag"],
+            flag_full=full["flag"],
+            changed=cheap["changed"],
         )
-        both = {
-            f"{column}_{model}": table[column]
-            for column in ("ratio", "flag")
-            for model, table in (("cheap", cheap), ("full", full))
-        }
-        flags = cheap[["cases", "observed"]].assign(**both, changed=cheap["changed"])
         return flags.sort_index().reset_index()
 
     @property
@@ -80,16 +92,41 @@ class ProviderComparison(Analysis):
 def compare_providers(
     result: Result, column: str, *, model: int | Iterable[str] = 0, level: float = 0.95
 ) -> ProviderComparison:
-    """Judge each value of `column` by its events against those that its cases' risks predict.
+    """Judge each provider by its events, against those that its cases' risks predict.
 
-    That is done with the rule of `model` (as in `Result.rule`; by default the best) and with the
-    penalised full model, to show which flags change when the one replaces the other.
+    That is done with a cheap rule and with the penalised full model, to show which flags change
+    when the one replaces the other. Neither model uses `column` itself.
+
+    Parameters
+    ----------
+    result : Result
+        The search that gives the cheap rule.
+    column : str
+        The column of the study's table that names the providers, such as the hospital.
+    model : int or iterable of str, default 0
+        The cheap model, by rank or by its variables, as in `Result.rule`. The default is the best.
+    level : float, default 0.95
+        The coverage of the limits beyond which a provider is flagged, from 0.5 to 0.998.
+
+    Returns
+    -------
+    ProviderComparison
+        Its `flags` has a row for each provider, `changes` those on which the models disagree, and
+        `table` all the figures. `plots.funnel` draws it.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> study = study.replace(table=study.table.assign(site=np.arange(len(study.table)) % 3))
+    >>> result = ff.search(study, evaluations=200, progress=False)
+    >>> ff.compare_providers(result, "site").flags["cases"].tolist()
+    [101, 101, 101]
     """
     need_result(result, "compare_providers")
     if not 0.5 <= finite(level, "level") <= OUTER_LEVEL:
         raise InputError(f"level is {level:g}. Give one from 0.5 to {OUTER_LEVEL}, such as 0.95.")
     study = result.study
-    table = Table(result.study.table)
+    table = Table(study.table)
     column = _one_column(study, column)
     labels = table.labels(column).remove_unused_categories()
     rows = np.flatnonzero(labels.codes >= 0)
@@ -106,7 +143,7 @@ def compare_providers(
     }
     groups = None if study.group_codes is None else study.group_codes[rows]
     parts = {
-        name: _profile(y, _calibrated(risk[rows], y), providers, groups, level)
+        name: _funnel_table(y, _calibrated(risk[rows], y), providers, groups, level)
         for name, risk in risks.items()
     }
     changed = parts["cheap"]["flag"] != parts["full"]["flag"]
@@ -164,7 +201,7 @@ def _notes(study: Study, column: str, rows: int, providers: int) -> tuple[str, .
 
 
 def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
-    """Penalised, since an overfitted model expects whatever happened, and so flags no one."""
+    """The full model's risks. It is penalised, since an overfitted model would flag no one."""
     if not variables:
         return np.full(study.y.size, study.y.mean())
     excluded = [name for name in study.variables if name not in variables]
@@ -172,29 +209,36 @@ def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
 
 
 def _calibrated(risks: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Shifted in log odds, so that all providers together expect the events that they had."""
-    log_odds = logit(risks.clip(_SURE, 1 - _SURE))
+    """Shift the log odds, so that all providers together expect the events that they had."""
+    log_odds = logit(risks.clip(_LEAST_RISK, 1 - _LEAST_RISK))
     rate = y.mean()
     shift = brentq(lambda shift: expit(log_odds + shift).mean() - rate, -60, 60)
-    return np.asarray(expit(log_odds + shift).clip(_SURE, 1 - _SURE))
+    return np.asarray(expit(log_odds + shift).clip(_LEAST_RISK, 1 - _LEAST_RISK))
 
 
-def _profile(
+def _funnel_table(
     y: np.ndarray, risks: np.ndarray, providers: np.ndarray, groups: np.ndarray | None, level: float
 ) -> pd.DataFrame:
-    cases, observed = np.bincount(providers), np.bincount(providers, y)
-    expected, variance = np.bincount(providers, risks), np.bincount(providers, risks * (1 - risks))
+    """Each provider's ratio of observed to expected events, with its limits, p-value and flag."""
+    cases = np.bincount(providers)
+    observed = np.bincount(providers, y)
+    expected = np.bincount(providers, risks)
+    variance = np.bincount(providers, risks * (1 - risks))
     widening = np.ones(cases.size)
     if groups is not None:
         widening = np.sqrt(design_effects(y, risks, providers, groups))
+    # Moving the count toward its expectation is the same test as widening the limits.
     discounted = observed + (expected - observed) * (1 - 1 / widening)
     tails = (1 - level) / 2, (1 - OUTER_LEVEL) / 2
-    limits, chance = np.empty((4, cases.size)), np.empty(cases.size)
+    limits = np.empty((4, cases.size))
+    one_sided_p = np.empty(cases.size)
     for batch, chances in count_distributions(risks, providers):
-        above = Tail(chances)
-        below = Tail(chances[:, ::-1])
+        above = UpperTail(chances)
+        below = UpperTail(chances[:, ::-1])
         most = chances.shape[1] - 1
-        chance[batch] = np.minimum(above.at(discounted[batch]), below.at(most - discounted[batch]))
+        one_sided_p[batch] = np.minimum(
+            above.at(discounted[batch]), below.at(most - discounted[batch])
+        )
         limits[::2, batch] = [most - below.limit(tail) for tail in tails]
         limits[1::2, batch] = [above.limit(tail) for tail in tails]
     limits = np.clip(expected + (limits - expected) * widening, 0, cases) / expected
@@ -210,9 +254,9 @@ def _profile(
             "ratio": ratio,
             "shrunk": shrunk,
             **dict(zip(("lower", "upper", "outer_lower", "outer_upper"), limits, strict=True)),
-            "p": np.minimum(2 * chance, 1),
+            "p": np.minimum(2 * one_sided_p, 1),
             "flag": np.select(
-                [chance >= tails[0], observed > expected], ["as expected", "high"], "low"
+                [one_sided_p >= tails[0], observed > expected], ["as expected", "high"], "low"
             ),
         }
     )

@@ -11,8 +11,16 @@ import typer
 
 from frugalfit.errors import InputError
 
-BAD_INPUT, INTERRUPTED = 2, 130
-_STUDY, _TERMS, _SEARCH, _OUTPUT = "The problem", "The model", "The search", "Output"
+# Exit codes.
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# The headings under which --help lists options.
+_STUDY = "The problem"
+_TERMS = "The model"
+_SEARCH = "The search"
+_OUTPUT = "Output"
+
 _SOURCE = (
     "A study file (.toml), saved work (.frugalfit), a table (CSV, TSV, xlsx or Parquet), or an "
     "example: heart, pneumonia, pneumonia83 or credit."
@@ -32,8 +40,8 @@ app = typer.Typer(
 )
 
 
-def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+def _option(heading: str, metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=heading)
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,7 +62,7 @@ def _main(
 
 @contextmanager
 def _commands() -> Iterator[Any]:
-    """The module that does the work, with its faults and warnings as plain lines."""
+    """Import the module that does the work, and print its errors and warnings as plain lines."""
     from frugalfit.cli import commands
 
     try:
@@ -203,6 +211,6 @@ def serve(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER)] = None,
 ) -> None:
     """Open the dashboard."""
-    how = {"address": address, "port": port, "show": show, "password": password}
+    options = {"address": address, "port": port, "show": show, "password": password}
     with _commands() as commands, commands.cluster(scheduler) as executor:
-        commands.serve(source, **how, origins=origins or (), executor=executor)
+        commands.serve(source, **options, origins=origins or (), executor=executor)

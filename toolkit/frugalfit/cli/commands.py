@@ -28,11 +28,12 @@ _OUTPUTS = ("save", "rule", "report", "checkpoint")
 
 
 def say(text: str) -> None:
+    """Print a message to standard error, which leaves standard output to the answer."""
     print(summary.printable(text), file=sys.stderr)
 
 
 def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
-    """A Dask client, or None for no address."""
+    """A context that gives a Dask client, or None if there is no address."""
     if scheduler is None:
         return nullcontext()
     from frugalfit.runs.cluster import connected
@@ -43,16 +44,19 @@ def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
 def select(
     source: str, top: int, as_json: bool, quiet: bool, skip_assessment: bool, **given: Any
 ) -> bool:
-    """`given` holds only the options that were typed. False means that Ctrl-C cut it short."""
+    """Search, assess, write the files and print the answer. Return False if Ctrl-C cut it short.
+
+    `given` holds only the options that were typed, so that the rest come from the source.
+    """
     from frugalfit.selection.search import search
     from frugalfit.selection.storage.checkpoint import Checkpoint
 
     if top < 1:
         raise InputError(f"--top is {top}. Ask for at least one model.")
     outputs = {key: Path(given[key]) for key in _OUTPUTS if key in given}
-    _check_names(outputs)
+    _check_suffixes(outputs)
     _check_outputs(outputs.values(), options.files_read(source, given.get("costs")))
-    base, earlier = _opened(source)
+    base, earlier = _study_and_result(source)
     study = options.make_study(base, {key: given[key] for key in ARGUMENTS if key in given})
     if study.payoffs is None:
         raise InputError(
@@ -60,7 +64,7 @@ def select(
             "false alarm 100: --payoffs tp=0,fn=-500,fp=-100,tn=0"
         )
     recipe = _recipe(earlier, given)
-    _tell_audit(study, quiet)
+    _print_audit(study, quiet)
     if "splits" in given and study.criterion == "reference":
         say("Warning: the reference criterion uses no splits. For those, add --criterion crossval.")
     if earlier and not earlier.applies_to(study):
@@ -71,32 +75,32 @@ def select(
         checkpoint = Checkpoint(outputs["checkpoint"])
     else:
         checkpoint = Checkpoint.in_cache(study, recipe)
-    how: dict[str, Any] = {key: given.get(key) for key in ("workers", "executor")}
-    how["progress"] = not quiet
+    running: dict[str, Any] = {key: given.get(key) for key in ("workers", "executor")}
+    running["progress"] = not quiet
     if earlier and earlier.finished and not earlier.provisional and recipe is earlier.recipe:
         result = earlier
     else:
         if checkpoint.path.exists() and not quiet:
             say(f"Going on from the checkpoint {checkpoint.path}")
         settings: dict[str, Any] = vars(recipe) | {"criterion": study.criterion}
-        result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **how)
+        result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **running)
     assessment: Assessment | str = SKIPPED
     interrupted = checkpoint.interrupted
     if not (interrupted or skip_assessment):
         try:
-            assessment = try_assessing(result, **how)
+            assessment = try_assessing(result, **running)
         except KeyboardInterrupt:
             interrupted = True
     if interrupted:
         say("No file was written. Run the same command to go on.")
     else:
-        _write(result, assessment, outputs, quiet)
+        _write_outputs(result, assessment, outputs, quiet)
         checkpoint.discard_if_temporary()
     _print((summary.as_json if as_json else summary.as_text)(result, assessment, top))
     return not interrupted
 
 
-def _check_names(outputs: Mapping[str, Path]) -> None:
+def _check_suffixes(outputs: Mapping[str, Path]) -> None:
     from frugalfit.files.saving import check_work_name
 
     if "save" in outputs:
@@ -112,7 +116,7 @@ def _check_suffix(path: Path, option: str, suffixes: Sequence[str]) -> None:
 
 
 def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse before the work what would fail after it, or would destroy an input."""
+    """Refuse, before the work, a file that cannot be written or would overwrite an input."""
     inputs = [path for x in inputs if (path := split_sheet(x)[0].expanduser()).exists()]
     taken = set()
     for given in outputs:
@@ -126,19 +130,20 @@ def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         taken.add(path)
 
 
-def _opened(source: str) -> "tuple[Study | Table, Result | None]":
+def _study_and_result(source: str) -> "tuple[Study | Table, Result | None]":
     opened = options.open_source(source)
     return (opened, None) if isinstance(opened, Study | Table) else (opened.study, opened)
 
 
 def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
+    """The saved search's settings, or the defaults, with the typed options applied."""
     from frugalfit.selection.recipe import OPTIMIZERS, Recipe
     from frugalfit.selection.search import amended
 
     recipe = earlier.next_recipe if earlier else Recipe()
     settings = {key: given[key] for key in vars(recipe) if key in given}
     if "cutoff" in settings:
-        settings["cutoff"] = options.value_of(settings["cutoff"])
+        settings["cutoff"] = options.parse_value(settings["cutoff"])
     recipe = amended(recipe, **settings) if settings else recipe
     if "tuning" not in given:
         return recipe
@@ -146,18 +151,18 @@ def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
         raise InputError(
             f"--set tunes an optimizer. Add --method with one of {listed(OPTIMIZERS)}."
         )
-    tuning = options.assignments(given["tuning"], "--set", "n_star=5")
+    tuning = options.parse_assignments(given["tuning"], "--set", "n_star=5")
     return amended(recipe, method=recipe.method.copy(**tuning))
 
 
-def _tell_audit(study: Study, quiet: bool) -> None:
+def _print_audit(study: Study, quiet: bool) -> None:
     # Warnings last, where they stay in sight.
     for row in study.audit.sort_values("severity", kind="stable").itertuples():
         if row.severity == "warning" or not quiet:
             say(f"{row.severity.capitalize()}: {row.finding} {row.action}")
 
 
-def _write(
+def _write_outputs(
     result: "Result", assessment: "Assessment | str", outputs: Mapping[str, Path], quiet: bool
 ) -> None:
     for key, path in outputs.items():
@@ -176,16 +181,17 @@ def _write(
 
 
 def _print(text: str) -> None:
-    """A console that lacks a character must not cost the answer."""
+    """Print to standard output, escaping any character that the console lacks."""
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) -> None:
+    """Apply a rule to a table of cases, and print or write the predictions."""
     if output:
         _check_outputs([output], [rule_path, cases])
         _check_suffix(output, "--output", [".csv", ".xlsx"])
-    rule = _rule_in(rule_path)
+    rule = _load_rule(rule_path)
     table = read_table(cases)
     for note in table.notes:
         say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
@@ -206,7 +212,7 @@ def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) ->
         say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
 
 
-def _rule_in(path: Path) -> Rule:
+def _load_rule(path: Path) -> Rule:
     is_table = split_sheet(path)[0].suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet")
     opened = None if is_table else load(path)
     if opened is None or isinstance(opened, Study):
@@ -218,7 +224,7 @@ def _rule_in(path: Path) -> Rule:
 
 
 def serve(source: str | None, **how: Any) -> None:
-    study, saved = _opened(source) if source else (None, None)
+    study, saved = _study_and_result(source) if source else (None, None)
     if isinstance(study, Table):
         raise InputError(
             f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "

@@ -1,4 +1,4 @@
-"""A study and a search, from the words of a command line."""
+"""Turning the command line's text into a study and settings."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def open_source(source: str) -> "Result | Study | Table":
-    """What a file holds, or the example of that name."""
+    """Open a study, saved work or a table, or make the example of that name."""
     path = Path(source).expanduser()
     if not path.is_file() and source in EXAMPLES:
         return example(source)
@@ -50,19 +50,21 @@ def files_read(source: str, costs: str | None) -> list[Path]:
 
 
 def make_study(base: Study | Table, options: Mapping[str, Any]) -> Study:
-    """A study with these options changed, or a new one of a table."""
+    """Apply the options to a study, or make a new study of a table with them."""
     table = base if isinstance(base, Table) else base.sample.source
     given = dict(options)
     for key in given.keys() & {"required", "excluded", "categorical"}:
-        given[key] = [name for text in given[key] for name in _names(text, table.columns)]
+        given[key] = [name for text in given[key] for name in _split_names(text, table.columns)]
     if "interactions" in given:
-        given["interactions"] = [_names(text, table.columns) for text in given["interactions"]]
+        given["interactions"] = [
+            _split_names(text, table.columns) for text in given["interactions"]
+        ]
     if "knots" in given:
-        given["knots"] = assignments([given["knots"]], "--knots", "age=4,urea=3")
+        given["knots"] = parse_assignments([given["knots"]], "--knots", "age=4,urea=3")
     if "=" in given.get("costs", "") and not _is_file(given["costs"]):
-        given["costs"] = assignments([given["costs"]], "--costs", "age=0.2,urea=5")
+        given["costs"] = parse_assignments([given["costs"]], "--costs", "age=0.2,urea=5")
     if "payoffs" in given:
-        amounts = assignments([given["payoffs"]], "--payoffs", "tp=35,fn=-139,fp=-70,tn=9")
+        amounts = parse_assignments([given["payoffs"]], "--payoffs", "tp=35,fn=-139,fp=-70,tn=9")
         before = asdict(base.payoffs) if isinstance(base, Study) and base.payoffs else {}
         given["payoffs"] = before | amounts if amounts.keys() <= before.keys() else amounts
     if isinstance(base, Study):
@@ -81,15 +83,15 @@ def _is_file(text: str) -> bool:
     return False
 
 
-def _names(text: str, columns: Sequence[str]) -> list[str]:
-    """Commas separate names, unless the whole text is one."""
+def _split_names(text: str, columns: Sequence[str]) -> list[str]:
+    """Split at commas, unless the whole text is a column's name."""
     if find_name(text, columns):
         return [text]
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def assignments(texts: Iterable[str], option: str, sample: str) -> dict[str, Any]:
-    """'a=1,b=x' as a dict."""
+def parse_assignments(texts: Iterable[str], option: str, sample: str) -> dict[str, Any]:
+    """Read texts such as 'a=1,b=x' as one dict. An error shows `sample` as the right form."""
     found: dict[str, Any] = {}
     for part in [part for text in texts for part in text.split(",") if part.strip()]:
         key, _, value = map(str.strip, part.rpartition("="))
@@ -100,12 +102,12 @@ def assignments(texts: Iterable[str], option: str, sample: str) -> dict[str, Any
             )
         if key in found:
             raise InputError(f"{option} gives {quoted(key)} twice. Keep one.")
-        found[key] = value_of(value)
+        found[key] = parse_value(value)
     return found
 
 
-def value_of(text: str) -> Any:
-    """A number, a truth value or None, or else the text itself."""
+def parse_value(text: str) -> Any:
+    """Read a number, a truth value or None, or else return the text itself."""
     for parse in (int, float, json.loads):
         with suppress(ValueError):
             return parse(text.lower().replace("none", "null").replace("−", "-"))

@@ -18,7 +18,10 @@ UTILITY = "Utility is what the decisions gain or lose, less the price of the var
 SKIPPED = "The assessment was skipped."
 
 Mark = Callable[[str, str], str]
-"""Sets off a "name" or an "amount". All of a user's text in a sentence passes through it."""
+"""Formats a piece of a sentence, given its role: "name", "amount" or "aside".
+
+All of a user's text passes through it, so a page can escape that text here.
+"""
 
 
 def _plain(text: str, _: str) -> str:
@@ -26,13 +29,15 @@ def _plain(text: str, _: str) -> str:
 
 
 class Figure(NamedTuple):
+    """One policy's expected utility and its interval, formatted as money."""
+
     label: str
     utility: str
     interval: str
 
 
 class Answer(NamedTuple):
-    """Plain text that holds users' names, so a page must escape it."""
+    """The sentences that report a result. They hold users' names, so a page must escape them."""
 
     headline: str
     """What to collect, and what that costs."""
@@ -58,27 +63,31 @@ def advice(
     most: int = 30,
     mark: Mark = _plain,
 ) -> str:
-    """What to collect, naming about `most` variables, and what that costs."""
+    """Say what to collect and what that costs, naming about `most` variables."""
     verb = "Collect" if settled else "Best so far: collect"
     if not variables:
         return f"{verb} {mark('nothing', 'amount')}."
-    names = listed([mark(x, "name") for x in variables], most + (len(variables) == most + 1))
+    if len(variables) == most + 1:
+        most += 1  # the last name is no longer than "and 1 more"
+    names = listed([mark(x, "name") for x in variables], most)
     return f"{verb} {names}, at a cost of {mark(study.money(cost), 'amount')} a case."
 
 
-def span(study: Study, interval: tuple[float, float]) -> str:
+def _interval_text(study: Study, interval: tuple[float, float]) -> str:
     low, high = interval
     return f"{study.money(low)} to {study.money(high)}" if math.isfinite(low) else "no interval"
 
 
 def expectation(assessment: "Assessment", mark: Mark = _plain) -> str:
+    """Say what utility to expect on new cases, with its interval."""
     study = assessment.study
     utility = mark(study.money(assessment.utility), "amount")
-    interval = mark(f"(95% interval: {span(study, assessment.interval)})", "aside")
+    interval = mark(f"(95% interval: {_interval_text(study, assessment.interval)})", "aside")
     return f"On new cases, expect a utility of {utility} a case {interval}."
 
 
 def unknown(reason: str) -> str:
+    """Say why there is no assessment."""
     return f"What to expect on new cases is not known. {reason}"
 
 
@@ -87,7 +96,7 @@ def figures(assessment: "Assessment") -> tuple[Figure, ...]:
     study = assessment.study
     policies = {label: getattr(assessment, name) for name, label in POLICIES.items()}
     return tuple(
-        Figure(label, study.money(policy.utility), span(study, policy.interval))
+        Figure(label, study.money(policy.utility), _interval_text(study, policy.interval))
         for label, policy in policies.items()
     )
 
@@ -98,25 +107,25 @@ def findings(assessment: "Assessment") -> tuple[str, ...]:
     return tuple(verdict for verdict in assessment.verdicts if verdict not in cautions)
 
 
-def own_score(study: Study, utility: float) -> str:
+def _own_score_text(study: Study, utility: float) -> str:
     return (
         f"{OWN_SCORE.capitalize()} is {study.money(utility)} a case. That only ranks the models: "
         "the best of many scores tends to flatter."
     )
 
 
-def try_assessing(result: "Result", **how: Any) -> "Assessment | str":
-    """The assessment, or why these data allow none. `how` goes to `assess`."""
+def try_assessing(result: "Result", **options: Any) -> "Assessment | str":
+    """Assess a result, or return the reason why its data allow no assessment."""
     from frugalfit.assessment.holdout.assess import assess
 
     try:
-        return assess(result, **how)
+        return assess(result, **options)
     except InputError as error:
         return str(error)
 
 
 def answer(result: "Result", assessment: "Assessment | str") -> Answer:
-    """`assessment` is that of this result, or the reason why there is none."""
+    """Put a result into words, given its assessment or the reason why there is none."""
     study = result.study
     settled = result.finished and not result.provisional
     status = () if settled else (result.status,)
@@ -126,7 +135,7 @@ def answer(result: "Result", assessment: "Assessment | str") -> Answer:
     headline = advice(study, best.variables, best.cost, settled)
     if not best.variables:
         headline += f" {best.rule().instructions}"
-    score = own_score(study, best.utility)
+    score = _own_score_text(study, best.utility)
     if isinstance(assessment, str):
         return Answer(headline, unknown(assessment), cautions=status, score=score)
     return Answer(

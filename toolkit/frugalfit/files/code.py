@@ -21,44 +21,70 @@ from frugalfit.studies.study import Study
 from frugalfit.studies.study_file import study_toml
 
 _WIDTH = 88
+"""The longest line of the code that is written."""
 _example = cache(example)
 
 
 class Code(NamedTuple):
+    """Two ways to repeat a search: a Python script, and a study file for the command line."""
+
     python: str
     study_file: str
     """TOML. Its opening comments give the command that runs it."""
 
 
-class _Source(str):
+class _Verbatim(str):
     """Python to be written as it is."""
 
 
 def show_code(result: Result) -> Code:
-    """Both read the table from the current folder, unless it is a built-in example's."""
+    """Write the code that repeats a search.
+
+    Parameters
+    ----------
+    result : Result
+        The search to repeat, at its present prices and payoffs.
+
+    Returns
+    -------
+    Code
+        A named tuple of two texts: the script `python`, and the TOML `study_file`. Both read the
+        table from the current folder, unless it is a built-in example's.
+
+    Examples
+    --------
+    >>> result = ff.search(ff.example("heart"), "race", evaluations=200, progress=False)
+    >>> print(ff.show_code(result).python)
+    import frugalfit as ff
+    <BLANKLINE>
+    study = ff.example("heart")
+    result = ff.search(study, method="race", evaluations=200, seed=0)
+    print(result.top())
+    rule = result.rule()
+    """
     if not isinstance(result, Result):
         raise InputError(f"show_code needs the result of a search, not {type(result).__name__}.")
     name = _example_name(result.study)
     toml = study_toml(result.study)
     notes = list(_notes(result))
     if name:
-        making = f"study = ff.example({_literal(name)})"
+        study_code = f"study = ff.example({_literal(name)})"
         if changes := _changes(_example(name), result.study):
-            making = _call(f"{making}.replace", [], changes)
+            study_code = _call(f"{study_code}.replace", [], changes)
     else:
         arguments = tomllib.loads(toml)
         data = arguments.pop("data")
         del arguments["format"]
         if result.study.payoffs:
             arguments["payoffs"] = result.study.payoffs
-        making = _call("study = ff.Study", [data], arguments)
+        study_code = _call("study = ff.Study", [data], arguments)
         if not result.study.sample.source.file_name:
             notes.append(f"Your table is taken to be in {data}.")
     settings = _settings(result.recipe)
     if result.study.criterion == "reference" and not isinstance(result.recipe.splits, int):
         settings["criterion"] = "reference"  # such splits alone would ask for cross-validation
-    searching = _call("result = ff.search", [_Source("study")], settings)
-    lines = ["import frugalfit as ff", "", *map(_comment, notes), making, searching]
+    search_code = _call("result = ff.search", [_Verbatim("study")], settings)
+    lines = ["import frugalfit as ff", "", *map(_comment, notes), study_code, search_code]
     lines += ["print(result.top())", "rule = result.rule()"]
     if name:
         notes.append(
@@ -69,6 +95,7 @@ def show_code(result: Result) -> Code:
 
 
 def _example_name(study: Study) -> str | None:
+    """The built-in example whose table this study has, if any."""
     source = study.sample.source
     name = PurePath(source.file_name).stem
     is_example = name in EXAMPLES and source.frame.equals(_example(name).sample.source.frame)
@@ -76,8 +103,9 @@ def _example_name(study: Study) -> str | None:
 
 
 def _changes(original: Study, study: Study) -> dict[str, Any]:
-    before, after = original.arguments(), study.arguments()
-    changes = {key: value for key, value in after.items() if value != before[key]}
+    """The arguments of `replace` that turn `original` into `study`."""
+    before = original.arguments()
+    changes = {key: value for key, value in study.arguments().items() if value != before[key]}
     if "outcome" in changes:
         changes["event"] = study.event
     old = original.price_list
@@ -96,6 +124,7 @@ def _amounts(costs: Costs) -> dict[str, float]:
 
 
 def _notes(result: Result) -> Iterator[str]:
+    """What a reader must know or do before running the code."""
     recipe = result.recipe
     if not result.finished or result.provisional:
         yield "The result shown is not final. This runs its search to the end."
@@ -111,23 +140,22 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     """The arguments of `search` that are not at their defaults. The seed is always shown."""
     given = dict(vars(recipe))
     if has_listed_splits(recipe):
-        given["splits"] = _Source("my_splits")
+        given["splits"] = _Verbatim("my_splits")
     if not (name := method_name(recipe.method)):
-        given["method"] = _Source("my_optimizer")
+        given["method"] = _Verbatim("my_optimizer")
     elif not _tuning(recipe.method):
         given["method"] = name
     return {key: x for key, x in given.items() if key == "seed" or x != getattr(Recipe, key)}
 
 
 def _tuning(method: str | Optimizer) -> dict[str, Any]:
-    if isinstance(method, str):
-        return {}
-    return {key: x for key, x in method.settings().items() if x != type(method).param[key].default}
+    return {} if isinstance(method, str) else method.changed_settings()
 
 
 def _command(recipe: Recipe) -> str:
+    """Say how to run the study file from the command line."""
     settings = _settings(recipe)
-    if any(isinstance(value, _Source | IndependentSplits) for value in settings.values()):
+    if any(isinstance(value, _Verbatim | IndependentSplits) for value in settings.values()):
         return "These settings of the search need Python: pass it ff.load('study.toml')."
     if "method" in settings:
         settings["method"] = method_name(recipe.method)
@@ -150,6 +178,7 @@ def _call(function: str, values: list[Any], keywords: Mapping[str, Any], indent:
 
 
 def _bracketed(opening: str, parts: list[str], closing: str, indent: int) -> str:
+    """Join parts on one line if they fit, and otherwise one to a line."""
     line = f"{opening}{', '.join(parts)}{closing}"
     if indent + len(line) <= _WIDTH and "\n" not in line:
         return line
@@ -158,8 +187,9 @@ def _bracketed(opening: str, parts: list[str], closing: str, indent: int) -> str
 
 
 def _literal(value: Any, indent: int = 0) -> str:
+    """Write a value as Python source."""
     match value:
-        case _Source():
+        case _Verbatim():
             return value
         case str():
             return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)

@@ -18,17 +18,37 @@ MAX_UNPACKED_UPLOAD_BYTES = 2**30
 
 
 def load(path: FilePath) -> Any:
-    """The `Study` in a .toml file, the `Rule` in a .json file, or whatever `save` wrote."""
+    """Open a study file, a rule or saved work.
+
+    No file holds code, so opening one runs none.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A study file (.toml), a rule (.json), or a file that `save` wrote.
+
+    Returns
+    -------
+    Study, Rule or Result
+        Whichever the file holds.
+
+    Examples
+    --------
+    >>> ff.save(ff.example("heart"), "heart.frugalfit")
+    >>> study = ff.load("heart.frugalfit")
+    >>> len(study.variables)
+    13
+    """
     path = Path(path)
     if path.suffix.lower() == ".toml":
         return read_study(path)
-    return _opened(read_bytes(path), path.name)
+    return _parse(read_bytes(path), path.name)
 
 
 def load_upload(content: bytes, name: str) -> "Result | Study | Rule":
-    """Saved work or a rule, within a server's limits. It opens no path that the file names."""
+    """Open saved work or a rule within a server's limits, reading no path that the file names."""
     limits.check_bytes(len(content), limits.MAX_UPLOAD_BYTES, name)
-    return _opened(content, name, limit=MAX_UNPACKED_UPLOAD_BYTES)
+    return _parse(content, name, limit=MAX_UNPACKED_UPLOAD_BYTES)
 
 
 def is_saved(path: Path) -> bool:
@@ -36,17 +56,17 @@ def is_saved(path: Path) -> bool:
     if not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
-        return _starts_as_saved(file.read(64))
+        return _has_saved_header(file.read(64))
 
 
-def _starts_as_saved(content: bytes) -> bool:
+def _has_saved_header(content: bytes) -> bool:
     # A zip file names its first member after 30 bytes.
     return content.startswith(b"PK") and content.startswith(b"frugalfit.json", 30)
 
 
-def _opened(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
+def _parse(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
     # Only saved work needs the kernels, which are slow to import.
-    if _starts_as_saved(content) or name.lower().endswith(".frugalfit"):
+    if _has_saved_header(content) or name.lower().endswith(".frugalfit"):
         from frugalfit.files.saving import from_bytes
 
         return from_bytes(content, name, **limit)

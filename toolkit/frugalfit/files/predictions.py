@@ -1,4 +1,4 @@
-"""New cases, with a rule's verdict beside each."""
+"""A table of new cases with a rule's predictions beside them, as a file."""
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ def predictions_xlsx(cases: Table, predictions: pd.DataFrame) -> bytes:
 
 
 def _joined(cases: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Where the table has a `risk` of its own, the new one is `predicted_risk`, and so on."""
+    """Append the predictions. A name that is taken gets a prefix, as in `predicted_risk`."""
     frame = cases.reset_index(drop=True)
     for name, column in predictions.items():
         while name in frame.columns:

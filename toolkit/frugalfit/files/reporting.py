@@ -1,4 +1,4 @@
-"""One HTML page that tells a result's whole story, and needs nothing else to be read or printed."""
+"""The report: one printable HTML page that needs no other file and holds no row of data."""
 
 import platform
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import pandas as pd
 
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.errors import InputError
 from frugalfit.files.answer import SKIPPED, UTILITY, answer, try_assessing
-from frugalfit.files.disclosure import shareable_audit
 from frugalfit.files.summary import league_table
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.model import SubsetModel
@@ -20,7 +20,7 @@ from frugalfit.selection.result import Result
 from frugalfit.selection.storage.records import splits_text
 from frugalfit.studies.study import Study
 from frugalfit.tables.disk import FilePath, write_atomically
-from frugalfit.wording import counted, listed
+from frugalfit.wording import counted, listed, quoted
 
 _LISTED_MODELS = 10
 _PICTURE_WIDTH = 680
@@ -36,6 +36,28 @@ _TEMPLATES = jinja2.Environment(
 # Bokeh defines each of its objects where it first appears, so the order of keys must stay.
 _TEMPLATES.policies["json.dumps_kwargs"] = {"sort_keys": False}
 
+# Kinds of audit finding that quote no cell. Any other kind is reworded, so a new check is private
+# until it is listed here.
+_SAFE_FINDINGS = {
+    *("event", "groups", "prevalence", "few events", "leak", "duplicate", "collinear", "knots"),
+    *("interaction", "empty", "date", "identifier", "repeated ids", "free text", "blank rows"),
+    *("no price", "no costs", "no candidates", "over the cap"),
+}
+_REWORDED = {
+    "separation": "{} separates the outcome, wholly or in part.",
+    "rare level": "{} has a value that is in very few rows.",
+    "stray text": "{} holds numbers, but for some text.",
+    "missing code": "{} has a value far from all others.",
+    "outlier": "{} has values far from all others.",
+    "integer codes": "{} has only a few whole numbers.",
+    "merged spellings": "{} has several spellings of one value.",
+    "constant": "{} is constant.",
+    "unreadable": "{} cannot be read as numbers.",
+    "repeated rows": "Some rows repeat earlier ones.",
+    "title": "The file has a title above its header.",
+    "unnamed column": "A column has no name.",
+}
+
 
 class ReportPage(str):
     """HTML text, which is too long to echo at a prompt."""
@@ -44,7 +66,7 @@ class ReportPage(str):
         return f"<Report: {len(self):,} characters of HTML>"
 
 
-class _Picture(NamedTuple):
+class _EmbeddedPlot(NamedTuple):
     height: int
     drawing: Any
 
@@ -56,11 +78,33 @@ def report(
     assessment: Assessment | bool = True,
     progress: bool = True,
 ) -> str:
-    """The result as a self-contained, printable HTML page, also written to `path` if given.
+    """Make a self-contained, printable HTML report of a search.
 
     It holds the answer, the rule, the inputs, the audit and the versions, but no row of data.
-    It leads with what to expect on new cases, so it assesses the result, unless `assessment` is
-    one that was made already, or False.
+
+    Parameters
+    ----------
+    result : Result
+        The search to report.
+    path : str or path-like, optional
+        An .html file to write the page to.
+    assessment : Assessment or bool, default True
+        The report leads with what to expect on new cases. True runs `assess` for that, and False
+        leaves it out. An assessment of this result saves running it again.
+    progress : bool, default True
+        Show a progress bar while assessing.
+
+    Returns
+    -------
+    str
+        The page's HTML.
+
+    Examples
+    --------
+    >>> result = ff.search(ff.example("heart"), evaluations=200, progress=False)
+    >>> page = ff.report(result, "report.html", assessment=False)
+    >>> "<h2>The rule</h2>" in page
+    True
     """
     if not isinstance(result, Result):
         raise InputError(f"A report needs the result of a search, not {type(result).__name__}.")
@@ -70,8 +114,8 @@ def report(
             ".html. For a PDF, print it from a browser."
         )
     if isinstance(assessment, bool):
-        made = try_assessing(result, progress=progress) if assessment else SKIPPED
-        page = report_page(result, made)
+        assessed = try_assessing(result, progress=progress) if assessment else SKIPPED
+        page = report_page(result, assessed)
     elif (
         isinstance(assessment, Assessment)
         and assessment.applies_to(result.study)
@@ -89,7 +133,7 @@ def report(
 
 
 def report_page(result: Result, assessment: Assessment | str) -> str:
-    """`assessment` is that of this result, or the reason why there is none."""
+    """Render the report, given the result's assessment or the reason why there is none."""
     study = result.study
     model = result.model()
     assessed = None if isinstance(assessment, str) else assessment
@@ -106,12 +150,13 @@ def report_page(result: Result, assessment: Assessment | str) -> str:
         audit=shareable_audit(study),
         inputs={label: text for label, text in _inputs(study) if text},
         provenance=dict(_provenance(result)),
-        pictures=_pictures(result, model, assessed),
-        library=_drawing_library(),
+        pictures=_embedded_plots(result, model, assessed),
+        library=_bokeh_scripts(),
     )
 
 
 def _inputs(study: Study) -> Iterator[tuple[str, str]]:
+    """Labelled facts about the study. Those that do not apply have no text."""
     yield "Data", study.sample.source.file_name
     yield "Rows", f"{study.y.size:,}, with {counted(int(study.y.sum()), 'event')}"
     yield "Event", f"{study.outcome} is {study.event}"
@@ -123,7 +168,9 @@ def _inputs(study: Study) -> Iterator[tuple[str, str]]:
 
 
 def _provenance(result: Result) -> Iterator[tuple[str, str]]:
-    recipe, study = result.recipe, result.study
+    """Labelled facts about how the result was made."""
+    recipe = result.recipe
+    study = result.study
     yield "Search", result.status
     budget = {"evaluations": recipe.evaluations, "seconds": recipe.seconds}
     limits = " or ".join(f"{amount:,} {unit}" for unit, amount in budget.items() if amount)
@@ -139,14 +186,13 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     yield "Written", date.today().isoformat()
 
 
-def _pictures(
+def _embedded_plots(
     result: Result, model: SubsetModel, assessment: Assessment | None
-) -> dict[str, _Picture]:
+) -> dict[str, _EmbeddedPlot]:
     import holoviews as hv
     from bokeh.embed import json_item
 
     from frugalfit import plots
-    from frugalfit.plots.trust import expected_utility, stability
 
     overlays = {
         "sizes": plots.utility_by_size(result),
@@ -154,18 +200,45 @@ def _pictures(
         "cutoffs": plots.utility_by_cutoff(model),
     }
     if assessment:
-        overlays |= {"expected": expected_utility(assessment), "stability": stability(assessment)}
+        overlays["expected"] = plots.expected_utility(assessment)
+        overlays["stability"] = plots.stability(assessment)
     pictures = {}
     for name, overlay in overlays.items():
-        # A key beside the axes leaves an SVG picture blank, so the captions stand in for keys.
+        # A legend beside the axes leaves an SVG plot blank, so the captions do its work.
         figure = hv.render(overlay.opts(show_legend=False), backend="bokeh")
         # A browser prints what was drawn for the screen, and only SVG stays sharp on paper.
         figure.update(sizing_mode="fixed", width=_PICTURE_WIDTH, output_backend="svg")
-        pictures[name] = _Picture(figure.height, json_item(figure, name))
+        pictures[name] = _EmbeddedPlot(figure.height, json_item(figure, name))
     return pictures
 
 
-def _drawing_library() -> list[str]:
+def _bokeh_scripts() -> list[str]:
     from bokeh.resources import Resources
 
     return list(Resources("inline", components=["bokeh"], log_level="warn").js_raw)
+
+
+def shareable_audit(study: Study) -> pd.DataFrame:
+    """The study's audit, reworded so that it quotes no cell and points to no row."""
+    rows = [
+        (row.severity, *_without_cell_values(study, *row[2:])) for row in study.audit.itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["severity", "finding", "action"])
+
+
+def _without_cell_values(
+    study: Study, kind: str, column: str, finding: str, action: str
+) -> tuple[str, str]:
+    if kind in _SAFE_FINDINGS or (kind == "separation" and not column):
+        return finding, action
+    if kind == "missing":
+        missing = study.table[column].isna()
+        rows = counted(int(missing.sum()), "row")
+        return f"{quoted(column)} is missing in {rows} ({missing.mean():.1%}).", action
+    if kind == "missing outcome":
+        rows = counted(len(study.sample.source) - study.y.size, "row")
+        return f"The outcome is missing in {rows}.", action
+    if kind in _REWORDED:
+        return _REWORDED[kind].format(quoted(column)), action
+    subject = f" of {quoted(column)}" if column else ""
+    return f"There is a finding on the {kind}{subject}.", "The study's own audit has the details."

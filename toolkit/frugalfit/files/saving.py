@@ -6,8 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
 from frugalfit.errors import InputError
-from frugalfit.files.frames import frame_from_bytes, frame_to_bytes
 from frugalfit.models.reference.logistic import adopt_risks
 from frugalfit.scoring.criteria import make_criterion
 from frugalfit.scoring.tallies import Tallies
@@ -15,6 +18,7 @@ from frugalfit.selection.result import Result
 from frugalfit.selection.storage import archive, records
 from frugalfit.studies.study import Study
 from frugalfit.tables import limits
+from frugalfit.tables.cells import label_of, read_labels
 from frugalfit.tables.disk import FilePath, atomic_file
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import Table
@@ -24,7 +28,28 @@ _OTHER_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".toml", ".json"
 
 
 def save(work: Result | Study, path: FilePath) -> None:
-    """Write a result or a study to one file, which `load` opens. The file holds the data."""
+    """Write a result or a study to one file, which `load` opens.
+
+    The file holds the data. To share an answer without them, use `report` or `Rule.save`.
+
+    Parameters
+    ----------
+    work : Result or Study
+        What to save. An unfinished result can be resumed after loading.
+    path : str or path-like
+        The file to write, by convention ending in .frugalfit.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> result = ff.search(ff.example("heart"), evaluations=200, progress=False)
+    >>> ff.save(result, "heart.frugalfit")
+    >>> ff.load("heart.frugalfit").top().equals(result.top())
+    True
+    """
     if not isinstance(work, Result | Study):
         raise InputError(
             f"save takes a Result or a Study, not {type(work).__name__}. A rule has its own "
@@ -36,7 +61,7 @@ def save(work: Result | Study, path: FilePath) -> None:
 
 
 def check_work_name(path: FilePath) -> None:
-    """A name that promises another kind of file is a slip, which could overwrite that file."""
+    """Refuse the suffix of another kind of file, since that slip could overwrite the data."""
     if (path := Path(path)).suffix.lower() in _OTHER_SUFFIXES:
         raise InputError(
             f"Saved work is not a {path.suffix} file. Call it {path.with_suffix(SUFFIX).name}."
@@ -51,7 +76,9 @@ def to_bytes(work: Result | Study) -> bytes:
 
 
 def _write(work: Result | Study, file: BinaryIO) -> None:
-    study = _whole(work.study if isinstance(work, Result) else work)
+    study = work.study if isinstance(work, Result) else work
+    if study.sample.is_part:  # it remembers the rows that it left out, which must not be saved
+        study = study.replace(table=study.table)
     source = study.sample.source
     arguments = study.arguments()
     arguments["costs"] = study.price_list and study.price_list.to_data()
@@ -63,7 +90,7 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
         "notes": source.notes,
     }
     entries: dict[str, Any] = {"study": arguments, "table": table, "search": None}
-    arrays = {"table.arrow": frame_to_bytes(source.frame)}
+    arrays = {"table.arrow": _frame_to_arrow(source.frame)}
     if isinstance(work, Result):
         if not work.applies_to(study):
             raise InputError(
@@ -77,20 +104,16 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
     archive.write_archive(file, archive.WORK, entries, arrays)
 
 
-def _whole(study: Study) -> Study:
-    """A part of a study remembers the rows that it left out, and those must not be saved."""
-    return study.replace(table=study.table) if study.sample.is_part else study
-
-
 def from_bytes(
     content: bytes, name: str, limit: int = archive.MAX_UNPACKED_BYTES
 ) -> Result | Study:
-    """The work in a saved file, unless it would unpack to more than `limit` bytes."""
+    """Read a saved file, unless it would unpack to more than `limit` bytes."""
     manifest, arrays = archive.read_archive(content, name, archive.WORK, limit)
     with archive.damage_explained(name):
-        about, arguments = manifest["table"], manifest["study"]
+        about = manifest["table"]
+        arguments = manifest["study"]
         table = Table(
-            frame_from_bytes(arrays["table.arrow"], about["index"], name),
+            _frame_from_arrow(arrays["table.arrow"], about["index"], name),
             str(about["file_name"]),
             tuple(Finding(*note) for note in about["notes"]),
             str(about["delimiter"]),
@@ -117,3 +140,45 @@ def from_bytes(
             stacklevel=2,
         )
         return Result(study, recipe, criterion, Tallies(), str(record["method"]), 0, False)
+
+
+def _frame_to_arrow(frame: pd.DataFrame) -> np.ndarray:
+    """Write an Arrow file. Its first column is the index, by which messages name the rows."""
+    index = frame.index.to_flat_index()
+    labels = pd.Series(index if index.dtype.kind in "iu" else index.map(str), name="")
+    columns = [labels, *(column for _, column in frame.items())]
+    table = pa.Table.from_arrays([_arrow_column(x) for x in columns], [x.name for x in columns])
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def _frame_from_arrow(content: np.ndarray, index_name: str | None, name: str) -> pd.DataFrame:
+    table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
+    limits.check_table(table.num_rows, table.num_columns - 1, name)
+    table.validate(full=True)
+    index, *columns = map(_pandas_column, table.columns)
+    frame = pd.DataFrame(dict(zip(table.column_names[1:], columns, strict=True)), copy=False)
+    return frame.set_axis(pd.Index(index).rename(index_name))
+
+
+def _arrow_column(column: pd.Series) -> pa.Array:
+    """Convert a column to a type that Arrow stores, and that a study reads the same way."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = pd.Series(read_labels(column))
+    elif column.dtype.kind not in "biufmM" and not isinstance(column.dtype, pd.StringDtype):
+        # A study reads such cells by their text, whatever objects they are.
+        column = column.astype(object).map(label_of, na_action="ignore").astype("str")
+    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        # Arrow has no long double, and no other byte order than the machine's.
+        column = column.astype(f"{column.dtype.kind}{min(column.dtype.itemsize, 8)}")
+    return pa.array(column, from_pandas=True)
+
+
+def _pandas_column(column: pa.ChunkedArray) -> pd.Series:
+    # With gaps, booleans would otherwise become objects, and long integers lose digits.
+    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
+    return column.to_pandas(types_mapper=nullable.get if column.null_count else None)

@@ -1,7 +1,8 @@
-"""A result for a terminal, and for another program."""
+"""A result as text for a terminal, and as JSON for another program."""
 
 import json
 import re
+from collections.abc import Hashable
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -15,16 +16,17 @@ if TYPE_CHECKING:
     from frugalfit.selection.result import Result
 
 FORMAT = 1
+"""The version of the JSON that the command line prints."""
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Users' text must not be able to steer a terminal."""
+    """Blank out control characters, so that users' text cannot steer a terminal."""
     return _CONTROLS.sub(" ", text)
 
 
 def league_table(result: "Result", count: int) -> pd.DataFrame:
-    """`top`, as text to read."""
+    """The best `count` models, with every cell formatted as text."""
     top = result.top(count)
     money = result.study.money
     amounts = {
@@ -42,32 +44,37 @@ def league_table(result: "Result", count: int) -> pd.DataFrame:
 
 
 def as_text(result: "Result", assessment: "Assessment | str", count: int) -> str:
+    """The answer, the best `count` models and the rule, as `frugalfit select` prints them."""
     study = result.study
-    parts = [f"{study.title}\n{study.about}".strip(), *_told(answer(result, assessment))]
+    parts = [
+        f"{study.title}\n{study.about}".strip(),
+        *_answer_paragraphs(answer(result, assessment)),
+    ]
     if result.ranking:
         rule = result.rule()
         points = rule.table().astype(str).rename(columns={"if_missing": "if missing"})
         parts += [
             f"The best models, by the search's own score per case\n"
-            f"{_columns(league_table(result, count), left=['variables'])}",
+            f"{_aligned(league_table(result, count), left=['variables'])}",
             f"The rule, for the risk that {study.outcome} is {study.event}\n"
-            f"{_columns(points[['points', 'item', 'if missing']], left=['item', 'if missing'])}\n"
+            f"{_aligned(points[['points', 'item', 'if missing']], left=['item', 'if missing'])}\n"
             f"{rule.instructions} {rule.note}".strip(),
         ]
     parts.append(f"{result.status} Seed {result.recipe.seed}.")
     return printable("\n\n".join(filter(None, parts)))
 
 
-def _told(words: Answer) -> list[str]:
+def _answer_paragraphs(words: Answer) -> list[str]:
     table = pd.DataFrame(words.figures, columns=["on new cases", "utility", "95% interval"])
     return [
         f"{words.headline}\n{words.expectation}".strip(),
-        _columns(table, left=["on new cases"]),
+        _aligned(table, left=["on new cases"]),
         "\n".join([*words.findings, *words.cautions, words.score]).strip(),
     ]
 
 
-def _columns(table: pd.DataFrame, left: list[str]) -> str:
+def _aligned(table: pd.DataFrame, left: list[str]) -> str:
+    """Lay out a table of text, with the `left` columns flush left and no empty column."""
     columns = []
     for name in table.columns:
         cells = [name, *table[name]]
@@ -78,14 +85,15 @@ def _columns(table: pd.DataFrame, left: list[str]) -> str:
 
 
 def as_json(result: "Result", assessment: "Assessment | str", count: int) -> str:
+    """The object that `frugalfit select --json` prints."""
     study = result.study
     return _strict_json(
         {
             "format": FORMAT,
             "version": version("frugalfit"),
             "answer": str(answer(result, assessment)),
-            "assessment": None if isinstance(assessment, str) else _assessed(assessment),
-            "top": _rows(result.top(count)),
+            "assessment": None if isinstance(assessment, str) else _assessment_record(assessment),
+            "top": _records(result.top(count)),
             "frequencies": result.frequencies(count).to_dict(),
             "rule": json.loads(result.rule().to_json()) if result.ranking else None,
             "method": result.method,
@@ -95,13 +103,13 @@ def as_json(result: "Result", assessment: "Assessment | str", count: int) -> str
             "finished": result.finished,
             "rows": study.y.size,
             "events": int(study.y.sum()),
-            "audit": _rows(study.audit),
+            "audit": _records(study.audit),
         }
     )
 
 
-def _assessed(assessment: "Assessment") -> dict[str, Any]:
-    policies = _rows(assessment.table().replace([-np.inf, np.inf], np.nan))
+def _assessment_record(assessment: "Assessment") -> dict[str, Any]:
+    policies = _records(assessment.table().replace([-np.inf, np.inf], np.nan))
     return {
         "utility": assessment.utility,
         "interval": [policies[0]["low"], policies[0]["high"]],
@@ -115,12 +123,12 @@ def _assessed(assessment: "Assessment") -> dict[str, Any]:
 
 
 def predictions_json(predictions: pd.DataFrame) -> str:
-    return _strict_json({"format": FORMAT, "predictions": _rows(predictions.reset_index())})
+    """The object that `frugalfit predict --json` prints."""
+    return _strict_json({"format": FORMAT, "predictions": _records(predictions.reset_index())})
 
 
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = table.astype(object).where(table.notna(), None).to_dict("records")
-    return rows
+def _records(table: pd.DataFrame) -> list[dict[Hashable, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _strict_json(data: dict[str, Any]) -> str:

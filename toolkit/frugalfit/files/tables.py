@@ -12,48 +12,74 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+# Excel's limits.
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
+_CELL_LENGTH = 32_767
+
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _SIGNED_NUMBER = re.compile(r"\s*[+-][0-9.,]*([eE][+-]?[0-9]+)?\s*")
 
 
 def to_csv(frame: pd.DataFrame) -> bytes:
-    """UTF-8, with the mark that Excel needs. Text that would run as a formula gets a leading
-    apostrophe. An index is written only if it has a name."""
-    flat = _flat(frame, _defused)
-    return flat.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
+    """Write a table as CSV that is safe to open in a spreadsheet.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The table. Its index is written only if it has a name.
+
+    Returns
+    -------
+    bytes
+        UTF-8, with the byte order mark that Excel needs. Text that would run as a formula has a
+        leading apostrophe.
+    """
+    plain = _plain_cells(frame, _escape_formula)
+    return plain.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
 
 
 def to_xlsx(frame: pd.DataFrame) -> bytes:
-    """A workbook of one sheet. An index is written only if it has a name."""
+    """Write a table as a workbook of one sheet, in which no text becomes a formula or a link.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The table. Its index is written only if it has a name.
+
+    Returns
+    -------
+    bytes
+        The content of an .xlsx file.
+    """
     import xlsxwriter
 
-    flat = _flat(frame, _fitting_a_cell)
-    if len(flat) >= _SHEET_ROWS or flat.shape[1] > _SHEET_COLUMNS:
+    plain = _plain_cells(frame, _check_cell_length)
+    if len(plain) >= _SHEET_ROWS or plain.shape[1] > _SHEET_COLUMNS:
         raise InputError(
-            f"A sheet cannot hold {len(flat):,} rows of {flat.shape[1]:,} columns. Choose CSV."
+            f"A sheet cannot hold {len(plain):,} rows of {plain.shape[1]:,} columns. Choose CSV."
         )
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         bold = book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
-        for place, (name, column) in enumerate(flat.items()):
-            sheet.set_column(place, place, min(max(len(str(name)) + 2, 12), 40))
-            sheet.write_string(0, place, name, bold)
+        for position, (name, column) in enumerate(plain.items()):
+            sheet.set_column(position, position, min(max(len(str(name)) + 2, 12), 40))
+            sheet.write_string(0, position, name, bold)
             for row, cell in enumerate(column.to_numpy(object, na_value=None).tolist(), 1):
                 # The general `write` would make formulas and links of some text.
                 if isinstance(cell, bool | np.bool_):
-                    sheet.write_boolean(row, place, cell)
+                    sheet.write_boolean(row, position, cell)
                 elif isinstance(cell, str) or cell in (np.inf, -np.inf):
-                    sheet.write_string(row, place, str(cell))
+                    sheet.write_string(row, position, str(cell))
                 elif cell is not None:
-                    sheet.write_number(row, place, cell)
+                    sheet.write_number(row, position, cell)
     return content.getvalue()
 
 
-def _flat(frame: pd.DataFrame, guard: Callable[[str], str]) -> pd.DataFrame:
-    """Only numbers, blanks and text, with all the text passed through `guard`."""
+def _plain_cells(frame: pd.DataFrame, guard: Callable[[str], str]) -> pd.DataFrame:
+    """Reduce a table to numbers, blanks and text, with all the text passed through `guard`."""
 
     def cell(value: Any) -> Any:
         return value if isinstance(value, Number | np.bool_) else guard(_text(value))
@@ -61,12 +87,12 @@ def _flat(frame: pd.DataFrame, guard: Callable[[str], str]) -> pd.DataFrame:
     named = any(name is not None for name in frame.index.names)
     frame = frame.reset_index(drop=not named, allow_duplicates=True)
     columns = {}
-    for place, (_, column) in enumerate(frame.items()):
+    for position, (_, column) in enumerate(frame.items()):
         if column.dtype == "str":
             column = column.astype("category")  # so that each distinct text is guarded once
         if column.dtype.kind not in "biuf":
             column = column.map(cell, na_action="ignore").astype(object)
-        columns[place] = column
+        columns[position] = column
     names = [guard(_text(name)) for name in frame.columns]
     return pd.DataFrame(columns, copy=False).set_axis(names, axis="columns")
 
@@ -75,11 +101,11 @@ def _text(value: Any) -> str:
     return ", ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
 
-def _defused(text: str) -> str:
+def _escape_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
-def _fitting_a_cell(text: str) -> str:
+def _check_cell_length(text: str) -> str:
     if len(text) > _CELL_LENGTH:
         raise InputError(f"A sheet's cell cannot hold {len(text):,} characters. Choose CSV.")
     return text

@@ -204,6 +204,10 @@ class Optimizer(param.Parameterized):
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in type(self).param if name != "name"}
 
+    def changed_settings(self) -> dict[str, Any]:
+        defaults = type(self).param
+        return {name: x for name, x in self.settings().items() if x != defaults[name].default}
+
     def copy(self, **changes: Any) -> "Optimizer":
         return type(self)(**self.settings() | changes)
 

@@ -8,10 +8,11 @@ import numpy as np
 def count_distributions(
     risks: np.ndarray, providers: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Some providers, and for each the exact (Poisson-binomial) chance of 0, 1, 2, ... events.
+    """Yield batches of providers, with each one's exact probability of 0, 1, 2, ... events.
 
-    It is the product of the polynomials 1 - p + p x, taken in pairs. Providers of similar size are
-    padded to one width with cases of no risk, and go together.
+    That Poisson-binomial distribution is the product of the polynomials 1 - p + p x, multiplied in
+    pairs by FFT. Providers of similar size are padded to one width with cases of no risk, and make
+    a batch. `scipy.stats.poisson_binom` gives the same, but takes seconds for a large provider.
     """
     sizes = np.bincount(providers)
     order = np.argsort(providers, kind="stable")
@@ -20,8 +21,8 @@ def count_distributions(
     in_order = np.append(risks[order], 0.0)
     for depth in np.unique(depths).tolist():
         batch = np.flatnonzero(depths == depth)
-        place = np.arange(2**depth)
-        padded = in_order[np.where(place < sizes[batch, None], starts[batch, None] + place, -1)]
+        slots = np.arange(2**depth)
+        padded = in_order[np.where(slots < sizes[batch, None], starts[batch, None] + slots, -1)]
         chances = np.stack([1 - padded, padded], axis=-1)
         for level in range(1, depth + 1):
             # The top coefficient wraps round to the bottom, which lets the length be a power of 2.
@@ -33,8 +34,8 @@ def count_distributions(
         yield batch, np.maximum(chances[:, 0], 0)
 
 
-class Tail:
-    """Each provider's chance of a count or more, joined by straight lines between whole counts."""
+class UpperTail:
+    """Each provider's probability of at least a count, interpolated between whole counts."""
 
     def __init__(self, chances: np.ndarray) -> None:
         self._chances = np.pad(chances[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
@@ -49,7 +50,7 @@ class Tail:
         return np.asarray(here + (beyond - here) * (counts - whole))
 
     def limit(self, chance: float) -> np.ndarray:
-        """Where it falls to this chance, interpolated as by Spiegelhalter (2005)."""
+        """The count at which the tail falls to this probability, as in Spiegelhalter (2005)."""
         whole = (self._chances >= chance).sum(axis=1) - 1
         here, beyond = self._around(whole)
         return np.asarray(whole + (here - chance) / (here - beyond))
@@ -58,20 +59,24 @@ class Tail:
 def design_effects(
     y: np.ndarray, risks: np.ndarray, providers: np.ndarray, groups: np.ndarray
 ) -> np.ndarray:
-    """By what factor the likeness of rows in a group widens each provider's variance.
+    """The factor by which correlation within groups multiplies each provider's variance.
 
     One correlation is estimated by moments, from how groups differ within their providers, so
     that a provider's own effect is not mistaken for it.
     """
     keys, cells = np.unique(providers * (groups.max() + 1) + groups, return_inverse=True)
-    owner = keys // (groups.max() + 1)
+    provider_of = keys // (groups.max() + 1)
     variances = risks * (1 - risks)
-    residual, alone = np.bincount(cells, y - risks), np.bincount(cells, variances)
-    crossed = np.where(np.bincount(cells) > 1, np.bincount(cells, variances**0.5) ** 2 - alone, 0)
-    total = np.bincount(owner, alone)
-    share = alone / total[owner]
-    centred = residual - share * np.bincount(owner, residual)[owner]
-    if (evidence := crossed @ (1 - share)) <= 0:
+    # A cell is one group within one provider. Its variance is independent + correlation * pairs.
+    residual = np.bincount(cells, y - risks)
+    independent = np.bincount(cells, variances)
+    pairs = np.where(
+        np.bincount(cells) > 1, np.bincount(cells, variances**0.5) ** 2 - independent, 0
+    )
+    total = np.bincount(provider_of, independent)
+    share = independent / total[provider_of]
+    centred = residual - share * np.bincount(provider_of, residual)[provider_of]
+    if (denominator := pairs @ (1 - share)) <= 0:
         return np.ones(total.size)
-    correlation = np.clip((centred @ centred - alone @ (1 - share)) / evidence, 0, 1)
-    return np.asarray(1 + correlation * np.bincount(owner, crossed) / total)
+    correlation = np.clip((centred @ centred - independent @ (1 - share)) / denominator, 0, 1)
+    return np.asarray(1 + correlation * np.bincount(provider_of, pairs) / total)
