@@ -1,8 +1,10 @@
+import inspect
 import itertools
 import math
 import random
 
 import numpy as np
+import param
 import pytest
 
 import frugalfit as ff
@@ -11,7 +13,7 @@ from frugalfit.selection.optimizers.annealing import accepts, temperature_at
 from frugalfit.selection.optimizers.base import Budget, Context, Problem
 from frugalfit.selection.optimizers.genetic import cross, mutate
 from frugalfit.selection.optimizers.improved_annealing import desirability, own_costs
-from frugalfit.selection.optimizers.loop import League
+from frugalfit.selection.optimizers.loop import LeagueTable
 from frugalfit.selection.optimizers.tabu import choose_move
 from oracle import design_of, toy_study
 
@@ -185,7 +187,7 @@ def test_adaptive_n_star_spends_on_entrants_alone():
 
 
 def test_the_league_keeps_the_best_twenty_and_pools_a_members_visits():
-    league = League()
+    league = LeagueTable()
     for subset in random.Random(0).sample(range(50), 50):
         league.offer(subset, subset, pooled=True)
     assert league.table() == list(range(49, 29, -1))
@@ -209,3 +211,22 @@ def test_auto_races_a_large_problem_and_a_setting_is_checked():
         ff.Tabu(n_star=0)
     with pytest.raises(ff.InputError, match="list_size"):
         ff.Tabu(size=3)
+
+
+def test_settings_show_in_the_signature_and_the_docstring():
+    assert str(inspect.signature(ff.Race)) == "()"
+    assert inspect.signature(ff.Tabu).parameters["n_star"].default == ff.Tabu().n_star == 10
+    assert "n_star : integer, default 10\n    Splits for a model" in ff.Tabu.__doc__
+
+
+def test_a_subclass_shows_its_own_settings_or_its_own_constructor():
+    class Longer(ff.Tabu):
+        extra = param.Integer(4)
+
+    class Fixed(ff.Optimizer):
+        def __init__(self, depth=2):
+            super().__init__()
+
+    assert repr(Longer(extra=5, list_size=2).copy()) == "Longer(list_size=2, extra=5)"
+    assert list(inspect.signature(Longer).parameters) == [*ff.Tabu().settings(), "extra"]
+    assert str(inspect.signature(Fixed)) == "(depth=2)"

@@ -69,7 +69,8 @@ class ProviderComparison(Analysis):
     @property
     def changes(self) -> pd.DataFrame:
         """The rows of `flags` on which the two models disagree."""
-        return self.flags[lambda flags: flags["changed"]].reset_index(drop=True)
+        flags = self.flags
+        return flags[flags["changed"]].reset_index(drop=True)
 
     @property
     def headline(self) -> str:

@@ -157,7 +157,7 @@ def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
 
 def _print_audit(study: Study, quiet: bool) -> None:
     # Warnings last, where they stay in sight.
-    for row in study.audit.sort_values("severity", kind="stable").itertuples():
+    for _, row in study.audit.sort_values("severity", kind="stable").iterrows():
         if row.severity == "warning" or not quiet:
             say(f"{row.severity.capitalize()}: {row.finding} {row.action}")
 

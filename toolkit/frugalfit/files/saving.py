@@ -166,7 +166,7 @@ def _frame_from_arrow(content: np.ndarray, index_name: str | None, name: str) ->
 def _arrow_column(column: pd.Series) -> pa.Array:
     """Convert a column to a type that Arrow stores, and that a study reads the same way."""
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = column.sparse.to_dense()  # type: ignore[attr-defined]  # not in the stubs
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = pd.Series(read_labels(column))
     elif column.dtype.kind not in "biufmM" and not isinstance(column.dtype, pd.StringDtype):
@@ -174,7 +174,7 @@ def _arrow_column(column: pd.Series) -> pa.Array:
         column = column.astype(object).map(label_of, na_action="ignore").astype("str")
     elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         # Arrow has no long double, and no other byte order than the machine's.
-        column = column.astype(f"{column.dtype.kind}{min(column.dtype.itemsize, 8)}")
+        column = column.astype(np.dtype(f"{column.dtype.kind}{min(column.dtype.itemsize, 8)}"))
     return pa.array(column, from_pandas=True)
 
 

@@ -67,7 +67,8 @@ def to_xlsx(frame: pd.DataFrame) -> bytes:
         for position, (name, column) in enumerate(plain.items()):
             sheet.set_column(position, position, min(max(len(str(name)) + 2, 12), 40))
             sheet.write_string(0, position, name, bold)
-            for row, cell in enumerate(column.to_numpy(object, na_value=None).tolist(), 1):
+            cells = column.astype(object).where(column.notna(), None).tolist()
+            for row, cell in enumerate(cells, 1):
                 # The general `write` would make formulas and links of some text.
                 if isinstance(cell, bool | np.bool_):
                     sheet.write_boolean(row, position, cell)

@@ -3,15 +3,17 @@
 import math
 import random
 from collections.abc import Callable
+from functools import partial
 
 import param
 
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
-from frugalfit.selection.optimizers.base import Context, Problem, Proposals
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, setting
 
 PAPER_SCALE = 252.3
 """tp - fn + tn - fp for pneumonia, against which the paper's temperatures are dollars."""
 _TIMED_STEPS = 3000
+"""The length of the cooling schedule when the budget is in seconds alone."""
 
 
 def temperature_at(schedule: str, start: float, end: float, step: float, steps: float) -> float:
@@ -34,26 +36,42 @@ def accepts(gain: float, temperature: float, rng: random.Random) -> bool:
 
 
 class Annealing(AdaptiveOptimizer):
-    """Flip one variable at a time; take a worse model with a chance that falls as the run cools."""
+    """Simulated annealing, as in Fouskakis & Draper (2008).
+
+    It flips one variable at a time, and takes a worse model with a probability that falls as the
+    run cools.
+
+    Examples
+    --------
+    >>> optimizer = ff.Annealing(schedule="geometric", n_star=3)
+    >>> ff.search(ff.example("heart"), optimizer, evaluations=300, progress=False).method
+    'simulated annealing'
+    """
 
     title = "Simulated annealing"
 
-    iterations = param.Integer(
-        None, bounds=(1, None), doc="Steps in the run. If empty, it cools over the whole budget."
+    iterations: int | None = setting(
+        param.Integer,
+        default=None,
+        bounds=(1, None),
+        doc="Steps in the run. If empty, it cools over the whole budget.",
     )
-    start_temperature = param.Number(
-        None,
+    start_temperature: float | None = setting(
+        param.Number,
+        default=None,
         bounds=(0, None),
         inclusive_bounds=(False, True),
         doc="In money. If empty, the paper's $1, scaled to the study's payoffs.",
     )
-    end_temperature = param.Number(
-        None,
+    end_temperature: float | None = setting(
+        param.Number,
+        default=None,
         bounds=(0, None),
         inclusive_bounds=(False, True),
         doc="In money. If empty, a tenth of the start.",
     )
-    schedule = param.Selector(
+    schedule: str = setting(
+        param.Selector,
         default="reciprocal",
         objects=["straight", "geometric", "reciprocal", "logarithmic"],
         doc="The shape of the fall in temperature.",
@@ -65,28 +83,27 @@ class Annealing(AdaptiveOptimizer):
         yield self.opening(problem, run)
         current = problem.random(run.rng)
         [utility] = yield self.visit([current])
-        temperature = self.cooling(problem, run, 0)
+        cooling = self.cooling(problem, run, 0)
         step = 0
         while step != self.iterations:
             step += 1
-            heat = temperature(step)
+            temperature = cooling(step)
             proposal = current ^ 1 << run.rng.choice(problem.optional)
             [proposed] = yield self.visit([proposal])
-            if accepted := accepts(proposed - utility, heat, run.rng):
+            if accepted := accepts(proposed - utility, temperature, run.rng):
                 current, utility = proposal, proposed
-            run.note(temperature=heat, accepted=[proposal] * accepted, current=current)
+            run.note(temperature=temperature, accepted=[proposal] * accepted, current=current)
         return None
 
     def cooling(self, problem: Problem, run: Context, after: int) -> Callable[[int], float]:
         """The temperature at each step, starting hot after step `after` and ending with the run."""
-        start = (
-            self.start_temperature or self._dollars_at_start * problem.payoffs.scale / PAPER_SCALE
-        )
-        ends = (self.schedule, start, self.end_temperature or start / 10)
+        usual_start = self._dollars_at_start * problem.payoffs.scale / PAPER_SCALE
+        start = self.start_temperature or usual_start
+        at = partial(temperature_at, self.schedule, start, self.end_temperature or start / 10)
         budget = run.budget
         if self.iterations:
             steps = self.iterations - after
-            return lambda step: temperature_at(*ends, step - after, steps)
+            return lambda step: at(step - after, steps)
         total = _TIMED_STEPS if math.isinf(budget.evaluations) else budget.evaluations
-        gone = budget.fraction * total
-        return lambda _: temperature_at(*ends, 1 + budget.fraction * total - gone, 1 + total - gone)
+        begun = budget.fraction * total
+        return lambda _: at(1 + budget.fraction * total - begun, 1 + total - begun)

@@ -1,15 +1,18 @@
 """The interface of an optimizer: what it may know and spend, and how it asks for scores."""
 
+import inspect
 import math
 import random
+import textwrap
 import time
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, dataclass_transform
 
 import numpy as np
 import param
+from param.parameterized import ParameterizedMetaclass
 
 from frugalfit.errors import InputError
 from frugalfit.kernels.least_squares import explained
@@ -156,14 +159,35 @@ class Budget:
 
 
 class Request(NamedTuple):
-    """Subsets to score. The reply lists their utilities; an infeasible one gets minus infinity."""
+    """Subsets that an optimizer asks to have scored.
+
+    The reply is a list of their utilities, in which an infeasible subset has minus infinity.
+
+    Parameters
+    ----------
+    subsets : sequence of int
+        Bit j of each says that it buys `problem.variables[j]`.
+    splits : int, default 3
+        How many splits to score each on. Shared splits are rounded up to whole rounds, and asking
+        for more of them later is charged only for the new ones.
+    fresh : bool, default False
+        Draw new, independent splits for each subset, rather than use those that all share.
+    adaptive : bool, default False
+        Try one split (or shared round) first, and the rest only for a subset that would enter the
+        league table.
+
+    Examples
+    --------
+    The first variable alone, and then with the third:
+
+    >>> ff.Request([0b001, 0b101], splits=6)
+    Request(subsets=[1, 5], splits=6, fresh=False, adaptive=False)
+    """
 
     subsets: Sequence[int]
     splits: int = 3
     fresh: bool = False
-    """Draw new, independent splits for each subset, rather than use those that all share."""
     adaptive: bool = False
-    """Try one split (or shared round) first, and the rest only for entrants to the league table."""
 
 
 Proposals: TypeAlias = Generator[Request, list[float], Sequence[int] | None]
@@ -172,7 +196,7 @@ Proposals: TypeAlias = Generator[Request, list[float], Sequence[int] | None]
 
 @dataclass
 class Context:
-    """What one run has beside its problem."""
+    """The state of one run: its random numbers, its budget, and its notes for `step_through`."""
 
     rng: random.Random
     budget: Budget
@@ -180,13 +204,66 @@ class Context:
     notes: dict[str, Any] = field(default_factory=dict)
 
     def note(self, **facts: Any) -> None:
-        """Say what was made of the last reply, for anyone who is stepping through the run."""
+        """Record what the optimizer did with the last reply, if anyone is stepping through."""
         if self.watched:
             self.notes.update(facts)
 
 
-class Optimizer(param.Parameterized):
-    """Settings, declared as parameters, and a generator that proposes subsets."""
+class _OptimizerType(ParameterizedMetaclass):
+    """Shows an optimizer's settings in its signature and docstring, so each is declared once."""
+
+    def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
+        super().__init__(name, bases, namespace)
+        text = inspect.cleandoc(namespace.get("__doc__") or "")
+        if (settings := _declared_settings(cls)) and "Parameters\n---" not in text:
+            summary, heading, examples = text.partition("Examples\n---")
+            entries = "".join(map(_docstring_entry, settings.values()))
+            text = f"{summary.strip()}\n\nParameters\n----------\n{entries}\n{heading}{examples}"
+        cls.__doc__ = text.strip()
+
+    @property
+    def __signature__(cls) -> inspect.Signature | None:
+        if inspect.getattr_static(cls, "__init__") is not Optimizer.__init__:
+            return None  # a subclass's own constructor speaks for itself
+        return inspect.Signature(
+            [
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=declared.default)
+                for name, declared in _declared_settings(cls).items()
+            ]
+        )
+
+
+def _declared_settings(kind: Any) -> dict[str, Any]:
+    """An optimizer class's parameters, without the `name` that param gives to every class."""
+    return {name: kind.param[name] for name in kind.param if name != "name"}
+
+
+def _docstring_entry(parameter: Any) -> str:
+    kind = type(parameter).__name__.lower().replace("magnitude", "number from 0 to 1")
+    if isinstance(parameter, param.Selector):
+        kind = "{" + ", ".join(map(repr, parameter.objects)) + "}"
+    meaning = textwrap.indent(textwrap.fill(parameter.doc or "", 92), "    ")
+    return f"{parameter.name} : {kind}, default {parameter.default!r}\n{meaning}\n"
+
+
+class Optimizer(param.Parameterized, metaclass=_OptimizerType):
+    """The base class of optimizers: settings, and a generator that proposes subsets.
+
+    A subclass declares each setting as a `param` parameter, which becomes a keyword of its
+    constructor and a widget in the dashboard. It sets `title` and implements `propose`. The search
+    enforces the budget and the constraints, and keeps the league table of the best subsets.
+
+    Examples
+    --------
+    >>> class RandomSearch(ff.Optimizer):
+    ...     title = "Random search"
+    ...
+    ...     def propose(self, problem, run):
+    ...         while True:
+    ...             yield ff.Request([problem.random(run.rng) for _ in range(20)])
+    >>> ff.search(ff.example("heart"), RandomSearch(), evaluations=100, progress=False).method
+    'random search'
+    """
 
     title = "Optimizer"
 
@@ -194,27 +271,60 @@ class Optimizer(param.Parameterized):
         try:
             super().__init__(**settings)
         except (TypeError, ValueError) as error:
-            names = ", ".join(name for name in type(self).param if name != "name")
+            names = ", ".join(_declared_settings(type(self)))
             raise InputError(f"{error} The settings of {self.title} are: {names}.") from error
 
     def propose(self, problem: Problem, run: Context) -> Proposals:
-        """Yield a `Request` and receive its utilities, until done or out of budget."""
+        """Propose subsets, until done or until the budget ends the run.
+
+        Parameters
+        ----------
+        problem : Problem
+            The variables, prices and constraints.
+        run : Context
+            The budget, and the only random generator to use if runs are to repeat and resume.
+
+        Yields
+        ------
+        Request
+            Subsets to score. The `yield` gives back a list of their utilities.
+
+        Returns
+        -------
+        sequence of int or None
+            The optimizer's own choice of the best subsets, if it has one.
+        """
         raise NotImplementedError
 
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in type(self).param if name != "name"}
+        """Every setting's value, by name."""
+        return {name: getattr(self, name) for name in _declared_settings(type(self))}
 
     def changed_settings(self) -> dict[str, Any]:
-        defaults = type(self).param
-        return {name: x for name, x in self.settings().items() if x != defaults[name].default}
+        """The settings that are not at their defaults."""
+        declared = type(self).param
+        return {name: x for name, x in self.settings().items() if x != declared[name].default}
 
-    def copy(self, **changes: Any) -> "Optimizer":
+    def copy(self, **changes: Any) -> Self:
+        """A new optimizer with the same settings, apart from these changes."""
         return type(self)(**self.settings() | changes)
 
     def __repr__(self) -> str:
-        changed = (
-            f"{k}={v!r}" for k, v in self.settings().items() if v != type(self).param[k].default
-        )
+        changed = (f"{name}={value!r}" for name, value in self.changed_settings().items())
         return f"{type(self).__name__}({', '.join(changed)})"
 
     __str__ = __repr__
+
+
+def setting(kind: type[param.Parameter], *, default: Any, **options: Any) -> Any:
+    """Declare a `param` parameter as a field that type checkers read, with its default."""
+    return kind(default=default, **options)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(setting,))
+class TypedOptimizer(Optimizer):
+    """A base for optimizers that declare each setting as `name: type = setting(...)`.
+
+    Editors and mypy then know the constructor's keywords. They would reject a plain parameter as a
+    keyword, which is why `Optimizer` itself, the base of users' classes, makes no such promise.
+    """

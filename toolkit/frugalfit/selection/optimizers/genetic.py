@@ -7,7 +7,7 @@ import param
 
 from frugalfit.scoring.subsets import from_positions, positions_in
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
-from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request, setting
 
 Member = tuple[float, int]
 """A utility and its subset."""
@@ -31,27 +31,49 @@ def mutate(subset: int, chance: float, genes: Sequence[int], rng: random.Random)
 
 
 class Genetic(AdaptiveOptimizer):
-    """Breed a population of models, choosing parents by their rank in the generation."""
+    """The genetic algorithm of Fouskakis & Draper (2008).
+
+    It breeds a population of models, choosing parents by their rank in the generation.
+
+    Examples
+    --------
+    >>> optimizer = ff.Genetic(population=20, crossover="simple")
+    >>> ff.search(ff.example("heart"), optimizer, evaluations=300, progress=False).method
+    'genetic algorithm'
+    """
 
     title = "Genetic algorithm"
 
-    n_star = param.Integer(2)
-    repetitions = param.Integer(
-        None, bounds=(1, None), doc="Generations. If empty, as many as the budget allows."
+    n_star: int = setting(param.Integer, default=2)
+    repetitions: int | None = setting(
+        param.Integer,
+        default=None,
+        bounds=(1, None),
+        doc="Generations. If empty, as many as the budget allows.",
     )
-    population = param.Integer(80, bounds=(2, 10_000), step=2, doc="Models in each generation.")
-    crossover = param.Selector(
+    population: int = setting(
+        param.Integer, default=80, bounds=(2, 10_000), step=2, doc="Models in each generation."
+    )
+    crossover: str = setting(
+        param.Selector,
         default="uniform",
         objects=["simple", "uniform", "highly uniform"],
         doc="Exchange a tail, each variable on a coin toss, or half of those that differ.",
     )
-    crossover_probability = param.Magnitude(0.5, doc="Applies to simple crossover only.")
-    elitist = param.Boolean(
-        True, doc="Keep the best two of each pair and its offspring, and do not mutate."
+    crossover_probability: float = setting(
+        param.Magnitude, default=0.5, doc="Applies to simple crossover only."
     )
-    mutation = param.Magnitude(0.01, doc="The chance that each variable flips, if not elitist.")
-    kept = param.Magnitude(
-        1.0,
+    elitist: bool = setting(
+        param.Boolean,
+        default=True,
+        doc="Keep the best two of each pair and its offspring, and do not mutate.",
+    )
+    mutation: float = setting(
+        param.Magnitude, default=0.01, doc="The chance that each variable flips, if not elitist."
+    )
+    kept: float = setting(
+        param.Magnitude,
+        default=1.0,
         label="Share kept",
         doc="The best share of each generation goes on; random models replace the rest.",
     )
@@ -62,9 +84,8 @@ class Genetic(AdaptiveOptimizer):
         while generation != self.repetitions:
             generation += 1
             members = sorted(members, reverse=True)[: round(self.kept * self.population)]
-            if newcomers := [
-                problem.random(run.rng) for _ in range(self.population - len(members))
-            ]:
+            newcomers = [problem.random(run.rng) for _ in range(self.population - len(members))]
+            if newcomers:
                 members += zip((yield self.visit(newcomers)), newcomers, strict=True)
                 run.note(phase="newcomers", accepted=newcomers, population=[m[1] for m in members])
             members = yield from self._breed(members, problem, run)
@@ -75,6 +96,7 @@ class Genetic(AdaptiveOptimizer):
     def _breed(
         self, members: list[Member], problem: Problem, run: Context
     ) -> Generator[Request, list[float], list[Member]]:
+        """Choose parents, cross them, score the offspring, and return the next generation."""
         rng = run.rng
         size = len(members)
         # Utilities can be negative, so fitness is the rank.

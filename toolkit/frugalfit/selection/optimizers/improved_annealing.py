@@ -6,11 +6,14 @@ import numpy as np
 import param
 
 from frugalfit.selection.optimizers.annealing import Annealing, accepts
-from frugalfit.selection.optimizers.base import Context, Problem, Proposals
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, setting
 
 
 def desirability(costs: np.ndarray, correlations: np.ndarray) -> np.ndarray:
-    """Table 6's d: 1 at best. A free variable counts as the cheapest; a useless one is infinite."""
+    """Table 6's d, which is 1 for a variable that is both the cheapest and the best correlated.
+
+    A free variable counts as the cheapest, and one with no correlation gets infinity.
+    """
     cheapest = costs[costs > 0].min() if costs.any() else 1.0
     strengths = np.abs(correlations)
     weakness = np.full(costs.size, np.inf)
@@ -29,29 +32,51 @@ def own_costs(problem: Problem) -> np.ndarray:
 
 
 class ImprovedAnnealing(Annealing):
-    """Annealing that prefers cheap, well-correlated variables and starts again when stuck."""
+    """The improved simulated annealing of Fouskakis & Draper (2008).
+
+    It starts from the smallest model, prefers cheap variables that correlate with the outcome, and
+    starts again from a random model when it is stuck.
+
+    Examples
+    --------
+    >>> optimizer = ff.ImprovedAnnealing(n_star=5, patience=20)
+    >>> ff.search(ff.example("heart"), optimizer, evaluations=300, progress=False).method
+    'improved annealing'
+    """
 
     title = "Improved annealing"
 
-    n_star = param.Integer(15)
-    start_temperature = param.Number(
-        None, doc="In money. If empty, the paper's $0.50, scaled to the study's payoffs."
+    n_star: int = setting(param.Integer, default=15)
+    start_temperature: float | None = setting(
+        param.Number,
+        default=None,
+        doc="In money. If empty, the paper's $0.50, scaled to the study's payoffs.",
     )
-    schedule = param.Selector(default="logarithmic")
-    p_min = param.Magnitude(0.1, label="p min", doc="The least chance of proposing a variable.")
-    p_max = param.Magnitude(0.9, label="p max", doc="The greatest chance of proposing a variable.")
-    decay = param.Number(
-        0.1,
+    schedule: str = setting(param.Selector, default="logarithmic")
+    p_min: float = setting(
+        param.Magnitude, default=0.1, label="p min", doc="The least chance of proposing a variable."
+    )
+    p_max: float = setting(
+        param.Magnitude,
+        default=0.9,
+        label="p max",
+        doc="The greatest chance of proposing a variable.",
+    )
+    decay: float = setting(
+        param.Number,
+        default=0.1,
         bounds=(0, None),
         inclusive_bounds=(False, True),
         doc="The c of equation 7: how fast the chance falls for less desirable variables.",
     )
-    patience = param.Integer(50, bounds=(1, None), doc="Steps without a move before a restart.")
+    patience: int = setting(
+        param.Integer, default=50, bounds=(1, None), doc="Steps without a move before a restart."
+    )
 
     _dollars_at_start = 0.5
 
     def entry_chances(self, desirabilities: np.ndarray) -> np.ndarray:
-        """Equation 7."""
+        """Each variable's probability of being proposed for entry: equation 7."""
         fall = np.exp(-self.decay * (desirabilities - 1))
         return np.asarray(self.p_min + (self.p_max - self.p_min) * fall)
 
@@ -61,25 +86,25 @@ class ImprovedAnnealing(Annealing):
         yield self.opening(problem, run)
         current = problem.required
         stuck = 0
-        temperature = self.cooling(problem, run, 0)
+        cooling = self.cooling(problem, run, 0)
         [utility] = yield self.visit([current])
         for step, (j, enters) in enumerate(cycle(zip(problem.optional, chances, strict=True)), 1):
             stuck += 1
             if run.rng.random() < (1 - enters if current >> j & 1 else enters):
                 proposal = current ^ 1 << j
-                heat = temperature(step)
+                temperature = cooling(step)
                 [proposed] = yield self.visit([proposal])
-                if accepted := accepts(proposed - utility, heat, run.rng):
+                if accepted := accepts(proposed - utility, temperature, run.rng):
                     current = proposal
                     utility = proposed
                     stuck = 0
-                run.note(temperature=heat, accepted=[proposal] * accepted, current=current)
+                run.note(temperature=temperature, accepted=[proposal] * accepted, current=current)
             if step == self.iterations:
                 break
             if stuck == self.patience:
                 current = problem.random(run.rng)
                 stuck = 0
                 [utility] = yield self.visit([current])
-                temperature = self.cooling(problem, run, step)
+                cooling = self.cooling(problem, run, step)
                 run.note(phase="restart", accepted=[current], current=current)
         return None

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import param
 
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
-from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request, setting
 
 Stage: TypeAlias = Generator[Request, list[float], bool]
 """A stretch of the search, which returns whether it found a new best."""
@@ -21,48 +21,74 @@ def choose_move(utilities: Mapping[int, float], tabu: Collection[int], aspiratio
 
 
 class Tabu(AdaptiveOptimizer):
-    """Always move to the best neighbour, but do not undo a recent move."""
+    """Tabu search, as in Fouskakis & Draper (2008).
+
+    It always moves to the best neighbour, but does not undo a recent move. Each repetition has
+    three stages: a preliminary search, intensification and diversification.
+
+    Examples
+    --------
+    >>> optimizer = ff.Tabu(n_star=5, list_size=5)
+    >>> ff.search(ff.example("heart"), optimizer, evaluations=300, progress=False).method
+    'tabu search'
+    """
 
     title = "Tabu search"
 
-    n_star = param.Integer(10)
-    repetitions = param.Integer(
-        None, bounds=(1, None), doc="Runs of all three stages. If empty, until the budget ends."
+    n_star: int = setting(param.Integer, default=10)
+    repetitions: int | None = setting(
+        param.Integer,
+        default=None,
+        bounds=(1, None),
+        doc="Runs of all three stages. If empty, until the budget ends.",
     )
-    preliminary = param.Integer(10, bounds=(1, None), doc="Steps from a random start.")
-    intensification = param.Integer(6, bounds=(0, None), doc="Steps from the best model so far.")
-    restarts = param.Integer(
-        3, bounds=(0, None), doc="How often intensification may begin again at a new best."
+    preliminary: int = setting(
+        param.Integer, default=10, bounds=(1, None), doc="Steps from a random start."
     )
-    diversification = param.Integer(
-        3, bounds=(0, None), doc="Steps from a random start, with the commonest moves tabu."
+    intensification: int = setting(
+        param.Integer, default=6, bounds=(0, None), doc="Steps from the best model so far."
     )
-    list_size = param.Integer(7, bounds=(0, None), doc="How many recent moves are tabu.")
-    aspiration = param.Boolean(True, doc="Allow a tabu move that beats the best model so far.")
+    restarts: int = setting(
+        param.Integer,
+        default=3,
+        bounds=(0, None),
+        doc="How often intensification may begin again at a new best.",
+    )
+    diversification: int = setting(
+        param.Integer,
+        default=3,
+        bounds=(0, None),
+        doc="Steps from a random start, with the commonest moves tabu.",
+    )
+    list_size: int = setting(
+        param.Integer, default=7, bounds=(0, None), doc="How many recent moves are tabu."
+    )
+    aspiration: bool = setting(
+        param.Boolean, default=True, doc="Allow a tabu move that beats the best model so far."
+    )
 
     def propose(self, problem: Problem, run: Context) -> Proposals:
         yield self.opening(problem, run)
-        walk = _Walk(self, problem, run)
+        search = _TabuRun(self, problem, run)
         repetition = 0
         while repetition != self.repetitions:
             repetition += 1
-            yield from walk.stage("preliminary", problem.random(run.rng), self.preliminary)
+            yield from search.stage("preliminary", problem.random(run.rng), self.preliminary)
             for restart in range(self.restarts + 1):
-                again = restart < self.restarts
-                if not (
-                    yield from walk.stage(
-                        "intensification", walk.best, self.intensification, until_better=again
-                    )
-                ):
+                may_restart = restart < self.restarts
+                improved = yield from search.stage(
+                    "intensification", search.best, self.intensification, until_better=may_restart
+                )
+                if not improved:
                     break
-            commonest = [move for move, _ in walk.moves.most_common(self.list_size)]
-            yield from walk.stage(
+            commonest = [move for move, _ in search.moves.most_common(self.list_size)]
+            yield from search.stage(
                 "diversification", problem.random(run.rng), self.diversification, commonest
             )
         return None
 
 
-class _Walk:
+class _TabuRun:
     """What the stages of one run remember. A move is the position of the variable that it flips."""
 
     def __init__(self, settings: Tabu, problem: Problem, run: Context) -> None:
@@ -81,6 +107,7 @@ class _Walk:
         banned: Iterable[int] = (),
         until_better: bool = False,
     ) -> Stage:
+        """Make up to `steps` moves from `current`, with the `banned` moves tabu at first."""
         settings = self._settings
         problem = self._problem
         before = self._best_utility

@@ -1,4 +1,4 @@
-"""The subsets in a race, and what is believed about each."""
+"""A race's candidate subsets, with an estimate of each one's utility."""
 
 import itertools
 from collections import defaultdict
@@ -7,20 +7,26 @@ import numpy as np
 
 from frugalfit.scoring.subsets import as_masks, unpack
 from frugalfit.selection.optimizers.base import Problem
-from frugalfit.selection.optimizers.race.descent import descend
 from frugalfit.selection.optimizers.race.surrogate import Surrogate
 
 _NOISE = 0.55
-"""The share of a one-round score's scatter about the guess that more rounds would remove."""
-_SCOUTS, _ADDITIONS = 12, 16
-_FIRST_CLIMBS, _LATER_CLIMBS = 20, 3
+"""The share of a one-round score's variance about the surrogate that more rounds would remove."""
+_PROBES = 12
+"""About how many of the subsets being expanded try every variable."""
+_ADDITIONS = 16
+"""How many of the variables that did best in the probes are tried by the other subsets too."""
+_FIRST_CLIMBS = 20
+"""Steps up the surrogate before anything is scored."""
+_LATER_CLIMBS = 3
+"""Steps up the surrogate before each batch."""
 _WORK_IN_A_CLIMB = 5e6
-"""Guessing at the neighbours of a model of k columns takes about k³ steps."""
+"""The limit on one step's work, where the neighbours of a model of k columns take about k³."""
 _NEIGHBOURS_AT_ONCE = 1 << 17
+"""Bounds the memory of one expansion."""
 
 
 def highest(values: np.ndarray, count: int) -> np.ndarray:
-    """The places of the highest finite values, in order."""
+    """The indices of the `count` highest finite values, highest first."""
     rows = (
         np.argpartition(-values, count)[:count] if values.size > count else np.arange(values.size)
     )
@@ -28,28 +34,30 @@ def highest(values: np.ndarray, count: int) -> np.ndarray:
     return rows[np.isfinite(values[rows])]
 
 
-def _room(reach: int) -> int:
+def _capacity(reach: int) -> int:
     """How many candidates to keep, when this many are scored or about to be."""
     return 4 * reach + 500
 
 
 class CandidatePool:
-    """Parallel arrays over candidates, which grow outward from the best ones."""
+    """Candidate subsets as rows of parallel arrays. The pool grows outward from its best rows."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._guess = Surrogate(problem)
+        self._surrogate = Surrogate(problem)
         self._flips = problem.pack([1 << j for j in problem.optional])
         self._packed = problem.pack([problem.required])
-        self._known = {self._packed.tobytes()}
-        _, self._theory, self._cost = self._believe(self._packed)
-        self._expanded, self._score = np.zeros(1, bool), np.zeros(1)
-        self._surprises: defaultdict[int, list[float]] = defaultdict(list)
-        self._scatter = 0.0
+        self._seen = {self._packed.tobytes()}
+        _, self._approximation, self._cost = self._predict(self._packed)
+        self._expanded = np.zeros(1, bool)
+        self._score = np.zeros(1)
+        self._shifts: defaultdict[int, list[float]] = defaultdict(list)
+        """For each number of rounds, how far its scores lay from the estimates before them."""
+        self._residual_variance = 0.0
         self.rounds = np.zeros(1, int)
         """How many rounds each has been scored on."""
-        self.belief = self._theory - self._cost
-        """Each one's expected utility, from its guess and its score together."""
+        self.estimate = self._approximation - self._cost
+        """Each one's expected utility, from the surrogate and its score together."""
 
     @property
     def scored(self) -> int:
@@ -59,115 +67,117 @@ class CandidatePool:
         return unpack(self._packed[rows])
 
     def leaders(self, count: int) -> np.ndarray:
-        return highest(np.where(self.rounds > 0, self.belief, -np.inf), count)
+        """The rows of the best candidates that have been scored."""
+        return highest(np.where(self.rounds > 0, self.estimate, -np.inf), count)
 
     def variance(self, rounds: np.ndarray) -> np.ndarray:
-        """How far the truth may lie from the belief after this many rounds."""
-        return np.asarray(self._scatter / (1 / (1 - _NOISE) + rounds / _NOISE))
+        """The variance of a true utility about its estimate, after this many rounds."""
+        return np.asarray(self._residual_variance / (1 / (1 - _NOISE) + rounds / _NOISE))
 
     def most_promising(self, count: int) -> np.ndarray:
-        """The best unscored candidates, after some climbing of the guess alone."""
+        """The rows of the best unscored candidates, after some hill climbing on the surrogate."""
         if not self.scored:
             self._climb(count, _FIRST_CLIMBS)
-            descended = descend(self._problem, self._guess)
-            self._admit(descended, _room(count), descended[:1])
+            eliminated = self._surrogate.eliminate_backward()
+            self._add(eliminated, _capacity(count), eliminated[:1])
         self._climb(self.scored + count, _LATER_CLIMBS)
-        return highest(np.where(self.rounds == 0, self.belief, -np.inf), count)
+        return highest(np.where(self.rounds == 0, self.estimate, -np.inf), count)
 
     def _climb(self, reach: int, steps: int) -> None:
         """Expand the `reach` best this many times, or more if there are too few candidates."""
         for climbs in itertools.count():
-            best = highest(self.belief, reach)
+            best = highest(self.estimate, reach)
             unexpanded = best[~self._expanded[best]]
             if not unexpanded.size or (climbs >= steps and reach <= self.rounds.size):
                 return
-            self._expand(self._affordable(unexpanded), _room(reach))
+            self._expand(self._affordable(unexpanded), _capacity(reach))
 
     def _affordable(self, rows: np.ndarray) -> np.ndarray:
-        """The first of these rows, since guessing at a large model's neighbours is slow."""
+        """As many of these rows as one step can expand, since large models' neighbours are slow."""
         columns = as_masks(self._packed[rows], len(self._problem.variables)) @ self._problem.widths
         return rows[: 1 + np.searchsorted(np.cumsum(columns**3.0), _WORK_IN_A_CLIMB)]
 
-    def _expand(self, rows: np.ndarray, room: int) -> None:
+    def _expand(self, rows: np.ndarray, capacity: int) -> None:
         """Add these rows' neighbours: the subsets with one variable more or fewer."""
         self._expanded[rows] = True
         parents = self._packed[rows]
         flips = self._flips
-        if len(flips) > _ADDITIONS and len(rows) > _SCOUTS:
+        if len(flips) > _ADDITIONS and len(rows) > _PROBES:
             # Most variables help no one. A few parents try them all, to find those that might.
-            scouts = self._packed[rows[:: -(-len(rows) // _SCOUTS)]]
-            tried = self._admit_all(scouts, flips, room).reshape(len(scouts), -1)
-            gains = (tried - self._believe(scouts)[0][:, None]).max(axis=0)
+            probes = self._packed[rows[:: -(-len(rows) // _PROBES)]]
+            tried = self._add_neighbours(probes, flips, capacity).reshape(len(probes), -1)
+            gains = (tried - self._predict(probes)[0][:, None]).max(axis=0)
             masks = as_masks(parents, len(self._problem.variables))[:, self._problem.optional]
             owners, dropped = np.nonzero(masks)
-            self._admit(parents[owners] ^ flips[dropped], room, parents, owners.copy())
-            useful = (np.bitwise_or.reduce(scouts) & flips).any(axis=1)
+            self._add(parents[owners] ^ flips[dropped], capacity, parents, owners.copy())
+            useful = (np.bitwise_or.reduce(probes) & flips).any(axis=1)
             useful[highest(np.where(useful, -np.inf, gains), _ADDITIONS)] = True
             flips = flips[useful]
         step = max(_NEIGHBOURS_AT_ONCE // max(len(flips), 1), 1)
         for start in range(0, len(parents), step):
-            self._admit_all(parents[start : start + step], flips, room)
+            self._add_neighbours(parents[start : start + step], flips, capacity)
 
-    def _believe(
+    def _predict(
         self, packed: np.ndarray, *hints: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The guessed utility (minus infinity over the cap), with its theory and cost."""
+        """The surrogate's utility (minus infinity over the cap), approximation and cost."""
         constraints = self._problem.constraints
         cost = constraints.costs(packed)
-        theory = self._guess.theory(packed, *hints)
-        belief = self._guess.payoff(packed, theory) - cost
-        return np.where(cost <= constraints.cap, belief, -np.inf), theory, cost
+        approximation = self._surrogate.theory(packed, *hints)
+        estimate = self._surrogate.payoff(packed, approximation) - cost
+        return np.where(cost <= constraints.cap, estimate, -np.inf), approximation, cost
 
-    def _admit_all(self, parents: np.ndarray, flips: np.ndarray, room: int) -> np.ndarray:
-        """`_admit` every flip of every parent."""
+    def _add_neighbours(self, parents: np.ndarray, flips: np.ndarray, capacity: int) -> np.ndarray:
+        """`_add` every flip of every parent."""
         packed = (parents[:, None] ^ flips).reshape(-1, parents.shape[1])
-        return self._admit(packed, room, parents, np.arange(len(parents)).repeat(len(flips)))
+        return self._add(packed, capacity, parents, np.arange(len(parents)).repeat(len(flips)))
 
-    def _admit(self, packed: np.ndarray, room: int, *hints: np.ndarray) -> np.ndarray:
-        """Add the new ones that are believed to be among the `room` best. Returns all beliefs."""
-        belief, theory, cost = self._believe(packed, *hints)
-        floor = np.partition(self.belief, -room)[-room] if self.belief.size > room else -np.inf
-        hopeful = np.flatnonzero(belief > floor)
+    def _add(self, packed: np.ndarray, capacity: int, *hints: np.ndarray) -> np.ndarray:
+        """Add the new subsets that seem to be among the `capacity` best. Return all estimates."""
+        estimate, approximation, cost = self._predict(packed, *hints)
+        floor = (
+            np.partition(self.estimate, -capacity)[-capacity]
+            if self.estimate.size > capacity
+            else -np.inf
+        )
+        contenders = np.flatnonzero(estimate > floor)
         new = []
-        as_bytes = packed[hopeful].view(f"V{packed.shape[1]}").ravel().tolist()
-        for row, subset in zip(hopeful.tolist(), as_bytes, strict=True):
-            if subset not in self._known:
-                self._known.add(subset)
+        as_bytes = packed[contenders].view(f"V{packed.shape[1]}").ravel().tolist()
+        for row, subset in zip(contenders.tolist(), as_bytes, strict=True):
+            if subset not in self._seen:
+                self._seen.add(subset)
                 new.append(row)
         self._packed = np.concatenate([self._packed, packed[new]])
-        self._theory, self._cost = (
-            np.append(self._theory, theory[new]),
-            np.append(self._cost, cost[new]),
-        )
-        self.belief = np.append(self.belief, belief[new])
-        self._expanded, self._score, self.rounds = (
-            np.append(column, np.zeros(len(new), column.dtype))
-            for column in (self._expanded, self._score, self.rounds)
-        )
-        return belief
+        self._approximation = np.append(self._approximation, approximation[new])
+        self._cost = np.append(self._cost, cost[new])
+        self.estimate = np.append(self.estimate, estimate[new])
+        self._expanded = np.append(self._expanded, np.zeros(len(new), bool))
+        self._score = np.append(self._score, np.zeros(len(new)))
+        self.rounds = np.append(self.rounds, np.zeros(len(new), int))
+        return estimate
 
     def record(self, rows: np.ndarray, rounds: int, utilities: np.ndarray) -> None:
-        """Take in new scores, and revise every belief."""
+        """Take in new scores, refit the surrogate, and revise the estimates."""
         if rounds > 1:
-            self._surprises[rounds] += (utilities - self.belief[rows]).tolist()
-        self._score[rows], self.rounds[rows] = utilities, rounds
+            self._shifts[rounds] += (utilities - self.estimate[rows]).tolist()
+        self._score[rows] = utilities
+        self.rounds[rows] = rounds
         scored = np.flatnonzero(self.rounds)
         had = self.rounds[scored]
         scores = self._score[scored]
         # All models share their splits and gain from tuning a cutoff on few of them, so each
         # number of rounds has a level of its own.
-        for level, surprises in self._surprises.items():
-            scores[had == level] -= np.mean(surprises)
+        for level, shifts in self._shifts.items():
+            scores[had == level] -= np.mean(shifts)
         weights = 1 / (1 - _NOISE + _NOISE / had)
+        packed = self._packed[scored]
+        approximation = self._approximation[scored]
+        cost = self._cost[scored]
         if rounds == 1:
-            self._guess.learn(
-                self._packed[scored], self._theory[scored], scores + self._cost[scored], weights
-            )
-            self.belief = self._guess.payoff(self._packed, self._theory) - self._cost
-        guesses = (
-            self._guess.payoff(self._packed[scored], self._theory[scored]) - self._cost[scored]
-        )
-        errors = scores - guesses
-        self._scatter = float(np.mean(weights * errors**2))
+            self._surrogate.learn(packed, approximation, scores + cost, weights)
+            self.estimate = self._surrogate.payoff(self._packed, self._approximation) - self._cost
+        predictions = self._surrogate.payoff(packed, approximation) - cost
+        errors = scores - predictions
+        self._residual_variance = float(np.mean(weights * errors**2))
         final = self._problem.splits == self._problem.round  # one round is all that there is
-        self.belief[scored] = scores if final else guesses + weights * (1 - _NOISE) * errors
+        self.estimate[scored] = scores if final else predictions + weights * (1 - _NOISE) * errors

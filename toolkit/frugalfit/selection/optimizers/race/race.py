@@ -1,75 +1,96 @@
-"""Racing: guess every subset's utility, test the promising briefly, and the doubtful at length."""
+"""Racing: score the promising subsets briefly, and then the doubtful ones at length."""
 
 import math
 from collections.abc import Generator
 
 import numpy as np
 
-from frugalfit.selection.optimizers.base import Context, Optimizer, Problem, Proposals, Request
+from frugalfit.selection.optimizers.base import Context, Problem, Proposals, Request, TypedOptimizer
 from frugalfit.selection.optimizers.loop import LEAGUE_SIZE
 from frugalfit.selection.optimizers.race.pool import CandidatePool, highest
 
 _FIRST_BATCH = 24
+"""Candidates in the first batch, and the fewest in any other that the budget allows."""
 _GROWTH = 0.3
+"""A batch's size, as a share of the candidates scored so far."""
 _PASSES = 8
+"""Refining spends its budget in this many parts, and revises the estimates after each."""
 
 
-class Race(Optimizer):
-    """Learns as it goes which models are worth scoring, and has nothing to tune."""
+class Race(TypedOptimizer):
+    """The default optimizer for large problems, which has nothing to tune.
+
+    A surrogate model estimates any subset's utility with no fit. The race scores the most promising
+    subsets on one round of splits, and corrects the surrogate after each batch. It spends the rest
+    of its budget on more rounds for the subsets whose place in the best 20 is in doubt.
+
+    Examples
+    --------
+    >>> optimizer = ff.Race()
+    >>> ff.search(ff.example("heart"), optimizer, evaluations=300, progress=False).method
+    'race'
+    """
 
     title = "Race"
 
     def propose(self, problem: Problem, run: Context) -> Proposals:
-        field = CandidatePool(problem)
+        pool = CandidatePool(problem)
         budget = run.budget
-        full = problem.splits // problem.round
+        full_rounds = problem.splits // problem.round
 
         def score(rows: np.ndarray, rounds: int) -> Generator[Request, list[float], None]:
-            utilities = yield Request(field.subsets(rows), rounds * problem.round)
-            field.record(rows, rounds, np.array(utilities))
-            leaders = field.subsets(field.leaders(LEAGUE_SIZE)) if run.watched else []
+            utilities = yield Request(pool.subsets(rows), rounds * problem.round)
+            pool.record(rows, rounds, np.array(utilities))
+            leaders = pool.subsets(pool.leaders(LEAGUE_SIZE)) if run.watched else []
             run.note(phase="exploring" if rounds == 1 else "refining", accepted=leaders)
 
         while True:
-            reserve = _kept_for_refining(budget.spent + budget.left) if full > 1 else 0
+            reserve = _refining_reserve(budget.spent + budget.left) if full_rounds > 1 else 0
             affordable = (budget.left - reserve) / problem.round
-            batch = int(min(max(_FIRST_BATCH, _GROWTH * field.scored), affordable))
-            if (batch < 1 and field.scored) or not (
-                newcomers := field.most_promising(max(batch, 1))
-            ).size:
+            batch = int(min(max(_FIRST_BATCH, _GROWTH * pool.scored), affordable))
+            if batch < 1 and pool.scored:
+                break
+            newcomers = pool.most_promising(max(batch, 1))
+            if not newcomers.size:
                 break
             yield from score(newcomers, 1)
 
         for passes_left in range(_PASSES, 0, -1):
-            rows, rounds = _most_doubtful(field, full, budget.left / problem.round / passes_left)
+            allowance = budget.left / problem.round / passes_left
+            rows, rounds = _most_doubtful(pool, full_rounds, allowance)
             for level in np.unique(rounds).tolist():
                 yield from score(rows[rounds == level], level)
-        return field.subsets(field.leaders(LEAGUE_SIZE))
+        return pool.subsets(pool.leaders(LEAGUE_SIZE))
 
 
-def _kept_for_refining(evaluations: float) -> float:
-    """Most of a small budget, as the guess finds good models sooner than scores rank them."""
+def _refining_reserve(evaluations: float) -> float:
+    """The evaluations to keep for refining.
+
+    That is most of a small budget, since the surrogate finds good models sooner than noisy scores
+    can rank them.
+    """
     if math.isinf(evaluations):  # a time limit, before any pace is known
         return 0
     return max(min(0.78 * evaluations, 9000), 0.25 * evaluations)
 
 
 def _most_doubtful(
-    field: CandidatePool, full: int, allowance: float
+    pool: CandidatePool, full_rounds: int, allowance: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The models whose next rounds would do most to settle the table, and how far to take them.
+    """The rows whose next rounds would do most to settle the league table, and their new rounds.
 
-    Worth is the chance of lying at the table's edge, times the doubt removed, for each round.
+    A row's priority is the probability that it lies at the table's edge, times the share of its
+    variance that each added round removes. The added rounds total at most `allowance`.
     """
-    leaders = field.leaders(LEAGUE_SIZE + 1)
-    rows = np.flatnonzero(field.rounds < full)
-    had = field.rounds[rows]
-    rounds = np.clip(2 * had, 1, full)
-    now = field.variance(had) + 1e-300
-    then = field.variance(rounds)
-    distance = field.belief[rows] - field.belief[leaders[-2:]].mean()
+    leaders = pool.leaders(LEAGUE_SIZE + 1)
+    rows = np.flatnonzero(pool.rounds < full_rounds)
+    had = pool.rounds[rows]
+    rounds = np.clip(2 * had, 1, full_rounds)
+    now = pool.variance(had) + 1e-300
+    then = pool.variance(rounds)
+    distance = pool.estimate[rows] - pool.estimate[leaders[-2:]].mean()
     with np.errstate(over="ignore"):
-        worth = np.log((1 - then / now) / (rounds - had)) - distance**2 / (2 * now)
-    chosen = highest(worth, int(min(allowance, rows.size)))
+        priority = np.log((1 - then / now) / (rounds - had)) - distance**2 / (2 * now)
+    chosen = highest(priority, int(min(allowance, rows.size)))
     chosen = chosen[np.cumsum((rounds - had)[chosen]) <= allowance]
     return rows[chosen], rounds[chosen]
