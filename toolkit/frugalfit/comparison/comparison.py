@@ -16,20 +16,14 @@ from frugalfit.studies.study import Study
 from frugalfit.wording import counted, suggestion
 
 _EQUAL_SPENDING = 0.02
-_MOST_LEVELS, _RANGES = 6, 3
-
-
-def _levels(values: pd.Series) -> pd.Series:
-    if values.nunique() <= _MOST_LEVELS or not pd.api.types.is_numeric_dtype(values):
-        return values
-    ranges = pd.qcut(values, _RANGES, duplicates="drop").cat.remove_unused_categories()
-    ends = values.groupby(ranges, observed=True).agg(["min", "max"]).to_numpy()
-    return ranges.cat.rename_categories(
-        [f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in ends]
-    )
+"""Settings whose evaluations differ by less than this share of the budget need no adjustment."""
+_MOST_LEVELS = 6
+_RANGES = 3
 
 
 class RunRecord(NamedTuple):
+    """The outcome of one run of one setting."""
+
     setting: int
     run: int
     p20: float
@@ -40,12 +34,18 @@ class RunRecord(NamedTuple):
     seconds: float
     """Of CPU time."""
     brief_visits: int
+    """Proposals scored on one split or round."""
     long_visits: int
+    """Proposals scored on more."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Seeded runs of each optimizer in `settings`, judged against the best models."""
+    """Seeded runs of several optimizers, judged against the true best models.
+
+    The score, p20, is the share of the true best 20 models in a run's league table. The tables'
+    numbers are those of Fouskakis & Draper (2008).
+    """
 
     study: Study
     settings: tuple[Optimizer, ...]
@@ -97,7 +97,13 @@ class Comparison:
         return table.assign(adjusted=table["adjusted"].clip(0, 1))
 
     def summary(self) -> pd.DataFrame:
-        """For each method, the best, median and worst of its settings' adjusted p20."""
+        """Summarise each method over its settings.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `best`, `median` and `worst` adjusted p20, and the median utility `missed`.
+        """
         return self.ranking.groupby("method", sort=False).agg(
             settings=("runs", "size"),
             runs=("runs", "sum"),
@@ -108,22 +114,53 @@ class Comparison:
         )
 
     def inputs(self, method: str) -> pd.DataFrame:
-        """The inputs that vary among one method's settings, indexed by position in `settings`."""
+        """List the inputs that vary among one method's settings.
+
+        Parameters
+        ----------
+        method : str
+            The method's name or title, such as "tabu".
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each such input, indexed by position in `settings`.
+        """
         title = self._title(method)
         values = {i: x.settings() for i, x in enumerate(self.settings) if x.title == title}
         inputs = pd.DataFrame(list(values.values()), index=list(values))
         return inputs.loc[:, inputs.astype(str).nunique(dropna=False) > 1]
 
     def table(self, method: str) -> pd.DataFrame:
-        """Tables 3, 4, 5 and 7: one method's settings, best first, with a column for each input
-        that varies."""
+        """Rank one method's settings, as in Tables 3, 4, 5 and 7.
+
+        Parameters
+        ----------
+        method : str
+            The method's name or title, such as "tabu".
+
+        Returns
+        -------
+        pandas.DataFrame
+            That method's rows of `ranking`, with a column for each input that varies.
+        """
         rows = self.ranking[self.ranking["method"] == self._title(method)]
         scores = rows.drop(columns=["method", "settings"])
         return pd.concat([self.inputs(method).loc[rows.index], scores], axis=1)
 
     def effects(self, method: str) -> pd.DataFrame:
-        """The mean adjusted p20 of one method's settings, at each value of each input. An input
-        with more than six numbers has them grouped into ranges."""
+        """Average one method's adjusted p20 at each value of each input.
+
+        Parameters
+        ----------
+        method : str
+            The method's name or title, such as "tabu".
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each value. An input with more than six numbers has them grouped into ranges.
+        """
         inputs = self.inputs(method)
         scores = self.ranking["adjusted"].reindex(inputs.index)
         rows = [
@@ -134,12 +171,24 @@ class Comparison:
         return pd.DataFrame(rows, columns=["input", "value", "settings", "p20", "se"])
 
     def dimensions(self) -> pd.DataFrame:
-        """Table 9: the sizes and share of the true best models that each method's long run found,
-        in all and (`_long`) on more than one split. Empty where the truth is an enumeration."""
+        """Describe the true best models that each method's long run found, as in Table 9.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Their sizes and their share, in all and (`_long`) on more than one split. It is empty
+            where the truth is an enumeration.
+        """
         return self.known.dimensions() if self.known else pd.DataFrame()
 
     def effort(self) -> pd.DataFrame:
-        """Table 10: a run's mean visits on one split (or round) and on more, and what they cost."""
+        """Say how each method spends its budget, as in Table 10.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A run's mean visits on one split (or round) and on more, its evaluations and seconds.
+        """
         columns = ["brief_visits", "long_visits", "evaluations", "seconds"]
         return self.runs.groupby("method")[columns].mean()
 
@@ -168,3 +217,14 @@ class Comparison:
         return summary_html(
             "Comparison of optimizers", facts, self.summary().round(3).reset_index()
         )
+
+
+def _levels(values: pd.Series) -> pd.Series:
+    """An input's values, or a few ranges of them if it has many numbers."""
+    if values.nunique() <= _MOST_LEVELS or not pd.api.types.is_numeric_dtype(values):
+        return values
+    ranges = pd.qcut(values, _RANGES, duplicates="drop").cat.remove_unused_categories()
+    ends = values.groupby(ranges, observed=True).agg(["min", "max"]).to_numpy()
+    return ranges.cat.rename_categories(
+        [f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in ends]
+    )

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.annealing import PAPER_SCALE, Annealing
@@ -14,11 +14,14 @@ from frugalfit.selection.optimizers.race.race import Race
 from frugalfit.selection.optimizers.tabu import Tabu
 from frugalfit.selection.recipe import OPTIMIZERS, as_method
 
+OptimizerT = TypeVar("OptimizerT", bound=Optimizer)
+
 RUNS = {"quick": 6, "paper": 30}
 """Each preset's runs of each setting."""
 _QUICK_SETTINGS = 12
+"""How many settings of each method the quick preset keeps."""
 
-_TABU_FIELDS = ("n_star", "preliminary", "intensification", "restarts", "diversification")
+_TABU_SETTINGS = ("n_star", "preliminary", "intensification", "restarts", "diversification")
 _TABU_RANGES = ((2, 20), (2, 21), (2, 40), (0, 8), (1, 15))
 _TABLE_3 = [
     *[(10, 10, 6, 3, 3), (6, 2, 7, 2, 2), (10, 2, 4, 6, 4), (9, 2, 4, 1, 2), (5, 14, 15, 5, 1)],
@@ -26,12 +29,32 @@ _TABLE_3 = [
     *[(10, 4, 2, 1, 6), (10, 4, 8, 1, 2), (2, 15, 35, 8, 2), (15, 5, 3, 1, 6), (15, 6, 12, 1, 5)],
     (8, 4, 1, 1, 3),
 ]
-_DOLLARS = ((10, 1), (10, 0.1), (2.5, 0.1), (1, 0.1), (0.5, 0.05))
+_TEMPERATURES = ((10, 1), (10, 0.1), (2.5, 0.1), (1, 0.1), (0.5, 0.05))
+"""The start and end of each cooling, in the paper's dollars."""
 _SIMPLE_CROSSOVER = {30: 0.88, 50: 0.5, 80: 0.3}
+"""The probability of a simple crossover, for each size of population."""
 
 
-def grid(kind: type[Optimizer], **choices: Iterable[Any]) -> list[Optimizer]:
-    """Every combination of the values, as in `grid(Tabu, n_star=[2, 5], list_size=[3, 7])`."""
+def grid(kind: type[OptimizerT], **choices: Iterable[Any]) -> list[OptimizerT]:
+    """Make an optimizer for every combination of settings, to give to `compare`.
+
+    Parameters
+    ----------
+    kind : type
+        The optimizer's class, such as `Tabu`.
+    **choices : iterable
+        The values to try, for each setting that is to vary.
+
+    Returns
+    -------
+    list of Optimizer
+        One for each combination, with the last setting varying fastest.
+
+    Examples
+    --------
+    >>> ff.grid(ff.Tabu, n_star=[2, 5], list_size=[3])
+    [Tabu(n_star=2, list_size=3), Tabu(n_star=5, list_size=3)]
+    """
     return [
         kind(**dict(zip(choices, values, strict=True))) for values in product(*choices.values())
     ]
@@ -49,7 +72,7 @@ def preset(name: str, scale: float) -> list[Optimizer]:
         )
     rng = random.Random(2008)
     drawn = [tuple(rng.randint(*limits) for limits in _TABU_RANGES) for _ in range(33)]
-    tabu = [Tabu(**dict(zip(_TABU_FIELDS, row, strict=True))) for row in _TABLE_3 + drawn]
+    tabu = [Tabu().copy(**dict(zip(_TABU_SETTINGS, row, strict=True))) for row in _TABLE_3 + drawn]
     genetic = [
         setting.copy(crossover_probability=_SIMPLE_CROSSOVER[setting.population])
         for setting in grid(
@@ -65,7 +88,7 @@ def preset(name: str, scale: float) -> list[Optimizer]:
     for kind in (Annealing, ImprovedAnnealing):
         coolings = [
             setting
-            for start, end in _DOLLARS
+            for start, end in _TEMPERATURES
             for setting in grid(
                 kind,
                 n_star=(2, 3, 5, 10, 15, 20),

@@ -30,32 +30,39 @@ _STARTING_SECONDS = 3.0
 
 @dataclass(frozen=True)
 class Timing:
+    """Measured CPU seconds, from which the time of any comparison of one study follows."""
+
     per_evaluation: float
     truth_seconds: float
+    """For scoring the true best models."""
     truth_budgets: int
+    """The long runs that find those models, in units of one run's budget."""
 
     def seconds(self, runs: int, evaluations: int, workers: int) -> float:
-        """For this many runs in all, on idle cores."""
+        """The time that this many runs in all would take on idle cores."""
         searching = (runs + self.truth_budgets) * evaluations * self.per_evaluation
         return _STARTING_SECONDS + (self.truth_seconds + searching) / workers
 
 
 def timing_job(study: Study) -> Job[Timing | None]:
-    """No clock is read across a yield, since another thread may be the one to resume."""
-    arena = Setup.of(study, TRUTH_SPLITS, 0)
+    """Time a brief run of each optimizer.
+
+    No clock is read across a yield, since another thread may be the one to resume.
+    """
+    setup = Setup.of(study, TRUTH_SPLITS, 0)
     searching = list[float]()
     judging = list[float]()
     with Workers(1) as workers:
         for kind in OPTIMIZERS.values():
-            loop = arena.loop(_TRIAL_EVALUATIONS, 0, workers)
-            searching.append(_seconds_an_evaluation(loop, kind()))
-            judging.append(_seconds_a_round(arena.judge, loop.problem.pack(loop.table()[:2])))
+            loop = setup.loop(_TRIAL_EVALUATIONS, 0, workers)
+            searching.append(_seconds_per_evaluation(loop, kind()))
+            judging.append(_seconds_per_round(setup.judge, loop.problem.pack(loop.table()[:2])))
             yield Snapshot(None, len(searching) / (len(OPTIMIZERS) + 1))
-    rounds, budgets = truth_work(census(Constraints(study)).subsets, arena.judge.rounds)
+    rounds, budgets = truth_work(census(Constraints(study)).subsets, setup.judge.rounds)
     yield Snapshot(Timing(fmean(searching), rounds * fmean(judging), budgets), 1.0)
 
 
-def _seconds_an_evaluation(loop: Loop, optimizer: Optimizer) -> float:
+def _seconds_per_evaluation(loop: Loop, optimizer: Optimizer) -> float:
     with closing(loop.steps(optimizer)) as steps:
         next(steps, None)  # loads any kernel
         began = time.thread_time()
@@ -66,8 +73,8 @@ def _seconds_an_evaluation(loop: Loop, optimizer: Optimizer) -> float:
     return (time.thread_time() - began) / max(loop.budget.spent - had, 1)
 
 
-def _seconds_a_round(judge: Criterion, packed: np.ndarray) -> float:
-    """Not through a scorer, which might have the answer already."""
+def _seconds_per_round(judge: Criterion, packed: np.ndarray) -> float:
+    """Time the criterion directly, since a scorer might have the answer already."""
     rounds = min(_TRIAL_ROUNDS, judge.rounds)
     began = time.thread_time()
     perform(judge, Task(packed, 0, rounds, None, np.zeros(1, np.uint8)))

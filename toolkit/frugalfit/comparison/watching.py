@@ -1,5 +1,6 @@
 """Watching optimizers work: several side by side, or one proposal by proposal."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from frugalfit.comparison.presets import as_optimizers
 from frugalfit.comparison.setup import Setup
 from frugalfit.errors import InputError
+from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, pausing
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.optimizers.base import Optimizer, Request
@@ -17,67 +19,90 @@ from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
 from frugalfit.wording import whole_number
 
-_LAPS = 50
+_STAGES = 50
+"""A contest judges each optimizer's leading model this many times."""
 _JUDGING_SPLITS = 96
-_MOST_STEPPED = 20_000
+_MOST_STEPPED_EVALUATIONS = 20_000
 _STEP_COLUMNS = [
     *("step", "evaluations", "variables", "utility", "accepted"),
     *("phase", "temperature", "current", "tabu", "population"),
 ]
 
 
-def contest(
+def contest_job(
     study: Study,
     methods: Iterable[Optimizer | str] = tuple(OPTIMIZERS),
-    *,
     evaluations: int = 3000,
     seed: int = 0,
+    *,
     criterion: str | None = "crossval",
     progress: bool = True,
-) -> pd.DataFrame:
-    """Run optimizers side by side, noting as they go how good each one's leading model is.
-
-    The columns are method, evaluations, variables and utility. The utility is from splits that no
-    optimizer sees, so it can fall when one is misled.
-    """
-    job = contest_job(with_criterion(study, criterion), methods, evaluations, seed)
-    return drain(job, "Racing", progress)
-
-
-def contest_job(
-    study: Study, methods: Iterable[Optimizer | str], evaluations: int, seed: int
 ) -> Job[pd.DataFrame]:
+    """Run optimizers side by side, and record how good each one's leading model is as they go.
+
+    Parameters
+    ----------
+    study : Study
+        The problem, with its prices and payoffs.
+    methods : iterable of Optimizer or str, optional
+        The optimizers, or their names; by default all five.
+    evaluations : int, default 3000
+        Each one's budget.
+    seed : int, default 0
+        The same seed gives the same result.
+    criterion : {"crossval", "reference"} or None, default "crossval"
+        How models are scored. The default is the paper's, and None is the study's own.
+    progress : bool, default True
+        Show a progress bar.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Up to 50 rows for each optimizer, which `plots.contest` draws. The utility is from splits
+        that no optimizer sees, so it can fall when one is misled.
+
+    Examples
+    --------
+    >>> table = ff.contest(ff.example("heart"), ["race", "tabu"], evaluations=200, progress=False)
+    >>> list(table.columns)
+    ['method', 'evaluations', 'variables', 'utility']
+    """
+    study = with_criterion(study, criterion)
     optimizers = as_optimizers(methods)
     seed = whole_number(seed, "seed", 0)
     evaluations = whole_number(evaluations, "evaluations", 1)
     titles = [optimizer.title for optimizer in optimizers]
     names = [o.title if titles.count(o.title) == 1 else repr(o) for o in optimizers]
-    arena = Setup.of(study, _JUDGING_SPLITS, seed)
+    setup = Setup.of(study, _JUDGING_SPLITS, seed)
     rows = list[tuple[Any, ...]]()
     table = pd.DataFrame(columns=["method", "evaluations", "variables", "utility"])
     with Workers(1) as workers:
-        judge = arena.scorer(workers)
-        loops = [arena.loop(evaluations, seed, workers) for _ in names]
+        judge = setup.scorer(workers)
+        loops = [setup.loop(evaluations, seed, workers) for _ in names]
         runs = {i: loops[i].steps(optimizer) for i, optimizer in enumerate(optimizers)}
-        for lap in range(1, _LAPS + 1):
+        for stage in range(1, _STAGES + 1):
+            done = (stage - 1) / _STAGES
+            goal = stage / _STAGES if stage < _STAGES else math.inf  # the last runs to the end
             for i, steps in list(runs.items()):
                 loop = loops[i]
-                done = (lap - 1) / _LAPS
-                if lap < _LAPS and loop.budget.fraction >= lap / _LAPS:
+                if loop.budget.fraction >= goal:
                     continue
-                for pause in steps:
-                    if lap < _LAPS and loop.budget.fraction >= lap / _LAPS and pause:
+                for between_requests in steps:
+                    if between_requests and loop.budget.fraction >= goal:
                         break
-                    if pause is None:
+                    if between_requests is None:
                         yield Snapshot(table, done)
                 else:
                     del runs[i]
                 leader = loop.table()[0]
-                judging = judge.score([leader], arena.judge.rounds)
+                judging = judge.score([leader], setup.judge.rounds)
                 [utility] = yield from pausing(judging, partial(Snapshot, table, done))
                 rows.append((names[i], loop.budget.spent, loop.problem.names(leader), utility))
             table = pd.DataFrame(rows, columns=table.columns)
-            yield Snapshot(table, lap / _LAPS)
+            yield Snapshot(table, stage / _STAGES)
+
+
+contest = blocking(contest_job, "Racing")
 
 
 def step_through(
@@ -88,11 +113,34 @@ def step_through(
     seed: int = 0,
     criterion: str | None = "crossval",
 ) -> pd.DataFrame:
-    """One row for each proposal of a run; proposals made together share a `step`.
+    """Record every proposal of one optimizer's run, and what the optimizer did with it.
 
-    Each has the evaluations spent by then, its variables, the utility that the optimizer was told,
-    and whether it was accepted. Then comes the optimizer's state after that step, where it has
-    one: phase, temperature, current model, tabu list and population.
+    Parameters
+    ----------
+    study : Study
+        The problem, with its prices and payoffs.
+    method : Optimizer or str
+        The optimizer, or its name.
+    evaluations : int, default 1000
+        The run's budget, of at most 20,000.
+    seed : int, default 0
+        The same seed gives the same result.
+    criterion : {"crossval", "reference"} or None, default "crossval"
+        How models are scored. The default is the paper's, and None is the study's own.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each proposal; those made together share a `step`. Each has the `evaluations`
+        spent by then, its `variables`, the `utility` that the optimizer was told, and whether it
+        was `accepted`. Then comes the optimizer's state after that step, where it has one:
+        `phase`, `temperature`, `current` model, `tabu` list and `population`.
+
+    Examples
+    --------
+    >>> steps = ff.step_through(ff.example("heart"), "tabu", evaluations=400)
+    >>> steps.drop_duplicates("step")["phase"].head(2).tolist()
+    ['opening', 'preliminary']
     """
     steps = drain(step_job(with_criterion(study, criterion), method, evaluations, seed), "Running")
     if steps.empty:
@@ -103,9 +151,10 @@ def step_through(
 def step_job(
     study: Study, method: Optimizer | str, evaluations: int, seed: int
 ) -> Job[pd.DataFrame]:
+    """`step_through` as a job, under the study's own criterion."""
     [optimizer] = as_optimizers([method])
     seed = whole_number(seed, "seed", 0)
-    evaluations = whole_number(evaluations, "evaluations", 1, _MOST_STEPPED)
+    evaluations = whole_number(evaluations, "evaluations", 1, _MOST_STEPPED_EVALUATIONS)
     rows: list[tuple[Any, ...]] = []
 
     def watch(request: Request, reply: list[float], notes: dict[str, Any]) -> None:

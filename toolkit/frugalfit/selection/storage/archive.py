@@ -17,8 +17,11 @@ from frugalfit.errors import InputError
 from frugalfit.tables import limits
 
 FORMAT = 1
-WORK, CHECKPOINT = "frugalfit work", "frugalfit checkpoint"
-SIGNATURE = b"PK\x03\x04"
+# The two kinds of archive.
+WORK = "frugalfit work"
+CHECKPOINT = "frugalfit checkpoint"
+
+_ZIP_SIGNATURE = b"PK\x03\x04"
 MAX_UNPACKED_BYTES = 4 * 2**30
 _MAX_MANIFEST_BYTES = 16 * 2**20
 _MANIFEST = "frugalfit.json"
@@ -26,11 +29,11 @@ _OTHER_KIND = {
     WORK: "is saved work, not a checkpoint. Go on from it with resume=ff.load(path).",
     CHECKPOINT: "is a checkpoint, which holds no data. Give it to the search that made it.",
 }
-_NEITHER = {
+_NOT_AN_ARCHIVE = {
     WORK: "is not work that frugalfit saved. Give a file that ff.save wrote.",
     CHECKPOINT: "is not a checkpoint, and is left as it is. Choose another name.",
 }
-_FAULTS = (
+_READING_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, pa.ArrowException, OSError, EOFError, RuntimeError),
     *(LookupError, TypeError, ValueError, AttributeError, OverflowError),
 )
@@ -39,6 +42,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def write_archive(file: BinaryIO, kind: str, entries: Mapping[str, Any], arrays: Arrays) -> None:
+    """Write `entries` as the manifest, and each array as a compressed member."""
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     layout = {name: {"dtype": x.dtype.str, "shape": x.shape} for name, x in arrays.items()}
     _check_size(layout, "This work", MAX_UNPACKED_BYTES)
@@ -56,13 +60,13 @@ def write_archive(file: BinaryIO, kind: str, entries: Mapping[str, Any], arrays:
 def read_archive(
     content: bytes, name: str, kind: str, limit: int = MAX_UNPACKED_BYTES
 ) -> tuple[dict[str, Any], Arrays]:
-    """The manifest and the arrays, which are measured against `limit` before any is unpacked."""
-    if not content.startswith(SIGNATURE):
-        raise InputError(f"{name} {_NEITHER[kind]}")
+    """Read the manifest and the arrays, whose size is checked before any is unpacked."""
+    if not content.startswith(_ZIP_SIGNATURE):
+        raise InputError(f"{name} {_NOT_AN_ARCHIVE[kind]}")
     with damage_explained(name), zipfile.ZipFile(io.BytesIO(content)) as archive:
         if _MANIFEST not in archive.namelist():
-            raise InputError(f"{name} {_NEITHER[kind]}")
-        manifest = json.loads(_member(archive, _MANIFEST, _MAX_MANIFEST_BYTES))
+            raise InputError(f"{name} {_NOT_AN_ARCHIVE[kind]}")
+        manifest = json.loads(_read_member(archive, _MANIFEST, _MAX_MANIFEST_BYTES))
         if manifest["format"] > FORMAT:
             raise InputError(
                 f"{name} has format {manifest['format']}, so a newer frugalfit wrote it: this one "
@@ -73,25 +77,25 @@ def read_archive(
         _check_size(manifest["arrays"], name, limit)
         arrays = {}
         for key, layout in manifest["arrays"].items():
-            packed = _member(archive, f"{key}.zst", len(content))
-            plain = pa.decompress(packed, _size(layout), "zstd")
+            packed = _read_member(archive, f"{key}.zst", len(content))
+            plain = pa.decompress(packed, _byte_count(layout), "zstd")
             arrays[key] = np.frombuffer(plain, layout["dtype"]).reshape(layout["shape"])
         return manifest, arrays
 
 
 @contextmanager
 def damage_explained(name: str) -> Iterator[None]:
-    """Turns whatever goes wrong in reading a file's contents into one message."""
+    """Turn whatever goes wrong in reading a file's contents into one `InputError`."""
     try:
         yield
     except InputError:
         raise
-    except _FAULTS as error:
+    except _READING_ERRORS as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{name} is damaged ({cause}). Restore a copy of it.") from None
 
 
-def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
+def _read_member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
     entry = archive.getinfo(name)
     if entry.file_size > limit or entry.compress_type > zipfile.ZIP_DEFLATED:
         raise ValueError(f"{name} is not packed as frugalfit packs it")
@@ -99,11 +103,11 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
         return member.read(entry.file_size + 1)
 
 
-def _size(layout: Mapping[str, Any]) -> int:
+def _byte_count(layout: Mapping[str, Any]) -> int:
     if any(not isinstance(length, int) or length < 0 for length in layout["shape"]):
         raise ValueError("an array has an impossible shape")
     return int(math.prod(layout["shape"]) * np.dtype(layout["dtype"]).itemsize)
 
 
 def _check_size(layouts: Mapping[str, Any], name: str, limit: int) -> None:
-    limits.check_bytes(sum(map(_size, layouts.values())), limit, f"{name}, once unpacked,")
+    limits.check_bytes(sum(map(_byte_count, layouts.values())), limit, f"{name}, once unpacked,")
