@@ -112,7 +112,8 @@ def peer_utility(study: ff.Study) -> Callable[[Names], float]:
 
 def forward_selection(study: ff.Study) -> Names:
     """scikit-learn's selector, on a table whose cells name their own columns to the scorer."""
-    utility, positions = peer_utility(study), np.tile(np.arange(len(study.variables)), (4, 1))
+    utility = peer_utility(study)
+    positions = np.tile(np.arange(len(study.variables)), (4, 1))
     selector = SequentialFeatureSelector(
         LogisticRegression(max_iter=1),
         tol=1e-9,
@@ -196,11 +197,13 @@ def overhead() -> None:
 def paper() -> None:
     def rows() -> Rows:
         for name in ("quick", "paper"):
-            began, first = time.perf_counter(), 0.0
+            began = time.perf_counter()
+            first = 0.0
             for snapshot in compare_job(ff.example("pneumonia"), name, runs=6):
                 if not first and len(snapshot.value.records) >= 20:
                     first = time.perf_counter() - began
-            runs, wall = snapshot.value.runs, time.perf_counter() - began
+            runs = snapshot.value.runs
+            wall = time.perf_counter() - began
             summaries.append(snapshot.value.summary())
             yield [
                 name,

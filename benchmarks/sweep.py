@@ -32,13 +32,15 @@ from measuring import print_table
 
 SCRIPT = Path(__file__).with_suffix(".txt").read_text()
 CALLS = [line for line in SCRIPT.splitlines() if line and not line.startswith("#")]
-MAKERS = {call.partition(" = ")[0]: call for call in CALLS if " = " in call}
-PATIENCE = 5
+PREREQUISITES = {call.partition(" = ")[0]: call for call in CALLS if " = " in call}
+PREREQUISITE_FACTOR = 5
 """A call whose result others need gets so many times the limit."""
 LAUNCHED = ("150 x 3", "50,000 x 8")
 """The shapes on which commands are run too."""
 TICK = 0.02
-NOTABLE_SECONDS, NOTABLE_WAIT, NOTABLE_MEGABYTES = 0.05, 0.5, 50
+NOTABLE_SECONDS = 0.05
+NOTABLE_WAIT = 0.5
+NOTABLE_MEGABYTES = 50
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,10 @@ class Session:
 
     def __init__(self, knots: int, limit: float) -> None:
         table = pd.read_csv("table.csv")
-        arguments, cases = problem(table, knots), table.iloc[:, :-1]
-        self.limit, self.figures = limit, dict[str, str]()
+        arguments = problem(table, knots)
+        cases = table.iloc[:, :-1]
+        self.limit = limit
+        self.figures = dict[str, str]()
         self.names = {"ff": ff, "look_at": look_at, "forward_selection": forward_selection}
         self.names |= arguments | {
             "arguments": arguments,
@@ -129,17 +133,17 @@ class Session:
         self.figures[call] = ""
         expression = call.rpartition(" = ")[2]
         needs = re.findall(r"(?<![.\w\"])\w+\b(?![=(])", expression)
-        for name in filter(MAKERS.__contains__, needs):
-            self.run(MAKERS[name])
+        for name in filter(PREREQUISITES.__contains__, needs):
+            self.run(PREREQUISITES[name])
             if name not in self.names:
                 return
-        limit = self.limit * (PATIENCE if " = " in call else 1)
+        limit = self.limit * (PREREQUISITE_FACTOR if " = " in call else 1)
         self.figures[call] = measure(call, self.names, limit)
 
     def untimed(self) -> list[str]:
         """Public functions, and methods of what the calls made, that the script never names."""
         owners = {"ff": ff.__all__, "ff.plots": ff.plots.__all__}
-        for kind in (type(self.names.get(name)) for name in MAKERS):
+        for kind in (type(self.names.get(name)) for name in PREREQUISITES):
             owners[kind.__name__] = [
                 name
                 for name, method in inspect.getmembers(kind, inspect.isroutine)
@@ -167,7 +171,8 @@ def measure(call: str, names: dict[str, Any], limit: float) -> str:
             raise OutOfTime
 
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, ticks = megabytes("VmRSS"), [time.process_time()]
+    before = megabytes("VmRSS")
+    ticks = [time.process_time()]
     signal.signal(signal.SIGALRM, tick)
     signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
     try:
@@ -185,7 +190,8 @@ def measure(call: str, names: dict[str, Any], limit: float) -> str:
     for thread in threading.enumerate():  # so that the next call is not charged for this one
         if thread.name.startswith("frugalfit"):
             thread.join()
-    added, wait = megabytes("VmHWM") - before, np.diff(ticks).max(initial=0)
+    added = megabytes("VmHWM") - before
+    wait = np.diff(ticks).max(initial=0)
     memory = f" ({added:.0f} MB)" if added > NOTABLE_MEGABYTES else ""
     return text + memory + (f" [{wait:.1f}]" if wait > NOTABLE_WAIT else "")
 
@@ -217,7 +223,8 @@ def serve(*arguments: str) -> str:
 
 def launches(session: Session, wanted: str) -> dict[str, str]:
     """With the kernels already compiled, as on any launch but the first."""
-    names, program = session.names, ("-m", "frugalfit")
+    names = session.names
+    program = ("-m", "frugalfit")
     select = [*program, "select", "table.csv", f"--outcome={names['outcome']}"]
     for option, amounts in ("costs", names["costs"]), ("payoffs", asdict(names["payoffs"])):
         select.append(f"--{option}=" + ",".join(f"{name}={x:f}" for name, x in amounts.items()))
@@ -249,7 +256,8 @@ def main() -> None:
     parser.add_argument("--shape", default="", help="a pattern for the synthetic tables to use")
     parser.add_argument("--call", default="", help="a pattern for the calls and commands to time")
     parser.add_argument("--limit", type=float, default=3, help="CPU seconds for one call")
-    options, columns = parser.parse_args(), {}
+    options = parser.parse_args()
+    columns = {}
     tables = {
         name: (x.table, x.knots) for name, x in SHAPES.items() if re.search(options.shape, name)
     }

@@ -74,10 +74,22 @@ def test_one_workbook_holds_the_table_and_its_prices_and_is_never_overwritten():
     assert "is an input" in run("predict rule.json book.xlsx#Cases -o book.xlsx", 2).stderr
 
 
-def test_help_loads_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "frugalfit", "--help"]
+def launch(*arguments):
+    """Run `python -m frugalfit`. Returns the finished process and the modules that it loaded."""
+    command = [sys.executable, "-X", "importtime", "-m", "frugalfit", *arguments]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    return ran, {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+
+
+def test_predicting_with_a_rule_loads_no_compiler():
+    run("select study.toml --no-assess --rule rule.json")
+    ran, loaded = launch("predict", "rule.json", "data.csv")
+    assert "decision" in ran.stdout
+    assert not loaded & {"numba", "panel", "sklearn"}
+
+
+def test_help_loads_nothing_heavy():
+    ran, loaded = launch("--help")
     assert "typer" in loaded
     assert not loaded & {"numba", "panel", "pandas", "numpy"}
     assert all(word in ran.stdout for word in ["select", "predict", "serve", "Exit codes"])
@@ -165,7 +177,8 @@ def test_the_answer_and_the_notes_go_their_own_ways(cache):
 
 
 def test_a_stopped_search_goes_on_and_leaves_nothing_behind(cache, monkeypatch):
-    command, steps = "select study.toml --method tabu --evaluations 600 --json", iter(range(9))
+    command = "select study.toml --method tabu --evaluations 600 --json"
+    steps = iter(range(9))
     with monkeypatch.context() as patch:
 
         def due(_):

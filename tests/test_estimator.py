@@ -87,7 +87,8 @@ def test_arrays_take_a_list_of_prices_and_fit_as_scikit_learn_does(data):
 def test_the_event_can_be_either_class(data):
     X, y = data
     words = y.map({"yes": "died", "no": "survived"})
-    fitted, plain = classifier(event="died").fit(X, words), classifier().fit(X, y)
+    fitted = classifier(event="died").fit(X, words)
+    plain = classifier().fit(X, y)
     np.testing.assert_array_equal(fitted.predict(X) == "died", plain.predict(X) == "yes")
     np.testing.assert_array_equal(fitted.predict_proba(X)[:, 0], plain.predict_proba(X)[:, 1])
     with pytest.raises(ff.InputError, match="event='died'"):

@@ -34,7 +34,8 @@ def searched(table, **settings):
 def test_count_distributions_match_scipy():
     rng = np.random.default_rng(0)
     providers = rng.permutation(np.repeat(np.arange(7), [1, 2, 3, 4, 5, 64, 300]))
-    risks, seen = rng.beta(0.5, 2, providers.size), []
+    risks = rng.beta(0.5, 2, providers.size)
+    seen = []
     for batch, chances in count_distributions(risks, providers):
         for provider, row in zip(batch, chances, strict=True):
             expected = stats.poisson_binom(risks[providers == provider]).pmf(np.arange(row.size))
@@ -48,10 +49,12 @@ def test_figures_match_statsmodels_and_scipy(rows):
     table = patients(rows)
     found = compare_providers(searched(table), "hospital", model=["age"], level=0.9)
     risk = sm.Logit(table.died, sm.add_constant(table.age)).fit(disp=0).predict()
-    cheap, variances = found.table.query("model == 'cheap'"), []
+    cheap = found.table.query("model == 'cheap'")
+    variances = []
     for row in cheap.itertuples():
         own = (table.hospital == row.provider).to_numpy()
-        chance, counts = stats.poisson_binom(risk[own]), np.arange(own.sum() + 1)
+        chance = stats.poisson_binom(risk[own])
+        counts = np.arange(own.sum() + 1)
         assert (row.cases, row.observed) == (own.sum(), table.died[own].sum())
         assert row.expected == pytest.approx(risk[own].sum())
         at_least, at_most = chance.sf(counts - 1), chance.cdf(counts)

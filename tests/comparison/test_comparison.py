@@ -44,7 +44,8 @@ def test_the_tables_of_a_grid():
     found = in_threads(
         toy_study(8), ff.grid(ff.Tabu, n_star=[2, 6], list_size=[1, 3]), runs=3, evaluations=300
     )
-    table, by_setting = found.table("tabu"), found.runs.groupby("setting")["p20"]
+    table = found.table("tabu")
+    by_setting = found.runs.groupby("setting")["p20"]
     assert list(table.columns[:3]) == ["n_star", "list_size", "runs"]
     assert table["adjusted"].is_monotonic_decreasing
     np.testing.assert_allclose(table["se"].sort_index(), by_setting.std() / np.sqrt(3))

@@ -19,7 +19,8 @@ def own_part(page):
 
 def test_the_answer_leads_with_the_assessment_and_states_no_gain_from_the_score():
     result = ff.search(clinic(currency="$"))
-    assessment, money = ff.assess(result), result.study.money
+    assessment = ff.assess(result)
+    money = result.study.money
     words = answer(result, assessment)
     assert str(words).startswith(
         "Collect age, marker and ward, at a cost of $1.30 a case. On new cases, expect a utility "
@@ -96,7 +97,8 @@ def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path, chromium)
     study = clinic(clinic_table().rename(columns=names), costs=costs, **labels)
     path = tmp_path / "report.html"
     ff.report(ff.search(study, splits=3), path)
-    requests, faults = [], []
+    requests = []
+    faults = []
     page = chromium.new_page()
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))

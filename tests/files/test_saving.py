@@ -106,7 +106,8 @@ def test_a_study_keeps_its_file_s_lines_and_notes(case):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_any_dataframe_makes_the_same_study_again(seed):
-    rng, table = np.random.default_rng(seed), clinic_table(seed=seed)
+    rng = np.random.default_rng(seed)
+    table = clinic_table(seed=seed)
 
     def pick(*values):
         return pd.Series([values[i] for i in rng.integers(len(values), size=240)], dtype=object)
@@ -165,7 +166,8 @@ def test_a_splitter_is_described():
 
 
 def test_damage_never_changes_an_answer(result):
-    content, rng = saving.to_bytes(result), np.random.default_rng(0)
+    content = saving.to_bytes(result)
+    rng = np.random.default_rng(0)
     refused = 0
     for place in [*rng.integers(len(content), size=150), *range(-120, 0)]:
         damaged = bytearray(content)

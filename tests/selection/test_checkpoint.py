@@ -15,7 +15,7 @@ from frugalfit.scoring.criteria import CrossValidation
 from frugalfit.selection.storage import checkpoint as checkpoints
 
 # It stalls after a checkpoint with some progress, so that the signal cannot come too late.
-VICTIM = """
+STALLING_SEARCH = """
 import json, sys, time
 import frugalfit as ff
 from frugalfit.runs.jobs import Pace
@@ -42,7 +42,8 @@ def path(tmp_path):
 @pytest.fixture
 def fits(monkeypatch):
     """The number of subsets in each batch that is fitted."""
-    counts, add_rounds = [], CrossValidation.add_rounds
+    counts = []
+    add_rounds = CrossValidation.add_rounds
 
     def counting(criterion, subsets, *rest):
         counts.append(len(subsets))
@@ -69,11 +70,11 @@ def interrupt_after(monkeypatch, steps):
     ids=["exhaustive", "optimizer"],
 )
 def test_a_killed_search_resumes_to_the_unbroken_result(settings, path, fits):
-    command = [sys.executable, "-c", VICTIM, str(path), json.dumps(settings)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as victim:
-        said = victim.stdout.readline()
-        victim.kill()
-    assert (said, victim.returncode) == ("written\n", -signal.SIGKILL)
+    command = [sys.executable, "-c", STALLING_SEARCH, str(path), json.dumps(settings)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        said = process.stdout.readline()
+        process.kill()
+    assert (said, process.returncode) == ("written\n", -signal.SIGKILL)
     study = ff.example("heart")
     resumed = ff.search(study, checkpoint=path, **settings)
     left = sum(fits)

@@ -99,7 +99,9 @@ def test_listed_splits_the_reference_criterion_and_a_time_limit(optimizer):
 def test_a_stopped_run_resumes_to_the_unbroken_result_without_repeating_work(
     optimizer, monkeypatch
 ):
-    study, rounds, add_rounds = study_of(12), [], CrossValidation.add_rounds
+    study = study_of(12)
+    rounds = []
+    add_rounds = CrossValidation.add_rounds
 
     def counting(self, subsets, tallies, start, stop, halt):
         rounds.append(len(subsets) * (stop - start))

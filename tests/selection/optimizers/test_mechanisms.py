@@ -27,10 +27,12 @@ def problem_of(study):
 def play(optimizer, utility, variables=10, requests=10_000):
     """Run an optimizer on a made-up utility. Returns each request's subsets and the notes on it."""
     run = Context(random.Random(0), Budget(10**9), watched=True)
-    proposals, log = optimizer.propose(problem_of(toy_study(variables)), run), []
+    proposals = optimizer.propose(problem_of(toy_study(variables)), run)
+    log = []
     request = next(proposals)
     while request and len(log) < requests:
-        subsets, run.notes = request.subsets, {}
+        subsets = request.subsets
+        run.notes = {}
         try:
             request = proposals.send([utility(subset) for subset in subsets])
         except StopIteration:
@@ -89,7 +91,8 @@ def test_desirability_of_free_useless_shared_and_categorical_variables():
         math.inf,
     ]
     study = ff.example("heart")
-    problem, position = problem_of(study), study.variables.index
+    problem = problem_of(study)
+    position = study.variables.index
     assert own_costs(problem)[position("st_slope")] == pytest.approx(1 + 86.3 / 3)
     design = design_of(study, ["chest_pain"])
     fitted = design @ np.linalg.lstsq(design, study.y)[0]
@@ -111,7 +114,9 @@ def test_improved_annealing_starts_from_nothing_and_reheats_when_stuck():
 
 @pytest.mark.parametrize("kind", ["simple", "uniform", "highly uniform"])
 def test_a_crossover_only_exchanges_genes(kind):
-    rng, genes, exchanges = random.Random(0), range(70), []
+    rng = random.Random(0)
+    genes = range(70)
+    exchanges = []
     for _ in range(300):
         a, b = rng.getrandbits(70), rng.getrandbits(70)
         c, d = cross(kind, a, b, genes, rng)
