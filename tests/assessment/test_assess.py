@@ -15,9 +15,7 @@ from sklearn.model_selection import GroupKFold, KFold
 import frugalfit as ff
 from clinic import COSTS, PAYOFFS, clinic, clinic_table
 from frugalfit.assessment.holdout.assess import FOLDS, assess_job
-from frugalfit.assessment.holdout.cases import Cases, outer_folds
-from frugalfit.assessment.holdout.intervals import estimate
-from frugalfit.assessment.holdout.repeats import Procedure
+from frugalfit.assessment.holdout.cases import Cases, estimate, outer_folds
 from oracle import thirds
 
 pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")
@@ -70,7 +68,7 @@ def test_it_equals_new_studies_searched_without_each_fold(criterion, prevalence)
 def test_repeats_that_race_choose_what_screening_would():
     study = ff.example("pneumonia").replace(criterion="reference")
     result, folds = ff.search(study), outer_folds(study, 3, 0)
-    assert isinstance(Procedure.of(result).recipe.method, ff.Race)
+    assert isinstance(result.procedure().recipe.method, ff.Race)
     screened = (ff.search(study.take(folds != fold)).rule().variables for fold in range(3))
     assert ff.assess(result, folds=3).choices == tuple(screened)
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 import frugalfit as ff
-from frugalfit.assessment.sensitivity import query as survey
+from frugalfit.assessment.sensitivity import what_if as survey
 from frugalfit.assessment.sensitivity.break_even import break_even_prices
 from frugalfit.assessment.sensitivity.frontier import frontier, frontier_job
 from frugalfit.assessment.sensitivity.payoff_map import payoff_map

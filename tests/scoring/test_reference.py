@@ -11,10 +11,10 @@ from scipy.stats import norm
 
 import frugalfit as ff
 from clinic import clinic, clinic_table
+from frugalfit.models.learners.linear import BANDWIDTH
 from frugalfit.models.reference import shrinkage
 from frugalfit.models.reference.logistic import design_effect, reference_risks
 from frugalfit.models.reference.terms import reference_terms
-from frugalfit.scoring.criteria import REACH
 from oracle import GRID, PAYOFFS, design_of, toy_study
 
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
@@ -25,7 +25,7 @@ def smoothed_payoffs(study, variables):
     risks, design = reference_risks(study), design_of(study, variables)
     fitted = sm.GLM(risks, design, family=sm.families.Binomial()).fit().predict(design)
     log_odds, weights = logit(fitted) + study.log_odds_shift, fitted * (1 - fitted)
-    reach = REACH * risks.size**-0.2
+    reach = BANDWIDTH * risks.size**-0.2
     shares = np.exp(-np.abs(log_odds[:, None] - log_odds) / reach) * weights
     events = fitted + (risks - fitted) @ (shares / shares.sum(axis=1, keepdims=True))
     flagged, rate = expit(log_odds) > GRID[:, None], study.prevalence or study.y.mean()

@@ -17,9 +17,8 @@ import oracle
 from frugalfit.runs.background import Run
 from frugalfit.scoring import scorer
 from frugalfit.scoring.criteria import CrossValidation
-from frugalfit.scoring.subsets import Constraints
-from frugalfit.selection import evaluation
-from frugalfit.selection.feasible import census, feasible_subsets
+from frugalfit.scoring.pricing import Ranking
+from frugalfit.scoring.subsets import Constraints, census, feasible_subsets
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import search_job
 from oracle import thirds, toy_study
@@ -256,26 +255,24 @@ def test_an_excluded_variable_is_evaluated_at_its_worth(criterion):
     assert_frame_equal(found, ff.evaluate(study, models))
 
 
-def test_more_models_than_a_ledger_holds_keep_their_order(monkeypatch):
+def test_evaluated_models_keep_their_order():
     study, models = toy_study(), [("x3",), (), ("x0", "x1"), ("x3",), ("x2",)]
     whole = ff.evaluate(study, models)
-    monkeypatch.setattr(evaluation, "CAPACITY", 2)
-    assert_frame_equal(ff.evaluate(study, models), whole)
     assert list(whole["variables"]) == models
 
 
 def test_ctrl_c_keeps_the_models_evaluated_so_far(monkeypatch):
-    index, calls = scorer.Scorer._index, itertools.count()
+    table, calls = Ranking.table, itertools.count()
 
-    def interrupting(self, block):
-        if next(calls) == 1:
+    def interrupting(*arguments):
+        if next(calls) == 2:
             raise KeyboardInterrupt
-        return index(self, block)
+        return table(*arguments)
 
     study = toy_study(12)
     models = list(itertools.combinations(study.variables, 6))
     whole = ff.evaluate(study, models, workers=1)
-    monkeypatch.setattr(scorer.Scorer, "_index", interrupting)
+    monkeypatch.setattr(Ranking, "table", interrupting)
     part = ff.evaluate(study, models, workers=1)
     assert 0 < len(part) < len(whole)
     assert_frame_equal(part, whole.loc[part.index])

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Constraints
-from frugalfit.scoring.tallies import Tallies
+from frugalfit.scoring.tallies import TallyStore
 from frugalfit.selection.optimizers.base import Budget, Problem
 from frugalfit.selection.optimizers.loop import Loop
 from frugalfit.studies.splits import make_rounds
@@ -28,9 +27,8 @@ class Setup:
         return cls(study, make_criterion(study, make_rounds(study, splits, seed, "truth"), seed))
 
     def scorer(self, workers: Workers, criterion: Criterion | None = None) -> Scorer:
-        criterion = criterion or self.judge
-        pricer = criterion.pricer(self.study, None)
-        return Scorer(criterion, pricer, Constraints(self.study), workers, Tallies())
+        """With a store of its own, so that no run's time benefits from another's work."""
+        return Scorer(criterion or self.judge, self.study, None, workers, store=TallyStore())
 
     def loop(self, evaluations: int, seed: int, workers: Workers) -> Loop:
         criterion = make_criterion(self.study, _SHARED_SPLITS, seed, self.judge)

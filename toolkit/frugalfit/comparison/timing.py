@@ -13,9 +13,8 @@ from frugalfit.comparison.truth import truth_work
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.scorer import Task, perform
-from frugalfit.scoring.subsets import Constraints
-from frugalfit.selection.feasible import census
+from frugalfit.scoring.scorer import TallyTask, perform
+from frugalfit.scoring.subsets import Constraints, census
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.optimizers.loop import Loop
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -77,5 +76,5 @@ def _seconds_per_round(judge: Criterion, packed: np.ndarray) -> float:
     """Time the criterion directly, since a scorer might have the answer already."""
     rounds = min(_TRIAL_ROUNDS, judge.rounds)
     began = time.thread_time()
-    perform(judge, Task(packed, 0, rounds, None, np.zeros(1, np.uint8)))
+    perform(judge, TallyTask(packed, 0, rounds, None, np.zeros(1, np.uint8)))
     return (time.thread_time() - began) / (rounds * len(packed))

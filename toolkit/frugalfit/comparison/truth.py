@@ -11,11 +11,11 @@ from frugalfit.comparison.setup import Setup
 from frugalfit.runs.jobs import Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.selection.enumeration import SCREEN_SUBSETS, Screening
-from frugalfit.selection.feasible import census
+from frugalfit.scoring.subsets import census
 from frugalfit.selection.optimizers.base import Optimizer, Request
-from frugalfit.selection.ranking import Ranking
+from frugalfit.selection.plans import SCREEN_SUBSETS
 from frugalfit.selection.recipe import OPTIMIZERS
+from frugalfit.selection.screening import Screening
 
 _PROXY_MODELS = 3000
 _PROXY_BUDGETS = 10
@@ -68,9 +68,7 @@ def find_truth(
     ledger = scorer.tallies
     study = arena.study
     full = arena.judge.full_splits
-    ranking = Ranking.unsorted(ledger, study, arena.judge, scorer.pricer).best_first(
-        ledger, study, full
-    )
+    ranking = scorer.ranking()
     ranking = ranking[ranking.splits == full][:_PROXY_MODELS]
     subsets = [ledger.subsets[row] for row in ranking.row]
     utilities = dict(zip(subsets, ranking.utility.tolist(), strict=True))

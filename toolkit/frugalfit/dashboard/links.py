@@ -15,7 +15,7 @@ from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import read_number, within_bounds
 from frugalfit.errors import InputError
 from frugalfit.scoring.subsets import Constraints
-from frugalfit.selection.feasible import census
+from frugalfit.scoring.subsets import census
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.payoffs import Payoffs

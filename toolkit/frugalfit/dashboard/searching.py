@@ -12,8 +12,8 @@ from frugalfit.scoring.scorer import Scorer
 from frugalfit.scoring.stock import STOCK
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.scoring.tallies import CAPACITY, Tallies
-from frugalfit.selection.enumeration import enumeration_seconds
-from frugalfit.selection.feasible import census
+from frugalfit.selection.plans import enumeration_seconds
+from frugalfit.scoring.subsets import census
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result

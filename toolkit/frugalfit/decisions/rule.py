@@ -9,54 +9,72 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.policy import LABELS, Decisions, Policy
+from frugalfit.decisions.predictors import LinearPredictor, Predictor, predictor_from_data
 from frugalfit.decisions.risks import risk_of
-from frugalfit.decisions.scorecard import scorecard
 from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
-from frugalfit.studies.costs import Costs
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.payoffs import Payoffs, as_payoffs
+from frugalfit.studies.payoffs import as_payoffs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study
-from frugalfit.tables.disk import FilePath, write_atomically
-from frugalfit.tables.table import TableSource, read_table
+from frugalfit.tables.table import Table
 from frugalfit.wording import finite, listed, quoted
 
 KIND = "frugalfit rule"
 FORMAT = 1
-LABELS = ("title", "about", "outcome", "event", "action", "no_action", "currency")
 
 
 @dataclass(frozen=True, repr=False)
-class Rule:
-    """Act on a case when its risk is above `cutoff`. Holds no row of the data it came from.
+class Rule(Policy):
+    """Measure the same variables for every case, and act when the risk is above a cutoff.
 
-    Its methods take a DataFrame or a file that has the rule's variables, in any order.
+    Get one from `Result.rule`, from a fitted model's `rule`, or from `load`. It needs no study,
+    and holds no row of the data.
+
+    Parameters
+    ----------
+    predictor : Predictor
+        Turns a case into log odds.
+    cutoff : float
+        The risk above which to act. 0 means every case, and 1 none.
+    costs, payoffs, prevalence
+        What the rule was chosen under.
+    note : str
+        A remark on the fit, such as that it needed a ridge.
+    title, about, outcome, event, action, no_action, currency : str
+        The study's labels.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> rule = ff.search(study, "race", evaluations=99, progress=False).rule(["age", "sex"])
+    >>> rule.variables
+    ('age', 'sex')
+    >>> list(rule.predict(study.table).columns)
+    ['risk', 'decision', 'filled']
     """
 
-    encoding: Encoding
-    weights: tuple[float, ...]
+    predictor: Predictor
     cutoff: float
-    costs: Costs
-    payoffs: Payoffs | None
-    prevalence: float | None
-    note: str
-    title: str
-    about: str
-    outcome: str
-    event: str
-    action: str
-    no_action: str
-    currency: str
 
     def __post_init__(self) -> None:
-        weights = tuple(finite(weight, "A coefficient") for weight in self.weights)
-        object.__setattr__(self, "weights", weights)
         object.__setattr__(self, "cutoff", finite(self.cutoff, "The cutoff"))
         if not 0 <= self.cutoff <= 1:
             raise InputError(f"The cutoff is {self.cutoff:g}. Give a risk from 0 to 1.")
-        if len(weights) != (needed := len(self.encoding.column_names) + 1):
-            raise InputError(f"The rule needs {needed} coefficients, and has {len(weights)}.")
+
+    @classmethod
+    def for_study(cls, study: Study, predictor: Predictor, cutoff: float, note: str = "") -> "Rule":
+        """A rule with the study's prices, payoffs and labels."""
+        return cls(
+            predictor,
+            cutoff,
+            costs=study.costs.select(predictor.encoding.variables),
+            payoffs=study.payoffs,
+            prevalence=study.prevalence,
+            note=note,
+            **{label: getattr(study, label) for label in LABELS},
+        )
 
     @classmethod
     def of(
@@ -67,96 +85,76 @@ class Rule:
         cutoff: float,
         note: str = "",
     ) -> "Rule":
-        """`coefficients` holds the intercept, then one for each column of
+        """A linear rule. `coefficients` holds the intercept, then one for each column of
         `study.encoding.select(variables)`, in the table's units and at the study's prevalence."""
-        encoding = study.encoding.select(variables)
-        return cls(
-            encoding,
-            tuple(coefficients),
-            cutoff,
-            study.costs.select(encoding.variables),
-            study.payoffs,
-            study.prevalence,
-            note,
-            **{label: getattr(study, label) for label in LABELS},
-        )
+        predictor = LinearPredictor(study.encoding.select(variables), tuple(coefficients))
+        return cls.for_study(study, predictor, cutoff, note)
 
     @property
-    def variables(self) -> tuple[str, ...]:
-        return self.encoding.variables
+    def encoding(self) -> Encoding:
+        """How each variable is read from a table."""
+        return self.predictor.encoding
 
     @property
     def coefficients(self) -> pd.Series:
-        names = ["Intercept", *self.encoding.column_names]
-        return pd.Series(self.weights, index=names, name="coefficient")
+        """Log odds for each unit of each model column, in the table's units, intercept first."""
+        return self.predictor.coefficients
 
     @property
     def cost(self) -> float:
         """What the rule's variables cost for one case."""
         return self.costs.total(self.variables)
 
-    def risk(self, table: TableSource) -> np.ndarray:
-        """Each row's probability of the event."""
-        log_odds = self.weights[0] + self.encoding.encode(table) @ np.array(self.weights[1:])
-        return risk_of(log_odds)
-
-    def decide(self, table: TableSource) -> np.ndarray:
-        """True for each row to act on."""
-        return self.flags(self.risk(table))
+    def apply(self, table: Table) -> Decisions:
+        risk = risk_of(self.predictor.log_odds(table))
+        return Decisions(risk, self.flags(risk), np.full(risk.size, self.cost))
 
     def flags(self, risk: np.ndarray) -> np.ndarray:
         """True for each risk to act on."""
         # A cutoff of 0 means everyone, even where a risk has rounded to 0.
         return (risk > self.cutoff) | (self.cutoff == 0)
 
-    def predict(self, table: TableSource) -> pd.DataFrame:
-        """Each row's risk, its decision in words, and the variables that were missing and filled.
-
-        The index is the DataFrame's, or the line numbers of the file.
-        """
-        table = read_table(table)
-        risk = self.risk(table)
+    def _filled(self, table: Table) -> np.ndarray:
         filled = np.full(len(table), "", dtype=object)
         for coding in self.encoding.codings:
-            filled[coding.missing(table)] += f"{coding.name}, "
-        return pd.DataFrame(
-            {
-                "risk": risk,
-                "decision": np.where(self.flags(risk), self.action, self.no_action),
-                "filled": pd.Series(filled, dtype="str").str.removesuffix(", ").array,
-            },
-            index=table.frame.index,
-        )
+            missing = coding.missing(table)
+            filled[missing & (filled != "")] += ", "
+            filled[missing] += coding.name
+        return filled
 
     def table(self) -> pd.DataFrame:
-        """The rule as points to add up by hand; `instructions` says what to do with the total."""
-        return scorecard(self.encoding, np.array(self.weights))
+        """The rule for use by hand; `instructions` says how.
+
+        Returns
+        -------
+        DataFrame
+            The points to add up or, for a single tree, each leaf's conditions, risk and decision.
+        """
+        table = self.predictor.table()
+        if "risk" not in table:
+            return table
+        return table.assign(decision=self._words(self.flags(table["risk"].to_numpy()))).round(4)
 
     @property
     def instructions(self) -> str:
+        """How to reach a decision from `table`."""
         if not self.variables or self.cutoff in (0, 1):
-            acts = self.flags(self.risk(pd.DataFrame(np.nan, [0], list(self.variables))))[0]
+            acts = self.decide(pd.DataFrame(np.nan, [0], list(self.variables)))[0]
             return f"Every case gets the same decision: {self.action if acts else self.no_action}."
-        threshold = math.log(self.cutoff / (1 - self.cutoff))
-        return (
-            f"Add up the points. If the total is above {threshold:.3f}, which is a risk of "
-            f"{100 * self.cutoff:.4g}%, {self.action}; otherwise {self.no_action}."
+        return self.predictor.by_hand.format(
+            threshold=math.log(self.cutoff / (1 - self.cutoff)),
+            percent=100 * self.cutoff,
+            action=self.action,
+            no_action=self.no_action,
         )
 
-    def save(self, path: FilePath) -> None:
-        """Write the rule as JSON, which `frugalfit.load` reads."""
-        write_atomically(path, self.to_json())
-
     def to_json(self) -> str:
-        columns = zip(self.encoding.column_names, self.weights[1:], strict=True)
         data = {
             "kind": KIND,
             "format": FORMAT,
             **{label: getattr(self, label) for label in (*LABELS, "note")},
             "cutoff": self.cutoff,
-            "intercept": self.weights[0],
-            "coefficients": [{"column": name, "coefficient": x} for name, x in columns],
-            **self.encoding.to_data(),
+            **self.predictor.to_data(),
             "costs": self.costs.to_data(),
             "payoffs": self.payoffs and asdict(self.payoffs),
             "prevalence": self.prevalence,
@@ -185,18 +183,15 @@ class Rule:
 
     @classmethod
     def _from_data(cls, data: dict[str, Any]) -> "Rule":
-        encoding = Encoding.from_data(data)
-        if tuple(entry["column"] for entry in data["coefficients"]) != encoding.column_names:
-            raise ValueError("its coefficients do not match its variables")
+        predictor = predictor_from_data(data)
         prevalence = data["prevalence"]
         return cls(
-            encoding,
-            (data["intercept"], *(entry["coefficient"] for entry in data["coefficients"])),
+            predictor,
             data["cutoff"],
             # Text in this place would be taken for a path, which a rule must never open.
-            read_costs({**data["costs"]}).select(encoding.variables),
-            as_payoffs(data["payoffs"]),
-            None if prevalence is None else finite(prevalence, "The prevalence"),
+            costs=read_costs({**data["costs"]}).select(predictor.encoding.variables),
+            payoffs=as_payoffs(data["payoffs"]),
+            prevalence=None if prevalence is None else finite(prevalence, "The prevalence"),
             **{label: str(data[label]) for label in (*LABELS, "note")},
         )
 

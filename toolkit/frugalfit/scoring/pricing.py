@@ -1,24 +1,33 @@
-"""A study's payoffs and choice of cutoff, applied to tallies."""
+"""Turning tallies into money, and ranking their subsets. Nothing here fits a model."""
 
+import math
+from dataclasses import dataclass, fields
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.utility import CELLS, payoff_of_cells
 from frugalfit.errors import InputError
 from frugalfit.kernels.pricing import price
 from frugalfit.kernels.tallies import CUTOFFS, FP, TP
+from frugalfit.scoring.subsets import Constraints, names_in
+from frugalfit.scoring.tallies import Tallies
 from frugalfit.studies.study import Study
 
 DEFAULT_CUTOFF = "tuned"
 
 
 class Pricer:
-    """`cutoff` is "tuned", "break-even" or a risk; the last two snap to the nearest in the grid."""
+    """Applies a study's payoffs to tallies.
 
-    def __init__(self, study: Study, cutoff: str | float) -> None:
-        payoffs = study.need_payoffs()
-        self._payoffs = np.array([payoffs.tp, payoffs.fn, payoffs.fp, payoffs.tn])
+    `cutoff` is "tuned", "break-even" or a risk; the last two snap to the nearest in the grid.
+    """
+
+    def __init__(self, study: Study, cutoff: str | float | None) -> None:
+        cutoff = DEFAULT_CUTOFF if cutoff is None else cutoff
+        self._payoffs = payoffs = study.need_payoffs()
+        self._amounts = np.array([getattr(payoffs, cell) for cell in CELLS])
         self._prevalence = study.prevalence or 0.0
         if isinstance(cutoff, Real) and not isinstance(cutoff, bool) and 0 <= float(cutoff) <= 1:
             aim = float(cutoff)
@@ -34,7 +43,7 @@ class Pricer:
 
     def __call__(self, tallies: np.ndarray, rounds: int) -> np.ndarray:
         """Rows of payoff, standard error and the cutoff's place in the grid."""
-        return price(tallies, rounds, self._payoffs, self._prevalence, self._tried)
+        return price(tallies, rounds, self._amounts, self._prevalence, self._tried)
 
     def by_cutoff(self, tally: np.ndarray) -> pd.DataFrame:
         """The share of cases in each cell of the 2×2 table, and the payoff, at every cutoff."""
@@ -54,6 +63,65 @@ class Pricer:
             "fp": (1 - rate) * (1 - cleared),
             "tn": (1 - rate) * cleared,
         }
-        payoff = self._payoffs @ np.array(list(cells.values()))
+        payoff = payoff_of_cells(self._payoffs, np.array(list(cells.values())))
         rates = {"sensitivity": sensitivity, "specificity": specificity}
         return pd.DataFrame({"cutoff": CUTOFFS, **cells, **rates, "payoff": payoff})
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Parallel arrays over models. `row` is each one's row among the tallies."""
+
+    row: np.ndarray
+    size: np.ndarray
+    cost: np.ndarray
+    payoff: np.ndarray
+    utility: np.ndarray
+    se: np.ndarray
+    cutoff: np.ndarray
+    splits: np.ndarray
+
+    @classmethod
+    def unsorted(
+        cls, tallies: Tallies, study: Study, splits_per_round: int, pricer: Pricer
+    ) -> "Ranking":
+        """Every tally, in the order in which it was made."""
+        priced = [pricer(block.tallies, block.rounds) for block in tallies.blocks]
+        payoff, se, cutoff = np.concatenate(priced or [np.empty((3, 0))], axis=1)
+        cost = Constraints(study).costs(tallies.packed)
+        # Rounded, so that neither the unit of money nor the order of sums can break a tie.
+        digits = 13 - math.ceil(math.log10(study.need_payoffs().scale))
+        return cls(
+            np.arange(cost.size),
+            np.bitwise_count(tallies.packed).sum(axis=1, dtype=np.int64),
+            cost,
+            payoff,
+            (payoff - cost).round(digits),
+            se,
+            CUTOFFS[cutoff.astype(np.intp)],
+            tallies.rounds * splits_per_round,
+        )
+
+    def best_first(self, tallies: Tallies, study: Study, full_splits: int) -> "Ranking":
+        """The allowed models. Those with at least `full_splits` go before all others."""
+        allowed = Constraints(study).allow_each(tallies.packed, self.cost)
+        rows = tallies.latest[allowed[tallies.latest]]
+        brief = self.splits[rows] < full_splits
+        keys = (*tallies.packed[rows].T, self.size[rows], -self.utility[rows], brief)
+        return self[rows[np.lexsort(keys)]]
+
+    def __len__(self) -> int:
+        return self.row.size
+
+    def __getitem__(self, rows: slice | np.ndarray | list[int]) -> "Ranking":
+        return Ranking(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The columns of `Result.top`, but for the variables."""
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+
+    def table(self, tallies: Tallies, study: Study) -> pd.DataFrame:
+        variables = np.empty(len(self), object)
+        for i, row in enumerate(self.row.tolist()):
+            variables[i] = names_in(tallies.subsets[row], study)
+        return pd.DataFrame({"variables": variables, **self.columns()})

@@ -1,6 +1,7 @@
 """Scoring subsets that the user names."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -10,11 +11,11 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.runs.workers import Workers
-from frugalfit.scoring.criteria import make_criterion
-from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Constraints, from_positions, names_in
-from frugalfit.scoring.tallies import CAPACITY, Tallies
-from frugalfit.selection.ranking import Ranking
+from frugalfit.scoring.criteria import Criterion, make_criterion
+from frugalfit.scoring.pricing import Pricer, Ranking
+from frugalfit.scoring.scorer import tally
+from frugalfit.scoring.subsets import from_positions, names_in
+from frugalfit.scoring.tallies import Tallies, TallyBlock
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
@@ -26,16 +27,34 @@ def evaluate(
     *,
     splits: Any = 48,
     seed: int = 0,
-    cutoff: str | float | None = None,
+    cutoff: str | float = "tuned",
     criterion: str | None = None,
     workers: int | None = None,
     executor: Any = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Score each model, a collection of variable names, on the same splits.
+    """Score the models that you name, on the same splits. The study's constraints do not apply.
 
-    The rows keep the order given and have the columns of `Result.top`. The study's constraints do
-    not apply. The other arguments are those of `search`. Ctrl-C returns the rows scored so far.
+    Ctrl-C returns the rows scored so far.
+
+    Parameters
+    ----------
+    study : Study
+        The data, prices and payoffs.
+    models : list of tuples of str
+        The variables of each model.
+    splits, seed, cutoff, criterion, workers, executor, progress
+        As for `search`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each model, in the order given, with the columns of `Result.top`.
+
+    Examples
+    --------
+    >>> ff.evaluate(ff.example("heart"), [("age", "sex"), ()], progress=False)["cost"].tolist()
+    [2.0, 0.0]
     """
     study = with_criterion(study, criterion, splits)
     subsets = _subsets(study, models)
@@ -44,8 +63,14 @@ def evaluate(
     if set(named) & set(study.excluded):
         study = study.replace(excluded=[x for x in study.arguments()["excluded"] if x not in named])
     recipe = Recipe(splits=splits, seed=seed, cutoff=cutoff)
+    study.need_payoffs()
+    scored = make_criterion(study, recipe.splits, recipe.seed)
     with Workers(workers, executor) as pool:
-        return pd.concat(drain(_scoring(study, subsets, recipe, pool), "Scoring", progress))
+        job = _scoring(study, subsets, scored, Pricer(study, recipe.cutoff), pool)
+        found, tables = drain(job, "Scoring", progress)
+    row_of = {subset: row for row, subset in enumerate(found)}
+    rows = {i: row_of[subset] for i, subset in enumerate(subsets) if subset in row_of}
+    return pd.concat(tables).iloc[list(rows.values())].set_axis(pd.Index(rows, dtype=int))
 
 
 def _subsets(study: Study, models: Any) -> list[int]:
@@ -59,28 +84,21 @@ def _subsets(study: Study, models: Any) -> list[int]:
 
 
 def _scoring(
-    study: Study, subsets: list[int], recipe: Recipe, pool: Workers
-) -> Job[list[pd.DataFrame]]:
-    """One table for each ledger's worth of subsets. The last is added even if the job is closed."""
-    study.need_payoffs()
-    criterion = make_criterion(study, recipe.splits, recipe.seed)
-    tables = list[pd.DataFrame]()
-    pricer = criterion.pricer(study, recipe.cutoff)
-    count = max(len(subsets), 1)
-    splits = criterion.full_splits
-    for start in range(0, count, CAPACITY):
-        part = subsets[start : start + CAPACITY]
-        scorer = Scorer(criterion, pricer, Constraints(study), pool, Tallies())
-        try:
-            for _ in scorer.score(part, criterion.rounds):
-                yield Snapshot(tables, (start + scorer.tallied / splits) / count)
-        finally:
-            tables.append(_scored_rows(study, scorer, part, start))
-    yield Snapshot(tables, 1.0)
+    study: Study, subsets: list[int], criterion: Criterion, pricer: Pricer, pool: Workers
+) -> Job[tuple[list[int], list[pd.DataFrame]]]:
+    """The subsets scored so far, and tables that hold their rows in the same order."""
 
+    def table(*blocks: TallyBlock) -> pd.DataFrame:
+        tallies = Tallies(blocks)
+        priced = Ranking.unsorted(tallies, study, criterion.splits_per_round, pricer)
+        return priced.table(tallies, study)
 
-def _scored_rows(study: Study, scorer: Scorer, subsets: list[int], start: int) -> pd.DataFrame:
-    ledger = scorer.tallies
-    rows = {i: ledger.row_of[x] for i, x in enumerate(subsets, start) if x in ledger.row_of}
-    ranking = Ranking.unsorted(ledger, study, scorer.criterion, scorer.pricer)
-    return ranking[list(rows.values())].table(ledger, study).set_axis(pd.Index(rows, dtype=int))
+    found = list[int]()
+    tables = [table()]
+    yield Snapshot((found, tables), 0.0)
+    with closing(tally(criterion, subsets, criterion.rounds, pool)) as blocks:
+        for block in blocks:
+            if block is not None:
+                tables.append(table(block))
+                found += block.subsets
+            yield Snapshot((found, tables), len(found) / len(subsets))

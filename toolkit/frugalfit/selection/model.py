@@ -1,16 +1,25 @@
 """One subset of variables, looked at closely."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
 from frugalfit.display import summary_html
-from frugalfit.models.logistic import Fit, Logistic
+from frugalfit.models.learners.base import FittedSubset
+from frugalfit.models.model import Model
+from frugalfit.models.validation.resampling import Refitter
+from frugalfit.runs.jobs import finish
+from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.subsets import names_in
+from frugalfit.selection.repeats import Procedure, choose_subset
 from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table
 
 _RIDGE_NOTE = (
     "The data do not determine every coefficient (separation or collinearity), so a weak ridge "
@@ -19,12 +28,15 @@ _RIDGE_NOTE = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SubsetModel:
-    """A row of `Result.top`, with what lies behind it. Rates and money are per case."""
+class SubsetModel(Model):
+    """A row of `Result.top`, with what lies behind it. Rates and money are per case.
+
+    `validate` and `calibration` repeat the whole search in each resample if the model was taken
+    by its rank, and hold its variables if it was named or `rechoose` is false.
+    """
 
     variables: tuple[str, ...]
     size: int
-    cost: float
     payoff: float
     utility: float
     se: float
@@ -33,7 +45,9 @@ class SubsetModel:
     study: Study
     _tally: np.ndarray
     _pricer: Pricer
-    _outcomes: np.ndarray
+    _criterion: Criterion
+    _procedure: Callable[[], Procedure]
+    _rank: int | None
 
     @cached_property
     def by_cutoff(self) -> pd.DataFrame:
@@ -63,27 +77,44 @@ class SubsetModel:
         )
 
     @property
-    def _design(self) -> np.ndarray:
-        return self.study.design[:, self.study.encoding.columns_of(self.variables)]
+    def _fitted(self) -> FittedSubset:
+        fit = partial(self._criterion.learner.fit, self.study, self.variables)
+        return self._criterion.cached(("fit", self.variables), fit)
 
-    @cached_property
-    def _fit(self) -> Fit:
-        return Logistic(self._design, self._outcomes).fit()
-
-    @cached_property
+    @property
     def pseudo_r2(self) -> float:
         """The paper's: the mean fitted risk of events less that of non-events, on all rows."""
-        log_odds = self._fit.log_odds(self._design) + self.study.log_odds_shift
-        risk = (1 + np.tanh(log_odds / 2)) / 2
-        events = self.study.y == 1
-        return float(risk[events].mean() - risk[~events].mean())
 
-    def rule(self) -> Rule:
-        """These variables fitted to all rows, with this cutoff."""
-        coefficients = self._fit.coefficients.copy()
-        coefficients[0] += self.study.log_odds_shift
-        note = _RIDGE_NOTE if self._fit.ridged else ""
-        return Rule.of(self.study, self.variables, coefficients, self.cutoff, note)
+        def measure() -> float:
+            risk = risk_of(self._fitted.predictor.log_odds(Table(self.study.table)))
+            events = self.study.y == 1
+            return float(risk[events].mean() - risk[~events].mean())
+
+        return self._criterion.cached(("pseudo_r2", self.variables), measure)
+
+    def rule(self, cutoff: float | None = None) -> Rule:
+        """Fit these variables to all rows, and make a decision rule of them.
+
+        Parameters
+        ----------
+        cutoff : float, optional
+            The risk above which to act. By default, the one that the model was scored at.
+
+        Returns
+        -------
+        Rule
+        """
+        predictor, ridged = self._fitted
+        cutoff = self.cutoff if cutoff is None else cutoff
+        return Rule.for_study(self.study, predictor, cutoff, _RIDGE_NOTE if ridged else "")
+
+    def _log_odds(self) -> np.ndarray:
+        log_odds = self._fitted.predictor.log_odds(Table(self.study.table))
+        return log_odds - self.study.log_odds_shift
+
+    def _refitter(self, rechoose: bool) -> Refitter:
+        choice = self._rank if rechoose and self._rank is not None else self.variables
+        return partial(_refit, self._procedure(), choice)
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.variables) or 'nothing'}: utility {self.utility:.6g}>"
@@ -101,3 +132,20 @@ class SubsetModel:
         }
         heading = ", ".join(self.variables) or "No variables"
         return summary_html(heading, facts, self.table.map("{:.1%}".format).reset_index())
+
+
+def is_fitted(criterion: Criterion, variables: tuple[str, ...]) -> bool:
+    """Whether a model of these variables can give its rule and pseudo-R² without a fit."""
+    return all(criterion.has_cached((kind, variables)) for kind in ("fit", "pseudo_r2"))
+
+
+def _refit(
+    procedure: Procedure, choice: int | tuple[str, ...], weights: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """Fit to a resample either these variables, or those that its own search puts at this rank."""
+    rows = np.repeat(np.arange(weights.size), weights.astype(np.intp))
+    part, recipe, criterion = finish(procedure.prepare(rows))
+    if isinstance(choice, int):
+        choice = names_in(finish(choose_subset(part, recipe, criterion, choice)), part)
+    predictor, ridged = criterion.learner.fit(part, choice)
+    return predictor.log_odds(Table(procedure.study.table)) - part.log_odds_shift, ridged

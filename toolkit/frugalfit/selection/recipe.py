@@ -1,5 +1,6 @@
 """How a search was asked to run. With the study, it fixes the result."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from frugalfit.errors import InputError
+from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.optimizers.annealing import Annealing
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.optimizers.genetic import Genetic
@@ -16,6 +18,7 @@ from frugalfit.selection.optimizers.improved_annealing import ImprovedAnnealing
 from frugalfit.selection.optimizers.race.race import Race
 from frugalfit.selection.optimizers.tabu import Tabu
 from frugalfit.studies.splits import MAX_SPLITS
+from frugalfit.studies.study import Study
 from frugalfit.wording import suggestion, whole_number
 
 OPTIMIZERS: dict[str, type[Optimizer]] = {
@@ -29,7 +32,7 @@ METHODS = ("auto", "exhaustive", *OPTIMIZERS)
 
 
 def as_method(method: Any) -> str | Optimizer:
-    """ "auto", "exhaustive", or an optimizer that nobody else can change."""
+    """A method in checked form: "auto", "exhaustive", or a private copy of an optimizer."""
     if isinstance(method, Optimizer):
         return method.copy()
     if isinstance(method, type) and issubclass(method, Optimizer):
@@ -52,6 +55,7 @@ class Recipe:
     splits: Any = 48
     seed: int = 0
     cutoff: str | float | None = None
+    """None stands for the default."""
 
     def __post_init__(self) -> None:
         evaluations = self.evaluations
@@ -65,6 +69,14 @@ class Recipe:
             seed=whole_number(self.seed, "seed", 0),
             cutoff=_cutoff(self.cutoff),
         )
+
+
+def search_key(study: Study, recipe: Recipe, *fits: object) -> str:
+    """A hash of what steers a search, where `fits` identifies its tallies."""
+    prices = (study.costs.to_data(), study.payoffs, study.required, study.excluded, study.max_cost)
+    budget = None if recipe.method == "exhaustive" else recipe.evaluations
+    settings = (recipe.method, budget, recipe.seed, recipe.cutoff)
+    return hashlib.sha256(repr((fits, prices, settings)).encode()).hexdigest()
 
 
 def _is_number(value: Any) -> bool:
@@ -91,7 +103,7 @@ def _splits(splits: Any) -> Any:
 
 def _cutoff(cutoff: Any) -> str | float | None:
     if cutoff is None or isinstance(cutoff, str):
-        return cutoff
+        return None if cutoff == DEFAULT_CUTOFF else cutoff
     if not _is_number(cutoff):
         raise InputError(f'cutoff={cutoff!r} is not one risk. Give one, "tuned" or "break-even".')
     return float(cutoff)

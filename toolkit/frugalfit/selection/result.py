@@ -1,8 +1,10 @@
 """What a search found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -11,26 +13,28 @@ import pandas as pd
 from frugalfit.decisions.rule import Rule
 from frugalfit.display import summary_html
 from frugalfit.errors import InputError
-from frugalfit.scoring.criteria import Criterion, is_criterion_of
-from frugalfit.scoring.pricing import Pricer
-from frugalfit.scoring.subsets import Constraints, as_masks, from_positions, names_in, pack
+from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring.criteria import Criterion
+from frugalfit.scoring.pricing import Pricer, Ranking
+from frugalfit.scoring.scorer import tally
+from frugalfit.scoring.subsets import (
+    Constraints,
+    as_masks,
+    feasible_subsets,
+    from_positions,
+    names_in,
+)
 from frugalfit.scoring.tallies import Tallies, TallyBlock
-from frugalfit.selection.feasible import feasible_subsets
-from frugalfit.selection.model import SubsetModel
-from frugalfit.selection.ranking import Ranking
+from frugalfit.selection.model import SubsetModel, is_fitted
+from frugalfit.selection.plans import Bookmark
 from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.repeats import Procedure
+from frugalfit.studies.costs import Costs
+from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
+from frugalfit.tables.table import TableSource
 from frugalfit.wording import counted, listed, whole_number
-
-
-@dataclass(frozen=True, eq=False)
-class Bookmark:
-    """How far a search had come, beyond its tallies. It holds for one `key` only."""
-
-    key: str
-    """A hash of the data, prices, payoffs, constraints and recipe."""
-    enumerated: int = 0
-    journal: Sequence[float] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +42,34 @@ class Result:
     """The tallies of a search, ranked at the study's prices.
 
     Its utilities are the search's own scores, and the best of many scores flatters its model.
+    `search` makes one, and `load` opens one that was saved.
+
+    Parameters
+    ----------
+    study : Study
+        The data, at the prices and payoffs of this ranking.
+    recipe : Recipe
+        The settings of the search.
+    criterion : Criterion
+        What made the tallies.
+    tallies : Tallies
+        The counts of right and wrong decisions of each model scored.
+    method : str
+        What ran, in words.
+    evaluations : int
+        The (model, split) pairs charged to the budget.
+    finished : bool
+        False if the search was stopped, or is still going.
+    provisional : bool, default False
+        Prices have changed since the search, and a model that it skipped might now be better.
+    bookmark : Bookmark, optional
+        Where an unfinished search stands.
+
+    Examples
+    --------
+    >>> result = ff.search(ff.example("heart"), "race", evaluations=500, progress=False)
+    >>> result.reprice(max_cost=0).top(1)["variables"].tolist()
+    [()]
     """
 
     study: Study
@@ -45,18 +77,14 @@ class Result:
     criterion: Criterion
     tallies: Tallies
     method: str
-    """What ran, in words."""
     evaluations: int
-    """(Model, split) requests charged to the budget, cached or not."""
     finished: bool
-    """False if the search was stopped, or is still going."""
     provisional: bool = False
-    """Prices changed since the search, and a model that it skipped might now be better."""
     bookmark: Bookmark | None = None
 
     @cached_property
     def _pricer(self) -> Pricer:
-        return self.criterion.pricer(self.study, self.recipe.cutoff)
+        return Pricer(self.study, self.recipe.cutoff)
 
     @property
     def splits(self) -> int:
@@ -68,7 +96,9 @@ class Result:
         """Every allowed model that has a tally, as arrays. Once the search is over, those that
         it scored in full come first, since a brief score can be high by luck."""
         settled = self.splits if self.finished and not self.provisional else 0
-        priced = Ranking.unsorted(self.tallies, self.study, self.criterion, self._pricer)
+        priced = Ranking.unsorted(
+            self.tallies, self.study, self.criterion.splits_per_round, self._pricer
+        )
         return priced.best_first(self.tallies, self.study, settled)
 
     @property
@@ -77,12 +107,33 @@ class Result:
         return int(self.tallies.rescued[self.tallies.latest].sum())
 
     def top(self, count: int | None = 20) -> pd.DataFrame:
-        """The best models (all, for None): variables, size, cost, payoff, utility, se, cutoff
-        and splits."""
+        """The best models.
+
+        Parameters
+        ----------
+        count : int or None, default 20
+            How many to list. None lists all.
+
+        Returns
+        -------
+        DataFrame
+            Variables, size, cost, payoff, utility, se, cutoff and splits, best first.
+        """
         return self._best(count).table(self.tallies, self.study)
 
     def frequencies(self, count: int | None = 20) -> pd.Series:
-        """Each variable's share of the best models, highest first."""
+        """How often each variable appears among the best models.
+
+        Parameters
+        ----------
+        count : int or None, default 20
+            How many of the best to count. None counts all.
+
+        Returns
+        -------
+        Series
+            Each variable's share of them, highest first.
+        """
         variables = self.study.variables
         masks = as_masks(self.tallies.packed[self._best(count).row], len(variables))
         shares = masks.sum(axis=0) / max(len(masks), 1)
@@ -93,20 +144,70 @@ class Result:
         return self.ranking[: None if count is None else whole_number(count, "count", 0)]
 
     def model(self, which: int | Iterable[str] = 0) -> SubsetModel:
-        """The model in a row of `top`, or the one with these variables, on all the splits.
+        """Look closely at one model. It is scored now if the search did not score it in full.
 
-        It is scored now if the search did not score it in full. It need not meet the constraints.
+        Parameters
+        ----------
+        which : int or list of str, default 0
+            A row of `top`, or any variables, which need not meet the constraints.
+
+        Returns
+        -------
+        SubsetModel
+            Its figures and 2×2 table, with `rule`, `risk`, `coefficients` and `validate`.
         """
         subset = self._subset(which)
-        ledger = Tallies((self._full_block(subset),))
-        ranking = Ranking.unsorted(ledger, self.study, self.criterion, self._pricer)
+        blocks = self._known(subset)
+        if not blocks:
+            with Workers(1) as pool:
+                blocks = [
+                    x for x in tally(self.criterion, [subset], self.criterion.rounds, pool) if x
+                ]
+        tallies = Tallies(tuple(blocks))
+        priced = Ranking.unsorted(
+            tallies, self.study, self.criterion.splits_per_round, self._pricer
+        )
         return SubsetModel(
             names_in(subset, self.study),
-            **{name: column.item() for name, column in ranking.columns().items()},
+            **{name: x.item() for name, x in priced.columns().items() if name != "cost"},
             study=self.study,
-            _tally=ledger.tally(0),
+            _tally=tallies.tally(0),
             _pricer=self._pricer,
-            _outcomes=self.criterion.outcomes,
+            _criterion=self.criterion,
+            _procedure=self.procedure,
+            _rank=None if isinstance(which, Iterable) else int(which),
+        )
+
+    def _known(self, subset: int) -> list[TallyBlock]:
+        """A block of the subset's full tally alone, if that has been made."""
+        criterion = self.criterion
+        blocks, _ = criterion.store.index(criterion.identity, criterion.rounds).take([subset])
+        row = None if blocks else self.tallies.row_of.get(subset)
+        if row is not None and self.tallies.rounds[row] == criterion.rounds:
+            return list(self.tallies.keeping([row]).blocks)
+        return blocks
+
+    def is_ready(self, names: Iterable[str]) -> bool:
+        """Whether `model(names)`, with its rule and pseudo-R², can be had without a fit."""
+        subset = self._subset(names)
+        return is_fitted(self.criterion, names_in(subset, self.study)) and bool(self._known(subset))
+
+    def prepare_job(self, models: Sequence[Iterable[str]]) -> Job[int]:
+        """Make these models ready, at these and any later prices. Its value counts those done."""
+        yield Snapshot(0, 0.0)
+        with Workers(1) as pool:
+            for done, names in enumerate(models):
+                subset = self._subset(names)
+                missing = [] if self._known(subset) else [subset]
+                with closing(tally(self.criterion, missing, self.criterion.rounds, pool)) as blocks:
+                    yield from (Snapshot(done, done / len(models)) for _ in blocks)
+                _ = self.model(names).pseudo_r2
+                yield Snapshot(done + 1, (done + 1) / len(models))
+
+    def procedure(self) -> Procedure:
+        """How to repeat this search on other rows."""
+        return Procedure.of(
+            self.study, self.recipe, self.criterion, self.evaluations, self.finished
         )
 
     def _subset(self, which: int | Iterable[str]) -> int:
@@ -124,40 +225,69 @@ class Result:
             raise InputError(f"There is no row {row} among {ranked}.{hint}")
         return self.tallies.subsets[self.ranking.row[row]]
 
-    def _full_block(self, subset: int) -> TallyBlock:
-        packed = pack([subset], len(self.study.variables))
-        rounds = self.criterion.rounds
-        row = self.tallies.row_of.get(subset)
-        tallies = self.criterion.blank(1)
-        if row is not None and self.tallies.rounds[row] == rounds:
-            tallies[0] = self.tallies.tally(row)
-            rescued = self.tallies.rescued[row : row + 1]
-        else:
-            rescued = self.criterion.add_rounds(packed, tallies, 0, rounds, np.zeros(1, np.uint8))
-        return TallyBlock([subset], packed, rounds, tallies, rescued)
-
     def rule(self, which: int | Iterable[str] = 0) -> Rule:
-        """The decision rule of the best model, or of another as `model` names it."""
+        """The decision rule of the best model, or of another.
+
+        Parameters
+        ----------
+        which : int or list of str, default 0
+            A row of `top`, or any variables.
+
+        Returns
+        -------
+        Rule
+            Those variables fitted to all rows, with the cutoff that they were scored at.
+        """
         return self.model(which).rule()
 
-    def reprice(self, **changes: Any) -> "Result":
-        """Rank the same tallies again, with no fit.
+    def reprice(
+        self,
+        *,
+        costs: Costs | Mapping[str, Any] | TableSource | None = None,
+        payoffs: Payoffs | Mapping[str, float] | None = None,
+        max_cost: float | EllipsisType | None = ...,
+        required: Sequence[str] | EllipsisType = ...,
+        excluded: Sequence[str] | EllipsisType = ...,
+        cutoff: str | float | EllipsisType | None = ...,
+        **labels: Any,
+    ) -> "Result":
+        """Rank the same tallies again, with no fit. What is left out stays as it is.
 
-        It takes `costs` (a dict may name only what changes), `payoffs`, `max_cost`, `required`,
-        `cutoff` and, under cross-validation, `excluded`.
+        Parameters
+        ----------
+        costs : dict, table or path, optional
+            Prices. A dict need name only the variables and shared fees that change.
+        payoffs : Payoffs or dict, optional
+            What decisions are worth.
+        max_cost : float or None, optional
+            The most that a model may cost. None lifts the cap.
+        required : list of str, optional
+            Variables that every model must have.
+        excluded : list of str, optional
+            Variables that no model may have. Only under cross-validation.
+        cutoff : str or float, optional
+            "tuned", "break-even" or a risk.
+        **labels
+            The study's `title`, `currency` and other words.
+
+        Returns
+        -------
+        Result
+            It is `provisional` unless every allowed model has been scored in full.
         """
-        recipe = replace(self.recipe, cutoff=changes.pop("cutoff", self.recipe.cutoff))
-        for optional in ("costs", "payoffs"):
-            if changes.get(optional) is None:
-                changes.pop(optional, None)
-        return replace(self, recipe=recipe).for_study(self.study.replace(**changes))
+        recipe = self.recipe if cutoff is ... else replace(self.recipe, cutoff=cutoff)
+        amounts = {"costs": costs, "payoffs": payoffs}
+        constraints = {"max_cost": max_cost, "required": required, "excluded": excluded}
+        labels |= {name: x for name, x in amounts.items() if x is not None}
+        labels |= {name: x for name, x in constraints.items() if x is not ...}
+        return replace(self, recipe=recipe).for_study(self.study.replace(**labels))
 
     def applies_to(self, study: Study) -> bool:
         """Whether that study differs from this one only in ways that change no fit."""
-        return is_criterion_of(self.criterion, study)
+        return study.fit_key == self.study.fit_key
 
     def for_study(self, study: Study) -> "Result":
-        """`reprice`, given the changed study itself."""
+        """The same tallies, ranked at the prices, payoffs and constraints of that study."""
         if not self.applies_to(study):
             raise InputError(self._why_not(study))
         rounds = self.criterion.rounds
@@ -217,3 +347,12 @@ class Result:
             "Warnings": " ".join(self.study.warnings),
         }
         return summary_html(self.study.title or "Best models", facts, table)
+
+
+def need_result(result: Any, caller: str) -> None:
+    """Refuse anything but a `Result`, in the name of the function that was given it."""
+    if not isinstance(result, Result):
+        raise InputError(
+            f"{caller} takes the result of a search, not {type(result).__name__}. Get one with "
+            "ff.search(study)."
+        )

@@ -1,51 +1,62 @@
 """Searching for the best subsets."""
 
+import inspect
 import warnings
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import wraps
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import Any, ParamSpec
 
 from frugalfit.errors import InputError
 from frugalfit.models.reference.logistic import reference_job
+from frugalfit.runs.blocking import stage
 from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Constraints
-from frugalfit.scoring.tallies import Tallies
-from frugalfit.selection.enumeration import (
-    EXACT_PLACES,
-    SCREEN_SECONDS,
-    SCREEN_SUBSETS,
-    Enumeration,
-    Screening,
-    enumeration_seconds,
-    refuse_if_endless,
-)
-from frugalfit.selection.feasible import Census, census
-from frugalfit.selection.optimizers.base import Budget, Optimizer, Problem
-from frugalfit.selection.optimizers.race.race import Race
-from frugalfit.selection.optimizing import Optimizing, default_evaluations
-from frugalfit.selection.recipe import Recipe
-from frugalfit.selection.result import Bookmark, Result
-from frugalfit.selection.storage.checkpoint import Checkpoint, search_key
+from frugalfit.scoring.tallies import Tallies, TallyStore
+from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.plans import Bookmark, Enumeration, bookmark_of, choose_plan
+from frugalfit.selection.recipe import Recipe, search_key
+from frugalfit.selection.result import Result
+from frugalfit.selection.storage.checkpoint import Checkpoint
 from frugalfit.studies.study import Study
 from frugalfit.tables.disk import FilePath
 
-Plan = Enumeration | Screening | Optimizing
+P = ParamSpec("P")
 
 
+def _defaults_from_resume(search: Callable[P, Result]) -> Callable[P, Result]:
+    """Fill each argument that is left out, or None, with the setting of the search resumed."""
+    signature = inspect.signature(search)
+
+    @wraps(search)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+        bound = signature.bind(*args, **kwargs).arguments
+        given = {name: x for name, x in bound.items() if x is not None or name == "study"}
+        if isinstance(resume := given.get("resume"), Result):
+            if isinstance(given.get("splits"), Real | None):
+                given.setdefault("criterion", resume.study.criterion)
+            settings = {name: given.get(name) for name in vars(resume.recipe)}
+            given |= vars(amended(resume.next_recipe, **settings))
+        return search(**given)  # type: ignore[call-arg]
+
+    return call
+
+
+@_defaults_from_resume
 def search(
     study: Study,
-    method: str | Optimizer | None = None,
+    method: str | Optimizer = "auto",
     *,
     evaluations: int | None = None,
     seconds: float | None = None,
-    splits: Any = None,
-    seed: int | None = None,
-    cutoff: str | float | None = None,
+    splits: Any = 48,
+    seed: int = 0,
+    cutoff: str | float = "tuned",
     criterion: str | None = None,
     resume: Result | None = None,
     checkpoint: FilePath | Checkpoint | None = None,
@@ -55,34 +66,59 @@ def search(
 ) -> Result:
     """Find the subsets of variables with the highest expected utility per case.
 
-    `method` is "auto" (the default), "exhaustive", "race", "annealing", "improved-annealing",
-    "genetic", "tabu" or an optimizer's settings. `evaluations` or `seconds` sets a budget.
-    `splits` is a count (48), `IndependentSplits`, a scikit-learn splitter or a list of (modelling
-    rows, validation rows). `cutoff` is "tuned", "break-even" or a risk. `seed` defaults to 0.
+    Ctrl-C returns what was found so far, marked as unfinished.
 
-    `resume` goes on from an earlier result's tallies, with its settings wherever none is given.
-    The same seed gives the same result with any `workers` or `executor`, unless the budget is in
-    seconds. Ctrl-C returns what was found so far, marked as unfinished.
+    Parameters
+    ----------
+    study : Study
+        The data, prices, payoffs and constraints.
+    method : str or Optimizer, default "auto"
+        "exhaustive", "race", "annealing", "improved-annealing", "genetic", "tabu", or an
+        optimizer's settings. "auto" screens every subset if that is quick, and otherwise races.
+    evaluations : int, optional
+        A budget of (model, split) pairs. With no budget, one is chosen to suit the study.
+    seconds : float, optional
+        A budget of time, under which the result no longer repeats exactly.
+    splits : int, IndependentSplits, splitter or list, default 48
+        For cross-validation: a count, a scikit-learn splitter, or pairs of modelling rows and
+        validation rows. Anything but a count selects that criterion.
+    seed : int, default 0
+        The same seed gives the same result with any `workers` or `executor`.
+    cutoff : str or float, default "tuned"
+        The risk above which to act: "tuned" for each model, "break-even", or a risk.
+    criterion : {"reference", "crossval"}, optional
+        In place of the study's own.
+    resume : Result, optional
+        An earlier search to go on from. Its settings replace the defaults above.
+    checkpoint : path, optional
+        A file that keeps the progress every few seconds. After a crash, the same call goes on
+        from it to the result of an unbroken run.
+    workers : int, optional
+        How many threads to use. By default, every core.
+    executor : concurrent.futures.Executor or Dask client, optional
+        Runs the fits in place of local threads.
+    progress : bool, default True
+        Whether to show a progress bar.
 
-    `checkpoint` is a file that keeps the progress every few seconds. After a crash, the same call
-    goes on from it to the result of an unbroken run.
+    Returns
+    -------
+    Result
+        The ranked models, which can be priced again without a fit.
+
+    Examples
+    --------
+    >>> result = ff.search(ff.example("heart"), "race", evaluations=500, progress=False)
+    >>> list(result.top(3).columns)
+    ['variables', 'size', 'cost', 'payoff', 'utility', 'se', 'cutoff', 'splits']
     """
     if resume is not None and not isinstance(resume, Result):
         raise InputError(f"resume must be the result of a search, not {type(resume).__name__}.")
-    study = with_criterion(study, criterion, splits, resume)
-    recipe = amended(
-        resume.next_recipe if resume else Recipe(),
-        method=method,
-        evaluations=evaluations,
-        seconds=seconds,
-        splits=splits,
-        seed=seed,
-        cutoff=cutoff,
-    )
-    if study.criterion == "reference":
-        study.need_payoffs()
-        if drain(reference_job(study), "Fitting the reference model", progress) is None:
-            raise KeyboardInterrupt
+    study = with_criterion(study, criterion, splits)
+    recipe = Recipe(method, evaluations, seconds, splits, seed, cutoff)
+    study.need_payoffs()
+    unfitted = study.criterion == "reference" and not (resume and resume.applies_to(study))
+    if unfitted and drain(reference_job(study), "Fitting the reference model", progress) is None:
+        raise KeyboardInterrupt
     if checkpoint is None:
         return drain(search_job(study, recipe, resume, workers, executor), "Searching", progress)
     if not isinstance(checkpoint, str | PathLike | Checkpoint):
@@ -96,17 +132,15 @@ def search(
 
 
 def amended(recipe: Recipe, **settings: Any) -> Recipe:
-    """With the settings that are not None. A budget of either kind replaces the old one whole."""
+    """The recipe with the settings that are not None. A budget of either kind replaces both."""
     given = {name: value for name, value in settings.items() if value is not None}
     if given.keys() & {"evaluations", "seconds"}:
         given = {"evaluations": None, "seconds": None} | given
     return replace(recipe, **given)
 
 
-def with_criterion(
-    study: Study, criterion: str | None, splits: Any = None, resume: Result | None = None
-) -> Study:
-    """Splits given as more than a count are a request to cross-validate on them."""
+def with_criterion(study: Study, criterion: str | None, splits: Any = None) -> Study:
+    """The study under this criterion. Splits that are no mere count ask for cross-validation."""
     if not isinstance(study, Study):
         raise InputError(
             f"The first argument must be a Study, not {type(study).__name__}. Make one with "
@@ -115,11 +149,23 @@ def with_criterion(
     if criterion is None and not isinstance(splits, Real | None):
         criterion = "crossval"
     elif criterion is None:
-        criterion = (resume.study if resume else study).criterion
-        if criterion == "reference" and splits not in (None, Recipe.splits):
+        if study.criterion == "reference" and splits not in (None, Recipe.splits):
             advice = 'The reference criterion uses no splits. For those, add criterion="crossval".'
-            warnings.warn(advice, stacklevel=3)
+            warnings.warn(advice, stacklevel=4)
     return study if criterion in (None, study.criterion) else study.replace(criterion=criterion)
+
+
+def start_job(study: Study, recipe: Recipe, store: TallyStore | None = None) -> Job[Result | None]:
+    """Do what a search needs at any prices, and end with a result that has no tallies yet.
+
+    Searches that resume from it share that work. `store` takes the place of its own tally store.
+    """
+    study.need_payoffs()
+    if study.criterion == "reference":
+        yield from stage(reference_job(study), 0.0, 0.99)
+    criterion = make_criterion(study, recipe.splits, recipe.seed)
+    criterion.store = store or criterion.store
+    yield Snapshot(Result(study, recipe, criterion, Tallies(), "nothing yet", 0, False), 1.0)
 
 
 def search_job(
@@ -128,14 +174,13 @@ def search_job(
     resume: Result | None = None,
     workers: int | None = None,
     executor: Any = None,
-    places: int = EXACT_PLACES,
 ) -> Job[Result]:
-    """`search` as a job. Its first snapshot comes before any new tally.
+    """Run a search, yielding a snapshot of the result from time to time.
 
-    A caller that needs only the best few `places` spares "auto" most of its refining.
+    The first snapshot comes before any subset is fitted, so that a page can draw at once.
     """
     study.need_payoffs()
-    criterion, ledger = _inheritance(study, recipe, resume)
+    criterion, tallies = _inherited(study, recipe, resume)
     key = search_key(study, recipe, criterion.identity, criterion.rounds)
     # An optimizer that watches the clock would not retrace its steps.
     repeats = recipe.seconds is None or recipe.method == "exhaustive"
@@ -144,12 +189,11 @@ def search_job(
         bookmark = Bookmark(key)
 
     with Workers(workers, executor) as pool:
-        pricer = criterion.pricer(study, recipe.cutoff)
-        scorer = Scorer(criterion, pricer, Constraints(study), pool, ledger)
-        plan, method = _choose_plan(study, recipe, scorer, bookmark, places)
+        scorer = Scorer(criterion, study, recipe.cutoff, pool, tallies)
+        plan, method = choose_plan(recipe, scorer, bookmark)
 
         def result(finished: bool) -> Result:
-            mark = None if finished else _bookmark(plan, key)
+            mark = None if finished else bookmark_of(plan, key)
             found = scorer.tallies
             return Result(
                 study, recipe, criterion, found, method, plan.evaluations, finished, False, mark
@@ -164,7 +208,7 @@ def search_job(
         yield Snapshot(result(plan.complete if isinstance(plan, Enumeration) else True), 1.0)
 
 
-def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Tallies]:
+def _inherited(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Tallies]:
     """The criterion, and those of an earlier search's tallies that hold for it."""
     if resume and resume.study.fingerprint != study.fingerprint:
         raise InputError(
@@ -180,42 +224,3 @@ def _inheritance(study: Study, recipe: Recipe, resume: Result | None) -> tuple[C
         return criterion, Tallies()
     blocks = tuple(block for block in resume.tallies.blocks if block.rounds <= criterion.rounds)
     return criterion, Tallies(blocks)
-
-
-def _bookmark(plan: Plan, key: str) -> Bookmark:
-    if isinstance(plan, Optimizing):
-        return Bookmark(key, journal=plan.loop.journal.entries[:])
-    return Bookmark(key, enumerated=plan.done if isinstance(plan, Enumeration) else 0)
-
-
-def _choose_plan(
-    study: Study, recipe: Recipe, scorer: Scorer, bookmark: Bookmark, places: int
-) -> tuple[Plan, str]:
-    method = recipe.method
-    criterion = scorer.criterion
-    budget = Budget(recipe.evaluations, recipe.seconds)
-    if isinstance(method, str):
-        count = census(scorer.constraints)
-        if method == "exhaustive":
-            if recipe.evaluations is None and recipe.seconds is None:
-                refuse_if_endless(criterion, count, scorer.workers.count)
-            return Enumeration(scorer, budget, count, bookmark.enumerated), "every subset in full"
-        if _can_screen(criterion, count, budget):
-            return Screening(scorer, places), "every subset, the contenders in full"
-        method = Race()
-    problem = Problem(study, criterion)
-    if recipe.evaluations is None and recipe.seconds is None:
-        budget = Budget(default_evaluations(problem, scorer))
-    plan = Optimizing(method, problem, scorer, budget, recipe.seed, bookmark.journal)
-    return plan, method.title.lower()
-
-
-def _can_screen(criterion: Criterion, count: Census, budget: Budget) -> bool:
-    """Under a budget, only if even scoring every subset in full would fit with room to spare."""
-    most = 2 * count.subsets * criterion.full_splits
-    in_time = not budget.seconds or 2 * enumeration_seconds(criterion, count) < budget.seconds
-    quick = (
-        count.subsets <= SCREEN_SUBSETS
-        and enumeration_seconds(criterion, count, 1) < SCREEN_SECONDS
-    )
-    return quick and in_time and most <= budget.evaluations

@@ -7,15 +7,25 @@ from typing import Any
 import numpy as np
 
 from frugalfit.assessment.holdout.assessment import Assessment, HeldOutPolicy
-from frugalfit.assessment.holdout.cases import Cases, later_period, other_table, outer_folds
-from frugalfit.assessment.holdout.intervals import Estimate, earnings, estimate
-from frugalfit.assessment.holdout.repeats import ComparedRules, Procedure, Trial, repeat
-from frugalfit.assessment.sensitivity.priced import need_result
+from frugalfit.assessment.holdout.cases import (
+    Cases,
+    Estimate,
+    estimate,
+    later_period,
+    other_table,
+    outer_folds,
+)
+from frugalfit.assessment.holdout.repeats import (
+    Trial,
+    compared_policies,
+    repeat,
+)
+from frugalfit.decisions.utility import case_payoffs, error_losses
 from frugalfit.errors import InputError
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table, TableSource
 from frugalfit.wording import counted, whole_number
@@ -49,15 +59,40 @@ def assess_job(
     Everything that was learnt from the data (fills, reference model, subset, coefficients and
     cutoff) is learnt again without each of `folds` outer folds, and judged on that fold.
 
-    With `period`, a column of numbers or dates, it is learnt from the earlier rows and judged on
-    those from `since` on (by default the last quarter). With `test`, the rule itself is judged on
-    that table. The folds then serve only to measure stability.
+    Parameters
+    ----------
+    result : Result
+        The search to assess.
+    folds : int, default 6
+        The number of outer folds. With `period` or `test` they serve only to measure stability.
+    seed : int, default 0
+        The same seed gives the same answer with any `workers` or `executor`.
+    period : str, optional
+        A column of numbers or dates. Learn from the earlier rows, and judge on the later.
+    since : number or date, optional
+        Where the later period starts. By default it holds the last quarter of the rows.
+    test : DataFrame or path, optional
+        Judge the rule itself on this table.
+    workers, executor, progress
+        As for `search`.
 
-    The same seed gives the same answer with any `workers` or `executor`.
+    Returns
+    -------
+    Assessment
+        `utility` and its `interval`, the gains over buying nothing and everything, `stability`,
+        and `verdicts` in words.
+
+    Examples
+    --------
+    >>> study = ff.example("heart").replace(max_cost=5)
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, progress=False)
+    >>> assessment.interval[0] < assessment.utility < assessment.interval[1]
+    True
     """
     _check(result, period, since, test)
     study = result.study
-    rules = ComparedRules.of(result)
+    rules = compared_policies(result)
     own = Trial.of(rules, Table(study.table))
     count, seed = whole_number(folds, "folds", 2, MOST_FOLDS), whole_number(seed, "seed", 0)
     fold_of = outer_folds(study, count, seed)
@@ -117,7 +152,7 @@ def _repeats(
     trials = list[Trial]()
     halt = np.zeros(1, np.uint8)
     tasks = [(rows, halt) for rows in parts]
-    with pool, closing(pool.poll(repeat, Procedure.of(result), tasks)) as arrivals:
+    with pool, closing(pool.poll(repeat, result.procedure(), tasks)) as arrivals:
         try:
             yield Snapshot(None, 0.0)
             for trial in arrivals:
@@ -132,7 +167,9 @@ def _drifts(study: Study, own: Trial, trials: Sequence[Trial]) -> np.ndarray:
     """Each contrast's mean squared change from the rules in use to a repeat's, on all rows."""
     payoffs = study.need_payoffs()
     weights = Cases.of(study, np.arange(study.y.size)).weights
-    utilities = [earnings(payoffs, study.y, x.flagged) @ weights - x.costs for x in (own, *trials)]
+    utilities = [
+        (case_payoffs(payoffs, study.y, x.flagged) - x.costs) @ weights for x in (own, *trials)
+    ]
     return np.asarray(np.mean(((utilities[1:] - utilities[0]) @ _CONTRASTS.T) ** 2, axis=0))
 
 
@@ -147,7 +184,7 @@ def _overlaps(study: Study, trials: Sequence[Trial]) -> np.ndarray:
     mean = 0.0
     squares = np.zeros(len(_CONTRASTS))
     for count, trial in enumerate(trials, 1):
-        shares = _CONTRASTS @ earnings(study.need_payoffs(), study.y, trial.flagged)
+        shares = _CONTRASTS @ case_payoffs(study.need_payoffs(), study.y, trial.flagged)
         shares -= (shares @ weights)[:, None]
         shares *= weights
         if cases.groups is not None:
@@ -163,16 +200,14 @@ def _judge(
     study: Study, cases: Cases, trials: Sequence[Trial], judge_of: np.ndarray, drifts: np.ndarray
 ) -> tuple[HeldOutPolicy, HeldOutPolicy, HeldOutPolicy, Estimate, Estimate]:
     """Case i is decided by the rules of trial `judge_of[i]`."""
-    risks, costs = np.empty((2, len(ComparedRules._fields), cases.rows.size))
+    risks, costs = np.empty((2, _CONTRASTS.shape[1], cases.rows.size))
     flagged = np.empty(risks.shape, bool)
     for number, trial in enumerate(trials):
         own = np.flatnonzero(judge_of == number)
-        risks[:, own], flagged[:, own] = (
-            x[:, cases.rows[own]] for x in (trial.risks, trial.flagged)
-        )
-        costs[:, own] = trial.costs[:, None]
-    amounts = earnings(study.need_payoffs(), cases.y, flagged) - costs
-    errors = _errors(study)
+        for judged, made in ((risks, trial.risks), (flagged, trial.flagged), (costs, trial.costs)):
+            judged[:, own] = made[:, cases.rows[own]]
+    amounts = case_payoffs(study.need_payoffs(), cases.y, flagged) - costs
+    errors = error_losses(study.need_payoffs())
 
     def policy(k: int) -> HeldOutPolicy:
         found = estimate(cases, amounts[k], errors, drifts[k])
@@ -185,11 +220,6 @@ def _judge(
     return policy(0), policy(1), policy(2), gain(1), gain(2)
 
 
-def _errors(study: Study) -> np.ndarray:
-    payoffs = study.need_payoffs()
-    return np.array([payoffs.tn - payoffs.fp, payoffs.tp - payoffs.fn])
-
-
 def _rivals(result: Result, winner: np.ndarray) -> tuple[tuple[str, ...], ...]:
     """The runners-up whose scores trail by less than the paired differences vary by chance.
 
@@ -199,12 +229,14 @@ def _rivals(result: Result, winner: np.ndarray) -> tuple[tuple[str, ...], ...]:
     scores = result.ranking.utility[: RUNNERS_UP + 1]
     table = Table(study.table)
     cases = Cases.of(study, np.arange(study.y.size))
-    of_winner = earnings(study.need_payoffs(), study.y, winner)
+    of_winner = case_payoffs(study.need_payoffs(), study.y, winner)
     rivals = []
     for k in range(1, scores.size):
         flagged = (rule := result.rule(k)).decide(table)
-        lead = of_winner - earnings(study.need_payoffs(), study.y, flagged)
-        gap = estimate(cases, lead, _errors(study) * (winner != flagged).any(), 0.0)
+        lead = of_winner - case_payoffs(study.need_payoffs(), study.y, flagged)
+        gap = estimate(
+            cases, lead, error_losses(study.need_payoffs()) * (winner != flagged).any(), 0.0
+        )
         if scores[0] - scores[k] <= gap.interval[1] - gap.value:
             rivals.append(rule.variables)
     return tuple(rivals)

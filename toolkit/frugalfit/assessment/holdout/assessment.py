@@ -1,18 +1,19 @@
 """What to expect of a search's winner on new cases."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from frugalfit.assessment.holdout.cases import Cases
-from frugalfit.assessment.holdout.intervals import Estimate
-from frugalfit.assessment.holdout.verdicts import cautions, findings, headline
+from frugalfit.assessment.holdout.cases import Cases, Estimate
 from frugalfit.display import summary_html
 from frugalfit.studies.study import Study
+from frugalfit.wording import counted, listed
 
-_TERMS = ("fingerprint", "criterion", "costs", "payoffs", "max_cost")
+FEW_CASES = 20
+"""With fewer held-out events, non-events or groups, an interval is itself only a rough guide."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +29,7 @@ class HeldOutPolicy:
 
     def __repr__(self) -> str:
         low, high = self.interval
-        return f"<Policy: utility {self.utility:.6g} ({low:.6g} to {high:.6g})>"
+        return f"<HeldOutPolicy: utility {self.utility:.6g} ({low:.6g} to {high:.6g})>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,27 +99,23 @@ class Assessment:
 
     def applies_to(self, study: Study) -> bool:
         """False once the data, criterion, prices, payoffs or constraints have changed."""
-        mine = self.study
-        return (
-            all(getattr(mine, term) == getattr(study, term) for term in _TERMS)
-            and set(mine.required) == set(study.required)
-            and mine.candidates == study.candidates
-        )
+        return (self.study.fit_key, self.study.price_key) == (study.fit_key, study.price_key)
 
     @property
     def headline(self) -> str:
         """What to expect, in one sentence."""
-        return headline(self)
+        expected = _amount(self.study, Estimate(self.utility, self.interval))
+        return f"On new cases, expect a utility of {expected}."
 
     @property
     def verdicts(self) -> tuple[str, ...]:
         """What the data can and cannot show, in plain sentences."""
-        return findings(self) + cautions(self)
+        return _findings(self) + _cautions(self)
 
     @property
     def cautions(self) -> tuple[str, ...]:
         """Those of the verdicts that say what the data cannot show."""
-        return cautions(self)
+        return _cautions(self)
 
     def __repr__(self) -> str:
         return "\n".join([self.headline, *self.verdicts])
@@ -137,3 +134,60 @@ class Assessment:
             "About": self.study.about,
         }
         return summary_html(self.study.title or "Assessment", facts, shown.reset_index())
+
+
+def _findings(found: Assessment) -> tuple[str, ...]:
+    """What the data show."""
+    study = found.study
+    said = []
+    if not found.variables:
+        said.append("The search found nothing worth buying.")
+    elif found.beats_nothing:
+        said.append(f"The winner beats buying nothing by {_amount(study, found.over_nothing)}.")
+    if found.variables != study.candidates and found.over_everything.interval[0] > 0:
+        said.append(
+            f"The winner beats buying everything by {_amount(study, found.over_everything)}."
+        )
+    return tuple(said)
+
+
+def _cautions(found: Assessment) -> tuple[str, ...]:
+    """What the data cannot show."""
+    study = found.study
+    said = []
+    if found.variables and not found.beats_nothing:
+        said.append(_doubt(study, "nothing", found.over_nothing))
+    if found.variables != study.candidates and found.over_everything.interval[0] <= 0:
+        said.append(_doubt(study, "everything", found.over_everything))
+    if found.rivals:
+        agreeing = sum(choice == found.variables for choice in found.choices)
+        usual = 2 * agreeing > len(found.choices)
+        said.append(
+            "The data cannot tell the best models apart: the winner is within chance of at least "
+            f"{counted(len(found.rivals), 'other model')} near the top, such as the one that buys "
+            f"{listed(found.rivals[0]) or 'nothing'}{', though' if usual else ', and'} it won "
+            f"{agreeing} of {len(found.choices)} repeated searches."
+        )
+    events = int(found.cases.y.sum())
+    groups = found.cases.groups
+    counts = {"event": events, "non-event": found.cases.y.size - events}
+    if groups is not None:
+        counts["group"] = len(set(groups.tolist()))
+    if scarce := [counted(count, noun) for noun, count in counts.items() if count < FEW_CASES]:
+        said.append(f"With only {listed(scarce)} to judge by, even the intervals are rough.")
+    return (*said, *found.notes)
+
+
+def _doubt(study: Study, rival: str, gain: Estimate) -> str:
+    if gain.interval[1] < 0:
+        return f"Buying {rival} does better: the winner's gain over it is {_amount(study, gain)}."
+    return (
+        f"The data cannot show that the winner beats buying {rival}: its gain is "
+        f"{_amount(study, gain)}."
+    )
+
+
+def _amount(study: Study, amount: Estimate) -> str:
+    low, high = amount.interval
+    span = f"95% interval {study.money(low)} to {study.money(high)}"
+    return f"{study.money(amount.value)} a case ({span if math.isfinite(low) else 'no interval'})"

@@ -1,18 +1,24 @@
-"""Which cases an assessment keeps from the search: outer folds, a later period or another table."""
+"""The cases that an assessment holds out, and estimates with intervals from them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
+from frugalfit.decisions.utility import outcome_weights
 from frugalfit.errors import InputError
 from frugalfit.models.design import known_outcomes
+from frugalfit.studies.splits import assign_folds
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import counted, known_names, quoted
 
+LEVEL = 0.95
 _LATER_SHARE = 0.25
+"""The share of rows that the later period gets by default."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +38,8 @@ class Cases:
     @property
     def weights(self) -> np.ndarray:
         """The share of the population that each case stands for; they sum to 1."""
-        events = self.y.sum()
-        if self.prevalence is None or events in (0, self.y.size):
-            return np.full(self.y.size, 1 / self.y.size)
-        return np.where(
-            self.y == 1, self.prevalence / events, (1 - self.prevalence) / (self.y.size - events)
-        )
+        negative, positive = outcome_weights(self.y, self.prevalence)
+        return np.where(self.y == 1, positive, negative)
 
 
 def outer_folds(study: Study, count: int, seed: int) -> np.ndarray:
@@ -46,18 +48,9 @@ def outer_folds(study: Study, count: int, seed: int) -> np.ndarray:
     Otherwise a fold rich in events is judged by rules learnt from rows poor in them. That wrongs
     buying nothing most of all, so that noise could seem to beat it.
     """
-    units = np.arange(study.y.size) if study.group_codes is None else study.group_codes
-    sizes, events = np.bincount(units), np.bincount(units, study.y)
-    shuffled = np.random.default_rng(seed).permutation(sizes.size)
-    order = shuffled[np.lexsort((-sizes[shuffled], -events[shuffled]))]
-    count = min(count, sizes.size)
-    # Dealing back and forth keeps the first fold from taking the largest group of every round.
-    turn, place = np.divmod(np.arange(sizes.size), count)
-    fold_of = np.empty(sizes.size, np.intp)
-    fold_of[order] = np.where(turn % 2, count - 1 - place, place)
-    folds = fold_of[units]
+    folds = assign_folds(study, count, seed, stratify=True)
     unit = "row" if study.groups is None else f"value of {quoted(study.groups)}"
-    for fold in range(count):
+    for fold in range(folds.max() + 1):
         _need_both(study.y[folds != fold], "The rows outside one fold", f"more than one {unit}")
     return folds
 
@@ -120,3 +113,39 @@ def _need_both(y: np.ndarray, rows: str, where: str) -> None:
             f"{rows} hold no {'events' if y.sum() == 0 else 'non-events'}, so the search cannot "
             f"be assessed. Events and non-events must each occur in {where}."
         )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An amount of money per case, with its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+def estimate(cases: Cases, amounts: np.ndarray, errors: np.ndarray, drift: float) -> Estimate:
+    """The mean of per-case amounts.
+
+    Its variance has three parts. The cases are a sample. A wrong decision that is rare may be
+    missing from it, so one more of each kind is imagined: `errors` is what they lose, on a
+    non-event and on an event. And rules vary with the rows that they were learnt from: `drift` is
+    what that adds.
+    """
+    weights = cases.weights
+    events = cases.y == 1
+    value = float(weights @ amounts)
+    residuals = amounts - value
+    one_case = np.full(2, 1 / amounts.size)
+    if cases.prevalence is not None and 0 < events.sum() < events.size:
+        # The numbers of events and non-events were fixed by design, so they add no variance.
+        residuals = amounts - np.where(events, amounts[events].mean(), amounts[~events].mean())
+        one_case = np.array([weights[~events][0], weights[events][0]])
+    shares = weights * residuals
+    if cases.groups is not None:
+        shares = np.bincount(np.unique(cases.groups, return_inverse=True)[1], shares)
+    if shares.size < 2:
+        return Estimate(value, (-math.inf, math.inf))
+    sampling = shares @ shares * shares.size / (shares.size - 1)
+    variance = sampling + np.sum((one_case * errors) ** 2) + drift
+    half = float(stdtrit(shares.size - 1, (1 + LEVEL) / 2) * math.sqrt(variance))
+    return Estimate(value, (value - half, value + half))

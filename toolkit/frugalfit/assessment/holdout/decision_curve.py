@@ -79,8 +79,25 @@ def decision_curve(
 ) -> DecisionCurve:
     """The net benefit of the chosen model, the full model, acting on all and acting on none.
 
-    An assessment gives it on held-out cases. A result gives it from the search's own tallies,
-    with `thresholds` snapped to their grid. By default the thresholds span the break-even one.
+    Parameters
+    ----------
+    source : Assessment or Result
+        An assessment gives it on held-out cases, and a result from the search's own tallies.
+    thresholds : list of float, optional
+        Risks above which to act; for a result, they snap to its grid of cutoffs. By default they
+        span the break-even risk.
+
+    Returns
+    -------
+    DecisionCurve
+        `table` has a row for each policy and threshold, and `wide` a column for each policy.
+
+    Examples
+    --------
+    >>> study = ff.example("heart").replace(max_cost=5)
+    >>> result = ff.search(study, progress=False)
+    >>> ff.decision_curve(result).wide.columns.tolist()
+    ['chosen model', 'full model', 'act on all', 'act on none']
     """
     if not isinstance(source, Assessment | Result):
         raise InputError(

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.assessment.analysis import Analysis
-from frugalfit.assessment.sensitivity.priced import Offers, Question, need_result
-from frugalfit.assessment.sensitivity.query import COVERAGE, Ask, Survey, surveying
+from frugalfit.assessment.sensitivity.priced import Objective, PricedSubsets
+from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Steps
 from frugalfit.scoring.subsets import from_positions, positions_in
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 
 COLUMNS = ("name", "kind", "status", "price", "break_even", "change", "adds", "drops")
@@ -48,7 +48,7 @@ class BreakEvenPrices(Analysis):
         )
 
 
-class _Item(NamedTuple):
+class _PricedItem(NamedTuple):
     """Something with a price, which is paid by a subset that has any of `members`."""
 
     name: str
@@ -64,94 +64,116 @@ def break_even_prices_job(
 
     Models that the search skipped or scored briefly are scored as needed, those too that only a
     lower price would bring under `max_cost`.
+
+    Parameters
+    ----------
+    result : Result
+        A search, at the prices and payoffs in question.
+    workers, executor, progress
+        As for `search`.
+
+    Returns
+    -------
+    BreakEvenPrices
+        `table` has a row for each price, those nearest to changing the best model first.
+
+    Examples
+    --------
+    >>> study = ff.example("heart").replace(max_cost=5)
+    >>> result = ff.search(study, progress=False)
+    >>> ff.break_even_prices(result, progress=False).table.columns[:5].tolist()
+    ['name', 'kind', 'status', 'price', 'break_even']
     """
     need_result(result, "break_even_prices")
-    return surveying(result, [result.study.need_payoffs()], _thresholds, workers, executor)
+    return what_if_job(result, [result.study.need_payoffs()], _break_even, workers, executor)
 
 
 break_even_prices = blocking(break_even_prices_job, "Finding break-even prices")
 
 
-def _items(study: Study) -> list[_Item]:
+def _items(study: Study) -> list[_PricedItem]:
     costs = study.costs
     variables = zip(costs.variables, costs.prices.tolist(), strict=True)
     fees = zip(costs.fee_names, costs.fees.tolist(), strict=True)
-    return [_Item(name, "variable", price, 1 << j) for j, (name, price) in enumerate(variables)] + [
-        _Item(name, "shared fee", price, from_positions(np.flatnonzero(costs.fee_of == fee)))
+    return [
+        _PricedItem(name, "variable", price, 1 << j) for j, (name, price) in enumerate(variables)
+    ] + [
+        _PricedItem(name, "shared fee", price, from_positions(np.flatnonzero(costs.fee_of == fee)))
         for fee, (name, price) in enumerate(fees)
     ]
 
 
-def _without(survey: Survey, item: _Item) -> Question:
+def _without(search: WhatIfSearch, item: _PricedItem) -> Objective:
+    """The utility of each allowed subset that does not pay for the item."""
     members = positions_in(item.members)
-    return survey.within_cap(
-        lambda offers: np.where(offers.buying(members), -np.inf, offers.utility)
+    return search.within_cap(
+        lambda priced: np.where(priced.buying(members), -np.inf, priced.utility)
     )
 
 
-def _bearable(survey: Survey, item: _Item) -> Question:
+def _highest_price(search: WhatIfSearch, item: _PricedItem) -> Objective:
     """The most that each subset could pay for the item, and be allowed, and beat all without it."""
-    rival = survey.leader(_without(survey, item)).utility[0]
-    cap = survey.constraints.cap
+    rival = search.best(_without(search, item)).utility[0]
+    cap = search.constraints.cap
     members = positions_in(item.members)
 
-    def question(offers: Offers) -> np.ndarray:
-        room = np.minimum(offers.utility - rival, cap - offers.cost)
-        return np.where(offers.buying(members), item.price + room, -np.inf)
+    def objective(priced: PricedSubsets) -> np.ndarray:
+        room = np.minimum(priced.utility - rival, cap - priced.cost)
+        return np.where(priced.buying(members), item.price + room, -np.inf)
 
-    return question
+    return objective
 
 
-def _thresholds(survey: Survey) -> Steps[BreakEvenPrices]:
-    study = survey.result.study
-    limits = survey.constraints
+def _break_even(search: WhatIfSearch) -> Steps[BreakEvenPrices]:
+    study = search.result.study
+    limits = search.constraints
     items = _items(study)
     free = [x for x in items if x.members & limits.optional and not x.members & limits.required]
     cheaper = (study.replace(costs={x.name: 0.0}) for x in free if limits.capped)
-    yield from survey.cover([study, *cheaper])
+    yield from search.score_all([study, *cheaper])
 
-    overall = survey.within_cap(lambda offers: offers.utility)
+    overall = search.within_cap(lambda priced: priced.utility)
     best = -1
-    yield from survey.settle([Ask(overall)])
+    yield from search.optimize([Goal(overall)])
     for _ in range(2):  # The search for one answer may turn up a better model for all of them.
-        if best == (best := survey.leader(overall).subset(0)):
+        if best == (best := search.best(overall).subset(0)):
             break
-        yield from survey.score(best & ~x.members for x in free)
-        yield from survey.score(best | 1 << j for j in positions_in(limits.optional))
-        yield from survey.settle([Ask(_without(survey, x)) for x in free if best & x.members])
-        yield from survey.settle([Ask(_bearable(survey, x)) for x in free])
+        yield from search.score(best & ~x.members for x in free)
+        yield from search.score(best | 1 << j for j in positions_in(limits.optional))
+        yield from search.optimize([Goal(_without(search, x)) for x in free if best & x.members])
+        yield from search.optimize([Goal(_highest_price(search, x)) for x in free])
 
-    leader = survey.leader(overall)
+    leader = search.best(overall)
     best = leader.subset(0)
     movable = set(free)
-    rows = [_row(survey, x, best) if x in movable else _fixed(x, limits.required) for x in items]
+    rows = [_row(search, x, best) if x in movable else _fixed(x, limits.required) for x in items]
     table = pd.DataFrame(rows, columns=COLUMNS)
     return BreakEvenPrices(
         study=study,
         table=table.sort_values("change", key=np.abs, kind="stable", ignore_index=True),
-        notes=(COVERAGE[survey.coverage], *survey.notes(leader)),
-        best=survey.names(best),
-        coverage=survey.coverage,
+        notes=(COVERAGE[search.coverage], *search.notes(leader)),
+        best=search.names(best),
+        coverage=search.coverage,
     )
 
 
-def _fixed(item: _Item, required: int) -> tuple[Any, ...]:
+def _fixed(item: _PricedItem, required: int) -> tuple[Any, ...]:
     status, limit = ("required", np.inf) if item.members & required else ("excluded", np.nan)
     return item.name, item.kind, status, item.price, limit, limit, None, None
 
 
-def _row(survey: Survey, item: _Item, best: int) -> tuple[Any, ...]:
-    bearable = _bearable(survey, item)
-    buyer = survey.leader(bearable)
-    threshold = float(bearable(buyer)[0])
+def _row(search: WhatIfSearch, item: _PricedItem, best: int) -> tuple[Any, ...]:
+    highest_price = _highest_price(search, item)
+    buyer = search.best(highest_price)
+    threshold = float(highest_price(buyer)[0])
     if best & item.members:
         status = "bought"
-        other = survey.leader(_without(survey, item)).subset(0)
+        other = search.best(_without(search, item)).subset(0)
         threshold = max(threshold, item.price)
-    elif threshold > 1e-12 * survey.result.study.need_payoffs().scale:
+    elif threshold > 1e-12 * search.result.study.need_payoffs().scale:
         status = "not bought"
         other = buyer.subset(0)
     else:
         return item.name, item.kind, "not even if free", item.price, np.nan, np.nan, None, None
-    moves = survey.names(other & ~best), survey.names(best & ~other)
+    moves = search.names(other & ~best), search.names(best & ~other)
     return item.name, item.kind, status, item.price, threshold, threshold - item.price, *moves

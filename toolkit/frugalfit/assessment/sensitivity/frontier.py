@@ -8,25 +8,28 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.assessment.analysis import Analysis
-from frugalfit.assessment.holdout.cases import Cases
-from frugalfit.assessment.holdout.intervals import earnings, estimate
-from frugalfit.assessment.holdout.repeats import Trial
-from frugalfit.assessment.sensitivity.priced import Offers, kept, need_result
-from frugalfit.assessment.sensitivity.query import COVERAGE, Ask, Survey, surveying
+from frugalfit.assessment.holdout.cases import Cases, estimate
+from frugalfit.assessment.sensitivity.priced import PricedSubsets
+from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
+from frugalfit.decisions.utility import case_payoffs
 from frugalfit.errors import InputError
 from frugalfit.models.selectors.lasso import lasso_job
 from frugalfit.models.selectors.stepwise import stepwise_job
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Steps
+from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.subsets import from_positions, pack, unpack
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.wording import listed
 
+Names = tuple[str, ...]
+
 TOLERANCE = 0.1
 """The share of the best model's gain that one which is as good may give up."""
 _WEIGHTS = (1, 0, 1 / 16, 1 / 4, 1 / 2, 2, 4, 16)
+"""What cost is multiplied by, in looking for the corners of the frontier."""
 _BUDGETS = 24
 _METHODS = ("full model", "stepwise", "lasso", "nothing")
 _FITTED: dict[str, Callable[[Study], Job[Any]]] = {"stepwise": stepwise_job, "lasso": lasso_job}
@@ -73,21 +76,40 @@ def frontier_job(
     A cheaper model on it is as good as the best when its score trails by no more than one
     standard error of their paired per-row differences, those differences do not show it to be
     worse, and it keeps nine tenths of what the best gains over buying the least allowed.
+
+    Parameters
+    ----------
+    result : Result
+        A search, at the prices and payoffs in question.
+    workers, executor, progress
+        As for `search`.
+
+    Returns
+    -------
+    Frontier
+        `table` lists the frontier, `marks` the named models, and `as_good` the cheaper choice.
+
+    Examples
+    --------
+    >>> study = ff.example("heart").replace(max_cost=5)
+    >>> result = ff.search(study, progress=False)
+    >>> ff.frontier(result, progress=False).marks["method"].tolist()
+    ['best', 'as good', 'full model', 'stepwise', 'lasso', 'nothing']
     """
     need_result(result, "frontier")
-    return surveying(result, [result.study.need_payoffs()], _tracing, workers, executor)
+    return what_if_job(result, [result.study.need_payoffs()], _tracing, workers, executor)
 
 
 frontier = blocking(frontier_job, "Tracing the frontier")
 
 
-def _tracing(survey: Survey) -> Steps[Frontier]:
-    result = survey.result
-    study = survey.result.study
-    yield from survey.cover([study])
+def _tracing(search: WhatIfSearch) -> Steps[Frontier]:
+    result = search.result
+    study = search.result.study
+    yield from search.score_all([study])
     usual = {}
     notes = []
-    chosen = kept(result, (study.candidates, study.required), dict[str, tuple[str, ...]])
+    chosen = result.criterion.cached(("usual", study.candidates, study.required), dict[str, Names])
     for method in _METHODS:
         try:
             if method not in chosen:
@@ -96,25 +118,25 @@ def _tracing(survey: Survey) -> Steps[Frontier]:
         except InputError as error:
             notes.append(f"The {method} is left out. {error}")
         yield
-    yield from survey.score(usual.values())
-    yield from _complete(survey)
+    yield from search.score(usual.values())
+    yield from _complete(search)
 
-    front = _undominated(survey)
-    best = survey.leader(survey.within_cap(lambda offers: offers.utility))
-    as_good = yield from _cheapest_as_good(survey, front, best)
+    front = _undominated(search)
+    best = search.best(search.within_cap(lambda priced: priced.utility))
+    as_good = yield from _cheapest_as_good(search, front, best)
     marked = {"best": best.subset(0), "as good": as_good} | usual
-    marks = yield from _table(survey, list(marked.values()), best)
+    marks = yield from _table(search, list(marked.values()), best)
     marks.insert(0, "method", list(marked))
     packed = pack(list(marked.values()), len(study.variables))
-    marks["allowed"] = survey.constraints.allow_each(packed, marks["cost"].to_numpy())
+    marks["allowed"] = search.constraints.allow_each(packed, marks["cost"].to_numpy())
     return Frontier(
         study=study,
-        table=(yield from _table(survey, unpack(front.packed), best)),
-        notes=(COVERAGE[survey.coverage], *survey.notes(best), *notes),
+        table=(yield from _table(search, unpack(front.packed), best)),
+        notes=(COVERAGE[search.coverage], *search.notes(best), *notes),
         marks=marks,
-        best=survey.names(best.subset(0)),
-        as_good=survey.names(as_good),
-        coverage=survey.coverage,
+        best=search.names(best.subset(0)),
+        as_good=search.names(as_good),
+        coverage=search.coverage,
     )
 
 
@@ -127,45 +149,47 @@ def _choice(method: str, study: Study) -> Steps[tuple[str, ...]]:
     return model.variables
 
 
-def _undominated(survey: Survey) -> Offers:
-    offers = survey.full[survey.full.cost <= survey.constraints.cap]
-    scale = survey.result.study.need_payoffs().scale
-    sizes = np.bitwise_count(offers.packed).sum(1)
+def _undominated(search: WhatIfSearch) -> PricedSubsets:
+    priced = search.full[search.full.cost <= search.constraints.cap]
+    scale = search.result.study.need_payoffs().scale
+    sizes = np.bitwise_count(priced.packed).sum(1)
     # Rounded, so that the order of sums cannot tell equal amounts apart.
-    cost, payoff = (offers.cost / scale).round(12), (offers.payoff[:, 0] / scale).round(12)
-    order = np.lexsort((*offers.packed.T, sizes, -payoff, cost))
+    cost, payoff = (priced.cost / scale).round(12), (priced.payoff[:, 0] / scale).round(12)
+    order = np.lexsort((*priced.packed.T, sizes, -payoff, cost))
     record = np.maximum.accumulate(payoff[order])
-    return offers[order[np.append(True, record[1:] > record[:-1])]]
+    return priced[order[np.append(True, record[1:] > record[:-1])]]
 
 
-def _complete(survey: Survey) -> Steps[None]:
+def _complete(search: WhatIfSearch) -> Steps[None]:
     """Find the frontier's corners by weighting cost, then what lies between them by capping it."""
 
-    def weighted(weight: float) -> Ask:
-        return Ask(survey.within_cap(lambda offers: offers.payoff[:, 0] - weight * offers.cost))
+    def weighted(weight: float) -> Goal:
+        return Goal(search.within_cap(lambda priced: priced.payoff[:, 0] - weight * priced.cost))
 
-    def under(budget: float) -> Ask:
-        return Ask(lambda offers: np.where(offers.cost < budget, offers.payoff[:, 0], -np.inf))
+    def under(budget: float) -> Goal:
+        return Goal(lambda priced: np.where(priced.cost < budget, priced.payoff[:, 0], -np.inf))
 
-    def excess(offers: Offers) -> np.ndarray:
-        front = _undominated(survey)
-        step = np.maximum(np.searchsorted(front.cost, offers.cost, side="right") - 1, 0)
-        return np.asarray(offers.payoff[:, 0] - front.payoff[step, 0])
+    def excess(priced: PricedSubsets) -> np.ndarray:
+        front = _undominated(search)
+        step = np.maximum(np.searchsorted(front.cost, priced.cost, side="right") - 1, 0)
+        return np.asarray(priced.payoff[:, 0] - front.payoff[step, 0])
 
-    if survey.coverage == "searched":
-        yield from survey.settle([weighted(weight) for weight in _WEIGHTS])
-        budgets = _undominated(survey).cost[1:]
+    if search.coverage == "searched":
+        yield from search.optimize([weighted(weight) for weight in _WEIGHTS])
+        budgets = _undominated(search).cost[1:]
         spread = budgets[:: max(-(-budgets.size // _BUDGETS), 1)]
-        yield from survey.settle([under(budget) for budget in spread.tolist()])
-    yield from survey.confirm([survey.within_cap(excess)])
+        yield from search.optimize([under(budget) for budget in spread.tolist()])
+    yield from search.refine_brief([search.within_cap(excess)])
 
 
-def _cheapest_as_good(survey: Survey, front: Offers, best: Offers) -> Steps[int]:
-    result = survey.result
-    study = survey.result.study
+def _cheapest_as_good(
+    search: WhatIfSearch, front: PricedSubsets, best: PricedSubsets
+) -> Steps[int]:
+    result = search.result
+    study = search.result.study
     top = best.subset(0)
-    least = survey.full.packed == pack([survey.constraints.required], len(study.variables))
-    gain = best.utility[0] - survey.full.utility[least.all(axis=1)][0]
+    least = search.full.packed == pack([search.constraints.required], len(study.variables))
+    gain = best.utility[0] - search.full.utility[least.all(axis=1)][0]
     shortfalls = best.utility[0] - front.utility
     close = np.flatnonzero((front.cost < best.cost[0]) & (shortfalls <= TOLERANCE * gain))
     if not close.size:
@@ -174,8 +198,8 @@ def _cheapest_as_good(survey: Survey, front: Offers, best: Offers) -> Steps[int]
     cases = Cases.of(study, np.arange(study.y.size))
 
     def amounts(subset: int) -> np.ndarray:
-        trial = Trial.of([result.rule(survey.names(subset))], table)
-        return np.asarray(earnings(study.need_payoffs(), study.y, trial.flagged[0]) - trial.costs)
+        _, acted, spending = result.rule(search.names(subset)).apply(table)
+        return np.asarray(case_payoffs(study.need_payoffs(), study.y, acted) - spending)
 
     of_best = amounts(top)
     for row in close.tolist():
@@ -187,14 +211,14 @@ def _cheapest_as_good(survey: Survey, front: Offers, best: Offers) -> Steps[int]
     return top
 
 
-def _table(survey: Survey, subsets: list[int], best: Offers) -> Steps[pd.DataFrame]:
-    result = survey.result
-    tallies = yield from survey.tally(subsets, result.criterion.rounds)
-    payoff = result.criterion.pricer(result.study, result.recipe.cutoff)(tallies, 1)[0]
-    cost = survey.constraints.costs(pack(subsets, len(result.study.variables)))
+def _table(search: WhatIfSearch, subsets: list[int], best: PricedSubsets) -> Steps[pd.DataFrame]:
+    result = search.result
+    tallies = yield from search.tally(subsets, result.criterion.rounds)
+    payoff = Pricer(result.study, result.recipe.cutoff)(tallies, 1)[0]
+    cost = search.constraints.costs(pack(subsets, len(result.study.variables)))
     return pd.DataFrame(
         {
-            "variables": [survey.names(subset) for subset in subsets],
+            "variables": [search.names(subset) for subset in subsets],
             "size": [subset.bit_count() for subset in subsets],
             "cost": cost,
             "payoff": payoff,

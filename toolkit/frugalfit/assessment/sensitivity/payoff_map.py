@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.assessment.analysis import Analysis
-from frugalfit.assessment.sensitivity.priced import Offers, need_result
-from frugalfit.assessment.sensitivity.query import COVERAGE, Ask, Survey, surveying
+from frugalfit.assessment.sensitivity.priced import PricedSubsets
+from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
 from frugalfit.errors import InputError
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Steps
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.wording import counted, finite
 
@@ -73,8 +73,28 @@ def payoff_map_job(
 ) -> Job[PayoffMap | None]:
     """The best model for each cost of a false alarm and each ratio of a miss to it.
 
-    Each defaults to seven steps, from about a third of the study's own to about three times it.
     The two rewards keep their ratios to the false alarm, as in `Payoffs.from_ratios`.
+
+    Parameters
+    ----------
+    result : Result
+        A search, at the prices and payoffs in question.
+    false_alarms, miss_ratios : list of float, optional
+        Each defaults to seven steps, from about a third of the study's own to three times it.
+    workers, executor, progress
+        As for `search`.
+
+    Returns
+    -------
+    PayoffMap
+        `table` has a row for each pair, `models` the distinct winners, and `grid` their places.
+
+    Examples
+    --------
+    >>> study = ff.example("heart").replace(max_cost=5)
+    >>> result = ff.search(study, progress=False)
+    >>> ff.payoff_map(result, [1000, 2500], [2, 3, 4], progress=False).grid.shape
+    (3, 2)
     """
     need_result(result, "payoff_map")
     anchor, miss, hit, clear = result.study.need_payoffs().ratios
@@ -87,7 +107,7 @@ def payoff_map_job(
     # Payoffs are proportional to the false alarm, so one pricing serves a whole row of the map.
     payoffs = [Payoffs.from_ratios(anchor, ratio, hit, clear) for ratio in (miss, *ratios)]
     work = partial(_mapping, anchors=anchors, ratios=ratios)
-    return surveying(result, payoffs, work, workers, executor)
+    return what_if_job(result, payoffs, work, workers, executor)
 
 
 payoff_map = blocking(payoff_map_job, "Mapping payoffs")
@@ -101,28 +121,28 @@ def _axis(values: Any, name: str, floor: float) -> list[float]:
     return steps
 
 
-def _mapping(survey: Survey, anchors: list[float], ratios: list[float]) -> Steps[PayoffMap]:
-    study = survey.result.study
+def _mapping(search: WhatIfSearch, anchors: list[float], ratios: list[float]) -> Steps[PayoffMap]:
+    study = search.result.study
     own = study.need_payoffs().ratios
 
-    def ask(anchor: float, column: int) -> Ask:
-        def utility(offers: Offers) -> np.ndarray:
-            return np.asarray(anchor / own.false_alarm * offers.payoff[:, column] - offers.cost)
+    def goal(anchor: float, column: int) -> Goal:
+        def utility(priced: PricedSubsets) -> np.ndarray:
+            return np.asarray(anchor / own.false_alarm * priced.payoff[:, column] - priced.cost)
 
-        return Ask(survey.within_cap(utility), column)
+        return Goal(search.within_cap(utility), column)
 
     cells = list(product(anchors, ratios))
-    asks = [ask(anchor, 1 + ratios.index(ratio)) for anchor, ratio in cells]
-    present = ask(own.false_alarm, 0)
-    yield from survey.cover([study])
-    yield from survey.settle([present, *asks])
+    goals = [goal(anchor, 1 + ratios.index(ratio)) for anchor, ratio in cells]
+    present = goal(own.false_alarm, 0)
+    yield from search.score_all([study])
+    yield from search.optimize([present, *goals])
 
-    best = survey.leader(present.question)
+    best = search.best(present.objective)
     rows = []
-    for (anchor, ratio), cell in zip(cells, asks, strict=True):
-        leader = survey.leader(cell.question)
-        names = survey.names(leader.subset(0))
-        utility = cell.question(leader)[0]
+    for (anchor, ratio), cell in zip(cells, goals, strict=True):
+        leader = search.best(cell.objective)
+        names = search.names(leader.subset(0))
+        utility = cell.objective(leader)[0]
         rows.append(
             {
                 "false_alarm": anchor,
@@ -131,7 +151,7 @@ def _mapping(survey: Survey, anchors: list[float], ratios: list[float]) -> Steps
                 "size": len(names),
                 "cost": leader.cost[0],
                 "utility": utility,
-                "regret": max(utility - cell.question(best)[0], 0.0),
+                "regret": max(utility - cell.objective(best)[0], 0.0),
                 "current": bool(np.allclose((anchor, ratio), own[:2], rtol=1e-9, atol=0)),
             }
         )
@@ -142,7 +162,7 @@ def _mapping(survey: Survey, anchors: list[float], ratios: list[float]) -> Steps
     return PayoffMap(
         study=study,
         table=table,
-        notes=(COVERAGE[survey.coverage], *survey.notes(best)),
-        best=survey.names(best.subset(0)),
-        coverage=survey.coverage,
+        notes=(COVERAGE[search.coverage], *search.notes(best)),
+        best=search.names(best.subset(0)),
+        coverage=search.coverage,
     )

@@ -1,25 +1,21 @@
-"""Subsets with their costs and payoffs, and a store of the tallies made after a search."""
+"""Subsets with their costs and payoffs, and objectives by which to compare them."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from frugalfit.errors import InputError
-from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.subsets import as_masks
 from frugalfit.selection.result import Result
+from frugalfit.selection.result import need_result as need_result
 
 T = TypeVar("T")
 
-_KEPT: WeakKeyDictionary[Criterion, dict[Hashable, Any]] = WeakKeyDictionary()
-
 
 @dataclass(frozen=True, eq=False)
-class Offers:
+class PricedSubsets:
     """Parallel arrays over subsets. `payoff` has a column for each set of payoffs in question."""
 
     packed: np.ndarray
@@ -28,7 +24,7 @@ class Offers:
     rounds: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Offers"]) -> "Offers":
+    def joined(cls, parts: Sequence["PricedSubsets"]) -> "PricedSubsets":
         return cls(*map(np.concatenate, zip(*(part._arrays for part in parts), strict=True)))
 
     @property
@@ -38,8 +34,8 @@ class Offers:
     def __len__(self) -> int:
         return self.cost.size
 
-    def __getitem__(self, rows: Any) -> "Offers":
-        return Offers(*(array[rows] for array in self._arrays))
+    def __getitem__(self, rows: Any) -> "PricedSubsets":
+        return PricedSubsets(*(array[rows] for array in self._arrays))
 
     def subset(self, row: int) -> int:
         return int.from_bytes(self.packed[row].tobytes(), "little")
@@ -50,7 +46,7 @@ class Offers:
         return np.asarray(self.payoff[:, 0] - self.cost)
 
     def buying(self, positions: Sequence[int]) -> np.ndarray:
-        """Which of them buy any of these variables."""
+        """Which subsets buy any of these variables."""
         return np.asarray(self._by_variable[list(positions)].any(axis=0))
 
     @cached_property
@@ -58,23 +54,11 @@ class Offers:
         return np.ascontiguousarray(as_masks(self.packed, 8 * self.packed.shape[1] - 1).T)
 
 
-Question = Callable[[Offers], np.ndarray]
-"""Says how good each offer is, with minus infinity for one that will not do. A higher payoff
-must never make an offer worse."""
+Objective = Callable[[PricedSubsets], np.ndarray]
+"""Says how good each subset is, with minus infinity for one that will not do. A higher payoff
+must never make a subset worse."""
 
 
 def kept(result: Result, key: Hashable, make: Callable[[], T]) -> T:
     """Something that no price affects, made once for a search and all its repricings."""
-    store = _KEPT.setdefault(result.criterion, {})
-    if key not in store:
-        store[key] = make()
-    value: T = store[key]
-    return value
-
-
-def need_result(result: Any, caller: str) -> None:
-    if not isinstance(result, Result):
-        raise InputError(
-            f"{caller} takes the result of a search, not {type(result).__name__}. Get one with "
-            "ff.search(study)."
-        )
+    return result.criterion.cached(key, make)

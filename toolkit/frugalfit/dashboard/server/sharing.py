@@ -6,7 +6,7 @@ from functools import cache
 from frugalfit.datasets.examples import EXAMPLES, example
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
 from frugalfit.selection.result import Result
-from frugalfit.selection.storage.checkpoint import search_key
+from frugalfit.selection.recipe import search_key
 from frugalfit.studies.settings import LABELS
 from frugalfit.studies.study import Study
 

@@ -20,7 +20,7 @@ value, as in a rare flag."""
 
 
 def lay_out(study: Study, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The data matrix, and each term's two variables and range of data matrix rows."""
+    """The data matrix, and for each term its two variables and its range of rows there."""
     rows, width = study.design.shape
     data = new_data_matrix(outcomes, width, np.float32)
     position = {name: j for j, name in enumerate(study.variables)}

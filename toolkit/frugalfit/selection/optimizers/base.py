@@ -15,14 +15,9 @@ import param
 from param.parameterized import ParameterizedMetaclass
 
 from frugalfit.errors import InputError
-from frugalfit.kernels.least_squares import explained
-from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME
 from frugalfit.scoring.criteria import Criterion, CrossValidation
 from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
 from frugalfit.studies.study import Study
-
-_MOMENT_ROWS = 1 << 14
-_RIDGE = 1e-6
 
 
 class Problem:
@@ -97,27 +92,12 @@ class Problem:
         """
         near = self.pack([0]) if near is None else near
         owners = np.zeros(len(packed), np.intp) if owners is None else owners
-        return explained(packed, near, owners, self._criterion.terms, self._cross_products)
+        return self._criterion.learner.explained(packed, near, owners)
 
     @property
     def widths(self) -> np.ndarray:
         """Each variable's number of model columns."""
-        own = self._criterion.terms[: len(self.variables)]
-        return np.asarray(own[:, 3] - own[:, 2])
-
-    @cached_property
-    def _cross_products(self) -> np.ndarray:
-        """Of the data matrix's rows, bordered by those with the standardised outcome."""
-        data = self._criterion.data
-        products = np.zeros((len(data), len(data)))
-        for start in range(0, data.shape[1], _MOMENT_ROWS):
-            block = data[:, start : start + _MOMENT_ROWS].astype(np.float64)
-            products += block @ block.T
-        products /= self.rows
-        score = products[OUTCOME] / np.sqrt(self.rate * (1 - self.rate))
-        score[INTERCEPT] = 0
-        products += _RIDGE * np.eye(len(data))
-        return np.block([[products, score[:, None]], [score, 0]])
+        return self._criterion.learner.widths
 
 
 class Budget:

@@ -12,7 +12,7 @@ import numpy as np
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Steps
 from frugalfit.scoring.criteria import Criterion, CrossValidation
-from frugalfit.scoring.scorer import Scorer, Task, perform
+from frugalfit.scoring.scorer import Scorer, TallyTask, perform
 from frugalfit.scoring.subsets import pack
 from frugalfit.selection.optimizers.base import Budget, Context, Optimizer, Problem, Request
 
@@ -86,12 +86,14 @@ class FreshVisit:
         self._scorer = scorer
         self._size = subset.bit_count()
         self._start = start
-        self._done = Task(pack([subset], scorer.constraints.variables), start, start, None, halt)
+        self._done = TallyTask(
+            pack([subset], scorer.constraints.variables), start, start, None, halt
+        )
 
     def score(self, splits: int) -> Steps[list[float]]:
         """Its utility on this many splits in all, of which those tallied already are kept."""
         packed, _, had, tally, halt = self._done
-        task = Task(packed, had, self._start + splits, tally, halt)
+        task = TallyTask(packed, had, self._start + splits, tally, halt)
         scorer = self._scorer
         if self._criterion.seconds(self._size, task.stop - had) < SNAPSHOT_SECONDS / 8:
             tally, _ = perform(self._criterion, task)
@@ -102,7 +104,7 @@ class FreshVisit:
                 else:
                     tally, _ = result
         assert tally is not None
-        self._done = Task(packed, had, task.stop, tally, halt)
+        self._done = TallyTask(packed, had, task.stop, tally, halt)
         return [scorer.pricer(tally, 1).item(0) - scorer.constraints.costs(packed).item()]
 
 

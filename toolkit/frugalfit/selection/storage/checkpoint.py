@@ -1,6 +1,5 @@
 """Keeping a search's progress in a file, so that it outlives its process."""
 
-import hashlib
 import time
 import warnings
 from contextlib import closing, suppress
@@ -13,7 +12,7 @@ import platformdirs
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job
 from frugalfit.scoring.criteria import Criterion, make_criterion
-from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.recipe import Recipe, search_key
 from frugalfit.selection.result import Result
 from frugalfit.selection.storage import records
 from frugalfit.selection.storage.archive import (
@@ -29,14 +28,6 @@ INTERVAL_SECONDS = 5.0
 _WORK_PER_WRITE = 50
 """A slow write is followed by this many times as much searching."""
 _ABANDONED_SECONDS = 30 * 86_400
-
-
-def search_key(study: Study, recipe: Recipe, *fits: object) -> str:
-    """A hash of what steers a search, where `fits` identifies its tallies."""
-    prices = (study.costs.to_data(), study.payoffs, study.required, study.excluded, study.max_cost)
-    budget = None if recipe.method == "exhaustive" else recipe.evaluations
-    settings = (recipe.method, budget, recipe.seed, recipe.cutoff)
-    return hashlib.sha256(repr((fits, prices, settings)).encode()).hexdigest()
 
 
 class Checkpoint:

@@ -14,8 +14,9 @@ from frugalfit.scoring.criteria import Criterion, CrossValidation
 from frugalfit.scoring.subsets import unpack
 from frugalfit.scoring.tallies import Tallies, TallyBlock
 from frugalfit.selection.optimizers.base import Context, Optimizer, Problem, Proposals
+from frugalfit.selection.plans import Bookmark
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
-from frugalfit.selection.result import Bookmark, Result
+from frugalfit.selection.result import Result
 from frugalfit.selection.storage.archive import Arrays
 from frugalfit.studies.splits import IndependentSplits, Rounds, make_rounds
 from frugalfit.studies.study import Study

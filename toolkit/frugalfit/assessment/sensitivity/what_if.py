@@ -1,0 +1,280 @@
+"""Finding the best model for objectives that a search did not have, such as at other prices.
+
+Only full tallies count as answers. Brief ones, which may be high by luck, and surrogate models only
+decide what is scored next. The work is planned by formula, so the answers repeat on any machine.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from frugalfit.assessment.sensitivity.neighbours import NeighbourFinder
+from frugalfit.assessment.sensitivity.priced import Objective, PricedSubsets
+from frugalfit.runs.jobs import Job, Snapshot, Steps, pausing
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring.pricing import Pricer
+from frugalfit.scoring.scorer import tally
+from frugalfit.scoring.subsets import Constraints, census, feasible_subsets, names_in, pack, unpack
+from frugalfit.scoring.tallies import CAPACITY
+from frugalfit.selection.optimizers.base import Problem
+from frugalfit.selection.optimizers.race.pool import highest
+from frugalfit.selection.result import Result
+from frugalfit.selection.screening import refine, upper_bounds
+from frugalfit.studies.payoffs import Payoffs
+from frugalfit.studies.study import Study
+from frugalfit.wording import listed
+
+T = TypeVar("T")
+
+COVERAGE = {
+    "exact": "Every subset that matters was scored in full.",
+    "screened": "Every subset that matters was scored briefly, and the contenders in full.",
+    "searched": "There are too many subsets to score, so these are the best that were found.",
+}
+_LISTABLE = 1 << 17
+_FULL_SECONDS, _BRIEF_SECONDS, _SEARCH_SECONDS = 0.5, 2.0, 2.0
+"""What may be spent on scoring all subsets in full, or all briefly, and on each exploration."""
+_STANDARD_ERRORS = 2.5
+_SAMPLE = 40
+"""How many full tallies show the size of a standard error."""
+_FINALISTS = 4
+"""For each objective, the brief tallies that go straight to full ones."""
+_PROPOSALS, _RECENT = 16, 2000
+"""In a pass: the neighbours tried for each goal, and the brief tallies looked at again."""
+_TRIES, _PASSES = 2, 12
+"""Passes without improvement after which a goal is settled, and passes in all."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """An objective to maximise."""
+
+    objective: Objective
+    column: int = 0
+    """Which of the search's payoffs it reads."""
+
+
+class WhatIfSearch:
+    """A result's tallies under one or more sets of payoffs, and whatever more must be scored."""
+
+    def __init__(self, result: Result, payoffs: Sequence[Payoffs], pool: Workers) -> None:
+        study, tallies = result.study, result.tallies
+        self.result = result
+        self._payoffs = payoffs
+        self._pool = pool
+        self.constraints = Constraints(study)
+        self._criterion = result.criterion
+        self._pricers = [
+            Pricer(study.replace(payoffs=amounts), result.recipe.cutoff) for amounts in payoffs
+        ]
+        self.coverage = "searched"
+        self.seconds = 0.0
+
+        nothing = self._priced(pack([], len(study.variables)), self._criterion.blank(0), 1)
+        made = [self._priced(block.packed, block.tallies, block.rounds) for block in tallies.blocks]
+        priced = PricedSubsets.joined([nothing, *made])[tallies.latest]
+        priced = priced[np.lexsort(priced.packed.T)]  # the search's order depends on its cache
+        self._rounds = dict(zip(unpack(priced.packed), priced.rounds.tolist(), strict=True))
+        priced = priced[self._eligible(priced)]
+        complete = priced.rounds == self._criterion.rounds
+        self.full, self._brief = priced[complete], priced[~complete]
+        """`full` has every full tally that meets `required` and `excluded`, at any cost."""
+
+    def _priced(self, packed: np.ndarray, tallies: np.ndarray, rounds: int) -> PricedSubsets:
+        payoff = self._payoff(tallies)
+        return PricedSubsets(
+            packed, self.constraints.costs(packed), payoff, np.full(len(packed), rounds)
+        )
+
+    def _payoff(self, tallies: np.ndarray) -> np.ndarray:
+        return np.column_stack([pricer(tallies, 1)[0] for pricer in self._pricers])
+
+    def _eligible(self, priced: PricedSubsets) -> np.ndarray:
+        return self.constraints.allow_each(priced.packed, np.zeros(len(priced)))
+
+    def _time(self, subsets: Sequence[int], rounds: int) -> float:
+        sizes = np.fromiter(map(int.bit_count, subsets), int, len(subsets))
+        counts = enumerate(np.bincount(sizes).tolist())
+        return sum(count * self._criterion.seconds(size, rounds) for size, count in counts)
+
+    def names(self, subset: int) -> tuple[str, ...]:
+        return names_in(subset, self.result.study)
+
+    def within_cap(self, objective: Objective) -> Objective:
+        cap = self.constraints.cap
+        return lambda priced: np.where(priced.cost <= cap, objective(priced), -np.inf)
+
+    def best(self, objective: Objective) -> PricedSubsets:
+        """The best full tally. Ties go to the smaller subset, as in a search's ranking."""
+        values = objective(self.full)
+        tied = np.flatnonzero(values >= values.max() - 1e-12 * self._payoffs[0].scale)
+        if tied.size == 1:
+            return self.full[tied]
+        packed = self.full.packed[tied]
+        return self.full[tied[np.lexsort((*packed.T, np.bitwise_count(packed).sum(axis=1)))[:1]]]
+
+    def tally(self, subsets: Sequence[int], rounds: int) -> Steps[np.ndarray]:
+        """These subsets' tallies, in order."""
+        found = dict[int, np.ndarray]()
+        with closing(tally(self._criterion, subsets, rounds, self._pool)) as blocks:
+            for block in blocks:
+                if block is not None:
+                    found.update(zip(block.subsets, block.tallies, strict=True))
+                yield
+        return np.array([found[subset] for subset in subsets])
+
+    def score(self, subsets: Iterable[int], rounds: int | None = None) -> Steps[None]:
+        """Score these subsets, by default in full, unless they have been."""
+        rounds = rounds or self._criterion.rounds
+        new = [s for s in dict.fromkeys(subsets) if self._rounds.get(s, 0) < rounds]
+        self.seconds += self._time(new, rounds)
+        for start in range(0, len(new), CAPACITY // 4):
+            part = new[start : start + CAPACITY // 4]
+            tallies = yield from self.tally(part, rounds)
+            priced = self._priced(pack(part, self.constraints.variables), tallies, rounds)
+            self._rounds.update(dict.fromkeys(part, rounds))
+            if rounds == self._criterion.rounds:
+                self.full = PricedSubsets.joined([self.full, priced[self._eligible(priced)]])
+            else:
+                self._brief = PricedSubsets.joined([self._brief, priced[self._eligible(priced)]])
+
+    def score_all(self, studies: Iterable[Study]) -> Steps[None]:
+        """Score all that these studies allow, if that is quick or no slower than the search was."""
+        best = self.result.ranking.row[: _SAMPLE // 2].tolist()
+        leaders = [self.result.tallies.subsets[row] for row in best]
+        yield from self.score([self.constraints.required, *leaders])
+        if census(self.constraints).subsets > _LISTABLE:
+            return
+        wanted = set[int]()
+        for study in studies:
+            wanted.update(islice(feasible_subsets(Constraints(study)), _LISTABLE + 1))
+            if len(wanted) > _LISTABLE:
+                return
+            yield
+        full = self._criterion.rounds
+        held = self._rounds
+        settled = [subset for subset, rounds in held.items() if rounds == full]
+        spent = 3 * self._time(settled, full)
+        levels = ("exact", full, _FULL_SECONDS), ("screened", 1, _BRIEF_SECONDS)
+        for coverage, rounds, seconds in levels:
+            missing = [subset for subset in wanted if held.get(subset, 0) < rounds]
+            if self._time(missing, rounds) <= max(seconds, spent):
+                yield from self.score(sorted(missing), rounds)
+                self.coverage = coverage if rounds < full else "exact"
+                return
+
+    def optimize(self, goals: Sequence[Goal]) -> Steps[None]:
+        """Score what is needed for `best` to meet these goals."""
+        if self.coverage == "searched":
+            yield from self._explore(goals)
+        else:
+            yield from self.refine_brief([goal.objective for goal in goals])
+
+    def refine_brief(self, objectives: Sequence[Objective], latest: int = 0) -> Steps[None]:
+        """Give more rounds to the brief tallies that could, but for luck, beat a leader.
+
+        With `latest`, only that many of the newest are considered.
+        """
+        if self.coverage == "exact" or not len(self._brief):
+            return
+        margin = yield from self._margin()
+        full = self._criterion.rounds
+
+        def unrefined(brief: PricedSubsets) -> PricedSubsets:
+            had = np.fromiter(map(self._rounds.get, unpack(brief.packed)), int, len(brief))
+            return brief[had == brief.rounds]
+
+        def contending(rows: Any, bounds: np.ndarray, most: int | None = None) -> np.ndarray:
+            hopes = replace(live[rows], payoff=bounds)
+            chosen = np.zeros(len(hopes), bool)
+            for objective in objectives:
+                values = objective(hopes)
+                ahead = np.flatnonzero(values > objective(self.full).max())
+                chosen[ahead[highest(values[ahead], most)] if most else ahead] = True
+            return chosen
+
+        def score(rows: np.ndarray, _: int, rounds: int) -> Steps[np.ndarray]:
+            yield from self.score(subsets := unpack(live.packed[rows]), rounds)
+            return self._payoff((yield from self.tally(subsets, rounds)))
+
+        # A few go straight to full tallies, which raises the bar for the rest.
+        live = unrefined(self._brief[-latest:])
+        bounds = upper_bounds(live.payoff, live.rounds, full, margin)
+        yield from self.score(unpack(live.packed[contending(slice(None), bounds, _FINALISTS)]))
+        if self.coverage == "screened":
+            live = unrefined(live)
+            yield from refine(live.payoff, live.rounds, full, margin, contending, score)
+
+    def _margin(self) -> Steps[np.ndarray]:
+        """How far one round may understate a model, under each set of payoffs."""
+        full = self._criterion.rounds
+        sample = self.full.packed[:: -(-len(self.full) // _SAMPLE)]
+        tallies = yield from self.tally(unpack(sample), full)
+        errors = [np.quantile(pricer(tallies, full)[1], 0.75) for pricer in self._pricers]
+        return _STANDARD_ERRORS * math.sqrt(full) * np.array(errors)
+
+    @cached_property
+    def _neighbours(self) -> NeighbourFinder:
+        return NeighbourFinder(Problem(self.result.study, self._criterion), self._payoffs)
+
+    def _explore(self, goals: Sequence[Goal]) -> Steps[None]:
+        """Try each leader's most promising neighbours, until none has beaten it in two passes."""
+        limit = self.seconds + _SEARCH_SECONDS
+        tries = dict[tuple[int, int], int]()
+        yield from self.refine_brief([goal.objective for goal in goals])
+        for _ in range(_PASSES):
+            self._neighbours.learn(PricedSubsets.joined([self.full, self._brief]))
+            proposed = list[int]()
+            unsettled = []
+            for number, goal in enumerate(goals):
+                leader = self.best(goal.objective)
+                key = number, leader.subset(0)
+                tries[key] = tries.get(key, 0) + 1
+                if tries[key] <= _TRIES:
+                    unsettled.append(goal.objective)
+                    proposed += self._neighbours.proposals(
+                        goal.objective, goal.column, leader, self._rounds, _PROPOSALS
+                    )
+                    yield
+            if not unsettled:
+                return
+            yield from self.score(proposed, 1)
+            yield from self.refine_brief(unsettled, max(2 * len(proposed), _RECENT))
+            if self.seconds > limit:
+                return
+
+    def notes(self, best: PricedSubsets) -> tuple[str, ...]:
+        """A note if this model, the best at the study's own prices, is not the search's winner."""
+        ranking = self.result.ranking
+        subset = best.subset(0)
+        if len(ranking) and self.result.tallies.subsets[ranking.row[0]] == subset:
+            return ()
+        return (
+            f"Further scoring put the model that buys {listed(self.names(subset)) or 'nothing'} "
+            "ahead of the search's winner, so it is taken as the best here.",
+        )
+
+
+def what_if_job(
+    result: Result,
+    payoffs: Sequence[Payoffs],
+    work: Callable[[WhatIfSearch], Steps[T]],
+    workers: int | None,
+    executor: Any,
+) -> Job[T | None]:
+    """Run `work` on a what-if search, as a job. Every value but the last is None."""
+    with Workers(workers, executor) as pool:
+        search = WhatIfSearch(result, payoffs, pool)
+
+        def so_far() -> Snapshot[None]:
+            # How much must be scored is known only at the end.
+            return Snapshot(None, search.seconds / (search.seconds + _SEARCH_SECONDS))
+
+        yield so_far()
+        yield Snapshot((yield from pausing(work(search), so_far)), 1.0)

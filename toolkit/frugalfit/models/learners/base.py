@@ -1,0 +1,67 @@
+"""The interface of a learner: it scores batches of subsets, and fits one to give a predictor."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from frugalfit.decisions.predictors import Predictor
+from frugalfit.studies.splits import Rounds
+from frugalfit.studies.study import Study
+
+
+class FittedSubset(NamedTuple):
+    """A subset fitted to all rows. `ridged` says that the data left a coefficient undetermined."""
+
+    predictor: Predictor
+    ridged: bool = False
+
+
+class Learner(ABC):
+    """A kind of model, prepared for one study's rows. It knows no prices, and can be pickled.
+
+    Subsets come as rows of packed bits. The two `tally_` methods write into `tallies`, and return
+    how many of each subset's fits needed the safe solver. Setting `halt[0]` from another thread
+    ends either early and voids its tallies.
+    """
+
+    targets: np.ndarray
+    """What models are fitted to: the outcomes, or a reference model's risks."""
+    widths: np.ndarray
+    """Each variable's number of model columns, which shows how much it can overfit."""
+
+    @abstractmethod
+    def tally_expected(
+        self, subsets: np.ndarray, tallies: np.ndarray, halt: np.ndarray
+    ) -> np.ndarray:
+        """Fit each subset to all rows, and count the cases that `targets` expect at each cutoff."""
+
+    @abstractmethod
+    def tally_splits(
+        self,
+        subsets: np.ndarray,
+        tallies: np.ndarray,
+        splits: Rounds,
+        rounds: range,
+        halt: np.ndarray,
+    ) -> np.ndarray:
+        """Fit each subset on each split of these rounds, and add its validation rows' counts."""
+
+    @abstractmethod
+    def seconds(self, variables: float, splits: int) -> float:
+        """A rough time to tally one subset on one core, where 0 splits means `tally_expected`.
+
+        It is a formula and no measurement, so that a search is planned alike on every machine.
+        """
+
+    @abstractmethod
+    def explained(self, subsets: np.ndarray, near: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """Each subset's least-squares R² for the targets, with no pass over the rows.
+
+        Subset i is reached from `near[owners[i]]`, which is quick if the two differ little.
+        """
+
+    @abstractmethod
+    def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
+        """Fit these variables to all rows of the study that the learner was prepared for."""

@@ -1,0 +1,142 @@
+"""Logistic regression on a study's own terms, by the compiled kernels."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from frugalfit.decisions.predictors import LinearPredictor
+from frugalfit.kernels.crossval import tally_splits
+from frugalfit.kernels.least_squares import explained
+from frugalfit.kernels.logistic.all_rows import derive_models, fit_models
+from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME, aligned_zeros
+from frugalfit.kernels.reference import bin_decay, tally_expected
+from frugalfit.kernels.subsets import list_models
+from frugalfit.models.learners.base import FittedSubset, Learner
+from frugalfit.models.learners.layout import guide_for, lay_out
+from frugalfit.models.logistic import Logistic
+from frugalfit.studies.splits import Rounds
+from frugalfit.studies.study import Study
+
+_LABELS_AT_ONCE = 1 << 24
+_ROWS_AT_ONCE = 1 << 14
+_RIDGE = 1e-6
+_WARM_TOLERANCE = 0.1
+"""For the fit to all rows that splits start from. Their own maxima are much farther from it."""
+BANDWIDTH = 1.4
+"""Of the smoothing of expected counts, in log odds, before it is scaled by the number of rows."""
+
+
+class LinearLearner(Learner):
+    """`risks` are a reference model's, to be fitted in place of the outcomes."""
+
+    def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
+        self.targets = targets = study.y if risks is None else risks
+        self._data, self._terms = lay_out(study, targets)
+        own = self._terms[: len(study.variables)]
+        self.widths = own[:, 3] - own[:, 2]
+        self._columns_per_variable = study.design.shape[1] / max(len(study.variables), 1)
+        self._thin_levels = _thin_levels(study)
+        self._rate = float(study.y.mean())
+        self._shift = study.log_odds_shift
+        # One case on the wrong side of a cutoff matters more in a small table.
+        self._tolerance = float(np.clip(2e-7 * (targets.size / 2500) ** 3, 1e-9, 1e-5))
+        # Most fits start near the reference risks. Any that fails there starts from the mean.
+        starts = [*([] if risks is None else [risks]), np.full(targets.size, targets.mean())]
+        self._guides = np.stack([guide_for(self._data, start) for start in starts])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickled arrays may be unaligned or read-only, and the kernels accept neither.
+        vars(self).update(state)
+        if self._data.ctypes.data % 64 or not self._data.flags.writeable:
+            self._terms = self._terms.copy()
+            self._data = aligned_zeros(*self._data.shape, self._data[:1].copy())
+            self._data[:] = state["_data"]
+
+    def _fit_all_rows(
+        self, subsets: np.ndarray, tolerance: float, halt: np.ndarray
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
+        """The models' columns with their counts, their coefficients, and the safe fits."""
+        sizes = np.empty(len(subsets), np.intp)
+        safe_fits = np.zeros(len(subsets), int)
+        models = list_models(subsets, self._terms, len(self._data), sizes), sizes
+        betas = fit_models(self._data, *models, self._guides, tolerance, safe_fits, halt)
+        return models, betas, safe_fits
+
+    def tally_expected(
+        self, subsets: np.ndarray, tallies: np.ndarray, halt: np.ndarray
+    ) -> np.ndarray:
+        rows = self.targets.size
+        # The usual rate for a smoother's bandwidth, so that its bias fades as the noise does.
+        decay = bin_decay(BANDWIDTH * rows**-0.2)
+        models, betas, safe_fits = self._fit_all_rows(subsets, self._tolerance, halt)
+        tally_expected(self._data, *models, betas, self._shift, rows, decay, tallies, halt)
+        return safe_fits
+
+    def tally_splits(
+        self,
+        subsets: np.ndarray,
+        tallies: np.ndarray,
+        splits: Rounds,
+        rounds: range,
+        halt: np.ndarray,
+    ) -> np.ndarray:
+        models, betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
+        gradients = np.empty(models[0].shape)
+        inverted = np.zeros(len(subsets), bool)
+        inverses = derive_models(self._data, *models, betas, gradients, inverted, halt)
+        warm = betas, gradients, inverses, inverted
+        safe_fits = np.zeros(len(subsets), int)
+        step = _LABELS_AT_ONCE // self.targets.size + 1
+        for first in rounds[::step]:
+            labels = splits.labels(first, min(first + step, rounds.stop))
+            folds = labels, splits.folds, splits.splits, first
+            safe_fits += tally_splits(
+                self._data, *models, warm, self._shift, self._tolerance, *folds, tallies, halt
+            )
+            if halt[0]:
+                break
+        return safe_fits
+
+    def seconds(self, variables: float, splits: int) -> float:
+        size = 1 + variables * self._columns_per_variable
+        rows = self.targets.size
+        if not splits:
+            return 3e-6 + (1.5e-10 * rows * (size + 10) + 4e-9 * size**2) * (1 + size / 100)
+        warm_start = 2e-6 + 1.2e-11 * rows * (size + 6) ** 2
+        each_split = 1e-6 + 2e-9 * size**2 + 5e-11 * rows * (size + 4) * (1 + size / 50)
+        safe_path = 1e-11 * rows * size**2 * min(self._thin_levels / 2, 3)
+        return warm_start + (each_split + safe_path) * splits
+
+    def explained(self, subsets: np.ndarray, near: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        return explained(subsets, near, owners, self._terms, self._cross_products)
+
+    @cached_property
+    def _cross_products(self) -> np.ndarray:
+        """Of the data matrix's rows, bordered by their products with the standardised target."""
+        products = np.zeros((len(self._data), len(self._data)))
+        for start in range(0, self._data.shape[1], _ROWS_AT_ONCE):
+            block = self._data[:, start : start + _ROWS_AT_ONCE].astype(np.float64)
+            products += block @ block.T
+        products /= self.targets.size
+        score = products[OUTCOME] / np.sqrt(self._rate * (1 - self._rate))
+        score[INTERCEPT] = 0
+        products += _RIDGE * np.eye(len(self._data))
+        return np.block([[products, score[:, None]], [score, 0]])
+
+    def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
+        fit = Logistic(study.design[:, study.encoding.columns_of(variables)], self.targets).fit()
+        weights = (fit.coefficients[0] + self._shift, *fit.coefficients[1:])
+        return FittedSubset(LinearPredictor(study.encoding.select(variables), weights), fit.ridged)
+
+
+def _thin_levels(study: Study) -> int:
+    """How many levels have so few cases of an outcome that many splits will have none."""
+    count = 0
+    for term in study.encoding.terms:
+        if term.kind == "category":
+            members = study.design.T[term.columns.start : term.columns.stop]
+            events = members @ study.y
+            count += int((np.minimum(events, members.sum(axis=1) - events) <= 2).sum())
+    return count

@@ -1,0 +1,95 @@
+"""Repeating a whole search on some of a study's rows, as validation and assessment do."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+
+from frugalfit.errors import InputError
+from frugalfit.models.reference.logistic import reference_job
+from frugalfit.runs.jobs import Pace, Steps
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring.criteria import Criterion, CrossValidation, make_criterion
+from frugalfit.scoring.scorer import Scorer
+from frugalfit.scoring.subsets import Constraints, census
+from frugalfit.scoring.tallies import TallyStore
+from frugalfit.selection.plans import Bookmark, choose_plan, enumeration_seconds, will_screen
+from frugalfit.selection.recipe import Recipe
+from frugalfit.studies.splits import IndependentSplits, Rounds
+from frugalfit.studies.study import Study
+
+_MANY_SUBSETS, _SLOW_SECONDS = 200, 0.04
+"""A screening of fewer subsets, or one quicker than this, is repeated as it is."""
+_RACING_SHARE, _FINALISTS = 0.25, 16
+"""A race gets this share of one round for all subsets, and at least so many full tallies."""
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """All that a worker needs to repeat a search. `splits` are those that the search used."""
+
+    study: Study
+    recipe: Recipe
+    splits: Rounds | None
+    store: TallyStore
+
+    @classmethod
+    def of(
+        cls, study: Study, recipe: Recipe, criterion: Criterion, evaluations: int, finished: bool
+    ) -> "Procedure":
+        """For a search that has made this many evaluations."""
+        count = census(Constraints(study))
+        screened = will_screen(recipe, criterion, count)
+        if (
+            screened
+            and count.subsets >= _MANY_SUBSETS
+            and enumeration_seconds(criterion, count, 1) >= _SLOW_SECONDS
+        ):
+            # A repeat needs only the winner, which a race finds for a small part of the work.
+            share = int(_RACING_SHARE * count.subsets * criterion.splits_per_round)
+            budget = max(share, _FINALISTS * criterion.full_splits)
+            recipe = replace(recipe, method="race", seconds=None, evaluations=budget)
+        elif recipe.seconds is not None or not finished:
+            # The work that was done stands in for the clock, so that the answer repeats.
+            done = None if screened else max(evaluations, 1)
+            recipe = replace(recipe, seconds=None, evaluations=done)
+        splits = criterion.splits if isinstance(criterion, CrossValidation) else None
+        return cls(study, recipe, splits, criterion.store)
+
+    def prepare(self, rows: np.ndarray) -> Steps[tuple[Study, Recipe, Criterion]]:
+        """The study of these rows alone, with its recipe and criterion."""
+        part = self.study.take(rows)
+        recipe = self._recipe_for(rows)
+        if part.criterion == "reference":
+            yield from (None for _ in reference_job(part))
+        criterion = make_criterion(part, recipe.splits, recipe.seed)
+        criterion.store = self.store
+        return part, recipe, criterion
+
+    def _recipe_for(self, rows: np.ndarray) -> Recipe:
+        """Splits are drawn again where they can be, and otherwise cut down to these rows."""
+        units = np.unique(self.study.units[rows]).size
+        drawn = isinstance(self.recipe.splits, Real | IndependentSplits)
+        if self.splits is None or (drawn and units >= 3):
+            return self.recipe
+        cut = [
+            [np.flatnonzero(np.isin(rows, side)) for side in pair] for pair in self.splits.pairs()
+        ]
+        if not (usable := [pair for pair in cut if all(side.size for side in pair)]):
+            raise InputError(
+                "Holding rows out leaves none of the search's splits with both of its sides. "
+                "Search with more splits or more groups, or with criterion='reference'."
+            )
+        return replace(self.recipe, splits=usable)
+
+
+def choose_subset(study: Study, recipe: Recipe, criterion: Criterion, rank: int = 0) -> Steps[int]:
+    """Search on one thread, and return the subset of this rank (or else the last)."""
+    with Workers(1) as workers:
+        scorer = Scorer(criterion, study, recipe.cutoff, workers)
+        plan, _ = choose_plan(recipe, scorer, Bookmark(), top_k=rank + 1)
+        pace = Pace()
+        with closing(plan.steps()) as steps:
+            yield from (None for _ in steps if pace.due())
+    return scorer.tallies.subsets[scorer.ranking().row[: rank + 1][-1]]
