@@ -34,7 +34,7 @@ def fit(study, names=None):
     return result.deviance, result.params[1:] / spread
 
 
-def said(study, kind):
+def audit_text(study, kind):
     rows = study.audit[study.audit["kind"] == kind]
     return " ".join(rows["severity"] + ": " + rows["finding"] + " " + rows["action"])
 
@@ -69,7 +69,7 @@ def test_same_as_clean(case, name, arguments):
     assert same.all()
     np.testing.assert_array_equal(study.y, clean.y)
     assert study.costs.total(study.candidates) == pytest.approx(25.35)
-    assert not said(study, "leak").startswith("warning")
+    assert not audit_text(study, "leak").startswith("warning")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_deviance(case, name, arguments, names, deviance):
     ],
 )
 def test_audit_names_the_fault(case, name, kind, parts):
-    text = said(case(name), kind)
+    text = audit_text(case(name), kind)
     assert [part for part in parts if part not in text] == []
 
 
@@ -148,7 +148,7 @@ def test_refusal_names_cause_and_place(case, name, message):
 
 def test_the_event_sets_the_sign(case):
     assert fit(case("outcome_one_two", event=1))[1][4] == pytest.approx(-1.6215, abs=1e-4)
-    assert "'DIED'" in said(case("outcome_text", event="died"), "merged spellings")
+    assert "'DIED'" in audit_text(case("outcome_text", event="died"), "merged spellings")
 
 
 def test_missing_spellings_are_all_missing(case):
@@ -183,7 +183,7 @@ def test_groups_follow_the_patient(case):
     study = case("repeated_patients", groups="patient_id")
     assert np.bincount(study.group_codes).tolist() == [4] * 40
     assert (study.table.groupby(study.group_codes)["patient_id"].nunique() == 1).all()
-    assert not said(study, "repeated ids")
+    assert not audit_text(study, "repeated ids")
 
 
 def test_odd_names_stay_text(case):

@@ -1,5 +1,6 @@
 """Study: its arguments, its copies, its audit and its file."""
 
+import inspect
 import pickle
 from dataclasses import FrozenInstanceError
 
@@ -10,6 +11,7 @@ from scipy.special import logit
 
 import frugalfit as ff
 from frugalfit import InputError, Study
+from frugalfit.studies.study import ARGUMENTS
 from frugalfit.studies.study_file import study_toml
 
 COSTS = {"age": 0.1, "urea": {"cost": 0.2, "shared": "draw", "shared_cost": 3}, "ward": 0.2}
@@ -279,3 +281,10 @@ def test_a_header_in_words_matches_prices_written_with_underscores():
     table = heart.table.rename(columns=lambda name: name.replace("_", " ").title())
     study = ff.Study(table, outcome="disease", costs={"chest_pain": 1, "st_slope": 87.3})
     assert study.costs.to_data() == {"Chest Pain": 1, "St Slope": 87.3}
+
+
+def test_the_lists_of_arguments_agree(study):
+    keywords = list(inspect.signature(Study).parameters)
+    assert list(inspect.signature(study.replace).parameters) == keywords
+    assert {"table", *ARGUMENTS} == set(keywords)
+    assert list(study.arguments()) == list(ARGUMENTS)

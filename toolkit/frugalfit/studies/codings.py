@@ -41,6 +41,7 @@ class Number:
         return tuple(order > 0 for order in range(len(self.column_names)))
 
     def write(self, table: Table, out: np.ndarray) -> None:
+        """Write this variable's model columns for `table` into `out`."""
         values = table.numbers(self.name)
         values = np.where(np.isnan(values), self.fill, values)
         out[:, 0] = values
@@ -66,9 +67,8 @@ class Category:
 
     @classmethod
     def learn(cls, name: str, column: pd.Series) -> "Category":
-        labels = column.array
-        names = [*labels.categories.tolist(), MISSING_LEVEL]
-        counts = np.bincount(labels.codes.astype(np.intp) % len(names), minlength=len(names))
+        names, codes = level_codes(column)
+        counts = np.bincount(codes, minlength=len(names))
         levels = tuple(dict.fromkeys(names[index] for index in np.flatnonzero(counts)))
         absent = tuple(names[index] for index in np.flatnonzero(counts[:-1] == 0))
         return cls(name, levels, names[counts.argmax()], absent)
@@ -90,6 +90,7 @@ class Category:
         return (False,) * (len(self.levels) - 1)
 
     def write(self, table: Table, out: np.ndarray) -> None:
+        """Write this variable's model columns for `table` into `out`."""
         codes = self._codes(table)
         for index in range(out.shape[1]):
             out[:, index] = codes == index + 1
@@ -98,6 +99,7 @@ class Category:
         return table.labels(self.name).codes < 0
 
     def _codes(self, table: Table) -> np.ndarray:
+        """Each row's index in `levels`. An unknown level is refused."""
         labels = table.labels(self.name)
         exact = dict.fromkeys(self.absent, self.levels.index(self.commonest))
         exact |= {level: index for index, level in enumerate(self.levels)}
@@ -119,3 +121,9 @@ class Category:
 
 
 Coding = Number | Category
+
+
+def level_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:
+    """A categorical column's levels, with `MISSING_LEVEL` last, and each row's index in them."""
+    names = [*column.cat.categories.tolist(), MISSING_LEVEL]
+    return names, column.cat.codes.to_numpy(np.intp) % len(names)

@@ -1,21 +1,22 @@
-"""What kind of thing each column holds."""
+"""Inferring what each column holds, and parsing it as numbers or as a category."""
 
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from frugalfit.tables.cells import contain, distinct_texts, matches, merge_spellings, without
+from frugalfit.tables.cells import contains, distinct_texts, mark_missing, matches, merge_spellings
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.numerals import NO_NUMBER, UNIT
 from frugalfit.tables.table import Table
 from frugalfit.wording import listed, named, quoted
 
 FEW_VALUES = 10
+"""A column with at most this many different numbers may hold codes."""
 MANY_VALUES = 20
+"""A column with at most this many different values is never an identifier or free text."""
 _SAMPLE_ROWS = 5_000
 _NUMBER = (
     rf"[-−+(]? ?(?:{UNIT})?\pZ?[-−+]?"
@@ -34,7 +35,9 @@ _ID_NAME = re.compile(
 )
 
 
-class Column(NamedTuple):
+class ParsedColumn(NamedTuple):
+    """A column's parsed values, and notes on how they were read."""
+
     values: Any
     notes: tuple[Finding, ...] = ()
 
@@ -54,7 +57,7 @@ def column_kind(table: Table, name: str) -> str:
     codes, texts = distinct_texts(column)
     if not len(texts):
         return "category" if len(distinct_texts(table.column(name))[1]) else "empty"
-    codes, texts = without(NO_NUMBER, codes, texts)
+    codes, texts = mark_missing(NO_NUMBER, codes, texts)
     if not len(texts):
         return "category"
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
@@ -72,6 +75,7 @@ def column_kind(table: Table, name: str) -> str:
 
 
 def _number_kind(name: str, column: pd.Series) -> str:
+    """Numbers are an identifier if they count up by one, or are named like one and varied."""
     head = pd.to_numeric(column.iloc[:200], errors="coerce").to_numpy(float, na_value=np.nan)
     if np.isnan(head).all() and column.isna().all():
         return "empty"
@@ -89,28 +93,24 @@ def _text_kind(name: str, texts: pa.Array, rows: int) -> str:
         return "identifier"
     if 2 * len(texts) <= rows:
         return "category"
-    return "free text" if contain(texts, " ").mean() > 0.5 else "identifier"
+    return "free text" if contains(texts, " ").mean() > 0.5 else "identifier"
 
 
-def as_number(table: Table, name: str) -> Column:
+def as_number(table: Table, name: str) -> ParsedColumn:
     fix = "If the column is no measurement, list it in categorical or in excluded."
     values, remark = table.read_numbers(name, fix)
     finding = f"The numbers in {quoted(name)} could be read in more than one way."
-    return Column(
+    return ParsedColumn(
         values, (Finding("note", "number format", name, finding, remark),) if remark else ()
     )
 
 
-def as_category(table: Table, name: str) -> Column:
+def as_category(table: Table, name: str) -> ParsedColumn:
     labels = table.labels(name).remove_unused_categories()
     if isinstance(table.column(name).dtype, pd.CategoricalDtype):
-        return Column(labels)
+        return ParsedColumn(labels)
     labels, merged = merge_spellings(labels)
-    return Column(labels, tuple(_spelling_notes(name, merged)))
-
-
-def _spelling_notes(name: str, merged: list[list[str]]) -> Iterator[Finding]:
-    if merged:
-        families = listed((f"({named(family)})" for family in merged), most=4)
-        finding = f"{quoted(name)} has several spellings of one value: {families}."
-        yield Finding("note", "merged spellings", name, finding, "Merged under the commonest.")
+    spellings = listed((f"({named(variants)})" for variants in merged), most=4)
+    finding = f"{quoted(name)} has several spellings of one value: {spellings}."
+    note = Finding("note", "merged spellings", name, finding, "Merged under the commonest.")
+    return ParsedColumn(labels, (note,) if merged else ())

@@ -11,11 +11,12 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.wording import finite, quoted, suggestion
 
-# Sums such as 0.1 + 0.2 land just above the cap that they equal.
 CAP_SLACK = 1 + 1e-12
+"""A factor on a cost cap, since sums such as 0.1 + 0.2 land just above the cap that they equal."""
 
 
 def price(amount: Any, name: str, place: str = "") -> float:
+    """Check that an amount is a price. `place` says where it was written, for the message."""
     what = f"The price of {quoted(name)}{place}"
     if finite(amount, what) < 0:
         raise InputError(f"{what} is {amount:g}. Give zero or a positive amount.")
@@ -24,7 +25,30 @@ def price(amount: Any, name: str, place: str = "") -> float:
 
 @dataclass(frozen=True, eq=False)
 class Costs:
-    """A variable costs its price. A shared fee is paid once, if any of its variables is bought."""
+    """The price of each variable, and fees that are paid once if any of their variables is bought.
+
+    `Study` makes one from a dict or a price file, as `study.costs`. `Costs.of` makes one directly.
+
+    Parameters
+    ----------
+    variables : tuple of str
+        The priced variables.
+    prices : ndarray
+        Each variable's own price.
+    fee_names : tuple of str
+        The names of the shared fees.
+    fees : ndarray
+        The amount of each shared fee.
+    fee_of : ndarray
+        For each variable, the index of its shared fee, or -1 for none.
+
+    Examples
+    --------
+    >>> draw = ("blood draw", 3.0)
+    >>> costs = ff.Costs.of({"age": 1, "urea": 2, "sodium": 4}, {"urea": draw, "sodium": draw})
+    >>> costs.total(["urea"]), costs.total(["urea", "sodium"])
+    (5.0, 9.0)
+    """
 
     variables: tuple[str, ...]
     prices: np.ndarray
@@ -42,7 +66,20 @@ class Costs:
     def of(
         cls, prices: Mapping[str, float], shared: Mapping[str, tuple[str, float]] | None = None
     ) -> "Costs":
-        """From each variable's price and, for those that share a fee, its name and amount."""
+        """Make costs from plain dicts.
+
+        Parameters
+        ----------
+        prices : dict
+            Each variable's own price.
+        shared : dict, optional
+            For each variable that shares a fee, the fee's name and amount.
+
+        Returns
+        -------
+        Costs
+            The checked costs.
+        """
         shared = shared or {}
         fees = dict(shared[name] for name in prices if name in shared)
         position = {fee: index for index, fee in enumerate(fees)}
@@ -64,19 +101,40 @@ class Costs:
         return hash(self._entries)
 
     @cached_property
-    def _entries(self) -> frozenset[tuple[str, float, tuple[str, float] | None]]:
-        """Each variable with its price and shared fee, in no order."""
-        fees = [*zip(self.fee_names, self.fees.tolist(), strict=True), None]
-        shared = (fees[index] for index in self.fee_of.tolist())
-        return frozenset(zip(self.variables, self.prices.tolist(), shared, strict=True))
+    def _prices(self) -> dict[str, float]:
+        return dict(zip(self.variables, self.prices.tolist(), strict=True))
+
+    @cached_property
+    def _shared(self) -> dict[str, tuple[str, float]]:
+        """For each variable that shares a fee, the fee's name and amount."""
+        fees = list(zip(self.fee_names, self.fees.tolist(), strict=True))
+        indices = zip(self.variables, self.fee_of.tolist(), strict=True)
+        return {name: fees[index] for name, index in indices if index >= 0}
+
+    @cached_property
+    def _entries(self) -> frozenset[tuple[str, Any]]:
+        """All prices and fees, hashable and in no order."""
+        return frozenset([*self._prices.items(), *self._shared.items()])
 
     def total(self, names: Iterable[str]) -> float:
-        """Their prices, with each shared fee once. A search does this in `kernels.subsets`."""
+        """Add up what a set of variables costs. `kernels.subsets` does this for a search.
+
+        Parameters
+        ----------
+        names : iterable of str
+            The variables that are bought.
+
+        Returns
+        -------
+        float
+            Their prices, and each of their shared fees once.
+        """
         bought = sorted(set(self.positions(names)))
         fees = sorted(set(self.fee_of[bought].tolist()) - {-1})
         return float(self.prices[bought].sum() + self.fees[fees].sum())
 
     def positions(self, names: Iterable[str]) -> list[int]:
+        """The index of each name in `variables`."""
         position = {name: index for index, name in enumerate(self.variables)}
         try:
             return [position[name] for name in ([names] if isinstance(names, str) else names)]
@@ -90,19 +148,11 @@ class Costs:
         """The costs of these variables alone, in this order."""
         if tuple(names) == self.variables:
             return self
-        kept = self.positions(names)
-        fee_of = self.fee_of[kept].tolist()
-        used = [fee for fee in dict.fromkeys(fee_of) if fee >= 0]
-        return Costs(
-            tuple(names),
-            self.prices[kept],
-            tuple(self.fee_names[fee] for fee in used),
-            self.fees[used],
-            np.array([used.index(fee) if fee >= 0 else -1 for fee in fee_of]),
-        )
+        kept = (self.variables[index] for index in self.positions(names))
+        return Costs.of({name: self._prices[name] for name in kept}, self._shared)
 
     def repriced(self, changes: Mapping[str, float]) -> "Costs":
-        """With new prices for some variables or shared fees."""
+        """A copy with new prices for some variables or shared fees."""
         amounts = np.concatenate([self.prices, self.fees])
         names = self.variables + self.fee_names
         for name, amount in changes.items():
@@ -116,7 +166,13 @@ class Costs:
         return replace(self, prices=amounts[:split], fees=amounts[split:])
 
     def table(self) -> pd.DataFrame:
-        """One row for each variable, as in a price file."""
+        """List the costs as a price file does.
+
+        Returns
+        -------
+        DataFrame
+            One row for each variable, with the columns variable, cost, shared and shared_cost.
+        """
         # Index -1, no fee, picks the appended blank.
         return pd.DataFrame(
             {
@@ -129,17 +185,9 @@ class Costs:
 
     def to_data(self) -> dict[str, Any]:
         """Plain data for JSON or TOML, which `read_costs` reads back."""
-        return {
-            name: amount
-            if fee < 0
-            else {
-                "cost": amount,
-                "shared": self.fee_names[fee],
-                "shared_cost": self.fees[fee].item(),
-            }
-            for name, amount, fee in zip(
-                self.variables, self.prices.tolist(), self.fee_of.tolist(), strict=True
-            )
+        return self._prices | {
+            name: {"cost": self._prices[name], "shared": fee, "shared_cost": amount}
+            for name, (fee, amount) in self._shared.items()
         }
 
     def _repr_html_(self) -> str:

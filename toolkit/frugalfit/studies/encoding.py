@@ -60,10 +60,10 @@ class Encoding:
     def terms(self) -> tuple[Term, ...]:
         terms: list[Term] = []
 
-        def add(variables: tuple[str, ...], kind: str, bent: tuple, names: tuple) -> None:
+        def add(variables: tuple[str, ...], kind: str, nonlinear: tuple, names: tuple) -> None:
             start = terms[-1].columns.stop if terms else 0
             columns = range(start, start + len(names))
-            terms.append(Term(" * ".join(variables), variables, kind, columns, bent, names))
+            terms.append(Term(" * ".join(variables), variables, kind, columns, nonlinear, names))
 
         for coding in self.codings:
             add((coding.name,), coding.kind, coding.nonlinear, coding.column_names)
@@ -80,7 +80,7 @@ class Encoding:
 
     @cached_property
     def widths(self) -> dict[str, int]:
-        """Each term's number of columns, known without listing what may be millions."""
+        """Each term's number of columns. Unlike `terms`, this is cheap for an oversized design."""
         own = {coding.name: len(coding.nonlinear) for coding in self.codings}
         return own | {f"{a} * {b}": own[a] * own[b] for a, b in self.interactions}
 
@@ -170,11 +170,11 @@ def _coding_from(entry: Mapping[str, Any]) -> Coding:
     if entry["kind"] == "category":
         levels, absent = (tuple(map(str, x)) for x in (entry["levels"], entry.get("absent", ())))
         coding = Category(name, levels, entry["commonest"], absent)
-        sound = coding.commonest in levels and len(set(levels)) == len(levels)
+        consistent = coding.commonest in levels and len(set(levels)) == len(levels)
     else:
         knots = tuple(finite(x, f"A knot of {quoted(name)}") for x in entry.get("knots", ()))
         coding = Number(name, finite(entry["fill"], f"The fill of {quoted(name)}"), knots)
-        sound = len(knots) not in (1, 2) and list(knots) == sorted(set(knots))
-    if not sound or (coding.kind, coding.fill) != (entry["kind"], entry["fill"]):
+        consistent = len(knots) not in (1, 2) and list(knots) == sorted(set(knots))
+    if not consistent or (coding.kind, coding.fill) != (entry["kind"], entry["fill"]):
         raise ValueError(f"the entry for {quoted(name)} contradicts itself")
     return coding

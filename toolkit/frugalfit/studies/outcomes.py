@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.columns import MANY_VALUES, Column, as_category
+from frugalfit.studies.columns import MANY_VALUES, ParsedColumn, as_category
 from frugalfit.tables.cells import distinct_texts, label_of, tidy
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import Table
@@ -38,29 +38,32 @@ def plain_event(values: list[str]) -> str | None:
 
 
 def read_outcome(table: Table, name: str, event: Any) -> Outcome:
+    """Check that the column has two values, and find which of them is the event."""
     labels, notes = _labels(table, name)
     counts = _counts(labels)
-    tally = listed(f"{quoted(value)} ({counted(count, 'row')})" for value, count in counts.items())
+    summary = listed(
+        f"{quoted(value)} ({counted(count, 'row')})" for value, count in counts.items()
+    )
     subject = f"The outcome {quoted(name)}"
     if len(counts) < 2:
-        held = f"has only one value, {tally}" if counts else "is empty"
+        held = f"has only one value, {summary}" if counts else "is empty"
         raise InputError(f"{subject} {held}. It needs rows both with and without the event.")
     if len(counts) > 2:
         rarest = min(counts, key=counts.__getitem__)
         place = table.place(np.flatnonzero(labels == rarest))
         raise InputError(
-            f"{subject} must have two values, and has {len(counts)}: {tally}. {quoted(rarest)} is "
-            f"on {place}. Recode it, empty those cells, or delete the rows."
+            f"{subject} must have two values, and has {len(counts)}: {summary}. {quoted(rarest)} "
+            f"is on {place}. Recode it, empty those cells, or delete the rows."
         )
     values = list(counts)
     chosen = plain_event(values) if event is None else find_name(tidy(label_of(event)), values)
     if chosen is None:
         cause = "either could be the event" if event is None else f"neither is {quoted(event)}"
         raise InputError(
-            f"{subject} has the values {tally}, and {cause}. Set event to one of them."
+            f"{subject} has the values {summary}, and {cause}. Set event to one of them."
         )
     rows = np.flatnonzero(labels.codes >= 0)
-    finding = f"{subject} has the values {tally}."
+    finding = f"{subject} has the values {summary}."
     notes += (Finding("note", "event", name, finding, f"The event is {quoted(chosen)}."),)
     if (missing := np.flatnonzero(labels.codes < 0)).size:
         finding = f"{subject} is missing in {counted(missing.size, 'row')}: {table.place(missing)}."
@@ -69,7 +72,7 @@ def read_outcome(table: Table, name: str, event: Any) -> Outcome:
     return Outcome(rows, labels[rows], (labels[rows] == chosen).astype(float), chosen, notes)
 
 
-def _labels(table: Table, name: str) -> Column:
+def _labels(table: Table, name: str) -> ParsedColumn:
     if (distinct := len(distinct_texts(table.column(name))[1])) > MANY_VALUES:
         raise InputError(
             f"The outcome {quoted(name)} must have two values, and has {distinct:,}. Choose a "
@@ -79,4 +82,4 @@ def _labels(table: Table, name: str) -> Column:
 
 
 def _counts(labels: pd.Categorical) -> dict[str, int]:
-    return labels.value_counts().to_dict()
+    return {str(value): count for value, count in labels.value_counts().items()}

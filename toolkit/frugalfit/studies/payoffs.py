@@ -19,7 +19,27 @@ class Ratios(NamedTuple):
 
 @dataclass(frozen=True)
 class Payoffs:
-    """The gain from a hit, a miss, a false alarm and a right all-clear. Losses are negative."""
+    """What each of the four results of a decision is worth, per case. Losses are negative.
+
+    Parameters
+    ----------
+    tp : float
+        A true positive, or hit: acting on a case with the event.
+    fn : float
+        A false negative, or miss. It must be lower than `tp`.
+    fp : float
+        A false positive, or false alarm. It must be lower than `tn`.
+    tn : float
+        A true negative: not acting on a case without the event.
+
+    Examples
+    --------
+    >>> payoffs = ff.Payoffs(tp=0, fn=-300, fp=-100, tn=0)
+    >>> payoffs.break_even
+    0.25
+    >>> payoffs == ff.Payoffs.from_ratios(false_alarm=100, miss_ratio=3)
+    True
+    """
 
     tp: float
     fn: float
@@ -43,7 +63,7 @@ class Payoffs:
 
     @property
     def scale(self) -> float:
-        """What the two errors lose, together, against the right decisions."""
+        """The loss from a miss plus that from a false alarm, each against the right decision."""
         return self.tp - self.fn + self.tn - self.fp
 
     @property
@@ -55,8 +75,22 @@ class Payoffs:
     def from_ratios(
         cls, false_alarm: float, miss_ratio: float, hit_ratio: float = 0, clear_ratio: float = 0
     ) -> "Payoffs":
-        """From the cost of a false alarm. A miss costs `miss_ratio` times as much; a hit and a
-        right all-clear earn `hit_ratio` and `clear_ratio` times as much."""
+        """Make payoffs from the cost of a false alarm, and multiples of it.
+
+        Parameters
+        ----------
+        false_alarm : float
+            What a false positive costs, as a positive amount.
+        miss_ratio : float
+            How many times as much a false negative costs.
+        hit_ratio, clear_ratio : float, default 0
+            How many times as much a true positive and a true negative earn.
+
+        Returns
+        -------
+        Payoffs
+            The four amounts.
+        """
         if finite(false_alarm, "The cost of a false alarm") <= 0:
             raise InputError(f"A false alarm costs {false_alarm:g}. Give a positive amount.")
         return cls(
@@ -80,7 +114,7 @@ class Payoffs:
 
 
 def as_payoffs(given: Any) -> Payoffs | None:
-    """Payoffs from themselves, or from a dict of the four amounts or of the ratios."""
+    """Convert a dict of the four amounts, or of the ratios. Payoffs and None pass through."""
     if given is None or isinstance(given, Payoffs):
         return given
     amounts = {str(k).lower(): x for k, x in given.items()} if isinstance(given, Mapping) else {}

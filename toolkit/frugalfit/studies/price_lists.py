@@ -21,7 +21,7 @@ HEADINGS = {
 }
 
 
-class Entry(NamedTuple):
+class PriceEntry(NamedTuple):
     """One variable's line of a price list. `place` says where it stands, for messages."""
 
     variable: str
@@ -34,7 +34,10 @@ class Entry(NamedTuple):
 def read_costs(
     given: Any, columns: Sequence[str] | None = None, before: Costs | None = None
 ) -> Costs:
-    """Checked costs, named as in `columns`. With `before`, a dict holds only what changes."""
+    """Read and check costs from a dict, a table or a file, with names spelt as in `columns`.
+
+    With `before`, a dict holds only the prices and shared fees that change.
+    """
     if isinstance(given, pd.Series):
         given = given.to_dict()
     if isinstance(given, Costs):
@@ -55,17 +58,17 @@ def read_costs(
         _from_dict(given) if isinstance(given, Mapping) else _from_table(read_table(given))
     )
     if columns is not None:
-        entries = _matched(entries, columns)
-    return _assembled(entries)
+        entries = _match_columns(entries, columns)
+    return _to_costs(entries)
 
 
-def _from_dict(given: Mapping[Any, Any]) -> Iterator[Entry]:
+def _from_dict(given: Mapping[Any, Any]) -> Iterator[PriceEntry]:
     for name, value in given.items():
         if not isinstance(value, Mapping):
-            yield Entry(str(name), value)
+            yield PriceEntry(str(name), value)
         elif "cost" in value and set(value) <= {"cost", "shared", "shared_cost"}:
             shared = str(value["shared"]) if value.get("shared") else None
-            yield Entry(str(name), value["cost"], shared, value.get("shared_cost"))
+            yield PriceEntry(str(name), value["cost"], shared, value.get("shared_cost"))
         else:
             raise InputError(
                 f"The price of {quoted(name)} has the keys {named(value)}. Give a number, or cost "
@@ -73,7 +76,7 @@ def _from_dict(given: Mapping[Any, Any]) -> Iterator[Entry]:
             )
 
 
-def _from_table(table: Table) -> Iterator[Entry]:
+def _from_table(table: Table) -> Iterator[PriceEntry]:
     found = _find_headings(table)
     names, fees = (_texts(table, found.get(key)) for key in ("variable", "shared"))
     costs, fee_costs = (_amounts(table, found.get(key), names) for key in ("cost", "shared_cost"))
@@ -84,7 +87,7 @@ def _from_table(table: Table) -> Iterator[Entry]:
             raise InputError(f"The price{place} has no variable. Name one, or delete the row.")
         # A blank price leaves the variable unpriced, which the audit reports.
         if name is not None and (cost, fee) != (None, None):
-            yield Entry(name, cost, fee, fee_cost, place)
+            yield PriceEntry(name, cost, fee, fee_cost, place)
 
 
 def _find_headings(table: Table) -> dict[str, str]:
@@ -122,7 +125,8 @@ def _amounts(table: Table, heading: str | None, names: list[str | None]) -> list
     return [None if np.isnan(amount) else amount for amount in numbers.values.tolist()]
 
 
-def _matched(entries: list[Entry], columns: Sequence[str]) -> list[Entry]:
+def _match_columns(entries: list[PriceEntry], columns: Sequence[str]) -> list[PriceEntry]:
+    """Spell each variable as its column does, and drop a last row that is a total."""
     if not entries:
         raise InputError("costs holds no price. Price a variable, or leave costs out.")
     exact = set(columns)
@@ -148,7 +152,8 @@ def _is_total(name: str) -> bool:
     return spelling_key(name).rstrip(":") in ("total", "sum")
 
 
-def _assembled(entries: list[Entry]) -> Costs:
+def _to_costs(entries: list[PriceEntry]) -> Costs:
+    """Check that each variable has one price, and each shared fee one amount."""
     prices: dict[str, float] = {}
     fees: dict[str, tuple[str, float]] = {}
     for name, cost, shared, shared_cost, place in entries:

@@ -1,43 +1,41 @@
 """The rows of a study, cleaned and encoded: everything that fits depend on."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
+from frugalfit.studies.columns import ParsedColumn, as_category, as_number, column_kind
 from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.outcomes import read_outcome
+from frugalfit.studies.settings import Roles
+from frugalfit.tables.cells import distinct_texts
 from frugalfit.tables.findings import Finding
+from frugalfit.tables.limits import check_design
 from frugalfit.tables.table import Table
-from frugalfit.wording import known_names, quoted
+from frugalfit.wording import counted, quoted
 
-MAX_KNOTS = 12
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user said about the columns. `priced` is None where there are no prices."""
-
-    outcome: str
-    event: Any
-    priced: frozenset[str] | None
-    categorical: tuple[str, ...]
-    knots: dict[str, int]
-    interactions: tuple[tuple[str, str], ...]
-    groups: str | None
-
-    def is_priced(self, name: str) -> bool:
-        return self.priced is None or name in self.priced
+# For each kind of column that cannot be a variable: the finding, and the action taken.
+_UNUSABLE = {
+    "empty": ("is empty", "Left out; the rows stay."),
+    "date": ("holds dates or times", "Left out. To use it, make it a number, such as an age."),
+    "identifier": ("looks like an identifier", "Left out."),
+    "free text": ("looks like free text", "Left out."),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`rows` says where each row is in `source`; `unused` says why a column is no variable."""
+    """The cleaned rows and their design matrix. Studies that differ only in settings share one.
+
+    `rows` gives each row's position in `source`, and `unused` the reason why a column is not a
+    variable. `is_part` marks a sample made by `take`.
+    """
 
     source: Table
     rows: np.ndarray
@@ -61,10 +59,13 @@ class Sample:
         self.design.flags.writeable = False
 
     def take(self, rows: Any) -> "Sample":
+        """These rows, encoded anew. Copies of a row, as in a bootstrap resample, form a group."""
         rows = np.arange(self.y.size)[rows]
         frame = self.frame.take(rows).reset_index(drop=True)
         known = self.encoding
         codes = self.group_codes
+        if codes is None and np.unique(rows).size < rows.size:
+            codes = np.arange(self.y.size)
         return replace(
             self,
             rows=self.rows[rows],
@@ -77,6 +78,7 @@ class Sample:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of the design, outcomes and groups. Stored files hold it: keep its value."""
         terms = [(term.variables, term.kind, term.columns) for term in self.encoding.terms]
         digest = hashlib.sha256(repr((self.design.shape, terms)).encode())
         for array in (self.design.T, self.y, self.group_codes):
@@ -85,30 +87,113 @@ class Sample:
         return digest.hexdigest()
 
 
-def checked_knots(knots: Any, columns: tuple[str, ...]) -> dict[str, int]:
-    if not isinstance(knots, Mapping | None):
-        raise InputError(f"knots is {knots!r}. Give a count for each variable, as in {{'age': 4}}.")
-    for name, count in (knots or {}).items():
-        if not isinstance(count, Integral) or not 3 <= int(count) <= MAX_KNOTS:
-            raise InputError(
-                f"knots asks for {count!r} knots in {quoted(name)}. Give a whole number from 3 "
-                f"to {MAX_KNOTS}, or leave the variable out of knots for a straight line."
-            )
-    return {
-        known_names([name], columns, "knots")[0]: int(count)
-        for name, count in (knots or {}).items()
-    }
+def clean(source: Table, roles: Roles, excluded: Collection[str]) -> Sample:
+    """Drop the rows with no outcome, parse each column, and encode those that are variables."""
+    if roles.groups == roles.outcome:
+        raise InputError(f"{quoted(roles.outcome)} cannot be both outcome and groups. Change one.")
+    others = [name for name in source.columns if name not in (roles.outcome, roles.groups)]
+    # Each variable needs a column at least, so a hopeless table is refused before it is parsed.
+    check_design(len(source), {name: 1 for name in others if roles.is_priced(name)})
+    outcome = read_outcome(source, roles.outcome, roles.event)
+    table = source if outcome.rows.size == len(source) else source.take(outcome.rows)
+    cleaned = {name: table.frame[name].array for name in source.columns}
+    cleaned[roles.outcome] = _as_outcome(table, roles.outcome, outcome.labels)
+    notes = [*source.notes, *outcome.notes]
+    unused: dict[str, Finding] = {}
+    for name in others:
+        column, why_not = _read_column(table, name, roles, name in excluded)
+        cleaned[name] = column.values
+        if why_not is None:
+            notes += column.notes
+        else:
+            unused[name] = why_not
+    frame = pd.DataFrame(cleaned, copy=False)
+    variables = [name for name in others if name not in unused]
+    encoding = Encoding.learn(frame, variables, roles.knots, roles.interactions)
+    codes = None if roles.groups is None else _group_codes(table, roles.groups, notes)
+    roles = replace(roles, event=outcome.event)
+    return Sample(source, outcome.rows, roles, frame, outcome.y, encoding, codes, unused, (*notes,))
 
 
-def checked_pairs(pairs: Any, columns: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
-    unique: dict[frozenset[str], tuple[str, str]] = {}
-    for pair in () if pairs is None else pairs if isinstance(pairs, Iterable) else [pairs]:
-        several = isinstance(pair, list | tuple)
-        names = known_names(pair, columns, "interactions") if several else ()
-        if len(names) != 2:
-            raise InputError(
-                f"interactions is {pairs!r}. Give a list of pairs of different variables, as in "
-                "[['age', 'sex']]."
-            )
-        unique.setdefault(frozenset(names), (names[0], names[1]))
-    return tuple(unique.values())
+def _as_outcome(table: Table, name: str, labels: pd.Categorical) -> Any:
+    """The outcome column for the cleaned table: numbers where it holds them, or else labels."""
+    if table.frame[name].dtype.kind in "biuf":
+        return table.frame[name].array
+    if labels.categories.str.fullmatch(r"0|-?[1-9]\d{0,8}").all():
+        return labels.categories.astype(int).to_numpy()[labels.codes]
+    return labels
+
+
+def _read_column(
+    table: Table, name: str, roles: Roles, is_excluded: bool
+) -> tuple[ParsedColumn, Finding | None]:
+    """The cleaned column, and the reason if it cannot be a variable."""
+    kind = "category" if name in roles.categorical else column_kind(table, name)
+    column = ParsedColumn(table.frame[name].array)
+    has_price = roles.priced is not None and name in roles.priced
+    notes = []
+    if kind == "identifier" and has_price and _is_numeric(table, name):
+        kind = "number"
+        doubt = f"{quoted(name)} looks like an identifier, but has a price."
+        notes = [Finding("warning", "identifier", name, doubt, "Used. Exclude it if it is one.")]
+    if kind in _UNUSABLE:
+        finding, action = _UNUSABLE[kind]
+        if has_price and kind in ("identifier", "free text"):
+            action += " To use it all the same, list it in categorical."
+        finding = f"{quoted(name)} {finding}."
+        return column, Finding("warning" if has_price else "note", kind, name, finding, action)
+    try:
+        column = as_number(table, name) if kind == "number" else as_category(table, name)
+    except InputError as fault:
+        if roles.is_priced(name):
+            if not is_excluded:
+                raise
+            return column, Finding("note", "unreadable", name, str(fault), "It is excluded.")
+    if not roles.is_priced(name):
+        return column, Finding(
+            "warning",
+            "no price",
+            name,
+            f"{quoted(name)} has no price.",
+            "Left out. Price it to make it a candidate; 0 is a price.",
+        )
+    if kind == "category" and name in roles.knots:
+        raise InputError(f"{quoted(name)} is a category, so it cannot have knots. Remove them.")
+    return column._replace(notes=(*notes, *column.notes)), _empty_or_constant(name, column)
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    return bool(
+        pd.to_numeric(table.column(name).dropna().iloc[:200], errors="coerce").notna().all()
+    )
+
+
+def _empty_or_constant(name: str, column: ParsedColumn) -> Finding | None:
+    missing = pd.isna(column.values)
+    values = column.values[~missing]
+    if not len(values):
+        finding, action = _UNUSABLE["empty"]
+        return Finding("warning", "empty", name, f"{quoted(name)} {finding}.", action)
+    is_number = isinstance(values, np.ndarray)
+    if (values != values[0]).any() or (missing.any() and not is_number):
+        return None
+    value = f"{values[0]:g}" if is_number else quoted(values[0])
+    finding = f"{quoted(name)} is constant: {value} on every row"
+    if missing.any():
+        action = "Left out. If an empty cell means something, list the column in categorical."
+        return Finding("warning", "constant", name, f"{finding} that is not empty.", action)
+    return Finding("note", "constant", name, f"{finding}.", "Left out.")
+
+
+def _group_codes(table: Table, name: str, notes: list[Finding]) -> np.ndarray:
+    """Number each row's group from 0, and add a note on the groups to `notes`."""
+    codes, texts = distinct_texts(table.column(name))
+    codes = np.append(np.asarray(texts.dictionary_encode().indices, dtype=np.int64), -1)[codes]
+    if (missing := np.flatnonzero(codes < 0)).size:
+        raise InputError(
+            f"The groups column {quoted(name)} is missing on {table.place(missing)}, so those "
+            "rows cannot be kept with their group. Fill it in, or delete the rows."
+        )
+    finding = f"{quoted(name)} puts the rows in {counted(int(codes.max()) + 1, 'group')}."
+    notes.append(Finding("note", "groups", name, finding, "A group is never split."))
+    return codes

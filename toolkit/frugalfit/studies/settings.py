@@ -1,19 +1,68 @@
-"""The parts of a study that can change without touching its design."""
+"""The arguments of a `Study`, and their checks.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+Roles decide how the table is encoded, and settings can change without encoding it again. A new
+setting goes in `Study.__init__`, `StudyArguments` and `Settings`, with any check in
+`checked_settings`. `Study.replace`, study files and saved work then follow.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypedDict
 
 from frugalfit.errors import InputError
-from frugalfit.studies.costs import CAP_SLACK, Costs
+from frugalfit.studies.costs import Costs
 from frugalfit.studies.payoffs import Payoffs, as_payoffs
-from frugalfit.tables.findings import Finding
+from frugalfit.tables.table import TableSource
 from frugalfit.wording import finite, known_names, named, quoted, suggestion
 
 CRITERIA = ("crossval", "reference")
 LABELS = ("currency", "title", "about", "action", "no_action")
+MAX_KNOTS = 12
+
+
+class StudyArguments(TypedDict, total=False):
+    """The keywords of `Study`, for functions that pass them on."""
+
+    outcome: str
+    event: Any
+    categorical: Sequence[str]
+    knots: Mapping[str, int] | None
+    interactions: Sequence[Sequence[str]]
+    groups: str | None
+    costs: Costs | Mapping[str, Any] | TableSource | None
+    payoffs: Payoffs | Mapping[str, float] | None
+    required: Sequence[str]
+    excluded: Sequence[str]
+    max_cost: float | None
+    prevalence: float | None
+    currency: str
+    criterion: str
+    title: str
+    about: str
+    action: str
+    no_action: str
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns. `priced` is None where there are no prices."""
+
+    outcome: str
+    event: Any
+    categorical: tuple[str, ...]
+    knots: dict[str, int]
+    interactions: tuple[tuple[str, str], ...]
+    groups: str | None
+    priced: frozenset[str] | None
+
+    def is_priced(self, name: str) -> bool:
+        return self.priced is None or name in self.priced
 
 
 class Settings:
+    """The checked settings. `Study` inherits these attributes."""
+
     payoffs: Payoffs | None
     required: tuple[str, ...]
     excluded: tuple[str, ...]
@@ -27,24 +76,35 @@ class Settings:
     no_action: str
 
 
+ROLES = tuple(name for name in Roles.__annotations__ if name != "priced")
 SETTINGS = tuple(Settings.__annotations__)
 
 
-def checked_settings(columns: Sequence[str], **given: Any) -> Settings:
-    given["payoffs"] = as_payoffs(given["payoffs"])
-    for name in ("required", "excluded"):
-        given[name] = known_names(given[name], columns, name)
-    for name in ("max_cost", "prevalence"):
-        given[name] = None if given[name] is None else finite(given[name], name)
-    for name in LABELS:
-        given[name] = "" if given[name] is None else str(given[name])
+def checked_roles(given: Mapping[str, Any], columns: Sequence[str], costs: Costs | None) -> Roles:
+    """The roles among the arguments in `given`, with names spelt as in `columns`."""
+    groups = given["groups"]
+    return Roles(
+        outcome=known_names([given["outcome"]], columns, "outcome")[0],
+        event=given["event"],
+        categorical=known_names(given["categorical"], columns, "categorical"),
+        knots=_checked_knots(given["knots"], columns),
+        interactions=_checked_interactions(given["interactions"], columns),
+        groups=None if groups is None else known_names([groups], columns, "groups")[0],
+        priced=None if costs is None else frozenset(costs.variables),
+    )
+
+
+def checked_settings(given: Mapping[str, Any], columns: Sequence[str]) -> Settings:
+    """The settings among the arguments in `given`, with names spelt as in `columns`."""
     settings = Settings()
-    vars(settings).update(given)
-    _check_values(settings)
-    return settings
-
-
-def _check_values(settings: Settings) -> None:
+    values = vars(settings)
+    values.update({name: given[name] for name in SETTINGS}, payoffs=as_payoffs(given["payoffs"]))
+    for name in ("required", "excluded"):
+        values[name] = known_names(given[name], columns, name)
+    for name in ("max_cost", "prevalence"):
+        values[name] = None if given[name] is None else finite(given[name], name)
+    for name in LABELS:
+        values[name] = "" if given[name] is None else str(given[name])
     if both := [name for name in settings.required if name in settings.excluded]:
         raise InputError(f"{named(both)} cannot be both required and excluded. Choose one.")
     if settings.max_cost is not None and settings.max_cost < 0:
@@ -59,21 +119,33 @@ def _check_values(settings: Settings) -> None:
             f"There is no criterion {quoted(settings.criterion)}. "
             + suggestion(settings.criterion, CRITERIA)
         )
+    return settings
 
 
-def check_constraints(settings: Settings, costs: Costs, unused: Mapping[str, Finding]) -> None:
-    """Refuse constraints that no model can meet."""
-    for name in settings.required:
-        if name not in costs.variables:
-            why = f" {unused[name].finding}" if name in unused else ""
+def _checked_knots(knots: Any, columns: Sequence[str]) -> dict[str, int]:
+    if not isinstance(knots, Mapping | None):
+        raise InputError(f"knots is {knots!r}. Give a count for each variable, as in {{'age': 4}}.")
+    for name, count in (knots or {}).items():
+        if not isinstance(count, Integral) or not 3 <= int(count) <= MAX_KNOTS:
             raise InputError(
-                f"{quoted(name)} is required, but is not a usable priced variable.{why} "
-                "Correct that, or take it out of required."
+                f"knots asks for {count!r} knots in {quoted(name)}. Give a whole number from 3 "
+                f"to {MAX_KNOTS}, or leave the variable out of knots for a straight line."
             )
-    if settings.required and settings.max_cost is not None:
-        least = costs.total(settings.required)
-        if least > settings.max_cost * CAP_SLACK:
+    return {
+        known_names([name], columns, "knots")[0]: int(count)
+        for name, count in (knots or {}).items()
+    }
+
+
+def _checked_interactions(pairs: Any, columns: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    unique: dict[frozenset[str], tuple[str, str]] = {}
+    for pair in () if pairs is None else pairs if isinstance(pairs, Iterable) else [pairs]:
+        several = isinstance(pair, list | tuple)
+        names = known_names(pair, columns, "interactions") if several else ()
+        if len(names) != 2:
             raise InputError(
-                f"The required variables, {named(settings.required)}, cost {least:g}, which is "
-                f"above max_cost, {settings.max_cost:g}. Raise the cap, or require fewer."
+                f"interactions is {pairs!r}. Give a list of pairs of different variables, as in "
+                "[['age', 'sex']]."
             )
+        unique.setdefault(frozenset(names), (names[0], names[1]))
+    return tuple(unique.values())

@@ -24,7 +24,7 @@ def place_knots(values: np.ndarray, count: int) -> tuple[float, ...]:
 def cube_weights(knots: tuple[float, ...]) -> np.ndarray:
     """The weight of each knot's max(x - knot, 0)**3 (rows) in each nonlinear column."""
     inner = np.array(knots[:-2])
-    (last_but_one, last) = knots[-2:]
+    last_but_one, last = knots[-2:]
     gap = last - last_but_one
     weights = np.vstack([np.eye(inner.size), (inner - last) / gap, (last_but_one - inner) / gap])
     return weights / (last - knots[0]) ** 2

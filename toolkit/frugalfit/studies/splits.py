@@ -21,6 +21,19 @@ class IndependentSplits:
     """Splits drawn one by one, as Fouskakis & Draper (2008) drew them.
 
     A plain count gives balanced splits, which reach the same precision with a tenth as many.
+
+    Parameters
+    ----------
+    count : int
+        The number of splits, from 1 to 100,000.
+    validation : float, default 1/3
+        The share of the rows, or of the groups, that each split validates on.
+
+    Examples
+    --------
+    >>> splits = ff.IndependentSplits(500, validation=0.25)  # for ff.search(study, splits=splits)
+    >>> splits.count
+    500
     """
 
     count: int
@@ -37,14 +50,18 @@ class IndependentSplits:
 
 @dataclass(frozen=True, eq=False)
 class Rounds:
-    """Splits in rounds. A round labels each row with a fold, and split f validates on fold f."""
+    """Repeated cross-validation. A round gives each row a fold, and split f validates on fold f.
+
+    Rounds are drawn by a kernel from `key` and their own number, so that any worker can draw any
+    round. Stored tallies depend on that stream, which is why `assign_folds` is not used here.
+    """
 
     count: int
     folds: int
     splits: int
     """How many folds of each round are validated: all of them, or just the first."""
     key: int
-    """Names the random stream, or the listed labels."""
+    """The seed of the random stream, or a hash of the `listed` labels."""
     quotas: tuple[int, int, int] = (0, 0, 0)
     """The number of units (rows or groups) in all, in the first fold and in the second."""
     group_codes: np.ndarray | None = None
@@ -52,7 +69,7 @@ class Rounds:
 
     @property
     def balanced(self) -> bool:
-        """Every round validates each row once."""
+        """Whether every round validates each row once."""
         return self.splits == self.folds
 
     @property
@@ -61,6 +78,7 @@ class Rounds:
         return (self.folds, self.splits, self.key, *self.quotas)
 
     def labels(self, start: int, stop: int) -> np.ndarray:
+        """Each row's fold in the rounds from `start` up to `stop`, as (rounds, rows)."""
         if self.listed is not None:
             return self.listed[start:stop]
         drawn = draw_rounds(self.key, start, stop, *self.quotas)
@@ -96,7 +114,7 @@ def make_rounds(study: Study, splits: Any, seed: int, purpose: str = "common") -
     codes = study.group_codes
     units = study.y.size if codes is None else int(codes.max()) + 1
     if units < 3:
-        what = "rows" if codes is None else f"values of {study.groups!r}"
+        what = f"values of {study.groups!r}" if study.groups else "different rows"
         raise InputError(f"There are only {units} {what}, and splitting needs at least 3.")
     key = _key(f"{purpose} {seed}".encode())
     if isinstance(splits, IndependentSplits):
@@ -137,6 +155,7 @@ def _from_splitter(study: Study, splitter: Any) -> list[Any]:
 
 
 def _listed(study: Study, pairs: Sequence[Any]) -> Rounds:
+    """Rounds from the user's own (modelling rows, validation rows)."""
     if not pairs:
         raise InputError("splits is empty. List at least one (modelling rows, validation rows).")
     labels = np.stack([_label(study, pair, number) for number, pair in enumerate(pairs, 1)])
@@ -152,14 +171,15 @@ def _listed(study: Study, pairs: Sequence[Any]) -> Rounds:
 
 
 def _label(study: Study, pair: Any, number: int) -> np.ndarray:
+    """Each row's fold in one listed split: 0 to validate, 1 to model, `BOTH` or `UNUSED`."""
     if not hasattr(pair, "__len__") or len(pair) != 2:
         raise InputError(f"Split {number} is not a pair of (modelling rows, validation rows).")
     modelling, validation = (_mask(rows, study.y.size, number) for rows in pair)
-    if (codes := study.group_codes) is not None and np.isin(
-        codes[validation], codes[modelling]
-    ).any():
+    codes = study.group_codes
+    if codes is not None and np.isin(codes[validation], codes[modelling]).any():
+        what = f"one value of {study.groups!r}" if study.groups else "copies of one row"
         raise InputError(
-            f"Split {number} has one value of {study.groups!r} on both of its sides. Keep groups "
+            f"Split {number} has {what} on both of its sides. Keep groups "
             "together, as a count of splits or scikit-learn's GroupKFold does."
         )
     return np.array([UNUSED, 0, 1, BOTH], np.uint8)[2 * modelling + validation]

@@ -1,11 +1,12 @@
 """A decision problem: checked data, prices, payoffs and constraints."""
 
+import dataclasses
 import hashlib
+import inspect
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import FrozenInstanceError, asdict
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,34 +14,84 @@ import pandas as pd
 from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
 from frugalfit.studies.audit.report import audit
-from frugalfit.studies.cleaning import clean
-from frugalfit.studies.costs import Costs
+from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.price_lists import read_costs
-from frugalfit.studies.sample import Roles, Sample, checked_knots, checked_pairs
-from frugalfit.studies.settings import SETTINGS, Settings, check_constraints, checked_settings
+from frugalfit.studies.sample import Sample, clean
+from frugalfit.studies.settings import (
+    ROLES,
+    Settings,
+    StudyArguments,
+    checked_roles,
+    checked_settings,
+)
 from frugalfit.tables.table import TableSource, read_table
-from frugalfit.wording import counted, known_names, listed, quoted, suggestion
+from frugalfit.wording import counted, listed, named, quoted, suggestion
 
-ROLE_ARGUMENTS = ("outcome", "event", "categorical", "knots", "interactions", "groups")
-ARGUMENTS = (*ROLE_ARGUMENTS, "costs", *SETTINGS)
+ARGUMENTS = tuple(StudyArguments.__annotations__)
 
 
 class Study(Settings):
     """A table with a yes/no outcome, a price for each variable, and the payoffs of decisions.
 
-    `table` is a DataFrame, or the path of a CSV, TSV, xlsx or Parquet file. `event` is the
-    value of `outcome` to predict; 0/1, true/false and yes/no need none. `costs` is a dict, or a
-    table or file with the columns variable, cost and optionally shared, shared_cost. The priced
-    columns are the candidates; with no `costs`, every column is a free one.
-
-    `categorical` names columns of numbers that are codes, `knots` gives variables a spline, and
-    `interactions` lists pairs. `required`, `excluded` and `max_cost` constrain a search. Rows
-    with one value of `groups` stay together in every split. `prevalence` is the population's
-    event rate, where the table's differs by design. The rest are labels.
-
     A study never changes: `replace` makes another. Read `audit` before trusting an answer.
+
+    Parameters
+    ----------
+    table : DataFrame or path
+        One row for each case. A path names a CSV, TSV, xlsx or Parquet file.
+    outcome : str
+        The column to predict, which must have two values.
+    event : object, optional
+        The value of `outcome` that is the event. 0/1, true/false and yes/no need none.
+    costs : dict, DataFrame, path or Costs, optional
+        Each variable's price. A table has the columns variable, cost and optionally shared and
+        shared_cost. The priced columns are the candidates; with no `costs`, every column is free.
+    payoffs : Payoffs or dict, optional
+        What each decision is worth, per case. A search needs them.
+    categorical : sequence of str, default ()
+        Columns of numbers that are codes.
+    knots : dict, optional
+        For each variable that gets a restricted cubic spline, its number of knots, from 3 to 12.
+    interactions : sequence of pairs, default ()
+        Pairs of variables. An interaction is in every model that has both.
+    required : sequence of str, default ()
+        Variables that every model must have.
+    excluded : sequence of str, default ()
+        Variables that no model may have.
+    max_cost : float, optional
+        The most that a model may cost, per case.
+    groups : str, optional
+        A column, such as a patient's number, whose rows stay together in every split.
+    prevalence : float, optional
+        The population's event rate, where the table's differs by design.
+    currency : str, default ""
+        The symbol or code to show with amounts.
+    criterion : {"reference", "crossval"}, default "reference"
+        Score a model against the reference model's risks, or by cross-validation.
+    title, about : str, default ""
+        A name and a description, for pages and reports.
+    action, no_action : str, default "act" and "do not act"
+        The names of the two decisions.
+
+    Raises
+    ------
+    InputError
+        If the table or an argument is faulty, or no model can meet the constraints.
+
+    Examples
+    --------
+    >>> study = ff.Study(
+    ...     ff.example("heart").table,
+    ...     outcome="disease",
+    ...     costs={"age": 1, "sex": 1, "vessels_coloured": 100.90},
+    ...     payoffs=ff.Payoffs(tp=0, fn=-7500, fp=-2500, tn=0),
+    ... )
+    >>> study
+    <Study 'disease': 303 rows, 139 events, 3 candidates>
+    >>> study.replace(excluded=["sex"]).candidates
+    ('age', 'vessels_coloured')
     """
 
     sample: Sample
@@ -77,52 +128,50 @@ class Study(Settings):
         action: str = "act",
         no_action: str = "do not act",
     ) -> None:
+        given = dict(locals())
         source = read_table(table)
-        columns = source.columns
-        settings = checked_settings(
-            columns,
-            payoffs=payoffs,
-            required=required,
-            excluded=excluded,
-            max_cost=max_cost,
-            prevalence=prevalence,
-            currency=currency,
-            criterion=criterion,
-            title=title,
-            about=about,
-            action=action,
-            no_action=no_action,
-        )
-        outcome = known_names([outcome], columns, "outcome")[0]
-        price_list = None if costs is None else read_costs(costs, columns)
-        roles = Roles(
-            outcome,
-            event,
-            None if price_list is None else frozenset(price_list.variables),
-            known_names(categorical, columns, "categorical"),
-            checked_knots(knots, columns),
-            checked_pairs(interactions, columns),
-            None if groups is None else known_names([groups], columns, "groups")[0],
-        )
+        settings = checked_settings(given, source.columns)
+        price_list = None if costs is None else read_costs(costs, source.columns)
+        roles = checked_roles(given, source.columns, price_list)
         self._assemble(clean(source, roles, settings.excluded), price_list, settings)
 
     def _assemble(self, sample: Sample, price_list: Costs | None, settings: Settings) -> "Study":
+        """Set the attributes from parts that are already checked, and return this study."""
         variables = sample.encoding.variables
-        costs = (price_list or Costs.of(dict.fromkeys(variables, 0.0))).select(variables)
-        check_constraints(settings, costs, sample.unused)
         self.__dict__.update(
-            {name: getattr(sample.roles, name) for name in ROLE_ARGUMENTS} | vars(settings),
-            # A column that is no variable has no position, so it needs no excluding.
+            {name: getattr(sample.roles, name) for name in ROLES} | vars(settings),
+            # A column that is not a variable has no position, so it needs no excluding.
             excluded=tuple(name for name in settings.excluded if name in variables),
             sample=sample,
             price_list=price_list,
-            costs=costs,
+            costs=(price_list or Costs.of(dict.fromkeys(variables, 0.0))).select(variables),
             _settings=settings,
         )
+        self._check_constraints()
         return self
 
+    def _check_constraints(self) -> None:
+        """Refuse constraints that no model can meet."""
+        unused = self.sample.unused
+        for name in self.required:
+            if name not in self.variables:
+                why = f" {unused[name].finding}" if name in unused else ""
+                raise InputError(
+                    f"{quoted(name)} is required, but is not a usable priced variable.{why} "
+                    "Correct that, or take it out of required."
+                )
+        if self.required and self.max_cost is not None:
+            least = self.costs.total(self.required)
+            if least > self.max_cost * CAP_SLACK:
+                raise InputError(
+                    f"The required variables, {named(self.required)}, cost {least:g}, which is "
+                    f"above max_cost, {self.max_cost:g}. Raise the cap, or require fewer."
+                )
+
     def __setattr__(self, name: str, value: Any) -> None:
-        raise FrozenInstanceError(f"A Study never changes. Use study.replace({name}=...).")
+        raise dataclasses.FrozenInstanceError(
+            f"A Study never changes. Use study.replace({name}=...)."
+        )
 
     @property
     def table(self) -> pd.DataFrame:
@@ -131,10 +180,12 @@ class Study(Settings):
 
     @property
     def y(self) -> np.ndarray:
+        """1.0 for each row with the event, and 0.0 for the others."""
         return self.sample.y
 
     @property
     def encoding(self) -> Encoding:
+        """How the variables become model columns."""
         return self.sample.encoding
 
     @property
@@ -144,11 +195,12 @@ class Study(Settings):
 
     @property
     def group_codes(self) -> np.ndarray | None:
+        """Each row's group, numbered from 0, or None if the rows are independent."""
         return self.sample.group_codes
 
     @property
     def units(self) -> np.ndarray:
-        """What is split or resampled: each row's group, or else its own number."""
+        """Each row's unit of splitting and resampling: its group, or else its own number."""
         return np.arange(self.y.size) if self.group_codes is None else self.group_codes
 
     @property
@@ -158,16 +210,17 @@ class Study(Settings):
 
     @cached_property
     def candidates(self) -> tuple[str, ...]:
+        """The variables that are not excluded."""
         return tuple(name for name in self.variables if name not in self.excluded)
 
     @property
     def scorable(self) -> tuple[str, ...]:
-        """The reference model never sees an excluded variable, so it cannot value one."""
+        """The variables that the criterion can score. The reference model omits excluded ones."""
         return self.candidates if self.criterion == "reference" else self.variables
 
     @cached_property
     def log_odds_shift(self) -> float:
-        """What moves log odds fitted on these rows to the population's event rate."""
+        """The amount to add to log odds fitted on these rows, to match `prevalence`."""
         if self.prevalence is None:
             return 0.0
         rate = float(self.y.mean())
@@ -196,7 +249,7 @@ class Study(Settings):
     @cached_property
     def audit(self) -> pd.DataFrame:
         """Findings, warnings first: severity, kind, column, finding and action."""
-        return audit(self)
+        return audit(self.sample, self.costs, self._settings)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -205,6 +258,7 @@ class Study(Settings):
         return tuple(f"{row.finding} {row.action}" for row in serious.itertuples())
 
     def need_payoffs(self) -> Payoffs:
+        """Return the payoffs, or raise `InputError` if the study has none."""
         if self.payoffs is None:
             raise InputError(
                 "This needs payoffs, and the study has none. Say what each decision is worth, "
@@ -213,9 +267,11 @@ class Study(Settings):
         return self.payoffs
 
     def money(self, amount: float) -> str:
+        """Format an amount in the study's currency."""
         return money(amount, self.currency)
 
     def positions(self, names: Iterable[str]) -> tuple[int, ...]:
+        """The index of each name in `variables`."""
         names = [names] if isinstance(names, str) else list(names)
         for name in names:
             if why := self.sample.unused.get(name):
@@ -224,33 +280,56 @@ class Study(Settings):
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that make this study again from its table."""
-        roles = {name: getattr(self, name) for name in ROLE_ARGUMENTS}
+        roles = {name: getattr(self, name) for name in ROLES}
         return roles | {"costs": self.price_list} | vars(self._settings)
 
-    def replace(self, **changes: Any) -> "Study":
-        """A study with some arguments changed; the design is shared wherever it stays the same.
+    def replace(
+        self, *, table: TableSource | None = None, **changes: Unpack[StudyArguments]
+    ) -> "Study":
+        """Make a study with some arguments changed.
 
-        A dict of `costs` changes only the variables and shared fees that it names.
+        New prices, payoffs, constraints and labels do not encode the table again.
+
+        Parameters
+        ----------
+        table : DataFrame or path, optional
+            Another table, to be read with the same arguments.
+        **changes
+            Any other arguments of `Study`. A dict of `costs` changes only the variables and
+            shared fees that it names.
+
+        Returns
+        -------
+        Study
+            The changed study. This one stays as it is.
         """
-        for name in changes.keys() - {"table", *ARGUMENTS}:
+        given: dict[str, Any] = dict(changes)
+        for name in given.keys() - ARGUMENTS:
             raise InputError(f"A study has no {quoted(name)}. {suggestion(name, ARGUMENTS)}")
-        source = read_table(changes.pop("table", self.sample.source))
-        if changes.get("costs") is not None:
+        source = self.sample.source if table is None else read_table(table)
+        if given.get("costs") is not None:
             before = self.price_list or self.costs
-            changes["costs"] = read_costs(changes["costs"], source.columns, before)
-        if changes.get("outcome", self.outcome) != self.outcome:
-            changes.setdefault("event", None)
-        arguments = self.arguments() | changes
-        given = {name: arguments[name] for name in SETTINGS}
-        settings = checked_settings(source.columns, **given)
-        if source is self.sample.source and self._keeps_design(changes, settings):
+            given["costs"] = read_costs(given["costs"], source.columns, before)
+        if given.get("outcome", self.outcome) != self.outcome:
+            given.setdefault("event", None)
+        arguments = self.arguments() | given
+        if source is not self.sample.source:
+            return Study(source, **arguments)
+        only_costs = given.keys() == {"costs"}
+        settings = self._settings if only_costs else checked_settings(arguments, source.columns)
+        if self._keeps_design(given, settings):
             return object.__new__(Study)._assemble(self.sample, arguments["costs"], settings)
-        if source is self.sample.source and self.sample.is_part:
-            source = read_table(self.table)
-        return Study(source, **arguments)
+        study = Study(self.table if self.sample.is_part else source, **arguments)
+        if self.group_codes is not None and self.groups is None and study.groups is None:
+            # The table alone does not say which rows of a resample are copies.
+            codes = pd.factorize(self.group_codes[study.sample.rows])[0]
+            sample = dataclasses.replace(study.sample, group_codes=codes, is_part=True)
+            study._assemble(sample, study.price_list, study._settings)
+        return study
 
     def _keeps_design(self, changes: Mapping[str, Any], settings: Settings) -> bool:
-        for name in changes.keys() & set(ROLE_ARGUMENTS):
+        """Whether these changes leave the same variables, encoded in the same way."""
+        for name in changes.keys() & set(ROLES):
             new = tuple(changes[name]) if isinstance(changes[name], list) else changes[name]
             if repr(new) != repr(getattr(self, name)):
                 return False
@@ -263,7 +342,19 @@ class Study(Settings):
         return set(self.variables) <= set(costs.variables) <= {*self.variables, *priced}
 
     def take(self, rows: Any) -> "Study":
-        """These rows alone, with the same variables, and fills, knots and levels learnt anew."""
+        """Make a study of some of the rows, with fills, knots and levels learnt from them alone.
+
+        Parameters
+        ----------
+        rows : array of int or bool
+            Positions, or a mask. Rows that are taken more than once, as in a bootstrap resample,
+            count as one group, so that no split has copies on both of its sides.
+
+        Returns
+        -------
+        Study
+            A study with the same variables, prices and settings.
+        """
         part = self.sample.take(rows)
         return object.__new__(Study)._assemble(part, self.price_list, self._settings)
 
@@ -275,7 +366,7 @@ class Study(Settings):
         return ", ".join(counted(count, noun) for noun, count in counts.items())
 
     def _repr_html_(self) -> str:
-        payoffs = asdict(self.payoffs) if self.payoffs else {}
+        payoffs = dataclasses.asdict(self.payoffs) if self.payoffs else {}
         facts = {
             "About": self.about,
             "Data": self._size(),
@@ -292,3 +383,13 @@ class Study(Settings):
         return summary_html(
             self.title or "Study", facts, self.audit[["severity", "finding", "action"]]
         )
+
+
+def _signature_of_replace() -> inspect.Signature:
+    """The keywords of `Study`, each of which may be left out. `help` does not expand `Unpack`."""
+    self, *arguments = inspect.signature(Study.__init__).parameters.values()
+    optional = [x.replace(kind=x.KEYWORD_ONLY, default=...) for x in arguments]
+    return inspect.Signature([self, *optional], return_annotation=Study)
+
+
+vars(Study.replace)["__signature__"] = _signature_of_replace()

@@ -57,7 +57,7 @@ def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
 
 
 def _check_section(name: str, section: str, entries: Any) -> None:
-    """In TOML, a key written at the end of the file belongs to the last section."""
+    """Refuse a top-level key that was written below a [section], which TOML puts inside it."""
     for key, value in entries.items() if isinstance(entries, dict) else ():
         # A variable may be called 'title' or 'groups', and then it has a number.
         could_belong = section != "payoffs" and not isinstance(value, str | list)
@@ -66,8 +66,21 @@ def _check_section(name: str, section: str, entries: Any) -> None:
 
 
 def study_toml(study: Study, data: str | None = None) -> str:
-    """A study file for `study`, prices included. `data` is the table's path, as seen from the
-    file; by default it is the bare name of the file that the study was read from."""
+    """Write a study's arguments, prices included, as the text of a study file.
+
+    Parameters
+    ----------
+    study : Study
+        The study to describe. Its table is not included.
+    data : str, optional
+        The table's path, relative to the study file. By default, the name of the file that the
+        study was read from.
+
+    Returns
+    -------
+    str
+        TOML that `load` reads back.
+    """
     arguments = study.arguments()
     arguments["costs"] = study.price_list and study.price_list.to_data()
     arguments["payoffs"] = study.payoffs and asdict(study.payoffs)

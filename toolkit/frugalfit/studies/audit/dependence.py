@@ -10,9 +10,10 @@ from frugalfit.tables.findings import Finding
 from frugalfit.wording import counted, named, quoted
 
 EXACT = 1e-11
+"""A column is determined by others if they leave less than this share of its variance."""
 MOST_RELATIONS = 20
-# Rows times columns squared, up to which a trial fit takes a few milliseconds a step.
 QUICK_FIT = 5e7
+"""Rows times columns squared, up to which a trial fit takes a few milliseconds a step."""
 _TRIAL_ROWS = 5_000
 
 
@@ -52,7 +53,7 @@ def relations(sample: Sample, names: Sequence[str]) -> Iterator[Finding]:
 
 
 def _sketch(design: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Centred unit-length columns, as rows, shortened by summing cases at random.
+    """A count sketch: the centred columns, as rows of unit length, with cases summed at random.
 
     The sums keep every exact relation and make no new one, in one pass over the data.
     """
@@ -70,6 +71,7 @@ def _sketch(design: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def joint_separation(sample: Sample, names: Sequence[str]) -> Iterator[Finding]:
+    """Warn if these variables together separate the outcome. Large tables are not checked."""
     columns = sample.encoding.columns_of(names)
     if not 0 < sample.y.size * columns.size**2 <= QUICK_FIT:
         return
@@ -82,7 +84,7 @@ def joint_separation(sample: Sample, names: Sequence[str]) -> Iterator[Finding]:
 
 
 def _separates(design: np.ndarray, y: np.ndarray) -> bool:
-    """A fit that puts every row on its own side proves that the columns separate the outcome."""
+    """Whether Newton's method finds a logistic fit that classifies every row correctly."""
     spread = design.std(axis=0)
     design = (design - design.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
     design = np.column_stack([np.ones(len(design)), design])

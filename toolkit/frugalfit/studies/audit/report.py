@@ -1,34 +1,38 @@
-"""What was found in the data, and what was done about it."""
+"""The audit table: all findings about a study, and the checks of its size and settings."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import pandas as pd
 
+from frugalfit.display import money
 from frugalfit.studies.audit.dependence import joint_separation, relations, repeated_rows
-from frugalfit.studies.audit.variables import screen
+from frugalfit.studies.audit.variables import check_variables
 from frugalfit.studies.codings import Number
-from frugalfit.studies.costs import CAP_SLACK
+from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.sample import Sample
+from frugalfit.studies.settings import Settings
 from frugalfit.tables.findings import Finding
 from frugalfit.wording import counted, named, quoted
 
-if TYPE_CHECKING:
-    from frugalfit.studies.study import Study
-
 FEWEST_EVENTS = 20
+"""Fewer rows of the rarer outcome than this give a warning, however small the model."""
 EVENTS_PER_COLUMN = {"warning": 3, "note": 10}
 MOST_UNPRICED = 3
+"""More unpriced columns than this are reported together."""
 
 # Studies that differ only in prices share a sample, and so the checks that read its rows.
-_checked: WeakKeyDictionary[Sample, dict[Hashable, list[Finding]]] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Sample, dict[Hashable, list[Finding]]] = WeakKeyDictionary()
 
 
-def audit(study: "Study") -> pd.DataFrame:
-    sample, candidates = study.sample, study.candidates
-    single = _once(sample, "screen", lambda: [*screen(sample), *repeated_rows(sample)])
+def audit(sample: Sample, costs: Costs, settings: Settings) -> pd.DataFrame:
+    """Run every check, and return the findings as a table with the warnings first."""
+    excluded = settings.excluded
+    candidates = tuple(name for name in costs.variables if name not in excluded)
+    single = _cached(
+        sample, "variables", lambda: [*check_variables(sample), *repeated_rows(sample)]
+    )
     explained = any(x.kind in ("leak", "separation") and x.column in candidates for x in single)
 
     def together() -> Iterator[Finding]:
@@ -36,33 +40,33 @@ def audit(study: "Study") -> pd.DataFrame:
         if not explained:
             yield from joint_separation(sample, candidates)
 
-    set_aside = study.arguments()["excluded"]
     findings = [
         *sample.notes,
-        *_unused(sample, set_aside),
+        *_unused(sample, excluded),
         *single,
-        *_once(sample, candidates, together),
+        *_cached(sample, candidates, together),
         *_terms(sample),
-        *_size(study),
-        *_constraints(study),
+        *_event_count(sample, candidates),
+        *_setting_effects(sample, costs, settings, candidates),
     ]
     # What is excluded reaches no answer, so it gives no cause for alarm.
-    findings = [x._replace(severity="note") if x.column in set_aside else x for x in findings]
+    findings = [x._replace(severity="note") if x.column in excluded else x for x in findings]
     findings.sort(key=lambda finding: finding.severity != "warning")
     return pd.DataFrame(findings, columns=Finding._fields, dtype="str")
 
 
-def _once(sample: Sample, key: Hashable, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
-    done = _checked.setdefault(sample, {})
+def _cached(sample: Sample, key: Hashable, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    done = _cache.setdefault(sample, {})
     if key not in done:
         done[key] = list(check())
     return done[key]
 
 
-def _unused(sample: Sample, set_aside: tuple[str, ...]) -> Iterator[Finding]:
+def _unused(sample: Sample, excluded: tuple[str, ...]) -> Iterator[Finding]:
+    """The columns that are not variables. Many unpriced ones make a single finding."""
     unpriced = [x for x in sample.unused.values() if x.kind == "no price"]
     if len(unpriced) > MOST_UNPRICED:
-        names = [x.column for x in unpriced if x.column not in set_aside]
+        names = [x.column for x in unpriced if x.column not in excluded]
         finding = f"There is no price for {counted(len(names), 'column')}: {named(names, 40)}."
         action = "Left out. Price a column to make it a candidate; 0 is a price."
         unpriced = [Finding("warning", "no price", "", finding, action)] if names else []
@@ -71,7 +75,7 @@ def _unused(sample: Sample, set_aside: tuple[str, ...]) -> Iterator[Finding]:
         if why.kind != "no price":
             yield why
         if why.kind == "identifier" and sample.roles.groups is None:
-            yield from _once(sample, f"repeats {name}", partial(_repeated_ids, sample, name))
+            yield from _cached(sample, f"repeats {name}", partial(_repeated_ids, sample, name))
 
 
 def _repeated_ids(sample: Sample, name: str) -> Iterator[Finding]:
@@ -86,6 +90,7 @@ def _repeated_ids(sample: Sample, name: str) -> Iterator[Finding]:
 
 
 def _terms(sample: Sample) -> Iterator[Finding]:
+    """Splines and interactions that could not be made as asked."""
     for coding in sample.encoding.codings:
         wanted = sample.roles.knots.get(coding.name, 0)
         if isinstance(coding, Number) and len(coding.knots) < wanted:
@@ -98,13 +103,14 @@ def _terms(sample: Sample) -> Iterator[Finding]:
             yield Finding("warning", "interaction", "", finding, "Left out.")
 
 
-def _size(study: "Study") -> Iterator[Finding]:
-    events = int(study.y.sum())
-    fewer, noun = min((events, "event"), (study.y.size - events, "non-event"))
-    columns = study.encoding.columns_of(study.candidates).size
+def _event_count(sample: Sample, candidates: tuple[str, ...]) -> Iterator[Finding]:
+    """Too few rows of the rarer outcome for the number of coefficients."""
+    events = int(sample.y.sum())
+    fewer, noun = min((events, "event"), (sample.y.size - events, "non-event"))
+    columns = sample.encoding.columns_of(candidates).size
     finding = (
-        f"The {study.y.size:,} rows hold {counted(fewer, noun)}, for "
-        f"{counted(len(study.candidates), 'candidate')} with {counted(columns, 'coefficient')}."
+        f"The {sample.y.size:,} rows hold {counted(fewer, noun)}, for "
+        f"{counted(len(candidates), 'candidate')} with {counted(columns, 'coefficient')}."
     )
     if fewer < max(FEWEST_EVENTS, EVENTS_PER_COLUMN["warning"] * columns):
         action = "That is too few: chance will sway the choice. Add rows, or exclude variables."
@@ -114,18 +120,21 @@ def _size(study: "Study") -> Iterator[Finding]:
         yield Finding("note", "few events", "", finding, action)
 
 
-def _constraints(study: "Study") -> Iterator[Finding]:
-    if not study.candidates:
+def _setting_effects(
+    sample: Sample, costs: Costs, settings: Settings, candidates: tuple[str, ...]
+) -> Iterator[Finding]:
+    if not candidates:
         action = "Only the model with no variables can be scored."
         yield Finding("warning", "no candidates", "", "No column is a candidate.", action)
-    if study.price_list is None:
+    if sample.roles.priced is None:
         yield Finding("note", "no costs", "", "No prices were given.", "Every variable is free.")
-    if study.max_cost is not None:
-        cap = study.max_cost * CAP_SLACK
-        if dear := [x for x in study.candidates if study.costs.total([x, *study.required]) > cap]:
-            finding = f"The cost cap of {study.money(study.max_cost)} rules out {named(dear)}."
+    if settings.max_cost is not None:
+        cap = settings.max_cost * CAP_SLACK
+        if over := [x for x in candidates if costs.total([x, *settings.required]) > cap]:
+            amount = money(settings.max_cost, settings.currency)
+            finding = f"The cost cap of {amount} rules out {named(over)}."
             yield Finding("note", "over the cap", "", finding, "Never bought.")
-    if study.prevalence is not None:
-        finding = f"Events are {study.y.mean():.1%} of the rows, and the prevalence is given."
-        action = f"Risks and utilities are for a population with {100 * study.prevalence:g}%."
+    if settings.prevalence is not None:
+        finding = f"Events are {sample.y.mean():.1%} of the rows, and the prevalence is given."
+        action = f"Risks and utilities are for a population with {100 * settings.prevalence:g}%."
         yield Finding("note", "prevalence", "", finding, action)

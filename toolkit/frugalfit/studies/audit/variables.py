@@ -4,25 +4,28 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Number
+from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Number, level_codes
 from frugalfit.studies.columns import FEW_VALUES
 from frugalfit.studies.sample import Sample
 from frugalfit.tables.findings import Finding
 from frugalfit.wording import counted, listed, named, quoted
 
-RARE = 5
+RARE_ROWS = 5
 LEAK_AUC = 0.97
-FAR_OUT = 10
+OUTLIER_RANGES = 10
 """An outlier lies this many times the range of the other values beyond them."""
 MUCH_MISSING = 0.3
 MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 LEAK_ADVICE = "Exclude it unless it is known before the decision is made."
-STEADIED = "Maximum likelihood has no finite estimate for it, so fits are kept finite by a ridge."
+RIDGE_NOTE = "Maximum likelihood has no finite estimate for it, so fits are kept finite by a ridge."
 
 Place = Callable[[np.ndarray], str]
+"""Turns a mask of rows into words, such as 'lines 4 and 9'."""
 
 
-def screen(sample: Sample) -> Iterator[Finding]:
+def check_variables(sample: Sample) -> Iterator[Finding]:
+    """Check each variable alone. A number with two values is checked as a category."""
+
     def place(mask: np.ndarray) -> str:
         return sample.source.place(sample.rows[mask])
 
@@ -33,8 +36,7 @@ def screen(sample: Sample) -> Iterator[Finding]:
         if missing.any():
             yield _missing(coding, missing, place)
         if isinstance(coding, Category):
-            names = [*column.array.categories, MISSING_LEVEL]
-            codes = column.array.codes.astype(np.intp) % len(names)
+            names, codes = level_codes(column)
             yield from _levels(coding.name, names, codes, is_event, place)
             continue
         values = np.where(missing, coding.fill, column.to_numpy(dtype=float))
@@ -43,8 +45,8 @@ def screen(sample: Sample) -> Iterator[Finding]:
             codes = (values == distinct[1]).astype(np.intp)
             yield from _levels(coding.name, [f"{x:g}" for x in distinct], codes, is_event, place)
         elif distinct.size > 2:
-            yield from _codes(coding, distinct, values, place)
-            yield from _overlap(coding.name, values, is_event)
+            yield from _odd_values(coding, distinct, values, place)
+            yield from _separation(coding.name, values, is_event)
 
 
 def _missing(coding: Coding, missing: np.ndarray, place: Place) -> Finding:
@@ -64,6 +66,7 @@ def _missing(coding: Coding, missing: np.ndarray, place: Place) -> Finding:
 def _levels(
     name: str, levels: list[str], codes: np.ndarray, is_event: np.ndarray, place: Place
 ) -> Iterator[Finding]:
+    """Leaks, separation, rare levels and stray text among a category's levels."""
     rows = np.bincount(codes, minlength=len(levels))
     events = np.bincount(codes[is_event], minlength=len(levels))
     pure = (rows > 0) & ((events == 0) | (events == rows))
@@ -71,9 +74,9 @@ def _levels(
         finding = f"{quoted(name)} reproduces the outcome on every row, and is probably a leak."
         yield Finding("warning", "leak", name, finding, LEAK_ADVICE)
         return
-    if RARE * np.count_nonzero(rows) <= rows.sum():
+    if RARE_ROWS * np.count_nonzero(rows) <= rows.sum():
         yield from _near_leak(name, (events / np.maximum(rows, 1))[codes], is_event)
-    if (one_sided := np.flatnonzero(pure & (rows >= RARE))).size:
+    if (one_sided := np.flatnonzero(pure & (rows >= RARE_ROWS))).size:
         cells = listed(
             (
                 f"{quoted(levels[x])} has no {'non-' if events[x] else ''}event in {rows[x]:,} rows"
@@ -83,11 +86,11 @@ def _levels(
         )
         where = place(np.isin(codes, one_sided))
         finding = f"{quoted(name)} partly separates the outcome: {cells} ({where})."
-        yield Finding("warning", "separation", name, finding, STEADIED)
+        yield Finding("warning", "separation", name, finding, RIDGE_NOTE)
     is_given = np.array(levels) != MISSING_LEVEL
-    if (rare := np.flatnonzero((rows > 0) & (rows < RARE) & is_given)).size:
+    if (rare := np.flatnonzero((rows > 0) & (rows < RARE_ROWS) & is_given)).size:
         finding = (
-            f"{quoted(name)} has under {RARE} rows of {named(levels[x] for x in rare)}: "
+            f"{quoted(name)} has under {RARE_ROWS} rows of {named(levels[x] for x in rare)}: "
             f"{place(np.isin(codes, rare))}."
         )
         action = "Kept, though so few rows say little. Consider merging levels."
@@ -103,9 +106,10 @@ def _levels(
         yield Finding("warning", "stray text", name, finding, action)
 
 
-def _codes(
+def _odd_values(
     coding: Number, distinct: np.ndarray, values: np.ndarray, place: Place
 ) -> Iterator[Finding]:
+    """Numbers that may be category codes, codes for missing, or outliers."""
     name = coding.name
     if distinct.size <= FEW_VALUES and (distinct == distinct.round()).all() and not coding.knots:
         finding = f"{quoted(name)} has only the values {listed(map('{:g}'.format, distinct), 10)}."
@@ -125,8 +129,9 @@ def _outliers(
 ) -> Iterator[Finding]:
     """Values so far out that they, and not the other rows, would set the variable's slope."""
     trimmed = 1 + distinct.size // 100
-    low, high = distinct[trimmed], distinct[-1 - trimmed]
-    reach = FAR_OUT * (high - low)
+    low = distinct[trimmed]
+    high = distinct[-1 - trimmed]
+    reach = OUTLIER_RANGES * (high - low)
     if reach <= 0 or max(low - distinct[0], distinct[-1] - high) <= reach:
         return
     far = (values < low - reach) | (values > high + reach)
@@ -142,7 +147,7 @@ def _outliers(
         yield Finding("warning", "outlier", name, finding, action)
 
 
-def _overlap(name: str, values: np.ndarray, is_event: np.ndarray) -> Iterator[Finding]:
+def _separation(name: str, values: np.ndarray, is_event: np.ndarray) -> Iterator[Finding]:
     sides = {"non-events": values[~is_event], "events": values[is_event]}
     for low, high in [("non-events", "events"), ("events", "non-events")]:
         if sides[low].size and sides[high].size and sides[low].max() <= sides[high].min():
@@ -150,17 +155,18 @@ def _overlap(name: str, values: np.ndarray, is_event: np.ndarray) -> Iterator[Fi
                 f"{quoted(name)} separates the outcome, and may be a leak: it is at most "
                 f"{sides[low].max():g} in {low} and at least {sides[high].min():g} in {high}."
             )
-            yield Finding("warning", "separation", name, finding, f"{STEADIED} {LEAK_ADVICE}")
+            yield Finding("warning", "separation", name, finding, f"{RIDGE_NOTE} {LEAK_ADVICE}")
             return
     yield from _near_leak(name, values, is_event)
 
 
 def _near_leak(name: str, scores: np.ndarray, is_event: np.ndarray) -> Iterator[Finding]:
+    """Warn of a variable whose AUC alone is nearly perfect."""
     # A few thousand of each outcome settle the AUC to two decimals.
     events, others = (
         np.sort(x[:: 1 + x.size // 5_000]) for x in (scores[is_event], scores[~is_event])
     )
-    if min(events.size, others.size) < 2 * RARE:
+    if min(events.size, others.size) < 2 * RARE_ROWS:
         return
     below = np.searchsorted(others, events, "left") + np.searchsorted(others, events, "right")
     auc = below.mean() / (2 * others.size)
