@@ -139,6 +139,17 @@ def test_one_column_keeps_its_gaps_and_decimal_commas():
     np.testing.assert_array_equal(upload("dose\n1,5\n\n2\n\n").numbers("dose"), [1.5, np.nan, 2])
 
 
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("columns", [2, 3_000])
+def test_the_delimiter_is_found_below_a_title_at_any_width(delimiter, columns):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, columns)).round(4))
+    decimal = "." if delimiter == "," else ","
+    text = frame.add_prefix("x").to_csv(sep=delimiter, decimal=decimal, index=False)
+    table = upload(f"Export of 3 May\n\n{text}")
+    assert table.frame.shape == frame.shape
+    assert table.numbers("x1").tolist() == frame[1].tolist()
+
+
 def test_an_upload_offers_its_outcome_values_before_any_study():
     table = upload("id,y\n1,Died\n2,lived\n3,DIED \n4,NA\n5,Died\n")
     assert outcome_counts(table, "y") == {"Died": 3, "lived": 1}

@@ -14,6 +14,7 @@ MISSING = (
     *("", "?", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "(missing)"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
+"""The spellings of a missing value, in lower case."""
 _INVISIBLE = "[\x00-\x08\x0e-\x1f\u200b\ufeff]"
 _PADDING = " \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff"
 # Quotes that follow a space were not taken for quotes when the line was split.
@@ -22,14 +23,14 @@ _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
 
 
 def label_of(value: object) -> str:
-    """A cell as it would be typed: 2.0 is '2'."""
+    """A cell's text, as a person would type it: 2.0 is '2'."""
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def tidy(text: str) -> str:
-    """Without what cannot be seen: outer spaces, control characters, the form of accents."""
+    """Strip outer spaces and invisible characters, and normalise accents."""
     text = re.sub(_LATE_QUOTES, r"\1", re.sub(_INVISIBLE, "", text))
     return unicodedata.normalize("NFC", text.strip())
 
@@ -48,13 +49,13 @@ def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
         texts = texts.combine_chunks()
     if pc.any(pc.ends_with(texts, '"')).as_py():
         texts = pc.replace_substring_regex(texts, _LATE_QUOTES, r"\1")
-    return without(MISSING, codes, pc.utf8_trim(texts, _PADDING))
+    return mark_missing(MISSING, codes, pc.utf8_trim(texts, _PADDING))
 
 
-def without(
+def mark_missing(
     words: tuple[str, ...], codes: np.ndarray, texts: pa.Array
 ) -> tuple[np.ndarray, pa.Array]:
-    """The codes and texts once these words count as missing."""
+    """Drop these words from the result of `distinct_texts`, giving their rows the code -1."""
     drop = np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(words, texts.type)))
     if not drop.any():
         return codes, texts
@@ -67,12 +68,13 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
 
 
-def contain(texts: pa.Array, part: str) -> np.ndarray:
+def contains(texts: pa.Array, part: str) -> np.ndarray:
+    """Which texts contain `part`."""
     return np.asarray(pc.match_substring(texts, part), dtype=bool)
 
 
 def read_labels(column: pd.Series) -> pd.Categorical:
-    """Text levels, sorted or in the order of a Categorical, with missing values as such."""
+    """Read a column as text levels. They are sorted, unless a Categorical gives their order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         given = column.array.categories.tolist()
         names = [tidy(label_of(level)) for level in given]
@@ -84,7 +86,7 @@ def read_labels(column: pd.Series) -> pd.Categorical:
 
 
 def merge_spellings(labels: pd.Categorical) -> tuple[pd.Categorical, list[list[str]]]:
-    """One level for 'Died' and 'died', under the commoner spelling; and what was merged."""
+    """Merge levels such as 'Died' and 'died' under the commonest. Also return what was merged."""
     given = labels.categories.tolist()
     counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(given))
     families: dict[str, list[str]] = {}

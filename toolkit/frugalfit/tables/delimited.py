@@ -1,4 +1,4 @@
-"""CSV and TSV files, read with their line numbers and never shifted."""
+"""CSV and TSV files. Each row keeps its line number, and a ragged row is refused."""
 
 import csv
 import re
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -13,14 +14,17 @@ import pyarrow.csv
 
 from frugalfit.errors import InputError
 from frugalfit.tables.disk import decode
-from frugalfit.tables.header import HEAD_ROWS, Grid, arrange, find_header
+from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
 from frugalfit.tables.limits import check_table
 from frugalfit.wording import counted, quoted
 
+DELIMITERS = ",;\t|"
 SAMPLE_CHARACTERS = 20_000
+"""About how much text the delimiter is detected from, however long the lines are."""
 
 
-def read_delimited(content: bytes, name: str) -> Grid:
+def read_delimited(content: bytes, name: str) -> ParsedFile:
+    """Find the header among the first lines, and read the rest with Arrow, all as text."""
     text = decode(content, name).rstrip("\x1a")
     if "\r" in text:  # Looking for two characters holds the GIL far longer than for one.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -31,11 +35,14 @@ def read_delimited(content: bytes, name: str) -> Grid:
     rows = [cells for _, _, cells in records]
     at = find_header(rows, name)
     header = _fit_header(rows[at], rows[at + 1 :])
+    if delimiter == "," and len(header) == 1 and max(map(len, rows[at:])) == 2:
+        # One column needs no separator, so its commas belong to its values, as in 1,5.
+        delimiter = ";"
     check_table(text.count("\n") - 1, len(header), name)
     header_end = records[at][1]
     start = sum(map(len, islice(_lines(text), header_end)))
     body = _read_body(text[start:], delimiter, len(header), header_end + 1, name)
-    return arrange(rows[:at], header, body, name)._replace(delimiter=delimiter)
+    return name_columns(rows[:at], header, body, name)._replace(delimiter=delimiter)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -43,26 +50,9 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _delimiter(head: list[str]) -> str:
-    lines = [line for line in head if line.strip()]
-    if lines and (declared := re.fullmatch(r'"?sep=([,;\t|])"?\s*', lines[0])):
-        return declared[1]
-    if "," not in "".join(lines[:1]) and all(
-        re.fullmatch(r"-?\d+(,\d+)?\s*", x) for x in lines[1:]
-    ):
-        return ";" if len(lines) > 1 else _sniff("".join(lines))  # One column, decimal commas.
-    return _sniff(
-        "".join(line[: SAMPLE_CHARACTERS // len(lines)].rstrip("\n") + "\n" for line in lines)
-    )
-
-
-def _sniff(sample: str) -> str:
-    marks = [mark for mark in ",;\t|" if mark in sample]
-    if len(marks) < 2:
-        return marks[0] if marks else ","
-    import clevercsv  # Slow to load, and most files leave no doubt.
-
-    dialect = clevercsv.Sniffer().detect(sample, delimiters=marks)
-    return (dialect and dialect.delimiter) or marks[0]
+    sample = "\n".join(line[: SAMPLE_CHARACTERS // len(head)].rstrip("\n") for line in head)
+    dialect = clevercsv.Sniffer().detect(sample, delimiters=DELIMITERS)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _records(
@@ -91,6 +81,7 @@ def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> pd.DataFrame:
+    """The rows below the header, indexed by their line numbers, which start at `first`."""
     blank: list[int] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -117,6 +108,7 @@ def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> 
     except pa.ArrowInvalid as error:
         _check_records(text, delimiter, width, first, name)
         raise InputError(f"{name} cannot be read as a table: {error}") from None
+    # The number of lines in each record: more than one where a quoted cell holds a line break.
     spans = np.ones(len(body) + len(blank), dtype=np.int64)
     kept = np.delete(np.arange(spans.size), blank)
     if '"' in text and spans.size < text.count("\n") + (not text.endswith("\n")):
@@ -126,7 +118,7 @@ def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> 
 
 
 def _check_records(text: str, delimiter: str, width: int, first: int, name: str) -> None:
-    """Name the first record that does not fit the header."""
+    """Refuse the first record that does not fit the header, naming its line."""
     for start, end, cells in _records(_lines(text), delimiter, name, first):
         # An unclosed quote swallows whole rows, even where the count of fields comes out right.
         if end > start and width > 1:

@@ -1,4 +1,4 @@
-"""Reading and writing whole files, so that a fault is explained and never leaves half a file."""
+"""Reading and writing whole files. A failure is explained, and never leaves half a file."""
 
 import os
 import re

@@ -4,7 +4,10 @@ from typing import Literal, NamedTuple
 
 
 class Finding(NamedTuple):
-    """A "warning" can change whether an answer should be trusted; a "note" only informs."""
+    """Something found in the data, and the action taken.
+
+    A "warning" can change whether an answer should be trusted; a "note" only informs.
+    """
 
     severity: Literal["warning", "note"]
     kind: str

@@ -13,11 +13,12 @@ from frugalfit.tables.findings import Finding
 from frugalfit.wording import counted, listed, located, quoted
 
 HEAD_ROWS = 50
+"""The header is sought among this many rows."""
 _NUMERIC = re.compile(r"[^\w]*\d[\d\W]*([eE][+-]?\d+)?")
 
 
-class Grid(NamedTuple):
-    """Cells under their names. The index holds line or row numbers, and is named for which."""
+class ParsedFile(NamedTuple):
+    """What a file reader returns. The frame's index is named "line" or "row", and numbers them."""
 
     frame: pd.DataFrame
     notes: tuple[Finding, ...] = ()
@@ -49,9 +50,9 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
     return first
 
 
-def arrange(
+def name_columns(
     above: Sequence[Sequence[str]], header: Sequence[str], body: pd.DataFrame, name: str
-) -> Grid:
+) -> ParsedFile:
     """Name the columns of `body`, whose empty cells are missing, and drop what holds nothing."""
     names = [tidy(cell) for cell in header]
     if all(_NUMERIC.fullmatch(cell) for cell in names if cell):
@@ -62,7 +63,7 @@ def arrange(
     if titles := [text for row in above if (text := " ".join(filter(None, map(tidy, row))))]:
         finding = f"{counted(len(titles), 'title row')} above the header: {quoted(titles[0])}."
         notes.append(Finding("note", "title", "", f"{name} has {finding}", "Skipped."))
-    present = body.notna().to_numpy()
+    present = body.notna().to_numpy(dtype=bool)
     last = max(index for index, cell in enumerate(names) if cell)
     for index in np.flatnonzero(present.any(axis=0)):
         if index > last:
@@ -75,19 +76,21 @@ def arrange(
             finding = f"Column {index + 1} of {name} has values but no name."
             notes.append(Finding("note", "unnamed column", "", finding, "Left out."))
     check_unique(names, name)
-    keep = present.any(axis=1)
+    keep = np.asarray(present.any(axis=1))
+    up_to_last = np.logical_or.accumulate(keep[::-1])[::-1]
     if sum(map(bool, names)) == 1:
         # With one column, a blank row between others is a case whose value is missing.
-        keep = np.logical_or.accumulate(keep[::-1])[::-1]
-    elif (inner := ~keep & np.logical_or.accumulate(keep[::-1])[::-1]).any():
+        keep = up_to_last
+    elif (inner := ~keep & up_to_last).any():
         finding = f"{name} is blank on {located(body.index[inner])}."
         notes.append(Finding("note", "blank rows", "", finding, "Skipped."))
     frame = body.iloc[:, [index for index, cell in enumerate(names) if cell]]
     frame = frame.set_axis([cell for cell in names if cell], axis="columns")
-    return Grid(frame if keep.all() else frame[keep], tuple(notes))
+    return ParsedFile(frame if keep.all() else frame.loc[keep], tuple(notes))
 
 
 def check_unique(names: Sequence[str], table_name: str) -> None:
+    """Refuse two columns with the same name."""
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(names, start=1):
         positions.setdefault(name, []).append(position)

@@ -8,14 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from frugalfit.tables.cells import contain, distinct_texts, matches, without
+from frugalfit.tables.cells import contains, distinct_texts, mark_missing, matches
 from frugalfit.wording import quoted
 
-# Among numbers these can only mean that there is none. Elsewhere they can be levels.
 NO_NUMBER = ("-", "--", "–", "—", "missing", "unknown", "not done")
+"""Among numbers these mean a missing value. Elsewhere they can be levels."""
 LARGEST = 1e100
 UNIT = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪%]|USD|EUR|GBP|CAD|AUD|CHF|JPY|DM|kr\.?|zł"
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+"""Numbers such as 1,250, whose mark could be a decimal point or a thousands separator."""
 OTHER_MARK = {".": ",", ",": "."}
 _DIGITS = r"-?[\d.,]+"
 # Full-width digits and typographic signs. NFKC would also turn 10³ into 103.
@@ -40,7 +41,7 @@ class Numbers(NamedTuple):
     remark: str = ""
 
 
-class NumberFault(Exception):
+class NumberError(Exception):
     """Rows that cannot be read as numbers, and the rest of a sentence that says why."""
 
     def __init__(self, faulty: np.ndarray, reason: str) -> None:
@@ -49,45 +50,52 @@ class NumberFault(Exception):
 
 
 def read_numbers(column: pd.Series, usual_mark: Callable[[str], str]) -> Numbers:
-    """`usual_mark(seen)` gives the table's decimal mark, or '' if it is unknown. It is asked
-    only where the column cannot settle what `seen`, its own mark, means."""
+    """Parse a column as numbers, or raise `NumberError`.
+
+    Where the column cannot settle what its own mark, `seen`, means, `usual_mark(seen)` is asked
+    for the table's decimal mark. It returns '' if that is unknown.
+    """
     if column.dtype.kind in "biuf":
         numbers = Numbers(column.to_numpy(dtype=float, na_value=np.nan))
     else:
-        codes, texts = without(NO_NUMBER, *distinct_texts(column))
+        codes, texts = mark_missing(NO_NUMBER, *distinct_texts(column))
         try:
-            values, remark = _plain(texts) or _written(texts, usual_mark)
-        except NumberFault as fault:
-            raise NumberFault(np.isin(codes, fault.rows), str(fault)) from None
+            values, remark = _plain(texts) or _formatted(texts, usual_mark)
+        except NumberError as fault:
+            raise NumberError(np.isin(codes, fault.rows), str(fault)) from None
         numbers = Numbers(np.append(values, np.nan)[codes], remark)
     if (huge := np.abs(numbers.values) > LARGEST).any():
-        raise NumberFault(huge, "which is infinite or too large. Correct the cell, or empty it.")
+        raise NumberError(huge, "which is infinite or too large. Correct the cell, or empty it.")
     return numbers
 
 
 def decimal_marks(texts: pa.Array) -> set[str]:
-    """The decimal marks that some of these texts prove."""
-    return _proven(_fits(_bare(texts)))
+    """The marks that must be decimal marks for some of these texts to be numbers."""
+    return _certain_marks(_valid_under(_strip_units(texts)))
 
 
 def _plain(texts: pa.Array) -> Numbers | None:
-    """The quick way, for columns that a program wrote."""
+    """The fast path, for numbers that a program wrote. None if the texts need more care."""
     head = texts[:500]
     try:
         _floats(head)
-        if matches(head.filter(contain(head, ".")), AMBIGUOUS).all() and contain(texts, ".").any():
+        if (
+            matches(head.filter(contains(head, ".")), AMBIGUOUS).all()
+            and contains(texts, ".").any()
+        ):
             return None
         return Numbers(_floats(texts))
     except pa.ArrowInvalid:
         return None
 
 
-def _written(texts: pa.Array, usual_mark: Callable[[str], str]) -> Numbers:
-    bare = _bare(texts)
-    fits = _fits(bare)
+def _formatted(texts: pa.Array, usual_mark: Callable[[str], str]) -> Numbers:
+    """Parse numbers that have units, thousands separators or decimal commas."""
+    bare = _strip_units(texts)
+    fits = _valid_under(bare)
     if (neither := ~(fits["."] | fits[","])).any():
-        raise NumberFault(neither, "which is not a number. Correct the cell, or empty it.")
-    mark, remark = _decimal_mark(bare, _proven(fits), usual_mark)
+        raise NumberError(neither, "which is not a number. Correct the cell, or empty it.")
+    mark, remark = _decimal_mark(bare, _certain_marks(fits), usual_mark)
     plain = pc.if_else(
         fits[","] if mark == "," else ~fits["."],
         pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", "."),
@@ -101,11 +109,11 @@ def _written(texts: pa.Array, usual_mark: Callable[[str], str]) -> Numbers:
 def _decimal_mark(
     bare: pa.Array, proven: set[str], usual_mark: Callable[[str], str]
 ) -> tuple[str, str]:
-    """What to make of cells such as 1,250, which either mark can read; and a remark."""
+    """Choose the decimal mark for cells such as 1,250, and return it with any remark."""
     unclear = matches(bare, AMBIGUOUS)
     if not unclear.any():
         return ".", ""
-    holds = {mark: contain(bare, mark) for mark in ".,"}
+    holds = {mark: contains(bare, mark) for mark in ".,"}
     seen = {mark for mark in ".," if (holds[mark] & unclear).any()}
     if len(proven) == 1:
         (mark,) = proven
@@ -119,7 +127,7 @@ def _decimal_mark(
     if not proven and len(seen) == 1 and (mark := usual_mark(*seen)):
         reading = fraction if mark in seen else whole
         return mark, "" if seen == {"."} == {mark} else f"{example} was read as {reading}."
-    raise NumberFault(
+    raise NumberError(
         unclear,
         f"which could mean {whole} or {fraction}. Write the column with one decimal mark and no "
         "thousands separator.",
@@ -136,14 +144,14 @@ def _divisor(texts: pa.Array) -> float:
     if len(kinds - {""}) > 1 or kinds == {"%", ""}:
         commonest = units.mode().iloc[0]
         others = f"are in {quoted(commonest)}" if commonest else "have no unit"
-        raise NumberFault(
+        raise NumberError(
             (units != commonest).to_numpy(), f"but other cells {others}. Use one unit throughout."
         )
     return 100.0 if "%" in kinds else 1.0
 
 
-def _bare(texts: pa.Array) -> pa.Array:
-    """Without units and spaces between thousands, and with any minus in front."""
+def _strip_units(texts: pa.Array) -> pa.Array:
+    """Remove units and the spaces between thousands, and move any minus to the front."""
     if matches(texts, _DIGITS).all():
         return texts
     if not np.asarray(pc.string_is_ascii(texts)).all():
@@ -153,7 +161,7 @@ def _bare(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def _fits(bare: pa.Array) -> dict[str, np.ndarray]:
+def _valid_under(bare: pa.Array) -> dict[str, np.ndarray]:
     """Which texts are numbers, under each decimal mark."""
     fits = {}
     for mark, other in OTHER_MARK.items():
@@ -163,7 +171,7 @@ def _fits(bare: pa.Array) -> dict[str, np.ndarray]:
     return fits
 
 
-def _proven(fits: dict[str, np.ndarray]) -> set[str]:
+def _certain_marks(fits: dict[str, np.ndarray]) -> set[str]:
     return {mark for mark, other in OTHER_MARK.items() if (fits[mark] & ~fits[other]).any()}
 
 

@@ -1,4 +1,4 @@
-"""Parquet files, measured before they are unpacked."""
+"""Parquet files. Their size is checked before they are unpacked."""
 
 import pandas as pd
 import pyarrow as pa
@@ -6,10 +6,10 @@ import pyarrow.parquet
 
 from frugalfit.errors import InputError
 from frugalfit.tables import limits
-from frugalfit.tables.header import Grid, check_unique
+from frugalfit.tables.header import ParsedFile, check_unique
 
 
-def read_parquet(content: bytes, name: str) -> Grid:
+def read_parquet(content: bytes, name: str) -> ParsedFile:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -22,4 +22,4 @@ def read_parquet(content: bytes, name: str) -> Grid:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Export it again.") from None
     # pandas stores an index that has no name as a column.
     frame = frame.loc[:, ~frame.columns.str.startswith("__index_level_")]
-    return Grid(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))
+    return ParsedFile(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))

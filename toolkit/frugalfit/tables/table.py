@@ -15,14 +15,17 @@ from frugalfit.tables import limits
 from frugalfit.tables.cells import distinct_texts, label_of, matches, read_labels
 from frugalfit.tables.disk import FilePath, read_bytes, split_sheet
 from frugalfit.tables.findings import Finding
-from frugalfit.tables.header import Grid, check_unique
-from frugalfit.tables.numerals import NumberFault, Numbers, decimal_marks, read_numbers
+from frugalfit.tables.header import ParsedFile, check_unique
+from frugalfit.tables.numerals import NumberError, Numbers, decimal_marks, read_numbers
 from frugalfit.wording import find_name, located, named, quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """`frame` holds the cells as written; for a file, its index is the line or row number."""
+    """A table's cells as written, with what is needed to parse them and to point to a faulty one.
+
+    For a file, the index of `frame` holds the line or row numbers.
+    """
 
     frame: pd.DataFrame
     file_name: str = ""
@@ -47,6 +50,7 @@ class Table:
         return replace(self, frame=self.frame.take(rows))
 
     def column(self, name: str) -> pd.Series:
+        """The column with this name, in any letter case and with spaces for underscores."""
         return self.frame[name if name in self.frame.columns else find_name(name, self.columns)]
 
     def place(self, rows: np.ndarray | list[int]) -> str:
@@ -63,10 +67,11 @@ class Table:
     def read_numbers(
         self, name: str, other_fix: str = "", row_names: Sequence[object] = ()
     ) -> Numbers:
+        """Parse a column as numbers. A refusal also gives `other_fix` and the `row_names`."""
         column = self.column(name)
         try:
             return read_numbers(column, self._usual_mark)
-        except NumberFault as fault:
+        except NumberError as fault:
             values = dict.fromkeys(map(label_of, column.iloc[fault.rows[:3]]))
             owners = [row_names[x] for x in fault.rows[:3] if row_names and row_names[x]]
             subject = quoted(name) + (f" of {named(owners)}" if owners else "")
@@ -76,6 +81,7 @@ class Table:
             ) from None
 
     def _usual_mark(self, seen: str) -> str:
+        """The decimal mark that the other columns or the delimiter point to, or '' if none."""
         if len(self._marks) == 1:
             return next(iter(self._marks))
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
@@ -84,7 +90,7 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        """The decimal marks that the first rows prove, in columns that hold only numbers."""
+        """The decimal marks in the first rows of the columns that hold only numbers."""
         marks = set()
         for _, column in self.frame.iloc[:500].items():
             if column.dtype.kind == "O":
@@ -98,7 +104,7 @@ TableSource: TypeAlias = Table | pd.DataFrame | FilePath
 
 
 def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
-    """A DataFrame, or a CSV, TSV, xlsx or Parquet file: its path, or its bytes and `name`.
+    """Read a DataFrame, or a CSV, TSV, xlsx or Parquet file from its path or its bytes.
 
     A path or name such as "book.xlsx#Prices" chooses a sheet. The result can be given wherever a
     table is asked for, and is not read again.
@@ -126,7 +132,7 @@ def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
     return Table(grid.frame, name, grid.notes, grid.delimiter)
 
 
-def _read_file(content: bytes, name: str) -> Grid:
+def _read_file(content: bytes, name: str) -> ParsedFile:
     # Each reader's library loads only when a file of its kind arrives.
     if content.startswith(b"PK\x03\x04"):
         from frugalfit.tables.workbooks import read_workbook as read

@@ -1,4 +1,4 @@
-"""Excel workbooks, measured before they are unpacked."""
+"""Excel workbooks. Their size is checked before they are unpacked."""
 
 import io
 import re
@@ -23,20 +23,23 @@ from frugalfit.tables import limits
 from frugalfit.tables.cells import label_of
 from frugalfit.tables.disk import split_sheet
 from frugalfit.tables.findings import Finding
-from frugalfit.tables.header import HEAD_ROWS, Grid, arrange, find_header
+from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
 from frugalfit.wording import find_name, named, quoted, suggestion
 
 _CHUNK = 2**22
 _Choice = tuple[CalamineSheet, list[Finding]]
 
 
-def read_workbook(content: bytes, name: str) -> Grid:
+def read_workbook(content: bytes, name: str) -> ParsedFile:
+    """Read the sheet that `name` gives after a '#', or else the default sheet."""
     file, wanted = split_sheet(name)
     with _opened(content, name) as (book, archive):
         for part in archive.infolist():
             if "worksheets/" in part.filename:
                 _check_span(archive, part, name)
-        sheet, notes = _named_sheet(book, str(file), wanted) if wanted else _likeliest(book, name)
+        sheet, notes = (
+            _named_sheet(book, str(file), wanted) if wanted else _default_sheet(book, name)
+        )
         rows = sheet.to_python()
         top = (sheet.start or (0, 0))[0]
     head = [[label_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
@@ -45,12 +48,12 @@ def read_workbook(content: bytes, name: str) -> Grid:
     body = pd.DataFrame(dict(enumerate(map(_column, cells.T))))
     first = top + at + 2
     body.index = pd.RangeIndex(first, first + len(body), name="row")
-    grid = arrange(head[:at], head[at], body, name)
+    grid = name_columns(head[:at], head[at], body, name)
     return grid._replace(notes=(*notes, *grid.notes))
 
 
 def sheet_names(content: bytes, name: str) -> list[str]:
-    """Those that are visible."""
+    """The names of a workbook's visible sheets."""
     with _opened(content, name) as (book, _):
         return _visible(book)
 
@@ -71,13 +74,14 @@ def _opened(content: bytes, name: str) -> Iterator[tuple[CalamineWorkbook, zipfi
 
 
 def _check_span(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off value could fill all memory."""
+    """Refuse a sheet with a far-off value: it is loaded as a rectangle, and could fill memory."""
     height = 0
     letters = {b"A"}
     tail = b""
     with archive.open(part) as sheet:
         while chunk := sheet.read(_CHUNK):
-            chunk, tail = tail + chunk, chunk[-200:]
+            chunk = tail + chunk
+            tail = chunk[-200:]
             # A cell that closes at once is only formatted, and takes no room.
             if cells := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', chunk):
                 letters.update(letter for letter, _ in cells)
@@ -103,8 +107,8 @@ def _named_sheet(book: CalamineWorkbook, name: str, wanted: str) -> _Choice:
     return book.get_sheet_by_name(title, load_merged_cells=False), []
 
 
-def _likeliest(book: CalamineWorkbook, name: str) -> _Choice:
-    """The first visible sheet that is not much smaller than the largest, as a cover would be."""
+def _default_sheet(book: CalamineWorkbook, name: str) -> _Choice:
+    """The first visible sheet of at least a quarter the largest's size, which skips a cover."""
     sizes = {}
     for title in _visible(book):
         sheet = book.get_sheet_by_name(title, load_merged_cells=False)
