@@ -51,7 +51,7 @@ def test_true_utility_matches_the_average_over_observed_cases():
     assert population.utility(rule) == pytest.approx(expected, abs=4 * payoff.std() / 200_000**0.5)
 
 
-def test_the_talks_simulations_have_its_sizes_and_effects():
+def test_harrells_simulations_have_his_sizes_and_effects():
     splines = populations.harrell_splines().study()
     assert (*splines.design.shape, splines.y.sum()) == (175, 15, 92)
     population = populations.harrell_correlated()

@@ -1,4 +1,4 @@
-"""Money as text, and small HTML summaries in which users' text stays text."""
+"""Money as text, and small HTML summaries in which the user's text is escaped."""
 
 import math
 from collections.abc import Mapping

@@ -14,6 +14,7 @@ from frugalfit.errors import InputError
 
 
 def quoted(value: object) -> str:
+    """A value in quotes, on one line and cut short if it is long."""
     text = str(value).replace("\n", "\\n")
     return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
 
@@ -27,6 +28,7 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 
 
 def named(names: Iterable[object], most: int = 8) -> str:
+    """Like `listed`, with each name in quotes."""
     return listed(map(quoted, names), most)
 
 
@@ -37,7 +39,7 @@ def located(index: pd.Index) -> str:
 
 
 def spelling_key(text: str) -> str:
-    """What the spellings of one name or level have in common."""
+    """A key that is equal for spellings of one name or level, such as 'Yes' and 'yes.'."""
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     key = re.sub(r"(?<=\w)\.$", "", re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key))
     return {"true": "1", "false": "0"}.get(key, key)
@@ -53,16 +55,19 @@ def find_name(name: str, known: Sequence[str]) -> str | None:
 
 
 def counted(count: int, noun: str) -> str:
+    """'1 row' or '1,200 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def closest(name: object, known: Iterable[str]) -> str | None:
+    """The known name that this one most likely misspells, if any is near."""
     by_fold = {other.casefold(): other for other in known}
     matches = get_close_matches(str(name).casefold(), by_fold, n=1)
     return by_fold[matches[0]] if matches else None
 
 
 def suggestion(name: object, known: Sequence[str]) -> str:
+    """A sentence for an unknown name: the nearest known one, or else the choices."""
     match = closest(name, known)
     if match is not None:
         return f"Did you mean {quoted(match)}?"
@@ -70,7 +75,7 @@ def suggestion(name: object, known: Sequence[str]) -> str:
 
 
 def known_names(names: Any, known: Sequence[str], setting: str) -> tuple[str, ...]:
-    """One name or several, without repeats, each of which must be a column."""
+    """Match one name or several to the `known` columns. A refusal names the `setting`."""
     if names is None:
         return ()
     if isinstance(names, str) or not isinstance(names, Iterable):
@@ -87,13 +92,14 @@ def known_names(names: Any, known: Sequence[str], setting: str) -> tuple[str, ..
 
 
 def finite(value: Any, what: str) -> float:
+    """Check that a value is a finite number. A refusal starts with `what`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{what} is {value!r}. Give a finite number, without quotes.")
     return float(value) + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
 def whole_number(value: Any, name: str, least: int, most: int | None = None) -> int:
-    """A count or seed, which may also be written like 1e4."""
+    """Check a count or seed against its bounds. It may be a float such as 1e4."""
     whole = isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0)
     if isinstance(value, bool) or not whole or value < least or (most and value > most):
         allowed = f"from {least:,} to {most:,}" if most else f"of at least {least:,}"

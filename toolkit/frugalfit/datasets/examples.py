@@ -10,7 +10,25 @@ EXAMPLES = ("heart", "pneumonia", "pneumonia83", "credit")
 
 
 def example(name: str = "heart") -> Study:
-    """One of the `EXAMPLES`. Its `about` gives the credit and says what is illustrative."""
+    """Load one of the studies that come with the package.
+
+    Parameters
+    ----------
+    name : {"heart", "pneumonia", "pneumonia83", "credit"}, default "heart"
+        Which one. The two of pneumonia are synthetic.
+
+    Returns
+    -------
+    Study
+        A study with prices and payoffs. Its `about` credits the data, and says what is
+        illustrative.
+
+    Examples
+    --------
+    >>> study = ff.example("heart")
+    >>> study.outcome, study.y.size, len(study.candidates)
+    ('disease', 303, 13)
+    """
     if name not in EXAMPLES:
         raise InputError(f"There is no example called {name!r}. Choose from {', '.join(EXAMPLES)}.")
     with as_file(files("frugalfit.data") / f"{name}.toml") as path:

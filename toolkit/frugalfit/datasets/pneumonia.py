@@ -59,6 +59,7 @@ class Patients:
         return pd.DataFrame(columns | {"hospital": self.hospital_effects.index[hospital]}), log_odds
 
     def _measure(self, generator: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Draw each patient's variables, in their units, and hospital."""
         hospital = generator.choice(HOSPITALS, size=rows, p=self.hospital_shares)
         factors = generator.standard_normal((self.loadings.shape[1], rows))
         factors[0] += self.case_mix[hospital]
@@ -70,7 +71,10 @@ class Patients:
         return scores.T, hospital
 
     def _solve_effects(self, generator: np.random.Generator) -> tuple[float, np.ndarray]:
-        """Invented variables get no effect of their own: they only echo the factors."""
+        """Solve for the intercept and effects that give the published rate and correlations.
+
+        Invented variables get no effect of their own; they predict only through the factors.
+        """
         values, hospital = self._measure(generator, CALIBRATION_ROWS)
         published = (self.specification.source != "invented").to_numpy()
         values = values[:, published]
@@ -91,6 +95,7 @@ class Patients:
 
 
 def _in_units(variable: Any, score: np.ndarray) -> np.ndarray:
+    """Turn standard normal scores into the values of one row of the specification."""
     if variable.kind == "normal":
         return np.round(variable.centre + variable.spread * score, int(variable.digits))
     if variable.kind == "skewed":
@@ -116,13 +121,25 @@ def _loadings(specification: pd.DataFrame) -> np.ndarray:
 
 @cache
 def pneumonia() -> Population:
-    """The 14 variables of the RAND sickness scale. Its default draw is the pneumonia example."""
+    """Make synthetic patients with the 14 variables of the RAND sickness scale.
+
+    Returns
+    -------
+    Population
+        Its default draw is the "pneumonia" example.
+    """
     return _population(14, seed=7320)
 
 
 @cache
 def pneumonia83() -> Population:
-    """31 published variables and 52 invented ones. Its default draw is the pneumonia83 example."""
+    """Make synthetic patients with 31 published variables and 52 invented ones.
+
+    Returns
+    -------
+    Population
+        Its default draw is the "pneumonia83" example.
+    """
     return _population(83, seed=1046)
 
 

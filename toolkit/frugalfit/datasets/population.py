@@ -4,21 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.rule import Rule
+from frugalfit.decisions.utility import case_payoffs
 from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import Payoffs
+from frugalfit.studies.settings import StudyArguments
 from frugalfit.studies.study import Study
-
-if TYPE_CHECKING:
-    from frugalfit.decisions.rule import Rule
 
 TEST_ROWS = 10_000
 TRUTH_ROWS = 200_000
 TRUTH_CELLS = 20_000_000
+"""True utility is measured on `TRUTH_ROWS` cases, or on fewer if they would pass this size."""
 
 # Separate random streams: no seed can make a sample share cases with the draws that judge it.
 SAMPLE_STREAM, TEST_STREAM, TRUTH_STREAM, DESIGN_STREAM = range(4)
@@ -37,8 +38,22 @@ class Draw(NamedTuple):
 class Population:
     """A known source of cases, with the prices and payoffs that make a study of them.
 
-    `cases(generator, rows)` returns the predictors and the true log odds. `rows` and `seed` are
-    the defaults of a draw, and `settings` holds further arguments of `Study`.
+    Parameters
+    ----------
+    title, about : str
+        The labels of its studies.
+    cases : callable
+        ``cases(generator, rows)`` returns a DataFrame of predictors, and the true log odds.
+    prices : dict
+        Each variable's price.
+    payoffs : Payoffs
+        What each decision is worth.
+    rows, seed : int
+        The defaults of a draw. `seed` is 0 unless given.
+    outcome : str, default "y"
+        The name of the outcome column.
+    settings : dict, optional
+        Further arguments of `Study`.
     """
 
     title: str
@@ -52,16 +67,59 @@ class Population:
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def draw(self, rows: int | None = None, seed: int | None = None) -> Draw:
-        """New cases and their true risks. The same rows and seed give the same cases."""
+        """Draw cases, with their true risks.
+
+        Parameters
+        ----------
+        rows : int, optional
+            The number of cases. By default, the population's `rows`.
+        seed : int, optional
+            The same rows and seed give the same cases. By default, the population's `seed`.
+
+        Returns
+        -------
+        Draw
+            The cases as `table`, and the true `risk` of each.
+        """
         return self._draw(self.rows if rows is None else rows, seed, SAMPLE_STREAM)
 
     def sample(self, rows: int | None = None, seed: int | None = None) -> pd.DataFrame:
-        """The table of `draw`, as an analyst would get it."""
+        """Draw cases as an analyst would get them, without their true risks.
+
+        Parameters
+        ----------
+        rows : int, optional
+            The number of cases. By default, the population's `rows`.
+        seed : int, optional
+            The same rows and seed give the same cases. By default, the population's `seed`.
+
+        Returns
+        -------
+        DataFrame
+            The predictors and the outcome.
+        """
         return self.draw(rows, seed).table
 
-    def study(self, rows: int | None = None, seed: int | None = None, **changes: Any) -> Study:
-        """A study of `sample(rows, seed)`; `changes` override arguments of `Study`."""
-        arguments = {
+    def study(
+        self, rows: int | None = None, seed: int | None = None, **changes: Unpack[StudyArguments]
+    ) -> Study:
+        """Draw cases and make a study of them.
+
+        Parameters
+        ----------
+        rows : int, optional
+            The number of cases. By default, the population's `rows`.
+        seed : int, optional
+            The same rows and seed give the same cases. By default, the population's `seed`.
+        **changes
+            Arguments of `Study`, in place of the population's own.
+
+        Returns
+        -------
+        Study
+            A study of ``sample(rows, seed)``, with the population's prices and payoffs.
+        """
+        arguments: dict[str, Any] = {
             "outcome": self.outcome,
             "costs": dict(self.prices),
             "payoffs": self.payoffs,
@@ -69,21 +127,39 @@ class Population:
             "about": self.about,
             **self.settings,
         }
-        return Study(self.sample(rows, seed), **(arguments | changes))
+        return Study(self.sample(rows, seed), **{**arguments, **changes})
 
     def test_sample(self, seed: int | None = None) -> pd.DataFrame:
-        """10,000 cases that are independent of every `sample`."""
+        """Draw 10,000 cases that are independent of every `sample`.
+
+        Parameters
+        ----------
+        seed : int, optional
+            By default, the population's `seed`.
+
+        Returns
+        -------
+        DataFrame
+            The predictors and the outcome.
+        """
         return self._draw(TEST_ROWS, seed, TEST_STREAM).table
 
-    def utility(self, rule: "Rule") -> float:
-        """A rule's true utility per case at this population's prices, on one large fixed draw."""
+    def utility(self, rule: Rule) -> float:
+        """Measure what a rule is truly worth, on one large fixed draw.
+
+        Parameters
+        ----------
+        rule : Rule
+            A rule whose variables are this population's.
+
+        Returns
+        -------
+        float
+            The expected payoff per case less the rule's cost, at the population's prices.
+        """
         table, risk = self._truth
-        pay = self.payoffs
-        if_flagged = risk * pay.tp + (1 - risk) * pay.fp
-        if_cleared = risk * pay.fn + (1 - risk) * pay.tn
-        flagged = rule.decide(table)
-        cost = sum(self.prices[name] for name in rule.variables)
-        return float(np.where(flagged, if_flagged, if_cleared).mean() - cost)
+        payoffs = case_payoffs(self.payoffs, risk, rule.decide(table))
+        return float(payoffs.mean() - sum(self.prices[name] for name in rule.variables))
 
     @cached_property
     def _truth(self) -> Draw:

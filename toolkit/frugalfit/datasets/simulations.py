@@ -13,9 +13,12 @@ from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import Payoffs
 
 EFFECTS = ("dense", "sparse", "nonlinear")
-FEWEST_VARIABLES, MOST_VARIABLES = 3, 300
+FEWEST_VARIABLES = 3
+MOST_VARIABLES = 300
 LOG_ODDS_SD = 1.6
+"""The standard deviation of the true log odds, which sets how predictable the outcome is."""
 DESIGN_ROWS = 20_000
+"""The size of the draw on which the effects and the intercept are calibrated."""
 INVENTED = "The data are synthetic, and the prices and payoffs are invented."
 
 
@@ -50,11 +53,24 @@ class NormalCases:
 def simulated(
     variables: int = 14, effects: str = "dense", rate: float = 0.2, seed: int = 0
 ) -> Population:
-    """A population in which a handful of variables is worth buying.
+    """Make a population of correlated normal variables, of which a handful is worth buying.
 
-    With `effects="dense"` every variable matters, most of them little; with "sparse" five at most
-    do; "nonlinear" is dense, with the three strongest effects bent. `rate` is the share of events.
-    `seed` fixes the correlations, effects and prices; each draw has a seed of its own.
+    Parameters
+    ----------
+    variables : int, default 14
+        The number of variables, from 3 to 300.
+    effects : {"dense", "sparse", "nonlinear"}, default "dense"
+        With "dense" every variable matters, most of them little; with "sparse" five at most do;
+        "nonlinear" is dense, with the three strongest effects bent.
+    rate : float, default 0.2
+        The share of events.
+    seed : int, default 0
+        Fixes the correlations, effects and prices. Each draw has a seed of its own.
+
+    Returns
+    -------
+    Population
+        Its draws have 1,000 rows by default. Its prices and payoffs are invented.
     """
     _check(variables, effects, rate)
     generator = np.random.default_rng([DESIGN_STREAM, seed])
@@ -98,21 +114,35 @@ def _check(variables: int, effects: str, rate: float) -> None:
 
 
 def harrell_splines() -> Population:
-    """The talk's first design: 175 rows, five independent linear effects fitted as splines."""
+    """Make the first simulation of Harrell (2001): five linear effects, fitted as splines.
+
+    Returns
+    -------
+    Population
+        Five independent variables with four knots each, and 175 rows by default.
+    """
     cases = NormalCases(np.zeros((5, 0)), np.array([1, 0.5, 0.25, 0.125, 0]), np.zeros(5))
-    population = _from_the_talk("spline", cases, price=1.0, rows=175, seed=13)
+    population = _harrell_population("spline", cases, price=1.0, rows=175, seed=13)
     return replace(population, settings={"knots": dict.fromkeys(cases.names, 4)})
 
 
 def harrell_correlated() -> Population:
-    """The talk's second design: 250 rows, 15 predictors correlated at 0.4, five with no effect."""
+    """Make the second simulation of Harrell (2001): 15 predictors, five with no effect.
+
+    Returns
+    -------
+    Population
+        Variables that are correlated at 0.4, and 250 rows by default.
+    """
     slopes = np.array([8, 4, 4, 3, 2, 2, 2, 1, 1, 0.5, 0, 0, 0, 0, 0]) / 16
     cases = NormalCases(np.full((15, 1), np.sqrt(0.4)), slopes, np.zeros(15))
-    return _from_the_talk("correlated", cases, price=0.5, rows=250, seed=3)
+    return _harrell_population("correlated", cases, price=0.5, rows=250, seed=3)
 
 
-def _from_the_talk(name: str, cases: NormalCases, price: float, rows: int, seed: int) -> Population:
-    """Each default seed is the first that gives the talk's count of events, 92 or 119."""
+def _harrell_population(
+    name: str, cases: NormalCases, price: float, rows: int, seed: int
+) -> Population:
+    """One of Harrell's designs. `seed` is the first that gives his count of events, 92 or 119."""
     return Population(
         title=f"Harrell's {name} simulation (synthetic)",
         about=f"A simulation from Harrell (2001). {INVENTED}",
