@@ -54,6 +54,7 @@ FORMS = {
     "trailing in header only": PLAIN.replace("y\n", "y,\n"),
     "index column": pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_csv(),
     "spellings": PLAIN.replace("55,east", "55.0,east. ").replace("-", "−"),
+    "null character": PLAIN.replace("west", "west\0"),
     "parquet": pd.DataFrame(ROWS[1:], columns=ROWS[0], index=[7, 3, 9]).to_parquet(),
     "xlsx": workbook(Data=ROWS),
     "xlsx with cover": workbook(Cover=[["Audit"]], Data=[[], ["Title"], *ROWS]),
@@ -148,6 +149,11 @@ def test_the_delimiter_is_found_below_a_title_at_any_width(delimiter, columns):
     table = upload(f"Export of 3 May\n\n{text}")
     assert table.frame.shape == frame.shape
     assert table.numbers("x1").tolist() == frame[1].tolist()
+
+
+def test_a_backslash_escapes_nothing():
+    table = upload('"a"\t"b"\n"é!"\t"c:\\dir\\"\n"q?&"\t"c:\\dir\\"\n')
+    assert table.frame["b"].tolist() == ["c:\\dir\\"] * 2
 
 
 def test_an_upload_offers_its_outcome_values_before_any_study():

@@ -51,7 +51,8 @@ def _lines(text: str) -> Iterator[str]:
 
 def _delimiter(head: list[str]) -> str:
     sample = "\n".join(line[: SAMPLE_CHARACTERS // len(head)].rstrip("\n") for line in head)
-    dialect = clevercsv.Sniffer().detect(sample, delimiters=DELIMITERS)
+    # Both are plain text to our reader, but CleverCSV raises on one and takes the other to escape.
+    dialect = clevercsv.Sniffer().detect(re.sub(r"[\0\\]", "", sample), delimiters=DELIMITERS)
     return (dialect and dialect.delimiter) or ","
 
 
