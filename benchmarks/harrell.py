@@ -18,21 +18,20 @@ import frugalfit as ff
 from measuring import best_seconds, print_table
 
 SIZES = ["2532x14", "2532x42", "300x14", "50000x14"]
-PENALTY, RESAMPLES = 10, 200
+PENALTY = 10
+RESAMPLES = 200
 
 
-def has_peers() -> bool:
+def has_r() -> bool:
+    """Whether R is installed with rms and glmnet."""
     if shutil.which("Rscript") is None:
         return False
-    return (
-        subprocess.run(
-            ["Rscript", "-e", "library(rms); library(glmnet)"], capture_output=True
-        ).returncode
-        == 0
-    )
+    loading = ["Rscript", "-e", "library(rms); library(glmnet)"]
+    return subprocess.run(loading, capture_output=True).returncode == 0
 
 
-def time_peers(table: pd.DataFrame) -> dict[str, float]:
+def time_r(table: pd.DataFrame) -> dict[str, float]:
+    """Each task's seconds in R, as harrell.R prints them."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         table.to_csv(path, index=False)
@@ -48,7 +47,8 @@ def time_peers(table: pd.DataFrame) -> dict[str, float]:
 
 def time_ours(table: pd.DataFrame) -> dict[str, float]:
     study = ff.Study(table, outcome="y")
-    model, chosen = ff.penalize(study, PENALTY), ff.stepwise(study)
+    model = ff.penalize(study, PENALTY)
+    chosen = ff.stepwise(study)
     settings = {"resamples": RESAMPLES, "workers": 1, "progress": False}
     tasks = {
         "penalty trace": lambda: model.trace(progress=False),
@@ -61,22 +61,22 @@ def time_ours(table: pd.DataFrame) -> dict[str, float]:
         return {name: best_seconds(task) for name, task in tasks.items()}
 
 
-def figures(sizes: list[str], with_peers: bool) -> Iterator[tuple[str, ...]]:
+def figures(sizes: list[str], with_r: bool) -> Iterator[tuple[str, ...]]:
     for size in sizes:
         rows, columns = map(int, size.split("x"))
         table = ff.populations.simulated(columns, rate=0.16).sample(rows)
-        theirs = time_peers(table) if with_peers else {}
+        theirs = time_r(table) if with_r else {}
         for task, ours in time_ours(table).items():
-            peer = f"{1000 * theirs[task]:,.0f}" if theirs else "–"
+            r_ms = f"{1000 * theirs[task]:,.0f}" if theirs else "–"
             ratio = f"{theirs[task] / ours:.0f}" if theirs else "–"
-            yield f"{rows:,} x {columns}", task, peer, f"{1000 * ours:,.1f}", ratio
+            yield f"{rows:,} x {columns}", task, r_ms, f"{1000 * ours:,.1f}", ratio
 
 
 def main(sizes: list[str]) -> None:
-    if not (with_peers := has_peers()):
+    if not (with_r := has_r()):
         print("To compare, install R with rms and glmnet (Debian: r-cran-rms, r-cran-glmnet).")
     header = ["Rows x columns", "Task", "R (ms)", "frugalfit (ms)", "Times as fast"]
-    print_table("CPU time on one core.", header, figures(sizes, with_peers))
+    print_table("CPU time on one core.", header, figures(sizes, with_r))
 
 
 if __name__ == "__main__":

@@ -25,15 +25,16 @@ def test_step_down_matches_rms(case):
 @pytest.mark.parametrize("method", ["approximate", "approximate_by_tree"])
 def test_every_step_is_a_rule_with_the_stated_r2_price_and_utility(heart, method):
     study = heart.study.replace(prevalence=0.2)
-    model, pay = ff.penalize(study), study.payoffs
-    approximation, target = getattr(model, method)(), logit(model.risk(study.table))
-    events, others = (
-        model.fitted * 0.2 / study.y.mean(),
-        (1 - model.fitted) * 0.8 / (1 - study.y.mean()),
-    )
+    model = ff.penalize(study)
+    pay = study.payoffs
+    approximation = getattr(model, method)()
+    target = logit(model.risk(study.table))
+    events = model.fitted * 0.2 / study.y.mean()
+    others = (1 - model.fitted) * 0.8 / (1 - study.y.mean())
     for step in approximation.table().itertuples():
         rule = TreeRule.from_json(approximation.rule(step.Index).to_json())
-        missed, alarms = events * ~rule.decide(study.table), others * rule.decide(study.table)
+        missed = events * ~rule.decide(study.table)
+        alarms = others * rule.decide(study.table)
         assert step.r2 == pytest.approx(r2_score(target, logit(rule.risk(study.table))), abs=1e-6)
         assert (step.variables, step.cost) == (rule.variables, pytest.approx(rule.cost))
         assert step.utility == pytest.approx((missed * pay.fn + alarms * pay.fp).mean() - rule.cost)

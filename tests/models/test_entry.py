@@ -16,8 +16,10 @@ def test_entry_by_cost_counts_a_shared_fee_once():
 
 
 def test_the_users_order_is_followed_and_stopped_by_corrected_aic():
-    study, order = reference("B")[0], ["x1", "x2", "x15", "x14"]
-    model, aicc = enter_in_order(study, order), []
+    study = reference("B")[0]
+    order = ["x1", "x2", "x15", "x14"]
+    model = enter_in_order(study, order)
+    aicc = []
     for count in range(1, 5):
         fit = sm.Logit(study.y, sm.add_constant(study.table[order[:count]])).fit(disp=0)
         aicc.append(fit.llr - 2 * count * 250 / (250 - count - 1))

@@ -21,7 +21,8 @@ def test_a_fixed_linear_model_spends_its_columns():
 
 def test_the_default_noise_follows_the_error_and_not_the_response():
     x, y = noise(60, 12)
-    y, procedure = y + 3 * x[:, :3].sum(axis=1), forward_selection(3)
+    y = y + 3 * x[:, :3].sum(axis=1)
+    procedure = forward_selection(3)
     assert generalized_df(procedure, x, y).df == pytest.approx(4, abs=0.4)
     assert generalized_df(procedure, x, y, sigma=3 * y.std()).df > 6
 

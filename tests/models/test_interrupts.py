@@ -10,17 +10,18 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.models.logistic import Logistic
-from frugalfit.models.penalized.penalty_scores import PenaltyScorer
+from frugalfit.models.penalized.scorer import PenaltyScorer
 from frugalfit.models.selectors.entry import enter_in_order_job
 from frugalfit.models.selectors.garrote import garrote_job
 from frugalfit.models.selectors.lasso import lasso_job
-from frugalfit.models.selectors.sparse import Solver
+from frugalfit.models.selectors.sparse import SparseSolver
 from frugalfit.models.selectors.stepwise import stepwise_job
 from frugalfit.runs.jobs import Pace
 
 
 def interrupt(monkeypatch, owner, name, after):
-    calls, method = count(), getattr(owner, name)
+    calls = count()
+    method = getattr(owner, name)
 
     def interrupted(*arguments):
         if next(calls) == after:
@@ -38,7 +39,7 @@ def long_fit():
 
 def long_lasso():
     model = ff.lasso(ff.populations.simulated(20).study(50_000), 0.01)
-    solver = Solver(model.design, model.fixed_recipe.pose, np.ones(50_000), 1e-14)
+    solver = SparseSolver(model.design, model.fixed_recipe.make_problem, np.ones(50_000), 1e-14)
     penalties = cycle([0.01, 0.0101])
     return lambda: solver.solve(next(penalties))
 
@@ -64,7 +65,7 @@ def test_ctrl_c_inside_the_kernel_stays_an_interruption(prepare):
 def test_the_frontier_never_shows_an_unfinished_lasso(monkeypatch):
     study = ff.example("heart")
     result = ff.search(study.take(np.arange(250)), evaluations=300)
-    interrupt(monkeypatch, Solver, "solve", after=25)
+    interrupt(monkeypatch, SparseSolver, "solve", after=25)
     with pytest.raises(KeyboardInterrupt):
         ff.frontier(result)
     marks = ff.frontier(result).marks.set_index("method")
@@ -84,7 +85,8 @@ def test_nothing_is_built_on_an_unfinished_penalty(work, monkeypatch):
 
 @pytest.mark.parametrize("job", [stepwise_job, enter_in_order_job, lasso_job, garrote_job])
 def test_a_job_reports_progress_and_its_call_shows_the_same_arguments(job):
-    study, call = ff.example("heart"), getattr(ff, job.__name__.removesuffix("_job"))
+    study = ff.example("heart")
+    call = getattr(ff, job.__name__.removesuffix("_job"))
     *early, last = job(study)
     fractions = [snapshot.fraction for snapshot in (*early, last)]
     assert fractions == sorted(fractions) and fractions[0] < 0.5 and fractions[-1] == 1

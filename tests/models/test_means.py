@@ -15,7 +15,8 @@ def test_equal_variances_give_james_stein(variance):
 
 def test_small_groups_shrink_most_and_the_error_falls():
     generator = np.random.default_rng(2)
-    truth, groups = generator.normal(0, 0.3, 60), np.arange(60).repeat(np.arange(2, 62) // 2)
+    truth = generator.normal(0, 0.3, 60)
+    groups = np.arange(60).repeat(np.arange(2, 62) // 2)
     table = shrink_group_means(generator.normal(truth[groups]), groups)
     assert table.weight.is_monotonic_increasing
     assert np.mean((table.shrunk - truth) ** 2) < 0.6 * np.mean((table["mean"] - truth) ** 2)

@@ -37,7 +37,8 @@ def test_stepwise_tests_grouped_rows_by_their_sandwich(studies):
 
 @pytest.mark.parametrize("select", [ff.stepwise, ff.enter_in_order])
 def test_a_group_drawn_twice_counts_as_two_groups(studies, select):
-    study, model = studies[1], select(studies[1])
+    study = studies[1]
+    model = select(studies[1])
     weights = Bootstrap(model.study, 1, 0).training(0)
     patients = np.arange(300).repeat(weights[::6].astype(int))
     drawn = study.table.iloc[6 * patients.repeat(6)].assign(patient=np.arange(300).repeat(6))

@@ -19,7 +19,8 @@ def test_lasso_matches_glmnet(case):
 
 def test_price_weighted_lasso_meets_its_optimality_conditions():
     study = ff.example("pneumonia").replace(required=["temperature"])
-    model, prices = ff.lasso(study, 0.02, by_price=True), study.costs.prices
+    model = ff.lasso(study, 0.02, by_price=True)
+    prices = study.costs.prices
     pulls = (study.y - model.fitted) @ study.design / study.design.std(axis=0) / study.y.size
     limits = 0.02 * prices / prices.mean() * (np.array(study.variables) != "temperature")
     signs = np.sign(model.coefficients.to_numpy()[1:])
@@ -77,7 +78,8 @@ def test_cross_validated_deviance_is_that_of_separate_fits(large, monkeypatch):
     monkeypatch.setattr(sparse, "_LARGE", large)
     study, _ = reference("B")
     halves = [np.arange(125), np.arange(125, 250)]
-    step, expected = ff.lasso(study, folds=halves).path.table().loc[6], 0
+    step = ff.lasso(study, folds=halves).path.table().loc[6]
+    expected = 0
     for training, test in (halves, halves[::-1]):
         risk = ff.lasso(study.take(training), step.penalty).risk(study.table.iloc[test])
         expected += 2 * log_loss(study.y[test], risk, normalize=False)

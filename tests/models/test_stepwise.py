@@ -10,7 +10,8 @@ from rms_cases import assert_same, each_case, reference
 @each_case
 def test_deletions_match_fastbw(case):
     study, values = reference(case)
-    model, expected = ff.stepwise(study), values["fastbw"]
+    model = ff.stepwise(study)
+    expected = values["fastbw"]
     assert_same(model.steps, expected["steps"])
     assert_same(model.path.steps, expected["all_steps"])
     assert list(model.kept) == expected["kept"]

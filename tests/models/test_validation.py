@@ -27,7 +27,8 @@ def comparable(indexes, penalty):
 @each_fit
 def test_one_resample_matches_rms(case, key, penalty):
     study, values = reference(case)
-    rows, expected = values["one_resample"]["rows"], values["one_resample"][key]
+    rows = values["one_resample"]["rows"]
+    expected = values["one_resample"][key]
     table = ff.penalize(study, penalty).validate([rows])
     original = values["validate"][key]["index_orig"]
     assert_same(table.apparent, {k: v for k, v in original.items() if k != "R2" or not penalty})
@@ -38,7 +39,8 @@ def test_one_resample_matches_rms(case, key, penalty):
 @each_fit
 def test_cross_validation_matches_rms_on_its_own_folds(case, key, penalty):
     study, values = reference(case)
-    rows, expected = values["cross_validation"]["shuffled_rows"], values["cross_validation"][key]
+    rows = values["cross_validation"]["shuffled_rows"]
+    expected = values["cross_validation"][key]
     starts = [1 + round(fold * len(rows) / 10) for fold in range(10)]
     folds = [rows[start - 1 : round(start + len(rows) / 10 - 1)] for start in starts]
     table = ff.penalize(study, penalty).validate(folds=folds)
@@ -50,7 +52,8 @@ def test_cross_validation_matches_rms_on_its_own_folds(case, key, penalty):
 @pytest.mark.parametrize("key", ["unpenalised", "penalised_scalar", "backward"])
 def test_the_bootstrap_agrees_with_rms_within_its_error(case, key):
     study, values = reference(case)
-    expected, penalty = values["validate"][key], 10 * (key == "penalised_scalar")
+    expected = values["validate"][key]
+    penalty = 10 * (key == "penalised_scalar")
     table = (ff.stepwise(study) if key == "backward" else ff.penalize(study, penalty)).validate()
     for index, se in comparable(expected["index_corrected_se"], penalty).items():
         assert abs(table.corrected[index] - expected["index_corrected"][index]) < 5 * se
@@ -62,7 +65,8 @@ def test_the_bootstrap_agrees_with_rms_within_its_error(case, key):
 @each_fit
 def test_calibration_matches_rms(case, key, penalty):
     study, values = reference(case)
-    expected, ours = values["calibration"][key], ff.penalize(study, penalty).calibration()
+    expected = values["calibration"][key]
+    ours = ff.penalize(study, penalty).calibration()
     assert ours.curve.predicted.to_numpy() == pytest.approx(expected["grid"], abs=1e-6)
     assert ours.curve.apparent.to_numpy() == pytest.approx(expected["apparent_curve"], abs=1e-6)
     assert ours.apparent_error == pytest.approx(expected["mean_abs_error_apparent"], abs=1e-6)
@@ -72,7 +76,8 @@ def test_calibration_matches_rms(case, key, penalty):
 @pytest.mark.parametrize("digits", [2, 8])
 def test_lowess_with_counts_matches_statsmodels_on_repeated_rows(digits):
     generator = np.random.default_rng(digits)
-    x, counts = generator.beta(1, 3, 300).round(digits), generator.poisson(1, 300)
+    x = generator.beta(1, 3, 300).round(digits)
+    counts = generator.poisson(1, 300)
     y = (generator.random(300) < x) * 1.0
     knots, fitted = lowess(np.argsort(x), x, y, counts * 1.0)
     expected = sm.nonparametric.lowess(y.repeat(counts), x.repeat(counts), it=0)
@@ -81,7 +86,8 @@ def test_lowess_with_counts_matches_statsmodels_on_repeated_rows(digits):
 
 def test_a_test_table_is_scored_as_other_libraries_score_it():
     population = populations.harrell_splines()
-    model, test = ff.penalize(population.study()), population.test_sample()
+    model = ff.penalize(population.study())
+    test = population.test_sample()
     risk = model.risk(test)
     intercept, slope = sm.Logit(test.y, sm.add_constant(logit(risk))).fit(disp=0).params
     expected = {"Dxy": 2 * roc_auc_score(test.y, risk) - 1, "B": brier_score_loss(test.y, risk)}
@@ -144,7 +150,8 @@ def test_workers_change_nothing():
 
 def test_calibration_by_folds_smooths_the_left_out_risks():
     study = reference("B")[0]
-    design, folds = sm.add_constant(study.design), np.arange(250).reshape(5, 50)
+    design = sm.add_constant(study.design)
+    folds = np.arange(250).reshape(5, 50)
     fits = (sm.Logit(np.delete(study.y, x), np.delete(design, x, 0)).fit(disp=0) for x in folds)
     risks = np.concatenate([fit.predict(design[x]) for fit, x in zip(fits, folds, strict=True)])
     found = ff.penalize(study, 0).calibration(folds=folds)

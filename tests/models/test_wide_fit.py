@@ -17,7 +17,8 @@ def sample(rows, seed=0):
 def test_a_weighted_fit_on_some_columns_matches_statsmodels():
     design, y = sample(2500)
     rng = np.random.default_rng(1)
-    weights, used = rng.integers(0, 4, y.size), rng.permutation(WIDE + 10)[: WIDE + 3]
+    weights = rng.integers(0, 4, y.size)
+    used = rng.permutation(WIDE + 10)[: WIDE + 3]
     fit = Logistic(design, y).fit(used, weights=weights)
     peer = sm.GLM(
         y, sm.add_constant(design[:, used]), sm.families.Binomial(), freq_weights=weights
@@ -64,7 +65,8 @@ def test_hard_designs_end_as_they_do_in_the_kernel(trouble, ridged, seed, monkey
 def many_levels(rows, seed):
     """Indicators of two categories, a number, and that number within one level."""
     rng = np.random.default_rng(seed)
-    levels, number = rng.integers(60, size=(2, rows)), rng.normal(size=rows)
+    levels = rng.integers(60, size=(2, rows))
+    number = rng.normal(size=rows)
     design = np.column_stack(
         [*(np.eye(60)[x, 1:] for x in levels), number, number * (levels[0] == 1)]
     )

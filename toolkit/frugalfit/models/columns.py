@@ -23,7 +23,7 @@ _TOLERANCE = 1e-10
 
 @dataclass(frozen=True)
 class Fit:
-    """One fit. Vectors and matrices have the intercept first."""
+    """A logistic fit. Vectors and matrices have the intercept first."""
 
     coefficients: np.ndarray
     log_likelihood: float
@@ -31,9 +31,12 @@ class Fit:
     ridged: bool
     """No unique maximum exists (separation or collinearity), so the weak ridge was added."""
     factor: np.ndarray
-    """L and 1/D of the information plus the penalty, for standardised columns."""
+    """The LDL' factors of the information plus the penalty, for standardised columns.
+
+    L is below the diagonal, and 1/D is on it.
+    """
     information: np.ndarray | None = None
-    """Kept by a wide fit, to spare the next one most of its work."""
+    """The information matrix of a fit to many columns, which the next such fit can start from."""
     units: tuple[np.ndarray, np.ndarray] | None = None
     """The columns' centres and spreads, if the coefficients are not for standardised ones."""
 
@@ -45,13 +48,14 @@ class Fit:
 
     @property
     def root(self) -> np.ndarray:
-        """Times its transpose, the covariance. Its first column is the intercept's alone."""
+        """An upper triangular R for which R @ R.T is the covariance."""
         root = np.triu(dtrtri(self.factor.T, unitdiag=True)[0])
         np.fill_diagonal(root, 1)
         root *= np.sqrt(self.factor.diagonal())
         return in_units(root.T, *self.units).T if self.units else root
 
     def log_odds(self, design: np.ndarray) -> np.ndarray:
+        """The log odds of rows that have the fitted columns, without an intercept."""
         return self.coefficients[0] + design @ self.coefficients[1:]
 
 
@@ -62,7 +66,10 @@ def in_units(beta: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.nda
 
 
 class Columns:
-    """From a design (no intercept) and outcomes in [0, 1]. A constant column becomes zero."""
+    """Standardises a design (no intercept) and lays it out with its outcomes for the kernels.
+
+    Outcomes may be anywhere in [0, 1]. A constant column becomes zero.
+    """
 
     def __init__(self, design: np.ndarray, outcomes: np.ndarray) -> None:
         self.rows, self.width = design.shape
@@ -91,10 +98,11 @@ class Columns:
 
     @cached_property
     def sparse(self) -> SparseRows | None:
+        """A sparse form of wide data that are mostly indicators, and otherwise None."""
         return sparse_rows(self.data, self.rows) if self.width >= WIDE else None
 
     def weight_row(self, weights: np.ndarray, like: np.ndarray) -> np.ndarray:
-        """As kernels take weights, in the precision of that data matrix."""
+        """Row weights as the kernels take them: padded, and in the precision of `like`."""
         row = aligned_zeros(1, like.shape[1], like)
         row[0, : self.rows] = weights
         return row
@@ -111,7 +119,7 @@ class Columns:
         """Maximise the log-likelihood minus b'Pb/2 over the given columns (default: all).
 
         `penalty` is P for those columns, without the intercept. `start` has the intercept first.
-        `like` is a fit to the same columns and much the same rows, from which this one sets out.
+        `like` is a fit to the same columns and much the same rows, used as a warm start.
         """
         used = np.arange(self.width) if columns is None else np.asarray(columns, np.intp)
         model = np.concatenate([[INTERCEPT], used + FIRST_COLUMN])
@@ -131,7 +139,7 @@ class Columns:
             beta[:] = start
 
         if model.size > WIDE:
-            return self._fit_widely(model, row, matrix, beta, like.information if like else None)
+            return self._fit_wide(model, row, matrix, beta, like.information if like else None)
         unique, loss, factor = self._maximise(model, row, matrix, beta)
         if not unique:
             beta[:] = 0
@@ -139,6 +147,7 @@ class Columns:
         return Fit(beta, float(beta @ matrix @ beta / 2 - loss), not unique, factor[:-1, :-1])
 
     def null_log_odds(self, weight_row: np.ndarray) -> float:
+        """The intercept of the model with no slopes, kept finite."""
         rate = weight_row[0] @ self.data[OUTCOME] / weight_row.sum()
         rate = min(max(rate, 1e-9), 1 - 1e-9)
         return float(np.log(rate / (1 - rate)))
@@ -146,27 +155,29 @@ class Columns:
     def _maximise(
         self, model: np.ndarray, weights: np.ndarray, penalty: np.ndarray, beta: np.ndarray
     ) -> tuple[bool, float, np.ndarray]:
+        """Update `beta` in place. Returns whether it is unique, the loss and the LDL' factors."""
         try:
             return fit_safely(self.data, model, weights, penalty, beta, _TOLERANCE)
         except SystemError as error:
             # numba reports Ctrl-C in this way when a kernel returns an array inside a tuple.
             raise error.__cause__ or error from None
 
-    def _fit_widely(
+    def _fit_wide(
         self,
         model: np.ndarray,
         weights: np.ndarray,
         penalty: np.ndarray,
         beta: np.ndarray,
-        guide: np.ndarray | None,
+        information: np.ndarray | None,
     ) -> Fit:
+        """Fit many columns, starting from an earlier fit's `information` if there is one."""
         likelihood = WideLikelihood(self.data, self.sparse, model, weights)
         found = None
         unpenalised = model[1:][penalty.diagonal()[1:] == 0]
         if not (self.sparse and has_pure_level(self.data, self.sparse, unpenalised, weights)):
-            found = likelihood.maximise(penalty, beta.copy(), _TOLERANCE, guide)
+            found = likelihood.maximise(penalty, beta.copy(), _TOLERANCE, information)
         if ridged := found is None:
-            found = likelihood.maximise(_add_ridge(penalty), beta, _TOLERANCE, guide)
+            found = likelihood.maximise(_add_ridge(penalty), beta, _TOLERANCE, information)
         if found is None:  # Nothing is determined; the kernel steps around singular directions.
             _, loss, factor = self._maximise(model, weights, penalty, beta)
             return Fit(beta, float(beta @ penalty @ beta / 2 - loss), True, factor[:-1, :-1])
@@ -175,7 +186,7 @@ class Columns:
 
 
 def _add_ridge(penalty: np.ndarray) -> np.ndarray:
-    """In place."""
+    """Add the weak ridge to the slopes' penalty, in place."""
     slopes = np.arange(1, len(penalty))
     penalty[slopes, slopes] += RIDGE
     return penalty

@@ -14,10 +14,11 @@ from frugalfit.studies.codings import Category
 POINTS = 40
 _Z_95 = 1.959964
 _GRIDS: WeakKeyDictionary[Design, tuple[pd.DataFrame, np.ndarray]] = WeakKeyDictionary()
-"""A slider asks for the curves of one design many times over."""
+"""Each design's grid is kept, since a slider asks for its curves many times over."""
 
 
 def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | None) -> pd.DataFrame:
+    """The table of `LogisticModel.curves`. Without a covariance, its limits are empty."""
     if design not in _GRIDS:
         _GRIDS[design] = _grid(design)
     labels, matrix = _GRIDS[design]
@@ -33,6 +34,7 @@ def fitted_curves(design: Design, beta: np.ndarray, covariance: np.ndarray | Non
 
 
 def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
+    """The variable and value of each point on the curves, and the points as encoded cases."""
     codings = design.encoding.codings
     labels: list[tuple] = []
     settings: list[list] = []
@@ -59,6 +61,7 @@ def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def _values(column: np.ndarray) -> list:
+    """A number's distinct values if they are few, or else even steps over its middle 98%."""
     distinct = np.unique(column)
     if distinct.size <= POINTS:
         return distinct.tolist()

@@ -4,9 +4,9 @@ Coefficient vectors (`beta`) are for these columns and the sample's own event ra
 intercept first. `Design.in_units` is the way back to the user's units and prevalence.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,10 @@ from frugalfit.wording import named, quoted
 
 
 class Design:
-    """`matrix` has the intercept, then each model column that varies.
+    """A study's candidates as a standardised matrix, and the layout of its terms.
 
-    The columns of term t are `bounds[t]` to `bounds[t + 1]`; `members[t]` marks its variables
-    among the study's.
+    `matrix` has the intercept, then each model column that varies. The columns of term t are
+    `bounds[t]` to `bounds[t + 1]`; `members[t]` marks its variables among the study's.
     """
 
     def __init__(self, study: Study) -> None:
@@ -44,7 +44,8 @@ class Design:
         whole = self.width == study.design.shape[1]
         raw = study.design if whole else study.design[:, candidates[self.varying]]
         self.columns = Columns(raw, self.y)
-        self.centre, self.spread = self.columns.centre, self.columns.spread
+        self.centre = self.columns.centre
+        self.spread = self.columns.spread
 
         self.terms = self.encoding.terms
         stops = np.searchsorted(self.varying, [term.columns.stop for term in self.terms])
@@ -63,7 +64,7 @@ class Design:
         return self.columns.matrix
 
     def encode(self, table: TableSource) -> np.ndarray:
-        """Other cases, laid out like `matrix`."""
+        """Encode and standardise other cases, laid out like `matrix`."""
         raw = self.encoding.encode(table)
         matrix = np.ones((len(raw), self.width + 1), order="F")
         np.subtract(raw[:, self.varying], self.centre, out=matrix[:, 1:])
@@ -75,7 +76,7 @@ class Design:
         table = read_table(table)
         rows, y = known_outcomes(self.study, table)
         matrix = self.encode(table)
-        return matrix if rows.size == len(matrix) else matrix[rows], y
+        return (matrix if rows.size == len(matrix) else matrix[rows]), y
 
     def in_units(self, beta: np.ndarray) -> np.ndarray:
         """The intercept at the study's prevalence, then a slope for each column of `encoding`."""
@@ -89,7 +90,7 @@ class Design:
         return np.flatnonzero(np.repeat(kept, self.widths))
 
     def terms_in(self, beta: np.ndarray) -> np.ndarray:
-        """Marks the terms that have a slope, and those that are required."""
+        """Mark the terms that have a slope in `beta`, and those that are required."""
         used = np.concatenate([[0], np.cumsum(beta != 0)])
         return (np.diff(used[self.bounds]) > 0) | self.required
 
@@ -100,21 +101,14 @@ class Design:
         """What must be measured for the terms marked in `kept`."""
         return tuple(self.study.variables[i] for i in np.flatnonzero(self.members[kept].any(0)))
 
-    def fit_some(self, columns: np.ndarray, weights: np.ndarray, start: np.ndarray) -> Fit:
-        """Maximum likelihood on these slopes. `start` and the coefficients span all of them."""
-        places = np.append(0, columns + 1)
-        beta = np.zeros(self.width + 1)
-        fit = self.columns.fit(weights, columns=columns, start=start[places])
-        beta[places] = fit.coefficients
-        return replace(fit, coefficients=beta)
-
-    def polished(self, fit: Fit, penalty: np.ndarray | None = None) -> Fit:
-        """A fit on all rows with its covariance taken at the estimate, not one step before it."""
+    def refined(self, fit: Fit, penalty: np.ndarray | None = None) -> Fit:
+        """Repeat a fit to all rows, to get its covariance at the estimate and not a step before."""
         return fit if fit.ridged else self.columns.fit(penalty=penalty, start=fit.coefficients)
 
     @cached_property
     def maximum_likelihood(self) -> Fit:
-        return self.polished(self.columns.fit())
+        """The unpenalised fit of all columns to all rows."""
+        return self.refined(self.columns.fit())
 
     def is_separated(self, fit: Fit, weights: np.ndarray | None = None) -> bool:
         """Whether nearly all rows are told apart, and not just those of a rare level."""
@@ -127,7 +121,8 @@ class Design:
 
 def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
     """The rows of a test table that have an outcome, and those outcomes."""
-    outcome, event = study.outcome, study.event
+    outcome = study.outcome
+    event = study.event
     if outcome not in table.columns:
         raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
     labels = table.labels(outcome)
@@ -142,7 +137,7 @@ def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def null_log_likelihood(events: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The maximum with an intercept alone."""
+    """The log-likelihood of the best model that has an intercept alone."""
     counts = np.array([events, rows - events])
     return np.sum(counts * np.log(np.maximum(counts, 1e-300) / rows), axis=0)
 
@@ -155,18 +150,21 @@ def df_by_column(fit: Fit, penalty: np.ndarray | None = None) -> np.ndarray:
 
 
 class Coefficients(NamedTuple):
+    """A design's coefficients, and whether they needed the weak ridge."""
+
     beta: np.ndarray
     ridged: bool = False
 
 
-class Fitter(Protocol):
-    """How a model was made, so that a resample can make it again with rows weighted by count."""
-
-    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients: ...
+Fitter = Callable[[Design, np.ndarray], Coefficients]
+"""Repeats the method that made a model, on rows weighted by count. It must be picklable."""
 
 
-class Anchor:
-    """A fit, from which one cheap step nearly reaches the fit under other row weights."""
+class WarmStart:
+    """Refits under other row weights, starting one Newton step away from a known fit.
+
+    The step reuses that fit's covariance, so it is cheap, and it nearly reaches the answer.
+    """
 
     def __init__(self, design: Design, fit: Fit, weights: np.ndarray | float = 1.0) -> None:
         self._fit = fit

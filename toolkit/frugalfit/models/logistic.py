@@ -15,7 +15,7 @@ class Logistic:
         self._columns = Columns(design, outcomes)
 
     def log_odds(self, fit: Fit) -> np.ndarray:
-        """Of a fit on all columns, for the rows that it was fitted to."""
+        """The log odds of the design's own rows, under a fit to all of its columns."""
         return self._columns.matrix @ self._standardised(fit.coefficients, slice(None))
 
     def fit(
@@ -26,7 +26,7 @@ class Logistic:
         penalty: np.ndarray | None = None,
         start: np.ndarray | None = None,
     ) -> Fit:
-        """As `Columns.fit`, with `penalty`, `start` and the fit in the design's units."""
+        """Like `Columns.fit`, with `penalty`, `start` and the fit in the design's units."""
         used = slice(None) if columns is None else np.asarray(columns, np.intp)
         centre = self._columns.centre[used]
         spread = self._columns.spread[used]

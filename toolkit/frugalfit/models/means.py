@@ -12,10 +12,27 @@ FEWEST_GROUPS = 4
 
 
 def shrink_means(means: Any, variances: Any) -> pd.DataFrame:
-    """The columns mean, se, weight (the share of its own mean that a group keeps) and shrunk.
+    """Shrink several means toward their common mean, the least certain ones the most.
 
-    `variances` is the sampling variance of every mean, or of each. Equal ones give the James-Stein
-    estimate; unequal ones extend it by a moment estimate of the variance between groups.
+    Equal variances give the James-Stein estimate. Unequal ones extend it by a moment estimate of
+    the variance between groups.
+
+    Parameters
+    ----------
+    means : Series, dict or array-like
+        At least four means.
+    variances : float, Series, dict or array-like
+        The sampling variance of every mean, or of each.
+
+    Returns
+    -------
+    DataFrame
+        The columns mean, se, weight (the share of its own mean that a group keeps) and shrunk.
+
+    Examples
+    --------
+    >>> ff.shrink_means([1, 2, 4, 5], variances=5)["shrunk"].round(2).tolist()
+    [2.0, 2.5, 3.5, 4.0]
     """
     means = pd.Series(means, dtype=float)
     if isinstance(variances, pd.Series | dict):
@@ -42,7 +59,26 @@ def shrink_means(means: Any, variances: Any) -> pd.DataFrame:
 
 
 def shrink_group_means(values: Any, groups: Any) -> pd.DataFrame:
-    """`shrink_means` of one value per case, with the variance pooled within groups, and `cases`."""
+    """Shrink the groups' means of a value, with its variance pooled within the groups.
+
+    Parameters
+    ----------
+    values : array-like
+        A number for each case.
+    groups : array-like
+        Each case's group, of which there must be at least four.
+
+    Returns
+    -------
+    DataFrame
+        A row for each group, with the columns of `shrink_means` and the number of cases.
+
+    Examples
+    --------
+    >>> table = ff.shrink_group_means([0, 2, 1, 3, 3, 5, 4, 6], list("aabbccdd"))
+    >>> table["shrunk"].round(2).to_dict()
+    {'a': 1.2, 'b': 2.1, 'c': 3.9, 'd': 4.8}
+    """
     if len(values) != len(groups):
         raise InputError(
             f"There are {len(values)} values and {len(groups)} groups. Give one of each per case."

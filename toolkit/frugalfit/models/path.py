@@ -25,6 +25,8 @@ UTILITY = (
 
 
 class PathModel(Protocol):
+    """What a path needs from the model at each step."""
+
     @property
     def variables(self) -> tuple[str, ...]: ...
 
@@ -38,7 +40,11 @@ M = TypeVar("M", bound=PathModel)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path(Generic[M]):
-    """Step 0 is the model that the method starts from. `truth` holds the risks that judge all."""
+    """The models that a method passes through, from step 0, where it starts.
+
+    `details` has the method's own columns for each step. `truth` holds the risks of the study's
+    rows against which every step's utility is computed.
+    """
 
     title: str
     design: Design
@@ -52,9 +58,17 @@ class Path(Generic[M]):
         return self._table.iloc[1:]
 
     def table(self, test: TableSource | None = None) -> pd.DataFrame:
-        """The method's own columns, then variables, size, cost and utility, for every step.
+        """Tabulate every step.
 
-        A `test` table adds deviance, roc_area, brier and test_utility, from observed outcomes.
+        Parameters
+        ----------
+        test : DataFrame or path, optional
+            Cases with observed outcomes, which add deviance, roc_area, brier and test_utility.
+
+        Returns
+        -------
+        DataFrame
+            The method's own columns, then variables, size, cost and utility.
         """
         if test is None:
             return self._table.copy()
@@ -68,10 +82,34 @@ class Path(Generic[M]):
         return table.assign(test_utility=table["test_utility"] - table["cost"])
 
     def model(self, step: int) -> M:
+        """Get the model at one step.
+
+        Parameters
+        ----------
+        step : int
+            A row label of `table()`.
+
+        Returns
+        -------
+        LogisticModel or Tree
+            A tree has only `variables` and `rule`.
+        """
         return self.models[whole_number(step, "step", 0, len(self.models) - 1)]
 
     def rule(self, step: int | None = None, cutoff: float | None = None) -> Rule:
-        """The rule of a step: by default the one of highest utility within the study's cap."""
+        """Turn one step into a decision rule.
+
+        Parameters
+        ----------
+        step : int, optional
+            By default, the step of highest utility within the study's `max_cost`.
+        cutoff : float, optional
+            The risk above which to act. By default, the break-even risk.
+
+        Returns
+        -------
+        Rule
+        """
         return self.model(self.best_step if step is None else step).rule(cutoff)
 
     @property
@@ -85,10 +123,12 @@ class Path(Generic[M]):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        study, matrix = self.design.study, self.design.matrix
+        study = self.design.study
         variables = [model.variables for model in self.models]
         costs = np.array([study.costs.total(names) for names in variables])
-        log_odds = (model.log_odds(matrix) + study.log_odds_shift for model in self.models)
+        log_odds = (
+            model.log_odds(self.design.matrix) + study.log_odds_shift for model in self.models
+        )
         payoffs = np.array([_payoff(study, x, self.truth) for x in log_odds])
         return self.details.assign(
             variables=variables, size=list(map(len, variables)), cost=costs, utility=payoffs - costs
@@ -105,7 +145,7 @@ class Path(Generic[M]):
 
 
 def _payoff(study: Study, log_odds: np.ndarray, events: np.ndarray) -> float:
-    """Per case, at the study's prevalence. `events` holds outcomes or their probabilities."""
+    """The payoff per case at the break-even cutoff. `events` holds outcomes or their risks."""
     if (pay := study.payoffs) is None:
         return np.nan
     return mean_payoff(pay, events, risk_of(log_odds) > pay.break_even, study.prevalence)

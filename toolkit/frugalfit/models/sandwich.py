@@ -1,4 +1,4 @@
-"""The precision of a fit whose rows come in groups, and so may be alike."""
+"""Cluster-robust (sandwich) covariances, for rows that come in groups."""
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from frugalfit.models.design import Design
 def covariance_of(
     design: Design, fit: Fit, weights: np.ndarray | None = None, penalty: np.ndarray | None = None
 ) -> np.ndarray:
-    """Of a fit to all the design's columns: the usual one, or with groups a sandwich.
+    """The covariance of a fit to all the design's columns: the usual one, or else a sandwich.
 
-    In no direction is it narrower than the usual one. The groups' scores alone would claim to know
-    exactly whatever one group determines, and nearly everything where groups are few.
+    With groups, the sandwich is widened wherever it is narrower than the usual covariance. Left
+    alone, it gives no variance to whatever one group determines, and too little if groups are few.
     """
     if design.study.group_codes is None:
         return fit.covariance
@@ -23,7 +23,7 @@ def covariance_of(
 
 
 def df_spent(design: Design, matrix: np.ndarray, fit: Fit, weights: np.ndarray) -> float:
-    """What AIC should charge a fit to grouped rows: each slope counts as its design effect."""
+    """The d.f. that AIC should count for grouped rows: the sum of the slopes' design effects."""
     effects = _design_effects(design, matrix, fit, weights, None).diagonal()[1:]
     return float(max(effects.sum(), effects.size))
 
@@ -35,7 +35,7 @@ def _design_effects(
     weights: np.ndarray | None,
     penalty: np.ndarray | None,
 ) -> np.ndarray:
-    """The groups' scores' covariance, on a scale where independent rows give the identity."""
+    """The covariance of the groups' scores, scaled so that independent rows give the identity."""
     codes = design.study.group_codes
     assert codes is not None
     weights = np.ones(design.rows) if weights is None else weights

@@ -1,7 +1,7 @@
-"""Parsimony by mimicking the penalised model's log odds, so that its shrinkage is inherited."""
+"""Simpler models fitted to the penalised model's log odds, so that they inherit its shrinkage."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -21,7 +21,10 @@ _JITTER = 1e-10
 
 
 class Approximation(Path[Any]):
-    """Steps with the columns deleted, r2, mean_abs_error and q95_abs_error (in log odds)."""
+    """A path of ever simpler approximations to a model.
+
+    Its own columns are deleted, r2, mean_abs_error and q95_abs_error (both in log odds).
+    """
 
     @classmethod
     def of(
@@ -32,6 +35,7 @@ class Approximation(Path[Any]):
         models: Sequence[PathModel],
         deleted: list[str],
     ) -> "Approximation":
+        """Measure how closely each of `models`, on `design`, follows the `full` model."""
         target = full.log_odds(full.design.matrix)
         rows = []
         variance = target.var()
@@ -44,7 +48,18 @@ class Approximation(Path[Any]):
         return cls(title, design, models, details, full.fitted)
 
     def step_for(self, r2: float) -> int:
-        """The simplest step that reaches this R²."""
+        """Find the simplest step that is accurate enough.
+
+        Parameters
+        ----------
+        r2 : float
+            The least share of the variance of the full model's log odds to explain.
+
+        Returns
+        -------
+        int
+            The step, for `model` or `rule`.
+        """
         reached = self.details["r2"] >= finite(r2, "r2") - 1e-9
         if not reached.any():
             best = self.details["r2"].max()
@@ -60,9 +75,10 @@ def approximate(
     hierarchical: bool,
     by_price: bool,
 ) -> Approximation:
+    """The step-down of `PenalizedModel.approximate`."""
     design = full.design
     if variables is not None or knots is not None or interactions is not None:
-        design = Design(_restated(full.study, variables, knots, interactions))
+        design = Design(_study_with(full.study, variables, knots, interactions))
     step_down = StepDown(design, 0.0, hierarchical, by_price)
     steps = list(_steps(design, step_down, full.log_odds(full.design.matrix), np.ones(design.rows)))
     models = [
@@ -70,8 +86,10 @@ def approximate(
             title=f"Approximation to the penalised model, step {number}",
             design=design,
             beta=step.beta,
-            recipe=_Mimic(full.design, full.recipe, step_down, number),
-            fixed_recipe=_MimicWith(full.design, full.fixed_recipe, np.flatnonzero(step.beta)),
+            recipe=partial(_step_down_again, full.design, full.recipe, step_down, number),
+            fixed_recipe=partial(
+                _refit_columns, full.design, full.fixed_recipe, np.flatnonzero(step.beta)
+            ),
         )
         for number, step in enumerate(steps)
     ]
@@ -79,13 +97,13 @@ def approximate(
     return Approximation.of("Step-down approximation", full, design, models, deleted)
 
 
-def _restated(
+def _study_with(
     study: Study,
     variables: Sequence[str] | Mapping[str, float] | None,
     knots: Mapping[str, int] | None,
     interactions: Sequence[Sequence[str]] | None,
 ) -> Study:
-    """The same rows, with only these variables as candidates."""
+    """A study of the same rows, with only these variables as candidates."""
     columns = tuple(study.table.columns)
     names = study.candidates if variables is None else known_names(variables, columns, "variables")
     prices: dict[str, Any] = study.costs.to_data()
@@ -112,6 +130,7 @@ def _restated(
 def _least_squares(
     matrix: np.ndarray, target: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted least-squares coefficients, and the inverse of the cross products."""
     weighted = matrix.T * weights
     products = weighted @ matrix + _JITTER * weights.sum() * np.eye(matrix.shape[1])
     return np.linalg.solve(products, weighted @ target), np.linalg.inv(products)
@@ -120,37 +139,31 @@ def _least_squares(
 def _steps(
     design: Design, step_down: StepDown, target: np.ndarray, weights: np.ndarray
 ) -> Iterator[Deletion]:
+    """The fit of all terms to `target`, as a deletion of nothing, and then each deletion."""
     beta, covariance = _least_squares(design.matrix, target, weights)
     yield Deletion(-1, 0.0, beta)
     yield from step_down(beta, (covariance + covariance.T) / 2)
 
 
-@dataclass(frozen=True, eq=False)
-class _Mimic:
-    """Make the full model again, and step down from it as many times."""
+def _step_down_again(
+    source: Design,
+    fit_full: Fitter,
+    step_down: StepDown,
+    count: int,
+    design: Design,
+    weights: np.ndarray,
+) -> Coefficients:
+    """Refit the full model on `source`, and delete `count` terms from its approximation."""
+    beta, ridged = fit_full(source, weights)
+    steps = _steps(design, step_down, source.matrix @ beta, weights)
+    return Coefficients(next(islice(steps, count, None)).beta, ridged)
 
-    source: Design
-    full: Fitter
-    step_down: StepDown
-    steps: int
 
-    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
-        beta, ridged = self.full(self.source, weights)
-        steps = _steps(design, self.step_down, self.source.matrix @ beta, weights)
-        return Coefficients(next(islice(steps, self.steps, None)).beta, ridged)
-
-
-@dataclass(frozen=True, eq=False)
-class _MimicWith:
-    """Fit the full model again, and mimic it with the same columns."""
-
-    source: Design
-    full: Fitter
-    columns: np.ndarray
-
-    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
-        full, ridged = self.full(self.source, weights)
-        beta = np.zeros(design.width + 1)
-        matrix = design.matrix[:, self.columns]
-        beta[self.columns] = _least_squares(matrix, self.source.matrix @ full, weights)[0]
-        return Coefficients(beta, ridged)
+def _refit_columns(
+    source: Design, fit_full: Fitter, columns: np.ndarray, design: Design, weights: np.ndarray
+) -> Coefficients:
+    """Refit the full model on `source`, and approximate it with the same columns as before."""
+    full, ridged = fit_full(source, weights)
+    beta = np.zeros(design.width + 1)
+    beta[columns] = _least_squares(design.matrix[:, columns], source.matrix @ full, weights)[0]
+    return Coefficients(beta, ridged)

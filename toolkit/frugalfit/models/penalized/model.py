@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.models.columns import Fit
-from frugalfit.models.design import Anchor, Coefficients, Design, Fitter, df_by_column
+from frugalfit.models.design import Coefficients, Design, Fitter, WarmStart, df_by_column
 from frugalfit.models.logistic_model import RIDGED, LogisticModel
 from frugalfit.models.penalized.approximation import Approximation, approximate
 from frugalfit.models.penalized.penalties import (
@@ -21,8 +21,7 @@ from frugalfit.models.penalized.penalties import (
     criteria,
     grid_amounts,
 )
-from frugalfit.models.penalized.penalty_scores import PenaltyScorer
-from frugalfit.models.penalized.trace import tracing
+from frugalfit.models.penalized.scorer import PenaltyScorer
 from frugalfit.models.penalized.tree import approximate_by_tree
 from frugalfit.models.penalized.tuning import UNFINISHED
 from frugalfit.models.sandwich import covariance_of
@@ -32,14 +31,18 @@ from frugalfit.runs.jobs import Job
 from frugalfit.tables.table import TableSource
 
 
-@dataclass(frozen=True, eq=False)
-class FixedPenalty:
-    matrix: np.ndarray
-    anchor: Anchor
+def fixed_penalty(
+    design: Design, fit: Fit, matrix: np.ndarray, weights: np.ndarray | float = 1.0
+) -> Fitter:
+    """The fitter that keeps this penalty matrix, starting from its `fit` under these weights."""
+    return partial(_refit, WarmStart(design, fit, weights), matrix)
 
-    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
-        fit = self.anchor.refit(design, weights, self.matrix)
-        return Coefficients(fit.coefficients, fit.ridged)
+
+def _refit(
+    warm_start: WarmStart, matrix: np.ndarray, design: Design, weights: np.ndarray
+) -> Coefficients:
+    fit = warm_start.refit(design, weights, matrix)
+    return Coefficients(fit.coefficients, fit.ridged)
 
 
 def model_of(
@@ -50,10 +53,11 @@ def model_of(
     recipe: Fitter | None = None,
     notes: tuple[str, ...] = (),
 ) -> "PenalizedModel":
+    """Wrap a fit to all rows. `recipe` is the search that chose its penalty, if there was one."""
     matrix = penalties.matrix(amounts)
     if UNFINISHED not in notes:
-        fit = design.polished(fit, matrix)
-    fixed_recipe = FixedPenalty(matrix, Anchor(design, fit))
+        fit = design.refined(fit, matrix)
+    fixed_recipe = fixed_penalty(design, fit, matrix)
     over_null = fit.log_likelihood - design.null_log_likelihood()
     return PenalizedModel(
         title="Penalised full model" if amounts.any() else "Full model by maximum likelihood",
@@ -71,7 +75,17 @@ def model_of(
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PenalizedModel(LogisticModel):
-    """`df` is effective and leaves out the intercept. Larger `aic`, `aicc` and `bic` are better."""
+    """A logistic model on all of a study's candidates, as `penalize` returns it.
+
+    Attributes
+    ----------
+    penalty : float or dict
+        A dict where the types of term have different penalties.
+    df : float
+        The effective degrees of freedom, without the intercept.
+    aic, aicc, bic : float
+        On the chi-square scale, where larger is better.
+    """
 
     penalty: Penalty
     df: float
@@ -83,7 +97,7 @@ class PenalizedModel(LogisticModel):
 
     @property
     def log_likelihood(self) -> float:
-        """At the penalised estimate, with the penalty left out."""
+        """The log-likelihood at the penalised estimate, with the penalty left out."""
         return self._fit.log_likelihood
 
     @cached_property
@@ -93,7 +107,7 @@ class PenalizedModel(LogisticModel):
 
     @cached_property
     def se(self) -> pd.Series:
-        """From the inverse of the information plus the penalty; with groups, from a sandwich."""
+        """Standard errors, from the penalised information or, with groups, from a sandwich."""
         design = self.design
         to_intercept = np.concatenate([[1.0], -design.centre / design.spread])
         errors = np.zeros(len(design.encoding.column_names) + 1)
@@ -103,13 +117,24 @@ class PenalizedModel(LogisticModel):
 
     @property
     def df_by_term(self) -> pd.Series:
+        """The effective degrees of freedom of each term."""
         matrix = self._penalties.matrix(amounts_of(self.penalty))
         left = df_by_column(self._fit, matrix)
         totals = np.diff(np.concatenate([[0.0], left.cumsum()])[self.design.bounds - 1])
         return pd.Series(totals, index=[term.name for term in self.design.terms], name="df")
 
     def with_penalty(self, penalty: Penalty) -> "PenalizedModel":
-        """The same model under another fixed penalty, quickly enough for a slider."""
+        """Refit the model under another fixed penalty, quickly enough for a slider.
+
+        Parameters
+        ----------
+        penalty : float or dict
+            One penalty, or one for each type of term.
+
+        Returns
+        -------
+        PenalizedModel
+        """
         amounts = amounts_of(penalty)
         matrix = self._penalties.matrix(amounts)
         fit = self.design.columns.fit(penalty=matrix, like=self._fit)
@@ -130,15 +155,33 @@ class PenalizedModel(LogisticModel):
         test: TableSource | None = None,
         progress: bool = True,
     ) -> Job[pd.DataFrame]:
-        """The columns penalty, df, aic, aicc and bic for each of `penalties`.
+        """Tabulate how the model does under each of several penalties.
 
-        A dict of lists by type gives every combination, with a column for each type. `folds` adds
-        the cross-validated Q; a `test` table adds its deviance, roc_area and brier.
+        Parameters
+        ----------
+        penalties : list or dict of lists, optional
+            By default, 0 and 29 more from 0.5 to about 6,000. A dict of lists by type of term
+            gives every combination, with a column for each type.
+        folds : int or list of lists of int, optional
+            Adds Q, cross-validated on this many folds or on these row numbers.
+        fresh_folds : bool, default False
+            Whether to draw new folds for every penalty.
+        seed : int, default 0
+            Seeds the folds.
+        test : DataFrame or path, optional
+            Adds the deviance, roc_area and brier of this table.
+        progress : bool, default True
+            Whether to show a progress bar.
+
+        Returns
+        -------
+        DataFrame
+            The columns penalty, df, aic, aicc and bic, and any that were added.
         """
         held_out = None if test is None else self.design.held_out(test)
         inner = 10 if folds is None else folds
         scorer = PenaltyScorer(self.design, self._penalties, None, inner, fresh_folds, seed)
-        return tracing(scorer, grid_amounts(penalties), folds is not None, held_out)
+        return scorer.trace_job(grid_amounts(penalties), folds is not None, held_out)
 
     trace = blocking(trace_job, "Tracing the penalty")
 
@@ -151,17 +194,44 @@ class PenalizedModel(LogisticModel):
         hierarchical: bool = False,
         by_price: bool = False,
     ) -> Approximation:
-        """Ever simpler models that mimic this one's log odds, by least squares and step-down.
+        """Fit ever simpler models to this one's log odds, by least squares and step-down.
 
-        The step-down starts from the study's own terms, or from other `variables` (a dict also
-        prices surrogates that the study lacks), other `knots` or other `interactions`. Each step
-        deletes the term that costs the least R², or with `by_price` the least R² for the money
-        saved. `hierarchical` keeps a variable for as long as it is in an interaction.
+        Each step deletes the term that costs the least R².
+
+        Parameters
+        ----------
+        variables : list of str or dict, optional
+            The columns to start from, if not the study's candidates. A dict also gives prices,
+            which surrogates that the study lacks will need.
+        knots : dict, optional
+            The knots of each spline, if not the study's.
+        interactions : list of pairs of str, optional
+            The interactions to start from, if not the study's.
+        hierarchical : bool, default False
+            Whether to keep a variable for as long as it is in an interaction.
+        by_price : bool, default False
+            Whether to delete by the least R² lost for the money saved.
+
+        Returns
+        -------
+        Approximation
+            The `steps`, each with its R², cost and utility.
         """
         return approximate(self, variables, knots, interactions, hierarchical, by_price)
 
     def approximate_by_tree(self, leaves: int = 32) -> Approximation:
-        """A regression tree on this model's log odds, pruned from `leaves` leaves down to one."""
+        """Fit a regression tree to this model's log odds, and prune it one split at a time.
+
+        Parameters
+        ----------
+        leaves : int, default 32
+            The size of the largest tree, from 2 to 256.
+
+        Returns
+        -------
+        Approximation
+            The `steps`, each with its R², cost and utility.
+        """
         return approximate_by_tree(self, leaves)
 
     def _facts(self) -> dict[str, str]:

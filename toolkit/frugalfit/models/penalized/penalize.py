@@ -15,7 +15,13 @@ from frugalfit.models.penalized.penalties import (
     amounts_of,
     grid_amounts,
 )
-from frugalfit.models.penalized.tuning import CRITERIA, UNFINISHED, Chooser, TargetDf, Tuning
+from frugalfit.models.penalized.tuning import (
+    CRITERIA,
+    UNFINISHED,
+    CriterionSearch,
+    PenaltySearch,
+    TargetDfSearch,
+)
 from frugalfit.models.validation.resampling import Rows
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Snapshot
@@ -40,27 +46,57 @@ def penalize_job(
     seed: int = 0,
     progress: bool = True,
 ) -> Job[PenalizedModel]:
-    """Fit all of a study's candidates with a quadratic penalty.
+    """Fit a logistic model on all of a study's candidates, shrunk by a quadratic penalty.
 
-    `penalty` is a number, a dict by type of term (simple, nonlinear, interaction,
-    nonlinear_interaction), or what should choose it: "aicc", "aic", "bic" or "cv". The default is
-    "aicc", or "cv" for grouped rows, which AIC would count as independent. The choice is free, or
-    among the penalties in `grid`; `by_type` frees each type's penalty too.
-
-    `df` asks for that many effective d.f. instead; a dict `penalty` then gives only proportions.
-    "cv" maximises Q over `folds`, drawn once or, with `fresh_folds`, for every penalty.
     Ctrl-C returns the best model so far, with a note that it is unfinished.
+
+    Parameters
+    ----------
+    study : Study
+        Its candidates enter with their `knots` and `interactions`.
+    penalty : float, dict or {"aicc", "aic", "bic", "cv"}, optional
+        A fixed penalty, a dict of them by type of term (simple, nonlinear, interaction,
+        nonlinear_interaction), or the criterion that chooses it. The default is "aicc", or "cv"
+        for grouped rows, which AIC would count as independent. "cv" maximises cross-validated Q.
+    df : float, optional
+        Choose the penalty that leaves this many effective degrees of freedom. A dict `penalty`
+        then gives only the proportions.
+    grid : list or dict of lists, optional
+        The penalties among which the criterion chooses. By default it chooses freely.
+    by_type : bool, default False
+        Whether the criterion chooses a separate penalty for each type of term.
+    folds : int or list of lists of int, default 10
+        For "cv": the number of folds, or the row numbers of each.
+    fresh_folds : bool, default False
+        Whether "cv" draws new folds for every penalty.
+    seed : int, default 0
+        Seeds the folds.
+    progress : bool, default True
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    PenalizedModel
+        With `penalty`, `df`, `coefficients`, `risk`, `validate` and `approximate`.
+
+    Examples
+    --------
+    >>> model = ff.penalize(ff.example("heart"), df=8, progress=False)
+    >>> round(model.df, 2), len(model.variables)
+    (8.0, 13)
+    >>> model.approximate().steps.columns[:2].tolist()
+    ['deleted', 'r2']
     """
     design = Design(study)
     if penalty is None:
         penalty = 1.0 if df is not None else default_criterion(study)
     _check(penalty, df, grid, by_type)
     penalties = Penalties(design)
-    chooser: Chooser
+    search: PenaltySearch
     if df is not None:
-        chooser = TargetDf(penalties=penalties, shape=amounts_of(penalty), df=finite(df, "df"))
+        search = TargetDfSearch(penalties=penalties, shape=amounts_of(penalty), df=finite(df, "df"))
     elif isinstance(penalty, str):
-        chooser = Tuning(
+        search = CriterionSearch(
             penalties=penalties,
             criterion=penalty,
             grid=None if grid is None else grid_amounts(grid),
@@ -75,13 +111,13 @@ def penalize_job(
         yield Snapshot(model_of(design, penalties, amounts, fit), 1.0)
         return
     shown = None
-    for snapshot in chooser.job(design):
+    for snapshot in search.job(design):
         if (choice := snapshot.value) is not shown:
-            notes = (SEPARATED.format(criterion=penalty),) * (
-                choice.criterion not in (penalty, "df")
-            )
-            notes += (UNFINISHED,) * (not choice.finished)
-            recipe = replace(chooser, near=choice)
+            switched = choice.criterion not in (penalty, "df")
+            notes = (SEPARATED.format(criterion=penalty),) if switched else ()
+            if not choice.finished:
+                notes += (UNFINISHED,)
+            recipe = replace(search, near=choice)
             shown = choice
             model = model_of(design, penalties, choice.amounts, choice.fit, recipe, notes)
         yield Snapshot(model, snapshot.fraction)
@@ -91,11 +127,12 @@ penalize = blocking(penalize_job, "Choosing the penalty")
 
 
 def full_model(study: Study) -> PenalizedModel:
-    """`penalize` as a part of other work, which Ctrl-C must stop and not leave to go on wrong."""
+    """Run `penalize` as a step of other work: Ctrl-C raises, and gives no unfinished model."""
     return deque(penalize_job(study), maxlen=1)[0].value
 
 
 def default_criterion(study: Study) -> str:
+    """AIC would count grouped rows as independent, so they are cross-validated."""
     return "aicc" if study.groups is None else "cv"
 
 

@@ -12,7 +12,9 @@ from frugalfit.models.design import Design
 from frugalfit.wording import finite, quoted, suggestion
 
 TYPES = ("simple", "nonlinear", "interaction", "nonlinear_interaction")
+"""The types of term that can have penalties of their own, as in rms."""
 DEFAULT_GRID = (0.0, *(0.5 * 1.4**power for power in range(29)))
+"""The penalties that `trace` tries unless it is given others."""
 LARGEST = 1e15
 
 Penalty = float | Mapping[str, float]
@@ -44,6 +46,7 @@ def grid_amounts(grid: Any) -> np.ndarray:
 
 
 def as_penalty(amounts: np.ndarray) -> Penalty:
+    """The reverse of `amounts_of`: one number if all types have the same, and else a dict."""
     return dict(zip(TYPES, amounts.tolist(), strict=True)) if np.ptp(amounts) else float(amounts[0])
 
 
@@ -51,7 +54,7 @@ class Penalties:
     """Makes the penalty matrices of one design."""
 
     def __init__(self, design: Design) -> None:
-        nonlinear = np.array([bent for term in design.terms for bent in term.nonlinear], dtype=int)
+        nonlinear = np.array([flag for term in design.terms for flag in term.nonlinear], dtype=int)
         self.types = nonlinear[design.varying] + 2 * np.repeat(design.is_interaction, design.widths)
         self._base = np.eye(design.width) * design.rows / (design.rows - 1)
         for term, start, width in zip(design.terms, design.bounds - 1, design.widths, strict=False):
@@ -67,7 +70,7 @@ class Penalties:
 
 
 class Criteria(NamedTuple):
-    """On the chi-square scale, where larger is better."""
+    """A fit's d.f. and its information criteria, on the chi-square scale (larger is better)."""
 
     df: float
     aic: float
@@ -76,7 +79,7 @@ class Criteria(NamedTuple):
 
 
 def criteria(over_null: float, df: float, rows: float) -> Criteria:
-    """`over_null` is the log-likelihood gained over the intercept alone, with no penalty."""
+    """Compute the criteria from the unpenalised log-likelihood gained over the intercept alone."""
     gain = 2 * over_null
     corrected = gain - 2 * df * rows / (rows - df - 1) if df < rows - 1 else -math.inf
     return Criteria(df, gain - 2 * df, corrected, gain - df * math.log(rows))

@@ -17,7 +17,7 @@ _GROWING_ROWS = 50_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
-    """Leaves, whose conditions are on the columns of `design.matrix`, and their mean log odds."""
+    """A regression tree: leaves with conditions on `design.matrix`, and their mean log odds."""
 
     design: Design
     leaves: tuple[Leaf, ...]
@@ -38,7 +38,7 @@ class Tree:
 
     def rule(self, cutoff: float | None = None) -> TreeRule:
         design = self.design
-        study = self.design.study
+        study = design.study
         variables = self.variables
         columns = design.encoding.columns_of(variables)
 
@@ -56,10 +56,11 @@ class Tree:
 
 
 def approximate_by_tree(full: LogisticModel, leaves: int) -> Approximation:
+    """Grow one tree on the full model's log odds, and make a step of each of its sizes."""
     from sklearn.tree import DecisionTreeRegressor  # It takes most of a second to import.
 
     design = full.design
-    target = full.log_odds(full.design.matrix)
+    target = full.log_odds(design.matrix)
     # A spline's other columns, and products, would give questions that nobody can answer.
     owners = {0: ""} | {
         int(column): term.name
@@ -74,7 +75,8 @@ def approximate_by_tree(full: LogisticModel, leaves: int) -> Approximation:
     nodes = grower.fit(design.matrix[rows][:, columns], target[rows]).tree_
 
     current: dict[int, Leaf] = {0: ()}
-    trees, asked = [Tree(design, ((),), nodes.value[:1, 0, 0])], []
+    trees = [Tree(design, ((),), nodes.value[:1, 0, 0])]
+    asked = []
     # The best split is made first, and its children take the next numbers.
     for node in sorted(
         np.flatnonzero(nodes.children_left > 0).tolist(), key=nodes.children_left.item

@@ -12,23 +12,24 @@ from scipy.optimize import brentq, minimize
 from frugalfit.errors import InputError
 from frugalfit.models.columns import Fit
 from frugalfit.models.design import Coefficients, Design
-from frugalfit.models.penalized.line_search import LIGHTEST, RUNG, Ladder, heaviest
+from frugalfit.models.penalized.line_search import GRID_RATIO, LIGHTEST, LineSearch, heaviest
 from frugalfit.models.penalized.penalties import TYPES, Penalties
-from frugalfit.models.penalized.penalty_scores import PenaltyScorer
+from frugalfit.models.penalized.scorer import PenaltyScorer
 from frugalfit.models.validation.resampling import Rows
 from frugalfit.runs.jobs import Job, Pace, Snapshot
 
 CRITERIA = ("aicc", "aic", "bic", "cv")
 UNFINISHED = "The search for the penalty is unfinished; another may be better."
 _USUAL_TRIALS = 18
-_FAINT = tuple(0.1**power for power in range(1, 10))
+"""About how many fits a search takes, for the progress bar."""
+_TINY_PENALTIES = tuple(0.1**power for power in range(1, 10))
 _STRIDE = 2.0
-_LEAST_POWER = -24.0
-_MOST_POWER = 16.0
-"""The search for a d.f. takes such strides, within these bounds, in log(penalty / rows)."""
+"""The step, in log(penalty / rows), by which the search for a d.f. brackets its target."""
+_LEAST_POWER, _MOST_POWER = -24.0, 16.0
+"""The bounds of that search, on the same scale."""
 
 
-class Choice(NamedTuple):
+class ChosenPenalty(NamedTuple):
     """The penalty for each type of term, its fit, and the criterion that chose it."""
 
     amounts: np.ndarray
@@ -42,38 +43,46 @@ class _SnapshotDueError(Exception):
 
 
 Score = Callable[[str, np.ndarray], float]
+"""Takes a criterion and the penalty of each type."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Chooser(ABC):
-    """A way to choose the penalty. As a recipe, it chooses and then fits."""
+class PenaltySearch(ABC):
+    """A way to choose the penalty. It is also the `Fitter` that chooses again on a resample."""
 
     penalties: Penalties
-    near: Choice | None = None
-    """The choice on all rows, from which a resample sets out."""
+    folds: Rows = 10
+    fresh_folds: bool = False
+    seed: int = 0
+    near: ChosenPenalty | None = None
+    """The choice on all rows, from which the search on a resample starts."""
 
     def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
         fit = self.choose(design, weights).fit
         return Coefficients(fit.coefficients, fit.ridged)
 
-    def choose(self, design: Design, weights: np.ndarray) -> Choice:
-        """On a resample, where a penalty within a few per cent is enough."""
+    def choose(self, design: Design, weights: np.ndarray) -> ChosenPenalty:
+        """Search on a resample, where a penalty within a few per cent is enough."""
         scorer = self._scorer(design, weights)
         return self._search(scorer, lambda *trial: scorer.score(*trial)[0])
 
-    def job(self, design: Design) -> Job[Choice]:
-        """On all rows. After each snapshot the search is replayed through the scores so far."""
+    def job(self, design: Design) -> Job[ChosenPenalty]:
+        """Search on all rows, yielding the best choice so far from time to time.
+
+        scipy's optimisers cannot pause, so a snapshot aborts the search. It then runs again
+        through the cached scores, which brings it back to the same point with no refitting.
+        """
         scorer = self._scorer(design, None)
         pace = Pace()
         scores: dict[tuple[str, bytes], float] = {}
-        leaders: dict[str, tuple[float, Choice]] = {}
+        best: dict[str, tuple[float, ChosenPenalty]] = {}
 
         def score(criterion: str, amounts: np.ndarray) -> float:
             if (key := (criterion, amounts.tobytes())) not in scores:
                 scores[key], fit = scorer.score(criterion, amounts)
                 merit = self._merit(scores[key])
-                if criterion not in leaders or merit > leaders[criterion][0]:
-                    leaders[criterion] = merit, Choice(amounts, fit, criterion, False)
+                if criterion not in best or merit > best[criterion][0]:
+                    best[criterion] = merit, ChosenPenalty(amounts, fit, criterion, False)
                 if pace.due():
                     raise _SnapshotDueError
             return scores[key]
@@ -84,16 +93,21 @@ class Chooser(ABC):
                 break
             except _SnapshotDueError:
                 expected = max(self._trials(), len(scores) + 1)
-                yield Snapshot(next(reversed(leaders.values()))[1], len(scores) / expected)
+                yield Snapshot(next(reversed(best.values()))[1], len(scores) / expected)
         yield Snapshot(choice, 1.0)
 
     @abstractmethod
-    def _search(self, scorer: PenaltyScorer, score_by: Score) -> Choice: ...
+    def _search(self, scorer: PenaltyScorer, score_by: Score) -> ChosenPenalty:
+        """Find the penalty, asking `score_by` for every score so that `job` can cache them."""
 
     def _scorer(self, design: Design, weights: np.ndarray | None) -> PenaltyScorer:
-        return PenaltyScorer(design, self.penalties, weights, like=self.near and self.near.fit)
+        like = self.near and self.near.fit
+        return PenaltyScorer(
+            design, self.penalties, weights, self.folds, self.fresh_folds, self.seed, like
+        )
 
     def _merit(self, score: float) -> float:
+        """How good a score is, where larger is better."""
         return score
 
     def _trials(self) -> int:
@@ -101,25 +115,17 @@ class Chooser(ABC):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Tuning(Chooser):
+class CriterionSearch(PenaltySearch):
     """The penalty that is best by a criterion."""
 
     criterion: str
     grid: np.ndarray | None
     by_type: bool
-    folds: Rows
-    fresh_folds: bool
-    seed: int
-
-    def _scorer(self, design: Design, weights: np.ndarray | None) -> PenaltyScorer:
-        folding = (self.folds, self.fresh_folds, self.seed)
-        like = self.near and self.near.fit
-        return PenaltyScorer(design, self.penalties, weights, *folding, like)
 
     def _trials(self) -> int:
         return _USUAL_TRIALS * (1 + 3 * self.by_type) if self.grid is None else len(self.grid)
 
-    def _search(self, scorer: PenaltyScorer, score_by: Score) -> Choice:
+    def _search(self, scorer: PenaltyScorer, score_by: Score) -> ChosenPenalty:
         criterion = self.criterion
 
         def score(amounts: np.ndarray) -> float:
@@ -130,30 +136,31 @@ class Tuning(Chooser):
 
         if self.grid is not None:
             amounts = max(self.grid, key=score)
-            return Choice(amounts, scorer.fit(amounts)[0], criterion)
+            return ChosenPenalty(amounts, scorer.fit(amounts)[0], criterion)
         near = self.near and float(self.near.amounts[0])
         ridged = False
-        ladder = Ladder(common, scorer.rows, near)
-        if ladder.best <= LIGHTEST * RUNG:
+        line = LineSearch(common, scorer.rows, near)
+        if line.best <= LIGHTEST * GRID_RATIO:
             ridged, separated = scorer.unpenalised()
             if separated and criterion != "cv":
                 criterion = "cv"
-                ladder = Ladder(common, scorer.rows, near)
-        penalty = ladder.peak(may_vanish=not ridged)
+                line = LineSearch(common, scorer.rows, near)
+        penalty = line.maximum(below_grid=not ridged)
         # A product with a number far from zero, such as a year, is nearly a copy of its other
-        # parent. What it adds shows only at penalties far below the ladder.
+        # parent. What it adds shows only at penalties far below the grid.
         hidden = scorer.design.is_interaction.any() and not ridged
-        if hidden and common(_FAINT[-1]) > common(penalty) and not scorer.unpenalised()[0]:
-            penalty = max(_FAINT, key=common)
+        if hidden and common(_TINY_PENALTIES[-1]) > common(penalty) and not scorer.unpenalised()[0]:
+            penalty = max(_TINY_PENALTIES, key=common)
         amounts = np.full(len(TYPES), penalty)
         if self.by_type:
             amounts = _refine_by_type(score, amounts, np.unique(self.penalties.types), scorer.rows)
-        return Choice(amounts, scorer.fit(amounts)[0], criterion)
+        return ChosenPenalty(amounts, scorer.fit(amounts)[0], criterion)
 
 
 def _refine_by_type(
     score: Callable[[np.ndarray], float], common: np.ndarray, present: np.ndarray, rows: float
 ) -> np.ndarray:
+    """Optimise a penalty for each type of term that is `present`, from the best common one."""
     if present.size < 2:
         return common
     # A type that the model lacks takes the penalty of the one before, as it would from a user.
@@ -162,14 +169,14 @@ def _refine_by_type(
         lambda powers: -score(np.exp(powers)[source]),
         np.log(common[present]),
         method="L-BFGS-B",
-        bounds=[(math.log(min(common[0], LIGHTEST)), math.log(RUNG * heaviest(rows)))],
+        bounds=[(math.log(min(common[0], LIGHTEST)), math.log(GRID_RATIO * heaviest(rows)))],
         options={"eps": 1e-3, "ftol": 1e-6},
     )
     return np.exp(found.x)[source]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TargetDf(Chooser):
+class TargetDfSearch(PenaltySearch):
     """The multiple of `shape` that leaves `df` effective degrees of freedom."""
 
     shape: np.ndarray
@@ -178,7 +185,7 @@ class TargetDf(Chooser):
     def _merit(self, score: float) -> float:
         return -abs(score - self.df)
 
-    def _search(self, scorer: PenaltyScorer, score_by: Score) -> Choice:
+    def _search(self, scorer: PenaltyScorer, score_by: Score) -> ChosenPenalty:
         """A resample gets as near as it can; on all rows, a target out of reach is an error."""
         unit = scorer.rows * self.shape / (self.shape.max() or 1)
         excesses = dict[float, float]()
@@ -192,7 +199,7 @@ class TargetDf(Chooser):
         stride = math.copysign(_STRIDE, excess(power))
         while excess(power) * stride > 0 and _LEAST_POWER <= power + stride <= _MOST_POWER:
             last = power
-            power = power + stride
+            power += stride
         if excess(last) * excess(power) < 0:
             power = brentq(excess, last, power, xtol=1e-9 if scorer.is_whole else 1e-3)
         else:
@@ -204,4 +211,4 @@ class TargetDf(Chooser):
                     "effective d.f. Ask for a number in reach."
                 )
         amounts = unit * math.exp(power)
-        return Choice(amounts, scorer.fit(amounts)[0], "df")
+        return ChosenPenalty(amounts, scorer.fit(amounts)[0], "df")

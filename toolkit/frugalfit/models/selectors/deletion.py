@@ -19,20 +19,21 @@ class Deletion(NamedTuple):
 
 
 class StepDown:
-    """Deletes the term with the smallest statistic, less `charge` for each of its columns.
+    """Deletes terms one by one, updating the other coefficients without a refit.
 
-    With `by_price`, the smallest for each unit of money saved. Required variables stay.
+    Each step takes the smallest Wald statistic, less `per_column` for each of the term's columns.
+    With `by_price`, it takes the smallest for each unit of money saved. Required variables stay.
     """
 
     def __init__(
-        self, design: Design, charge: float, hierarchical: bool, by_price: bool = False
+        self, design: Design, per_column: float, hierarchical: bool, by_price: bool = False
     ) -> None:
         self._design = design
         self._by_price = by_price
-        self._charges = charge * design.widths
+        self._allowances = per_column * design.widths
         study = design.study
         prices = np.array([study.costs.total(compress(study.variables, x)) for x in design.members])
-        # Of two terms that tell the same story, the dearer goes first.
+        # Of two terms that are equally informative, the dearer goes first.
         self._tie_breaks = 1 - 1e-4 * prices / (prices.max(initial=0) or 1)
         self._children = None
         if hierarchical:
@@ -47,7 +48,7 @@ class StepDown:
             allowed = deletable
             if self._children is not None:
                 allowed = deletable & ~(self._children @ deletable)
-            losses = wald_statistics(matrix, bounds, allowed) * self._tie_breaks - self._charges
+            losses = wald_statistics(matrix, bounds, allowed) * self._tie_breaks - self._allowances
             if self._by_price:
                 losses /= self._savings(deletable | self._design.required)
             term = int(losses.argmin())
@@ -57,9 +58,9 @@ class StepDown:
             )
 
     def _savings(self, kept: np.ndarray) -> np.ndarray:
-        """What each term accounts for, with a shared price split evenly among the terms using it.
+        """The money that each term accounts for, with a shared fee split evenly among its users.
 
-        The saving from one deletion alone would leave the members of a shared fee till last.
+        Counting only what one deletion saves would leave the members of a shared fee till last.
         """
         shares = price_shares(self._design, kept)
         return np.maximum(shares, 1e-6 * shares.max() or 1.0)

@@ -1,15 +1,16 @@
 """Breiman's (1995) non-negative garrote, for whole terms of a logistic model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from frugalfit.models.design import Anchor, Coefficients, Design, Fitter
-from frugalfit.models.penalized.model import FixedPenalty
+from frugalfit.models.design import Coefficients, Design, Fitter
+from frugalfit.models.penalized.model import fixed_penalty
 from frugalfit.models.penalized.penalize import penalize_job
 from frugalfit.models.penalized.penalties import Penalty
-from frugalfit.models.penalized.tuning import Tuning
-from frugalfit.models.selectors.sparse import SparseFitter, SparseModel, SparseProblem, sparse_job
+from frugalfit.models.penalized.tuning import CriterionSearch
+from frugalfit.models.selectors.sparse import SparseModel, SparseProblem, SparseRecipe, sparse_job
 from frugalfit.models.validation.resampling import Rows
 from frugalfit.runs.blocking import blocking, stage
 from frugalfit.runs.jobs import Job, Snapshot
@@ -27,42 +28,60 @@ def garrote_job(
     seed: int = 0,
     progress: bool = True,
 ) -> Job[SparseModel | None]:
-    """Multiply each term of an initial fit by a factor c >= 0.
+    """Fit the non-negative garrote, which multiplies each term of an initial fit by some c >= 0.
 
-    The factors maximise log-likelihood - penalty * sum(c * the term's columns). "cv" takes the
-    penalty of least cross-validated deviance, with the initial fit made again in each fold.
-    `initial` is that fit's penalty, as in `penalize`: 0 gives Breiman's own form, which needs
-    maximum likelihood to exist.
+    The multipliers maximise log-likelihood - penalty * sum(c * the term's number of columns).
+
+    Parameters
+    ----------
+    study : Study
+        Its required variables are not penalised.
+    penalty : float or "cv", default "cv"
+        "cv" takes the penalty of least cross-validated deviance, with the initial fit made again
+        in each fold.
+    initial : float, dict or str, optional
+        The penalty of the initial fit, as in `penalize`. 0 gives Breiman's own form, which needs
+        maximum likelihood to exist.
+    folds : int or list of lists of int, default 10
+        The number of cross-validation folds, or the row numbers of each.
+    seed : int, default 0
+        Seeds the folds.
+    progress : bool, default True
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    SparseModel
+        With its `penalty`, and the `path` of models over all penalties.
+
+    Examples
+    --------
+    >>> ff.garrote(ff.example("heart"), 20, progress=False).variables
+    ('vessels_coloured',)
     """
     first = yield from stage(penalize_job(study, initial, seed=seed), 0, 0.3)
-    job = sparse_job(_TITLE, first.design, _Garrote(first.fixed_recipe), penalty, folds, seed)
+    make_problem = partial(_problem, first.fixed_recipe)
+    job = sparse_job(_TITLE, first.design, make_problem, penalty, folds, seed)
     model = yield from stage(job, 0.3, 1)
-    if isinstance(first.recipe, Tuning) and isinstance(model.recipe, SparseFitter):
-        model = replace(model, recipe=_Retuned(first.recipe, model.recipe))
+    if isinstance(first.recipe, CriterionSearch) and isinstance(model.recipe, SparseRecipe):
+        model = replace(model, recipe=partial(_retuned, first.recipe, model.recipe))
     yield Snapshot(model, 1.0)
 
 
 garrote = blocking(garrote_job, _TITLE)
 
 
-@dataclass(frozen=True, eq=False)
-class _Garrote:
-    initial: Fitter
-
-    def __call__(self, design: Design, weights: np.ndarray) -> SparseProblem:
-        slopes = self.initial(design, weights).beta[1:]
-        owners = np.repeat(np.arange(len(design.terms)), design.widths)
-        return SparseProblem(owners, slopes, design.widths * ~design.required, 0.0)
+def _problem(initial: Fitter, design: Design, weights: np.ndarray) -> SparseProblem:
+    """Each term has one unknown, which scales its slopes in the `initial` fit."""
+    slopes = initial(design, weights).beta[1:]
+    owners = np.repeat(np.arange(len(design.terms)), design.widths)
+    return SparseProblem(owners, slopes, design.widths * ~design.required, 0.0)
 
 
-@dataclass(frozen=True, eq=False)
-class _Retuned:
-    """The garrote on a resample that also chooses the penalty of its initial fit."""
-
-    tuning: Tuning
-    garrote: SparseFitter
-
-    def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
-        amounts, fit, *_ = self.tuning.choose(design, weights)
-        initial = FixedPenalty(self.tuning.penalties.matrix(amounts), Anchor(design, fit, weights))
-        return replace(self.garrote, pose=_Garrote(initial))(design, weights)
+def _retuned(
+    search: CriterionSearch, recipe: SparseRecipe, design: Design, weights: np.ndarray
+) -> Coefficients:
+    """Fit the garrote to a resample that also chooses the penalty of its initial fit."""
+    amounts, fit, *_ = search.choose(design, weights)
+    initial = fixed_penalty(design, fit, search.penalties.matrix(amounts), weights)
+    return replace(recipe, make_problem=partial(_problem, initial))(design, weights)

@@ -1,6 +1,6 @@
 """Tibshirani's (1996) lasso, on the scale of R's glmnet."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,29 +22,50 @@ def lasso_job(
     seed: int = 0,
     progress: bool = True,
 ) -> Job[SparseModel | None]:
-    """Minimise -log-likelihood / rows + penalty * sum(|standardised slope|).
+    """Fit the lasso, whose penalty sets some slopes to exactly zero.
 
-    Each model column stands alone, and those of required variables are not penalised. "cv" takes
-    the penalty of least cross-validated deviance. With `by_price`, a column's penalty is in
-    proportion to its variable's price, with any shared fee split evenly.
+    It minimises -log-likelihood / rows + penalty * sum(abs(standardised slope)), as glmnet does.
+    Each model column is penalised on its own, and those of required variables are not penalised.
+
+    Parameters
+    ----------
+    study : Study
+        Its candidates enter with their `knots` and `interactions`.
+    penalty : float or "cv", default "cv"
+        "cv" takes the penalty of least cross-validated deviance.
+    by_price : bool, default False
+        Whether to penalise each column in proportion to its variable's price, with any shared fee
+        split evenly.
+    folds : int or list of lists of int, default 10
+        The number of cross-validation folds, or the row numbers of each.
+    seed : int, default 0
+        Seeds the folds.
+    progress : bool, default True
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    SparseModel
+        With its `penalty`, and the `path` of models over all penalties.
+
+    Examples
+    --------
+    >>> ff.lasso(ff.example("heart"), 0.2, progress=False).variables
+    ('vessels_coloured', 'thallium_scan')
     """
     design = Design(study)
-    charges = np.ones(len(design.terms))
-    if by_price and (shares := price_shares(design, charges > 0)).any():
-        charges = shares / shares.mean()
-    pose = _Lasso(np.repeat(charges * ~design.required, design.widths))
+    factors = np.ones(len(design.terms))
+    if by_price and (shares := price_shares(design, factors > 0)).any():
+        factors = shares / shares.mean()
+    make_problem = partial(_problem, np.repeat(factors * ~design.required, design.widths))
     title = "Price-weighted lasso" if by_price else "Lasso"
-    return sparse_job(title, design, pose, penalty, folds, seed)
+    return sparse_job(title, design, make_problem, penalty, folds, seed)
 
 
 lasso = blocking(lasso_job, "Choosing the lasso's penalty")
 
 
-@dataclass(frozen=True, eq=False)
-class _Lasso:
-    charges: np.ndarray
-
-    def __call__(self, design: Design, weights: np.ndarray) -> SparseProblem:
-        owners = np.arange(design.width)
-        scales = np.ones(design.width)
-        return SparseProblem(owners, scales, weights.sum() * self.charges, -np.inf)
+def _problem(factors: np.ndarray, design: Design, weights: np.ndarray) -> SparseProblem:
+    """Each slope is its own unknown, of either sign, with this penalty factor for each row."""
+    width = design.width
+    return SparseProblem(np.arange(width), np.ones(width), weights.sum() * factors, -np.inf)

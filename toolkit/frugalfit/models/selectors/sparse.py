@@ -24,79 +24,88 @@ from frugalfit.wording import finite
 
 PATH_LENGTH = 41
 PATH_RANGE = 1e-4
+"""The lightest penalty of a path, as a share of the heaviest."""
 _HOPELESS = 20.0
 """A rise in cross-validated deviance that ends the search for lighter penalties."""
 _EXACT, _ROUGH = 1e-14, 1e-3
+"""The solver's tolerances for the final model, and for resamples and folds."""
 _SETTLED = 0.01
-"""Along a fold's path, a step of this share of the one before ends a fit."""
+"""Along a fold's path, a fit ends when a step is this small a share of the one before."""
 _LARGE = 100_000
-"""In fewer cells, float32 would not repay the time to compile its kernels."""
+"""For data of fewer cells, float32 would not repay the time to compile its kernels."""
 
 
 class SparseProblem(NamedTuple):
-    """Maximise log-likelihood - penalty * sum(charges * |c|), where each c is at least `lowest`.
+    """Maximise log-likelihood - penalty * sum(factors * |c|), where each c is at least `lowest`.
 
     The slope of the design's column j is `scales[j] * c[owners[j]]`.
     """
 
     owners: np.ndarray
     scales: np.ndarray
-    charges: np.ndarray
+    factors: np.ndarray
     lowest: float
 
 
-Posing = Callable[[Design, np.ndarray], SparseProblem]
+ProblemMaker = Callable[[Design, np.ndarray], SparseProblem]
+"""States the problem for a design and its row weights."""
 
 
-class Solver:
-    """Each solution starts from the one before, so penalties are best taken from heavy to light."""
+class SparseSolver:
+    """Solves a `SparseProblem` on one weighted sample, at any number of penalties.
 
-    def __init__(self, design: Design, pose: Posing, weights: np.ndarray, tolerance: float) -> None:
+    Each solution starts from the one before, so penalties are best taken from heavy to light.
+    """
+
+    def __init__(
+        self, design: Design, make_problem: ProblemMaker, weights: np.ndarray, tolerance: float
+    ) -> None:
         columns = design.columns
-        problem = pose(design, weights)
+        problem = make_problem(design, weights)
         rough = tolerance >= _ROUGH and columns.sparse is None and columns.data.size > _LARGE
         data = columns.single if rough else columns.data
-        self._owners, self._scales = np.append(0, problem.owners + 1), np.append(1, problem.scales)
+        self._owners = np.append(0, problem.owners + 1)
+        self._scales = np.append(1, problem.scales)
         row = columns.weight_row(weights, data)
         self._sample = data, columns.sparse, row, self._owners, self._scales
-        self._charges = np.append(0.0, problem.charges)
+        self._factors = np.append(0.0, problem.factors)
         self._lowest = problem.lowest
         self._tolerance = tolerance
         self._information = np.empty((0, 0))
-        self._state = np.zeros((STATE_ROWS, self._charges.size))
+        self._state = np.zeros((STATE_ROWS, self._factors.size))
         self._state[SOLUTION, 0] = columns.null_log_odds(row)
         self._state[LOSS] = np.inf
 
     def solve(self, penalty: float, share: float = 0.0) -> np.ndarray:
-        """The design's coefficients."""
-        charges = penalty * self._charges
+        """The design's coefficients at this penalty. A `share` stops early, as `_SETTLED` says."""
+        factors = penalty * self._factors
         state = self._state
         renewed = fit_sparsely(
-            self._sample, charges, self._lowest, state, self._information, self._tolerance, share
+            self._sample, factors, self._lowest, state, self._information, self._tolerance, share
         )
         self._information = renewed if renewed.size else self._information
         return self._scales * state[SOLUTION][self._owners]
 
     def penalties(self) -> np.ndarray:
-        """From the lightest penalty that leaves every charged slope at zero, downward."""
+        """The path's penalties, down from the lightest that holds every penalised slope at zero."""
         self.solve(LARGEST)
-        pulls = self._state[GRADIENT]
-        charged = self._charges > 0
-        pulls = np.abs(pulls) if self._lowest < 0 else pulls
-        heaviest = np.max(pulls[charged] / self._charges[charged], initial=1e-9)
+        gradient = self._state[GRADIENT]
+        penalised = self._factors > 0
+        gradient = np.abs(gradient) if self._lowest < 0 else gradient
+        heaviest = np.max(gradient[penalised] / self._factors[penalised], initial=1e-9)
         return heaviest * (1 + 1e-6) * np.geomspace(1, PATH_RANGE, PATH_LENGTH)
 
 
 @dataclass(frozen=True, eq=False)
-class SparseFitter:
-    """A recipe. With no `penalty`, cross-validation chooses it."""
+class SparseRecipe:
+    """The `Fitter` of a lasso or a garrote. With no `penalty`, cross-validation chooses it."""
 
-    pose: Posing
+    make_problem: ProblemMaker
     folds: Folds
     penalty: float | None
 
     def __call__(self, design: Design, weights: np.ndarray) -> Coefficients:
-        solver = Solver(design, self.pose, weights, _ROUGH)
+        solver = SparseSolver(design, self.make_problem, weights, _ROUGH)
         penalty = self.penalty
         if penalty is None:
             penalties = solver.penalties()
@@ -106,19 +115,20 @@ class SparseFitter:
     def deviances(
         self, design: Design, weights: np.ndarray, penalties: np.ndarray
     ) -> Iterator[float]:
-        """Cross-validated, for as long as a lighter penalty might still be better."""
+        """Each penalty's cross-validated deviance, for as long as a lighter one might be better."""
         folds = []
         counts = []
         best = np.inf
         for training, test in self.folds.within(weights):
             tested = np.flatnonzero(test)
             held_out = design.columns.single.take(tested, axis=1)
-            folds.append((Solver(design, self.pose, training, _ROUGH), held_out))
+            folds.append((SparseSolver(design, self.make_problem, training, _ROUGH), held_out))
             counts.append(test[tested])
         if not folds:
             yield 0.0
             return
-        y, count = np.concatenate([x[OUTCOME] for _, x in folds]), np.concatenate(counts)
+        y = np.concatenate([x[OUTCOME] for _, x in folds])
+        count = np.concatenate(counts)
         for penalty in penalties:
             log_odds = [
                 solver.solve(penalty, _SETTLED).astype(np.float32) @ held_out[INTERCEPT:]
@@ -131,14 +141,20 @@ class SparseFitter:
 
 
 def sparse_job(
-    title: str, design: Design, pose: Posing, penalty: float | str, folds: Rows, seed: int
+    title: str,
+    design: Design,
+    make_problem: ProblemMaker,
+    penalty: float | str,
+    folds: Rows,
+    seed: int,
 ) -> "Job[SparseModel | None]":
+    """Fit the model at this penalty, or first choose the penalty by cross-validation."""
     if penalty != "cv" and (isinstance(penalty, str) or finite(penalty, "The penalty") < 0):
         raise InputError(f"The penalty is {penalty!r}. Give 'cv', zero or a positive number.")
     chosen = None if penalty == "cv" else float(penalty)
-    recipe = SparseFitter(pose, Folds(design.study, folds, seed), chosen)
+    recipe = SparseRecipe(make_problem, Folds(design.study, folds, seed), chosen)
     ones = np.ones(design.rows)
-    solver = Solver(design, pose, ones, _EXACT)
+    solver = SparseSolver(design, make_problem, ones, _EXACT)
     deviances = None
     if chosen is None:
         penalties = solver.penalties()
@@ -160,7 +176,7 @@ def sparse_job(
 class SparseModel(LogisticModel):
     """A model whose penalty sets some coefficients to exactly zero."""
 
-    fixed_recipe: SparseFitter
+    fixed_recipe: SparseRecipe
     penalty: float
     _deviances: list[float] | None
 
@@ -171,9 +187,9 @@ class SparseModel(LogisticModel):
         cv_deviance is empty from where it has risen too far to recover.
         """
         design = self.design
-        ones = np.ones(self.design.rows)
+        ones = np.ones(design.rows)
         title = f"{self.title} path"
-        solver = Solver(design, self.fixed_recipe.pose, ones, 1e-8)
+        solver = SparseSolver(design, self.fixed_recipe.make_problem, ones, 1e-8)
 
         def model(penalty: float) -> LogisticModel:
             recipe = replace(self.fixed_recipe, penalty=penalty)

@@ -13,9 +13,20 @@ from frugalfit.models.validation.resampling import Refits
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stability:
-    """`terms`: how often each term was kept. `models`: each set of terms chosen, commonest first.
+    """How stepwise selection varies over bootstrap samples.
 
-    `same_choice` is the share of resamples that kept just what the original rows did.
+    Attributes
+    ----------
+    terms : DataFrame
+        Each term, whether the original rows kept it, and the share of resamples that did.
+    models : DataFrame
+        Each set of terms that was chosen, commonest first.
+    same_choice : float
+        The share of resamples that kept just what the original rows did.
+    resamples, failed : int
+        The resamples that were used, and those that had one outcome only.
+    finished : bool
+        False after Ctrl-C.
     """
 
     terms: pd.DataFrame
@@ -26,25 +37,26 @@ class Stability:
     finished: bool
 
     def __repr__(self) -> str:
-        return f"<Stability: {self._verdict()}>"
+        return f"<Stability: {self._finding()}>"
 
-    def _verdict(self) -> str:
+    def _finding(self) -> str:
         return (
             f"{len(self.models)} different models in {self.resamples} resamples"
             f"{'' if self.finished else ' so far'}; {self.same_choice:.0%} chose the original one"
         )
 
     def _repr_html_(self) -> str:
-        facts = {"Found": self._verdict(), "Failed resamples": str(self.failed or "")}
+        facts = {"Found": self._finding(), "Failed resamples": str(self.failed or "")}
         return summary_html("Stability of stepwise selection", facts, self.terms.round(3))
 
 
 def terms_kept(design: Design, betas: np.ndarray, *_: np.ndarray) -> np.ndarray:
+    """Mark the terms in each resample's coefficients."""
     return np.array([design.terms_in(beta) for beta in betas])
 
 
 def stability_of(design: Design, beta: np.ndarray, refits: Refits) -> Stability:
-    """`beta` is the choice on all rows, and `refits` measured `terms_kept`."""
+    """Compare `beta`, the choice on all rows, with the `terms_kept` by each refit."""
     original = design.terms_in(beta)
     kept = refits.measures
     count = len(refits.measures)

@@ -18,9 +18,18 @@ GRID_POINTS = 50
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration:
-    """`curve` has the columns predicted and apparent, and corrected where there were resamples.
+    """A smooth curve of observed against predicted risk.
 
-    `risks` holds the predicted risk of each row that was scored.
+    Attributes
+    ----------
+    curve : DataFrame
+        The columns predicted and apparent, and corrected where there were resamples.
+    risks : ndarray
+        The predicted risk of each row that was scored.
+    resamples, failed : int
+        The bootstrap samples behind the correction, and those that had one outcome only.
+    finished : bool
+        False after Ctrl-C.
     """
 
     curve: pd.DataFrame
@@ -36,6 +45,7 @@ class Calibration:
 
     @property
     def apparent_error(self) -> float:
+        """The same distance from the uncorrected curve."""
         return self._error("apparent")
 
     def _error(self, column: str) -> float:
@@ -109,6 +119,7 @@ def _corrected(apparent: Calibration, refits: Refits) -> Calibration:
 
 
 def _out_of_fold(log_odds: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Each refit's log odds of its test rows, and NaN for the others."""
     return np.where(test > 0, log_odds, np.nan)
 
 

@@ -13,7 +13,7 @@ _LOG_ODDS = np.log(_RISKS / (1 - _RISKS))
 
 
 def quality(rowwise: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Q, from each row's log-likelihood."""
+    """Harrell's index of overall quality, Q, from each row's log-likelihood."""
     rows = weights.sum(axis=-1)
     return (2 * (np.vecdot(rowwise, weights) - null_log_likelihood(weights @ y, rows)) + 1) / rows
 
@@ -24,7 +24,7 @@ def largest_error(intercept: float, slope: float) -> float:
 
 
 def accuracy(log_odds: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    """The three measures that the talk plots for a test sample."""
+    """The deviance, ROC area and Brier score, which Harrell (2001) plots for a test sample."""
     return {
         "deviance": -2 * log_likelihoods(log_odds, y).sum(),
         "roc_area": (1 + somers_dxy(np.argsort(log_odds), log_odds, y, np.ones(y.size))) / 2,
@@ -43,9 +43,10 @@ class Predictions:
         self._squares = (y - risk_of(log_odds)) ** 2
 
     def indexes(self, weights: np.ndarray, *, recalibrate: bool) -> np.ndarray:
-        """A row of `INDEXES` for each model. On its own training rows none is recalibrated.
+        """A row of `INDEXES` for each model, with a row of `weights` for each.
 
-        Emax is left for `largest_error`, since it is taken after averaging.
+        Test rows are scored with `recalibrate`, and training rows without. Emax is left at zero,
+        since `largest_error` computes it from the averaged intercept and slope.
         """
         rows = weights.sum(axis=1)
         attained = np.vecdot(self._rowwise, weights)
@@ -56,7 +57,8 @@ class Predictions:
         )
         gain = 2 * (best - null)
         r2 = np.expm1(-gain / rows) / np.expm1(2 * np.where(null < 0, null, np.nan) / rows)
-        d, u = (gain - 1) / rows, (2 * (best - attained) - 2) / rows
+        d = (gain - 1) / rows
+        u = (2 * (best - attained) - 2) / rows
         brier = np.vecdot(self._squares, weights) / rows
         return np.column_stack(
             [self._dxy(weights), r2, intercept, slope, zeros, d, u, d - u, brier]

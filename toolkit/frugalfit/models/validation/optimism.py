@@ -42,6 +42,7 @@ def _optimism(
 
 
 def _corrected(apparent: np.ndarray, refits: Refits) -> pd.DataFrame:
+    """The validation table from the refits so far, with their Monte Carlo errors."""
     optimism = pd.DataFrame(refits.measures, columns=INDEXES)
     optimism.loc[:, "Emax"] = np.nan
     counts = optimism.count()
@@ -53,6 +54,7 @@ def _corrected(apparent: np.ndarray, refits: Refits) -> pd.DataFrame:
 
 
 def _table(apparent: np.ndarray, optimism: np.ndarray) -> pd.DataFrame:
+    """Subtract the optimism, except from Emax, which follows from the corrected line."""
     corrected = dict(zip(INDEXES, apparent - optimism, strict=True))
     corrected["Emax"] = largest_error(corrected["Intercept"], corrected["Slope"])
     values = np.array(list(corrected.values()))
