@@ -92,7 +92,7 @@ class Columns:
     @cached_property
     def single(self) -> np.ndarray:
         """The data matrix in float32."""
-        single = aligned_zeros(*self.data.shape, np.empty((1, 1), np.float32))
+        single = aligned_zeros(len(self.data), self.data.shape[1], np.empty((1, 1), np.float32))
         single[:] = self.data
         return single
 

@@ -51,7 +51,7 @@ def _grid(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
     for coding, values in zip(codings, settings, strict=True):
         if isinstance(coding, Category):
             codes = np.full(len(labels), coding.levels.index(coding.commonest))
-            cases[coding.name] = pd.Categorical.from_codes(codes, coding.levels)
+            cases[coding.name] = pd.Categorical.from_codes(codes, pd.Index(coding.levels))
         else:
             cases[coding.name] = np.full(len(labels), coding.fill)
         cases[coding.name][start : start + len(values)] = values

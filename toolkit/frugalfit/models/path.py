@@ -119,12 +119,12 @@ class Path(Generic[M]):
         table = self._table
         study.need_payoffs()
         cap = np.inf if study.max_cost is None else max(study.max_cost, table["cost"].min())
-        return int(table["utility"][table["cost"] <= cap * (1 + 1e-12)].idxmax())
+        return int(table["utility"].where(table["cost"] <= cap * (1 + 1e-12)).argmax())
 
     @cached_property
     def _table(self) -> pd.DataFrame:
         study = self.design.study
-        variables = [model.variables for model in self.models]
+        variables = pd.Series([model.variables for model in self.models])
         costs = np.array([study.costs.total(names) for names in variables])
         log_odds = (
             model.log_odds(self.design.matrix) + study.log_odds_shift for model in self.models

@@ -47,9 +47,8 @@ class WideLikelihood:
         self._sparse = sparse
         self._model = model
         self._weights = weights
-        self._is_dense = sparse is None
         first = np.array_equal(model, INTERCEPT + np.arange(model.size))
-        self._columns = data[model] if self._is_dense and not first else data[1 : model.size + 1]
+        self._columns = data[model] if sparse is None and not first else data[1 : model.size + 1]
 
     def maximise(
         self, penalty: np.ndarray, beta: np.ndarray, tolerance: float, guess: np.ndarray | None
@@ -69,7 +68,7 @@ class WideLikelihood:
             beta[:] = 0
             loss, gradient = objective()
         root = None if guess is None else _cholesky(guess + penalty, 1e-5)
-        in_float32 = self._is_dense
+        in_float32 = self._sparse is None
         previous = np.inf
         after_newton = False
         for _ in range(_MOST_STEPS):
@@ -104,7 +103,7 @@ class WideLikelihood:
 
     def _loss_and_gradient(self, beta: np.ndarray) -> tuple[float, np.ndarray]:
         """The negated log-likelihood, and the log-likelihood's gradient."""
-        if not self._is_dense:
+        if self._sparse is not None:
             derivatives = np.zeros((1, beta.size))
             return self._add_sparsely(beta, derivatives), derivatives[0]
         log_odds = beta @ self._columns
@@ -114,7 +113,7 @@ class WideLikelihood:
 
     def _information(self, beta: np.ndarray, dtype: type) -> np.ndarray:
         derivatives = np.zeros((beta.size + 1, beta.size))
-        if not self._is_dense:
+        if self._sparse is not None:
             self._add_sparsely(beta, derivatives)
             return derivatives[:-1]
         log_odds = beta @ self._columns
@@ -128,6 +127,7 @@ class WideLikelihood:
 
     def _add_sparsely(self, beta: np.ndarray, derivatives: np.ndarray) -> float:
         """Return the loss. Add the gradient to the last row, and the information to any others."""
+        assert self._sparse is not None
         sample = self._y, self._sparse, self._model, self._weights
         return sparse_derivatives(*sample, beta, derivatives, len(derivatives) > 1)
 

@@ -113,13 +113,14 @@ def penalize_job(
     shown = None
     for snapshot in search.job(design):
         if (choice := snapshot.value) is not shown:
-            switched = choice.criterion not in (penalty, "df")
-            notes = (SEPARATED.format(criterion=penalty),) if switched else ()
+            notes = []
+            if choice.criterion not in (penalty, "df"):
+                notes.append(SEPARATED.format(criterion=penalty))
             if not choice.finished:
-                notes += (UNFINISHED,)
+                notes.append(UNFINISHED)
             recipe = replace(search, near=choice)
             shown = choice
-            model = model_of(design, penalties, choice.amounts, choice.fit, recipe, notes)
+            model = model_of(design, penalties, choice.amounts, choice.fit, recipe, tuple(notes))
         yield Snapshot(model, snapshot.fraction)
 
 
