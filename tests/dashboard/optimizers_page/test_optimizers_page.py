@@ -7,8 +7,8 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.comparison import experiment
-from frugalfit.dashboard.optimizers_page.compare import duration
-from frugalfit.dashboard.optimizers_page.narration import explained, narrate
+from frugalfit.dashboard.optimizers_page.compare import rough_duration
+from frugalfit.dashboard.optimizers_page.narration import annotate_steps, narrate
 from frugalfit.dashboard.optimizers_page.page import OptimizersPage
 from frugalfit.selection.recipe import OPTIMIZERS
 
@@ -27,7 +27,7 @@ def finished(page):
     return page.current.result
 
 
-def veiled(page):
+def hidden(page):
     return page.current.results.styles["--results"] == "hidden"
 
 
@@ -44,7 +44,7 @@ def test_the_race_starts_by_itself_under_cross_validation(small, criterion):
     page = opened(small.replace(criterion=criterion))
     expected = ff.contest(small, evaluations=300, criterion="crossval", progress=False)
     pd.testing.assert_frame_equal(finished(page), expected)
-    assert not veiled(page) and "ends highest" in page.current.status()
+    assert not hidden(page) and "ends highest" in page.current.status()
 
 
 def test_the_race_follows_prices_and_the_select_pages_optimizer_only_while_shown(small):
@@ -55,7 +55,7 @@ def test_the_race_follows_prices_and_the_select_pages_optimizer_only_while_shown
     page.state.optimizer = ff.Tabu(n_star=2)
     assert not page.current.job.running and page.current.result is None
     page.shown = True
-    assert veiled(page)
+    assert hidden(page)
     methods = [*list(OPTIMIZERS)[:-1], ff.Tabu(n_star=2)]
     expected = ff.contest(page.state.study, methods, evaluations=300, progress=False)
     pd.testing.assert_frame_equal(finished(page), expected)
@@ -83,9 +83,9 @@ def test_a_comparison_waits_for_run_goes_out_of_date_and_lends_a_row(small, in_t
     assert part.ranked.adopted.object == ""
 
     page.state.change(costs={"age": 9})
-    assert part.result is None and veiled(page) and not part.job.running
+    assert part.result is None and hidden(page) and not part.job.running
     page.state.change(costs={"age": 1})
-    assert part.result is found and not veiled(page)
+    assert part.result is found and not hidden(page)
     page.preset = "paper"
     assert part.result is None and "410 settings × 30 runs" in part.status()
     page.param.update(preset="quick", runs=1)
@@ -140,7 +140,7 @@ def test_editing_the_stepped_optimizer_runs_it_again(small):
 
 @pytest.mark.parametrize("method", ["annealing", "improved-annealing"])
 def test_an_annealing_step_is_explained_by_the_metropolis_rule(small, method):
-    steps = explained(ff.step_through(small, method, evaluations=1500))
+    steps = annotate_steps(ff.step_through(small, method, evaluations=1500))
     moves = steps[steps["temperature"].notna()]
     assert moves["gain"].notna().all() and moves["accepted"][moves["gain"] >= 0].all()
     worse = moves[moves["gain"] < 0]
@@ -151,7 +151,7 @@ def test_an_annealing_step_is_explained_by_the_metropolis_rule(small, method):
 
 
 def test_a_move_called_tabu_was_on_the_list(small):
-    steps = explained(ff.step_through(small, ff.Tabu(n_star=2), evaluations=1500))
+    steps = annotate_steps(ff.step_through(small, ff.Tabu(n_star=2), evaluations=1500))
     lists = steps.groupby("step")["tabu"].first()
     barred = steps[(steps["verdict"] == "Tabu") & (steps["phase"] == "preliminary")]
     assert len(barred) > 5
@@ -159,5 +159,5 @@ def test_a_move_called_tabu_was_on_the_list(small):
 
 
 def test_durations_are_rough():
-    said = [duration(seconds) for seconds in (0.2, 23, 58, 1700, 9500)]
+    said = [rough_duration(seconds) for seconds in (0.2, 23, 58, 1700, 9500)]
     assert said == ["5 seconds", "25 seconds", "1 minute", "28 minutes", "3 hours"]

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import frugalfit as ff
-from frugalfit.dashboard.shrink_page.latest import Latest
+from frugalfit.dashboard.shrink_page.jobs import shrunk_job
 from frugalfit.dashboard.shrink_page.page import ShrinkPage
 from frugalfit.dashboard.state import State
-from frugalfit.runs.jobs import Snapshot
 
 HARD = Path(__file__).parents[2] / "data" / "hard-inputs"
 
@@ -33,16 +32,16 @@ def hidden(view):
 
 def test_the_slider_and_the_parameter_move_each_other(page, small):
     assert page.model().penalty == pytest.approx(ff.penalize(small).penalty)
-    slider = page.penalty_bar.slider.widget
+    slider = page.penalty_slider.slider.widget
     slider.value = 200
     expected = ff.penalize(small, 99)
     assert page.model().df == pytest.approx(expected.df)
-    assert f"<b>{expected.df:.1f}</b>" in page.penalty_bar.readout.object
+    assert f"<b>{expected.df:.1f}</b>" in page.penalty_slider.readout.object
     page.penalty = 9
     assert slider.value == 100
-    for notch in (1, 2, 37, 299):
-        slider.value = notch
-        assert slider.value == notch
+    for position in (1, 2, 37, 299):
+        slider.value = position
+        assert slider.value == position
 
 
 def test_the_rule_is_the_librarys_for_that_accuracy(page, small):
@@ -50,24 +49,24 @@ def test_the_rule_is_the_librarys_for_that_accuracy(page, small):
     approximation = ff.penalize(small, 20).approximate(by_price=True)
     expected = approximation.rule(approximation.step_for(0.8))
     np.testing.assert_allclose(page.rule().risk(small.table), expected.risk(small.table))
-    assert small.money(expected.cost) in page.simplifying.sentence.object
-    page.simplifying.choose_best()
-    steps = page.simplifying.steps.frame
+    assert small.money(expected.cost) in page.approximation.sentence.object
+    page.approximation.choose_best()
+    steps = page.approximation.steps.frame
     assert page.rule().variables == steps["variables"][steps["utility"].idxmax()]
 
 
 def test_a_new_price_hides_the_old_utilities_and_keeps_the_fit(page):
-    basis, cost = page.bench.basis.answer, page.rule().cost
+    base, cost = page.fits.base.value, page.rule().cost
     page.state.change(costs={"chest_pain": 11})
-    assert hidden(page.simplifying) and not hidden(page.shrinking)
+    assert hidden(page.approximation) and not hidden(page.penalty_plots)
     assert page.rule().cost == pytest.approx(cost + 10)
     assert page.model().cost == page.state.study.costs.total(page.state.study.candidates)
-    assert page.bench.basis.answer is basis and not hidden(page.simplifying)
+    assert page.fits.base.value is base and not hidden(page.approximation)
 
 
 def test_splines_go_on_continuous_variables_and_leave_the_study_alone(page, small):
     page.knots = 3
-    assert hidden(page.shrinking) and hidden(page.simplifying)
+    assert hidden(page.penalty_plots) and hidden(page.approximation)
     curved = {term.name for term in page.model().design.terms if term.kind == "spline"}
     assert curved == {"age", "rest_bp", "cholesterol"}
     assert page.state.study is small
@@ -75,42 +74,42 @@ def test_splines_go_on_continuous_variables_and_leave_the_study_alone(page, smal
 
 def test_a_simulation_is_redrawn_and_judged_on_its_test_sample(page):
     page.param.update(source="correlated", rival="lasso")
-    page.opening.redraw()
+    page.penalty_choice.new_sample()
     population = ff.populations.harrell_correlated()
     study, test = population.study(seed=1), population.test_sample(1)
     assert page.model().df == pytest.approx(ff.penalize(study).df)
     rule = ff.lasso(study).rule()
     wrong = (rule.decide(test) != test["y"]).mean()
-    picks = page.simplifying.picks.frame
+    picks = page.approximation.picks.frame
     assert picks["test_utility"].iloc[1] == pytest.approx(-100 * wrong - rule.cost)
 
 
 def test_validation_runs_on_request_and_goes_when_the_penalty_moves(page, small):
     page.penalty = 5
     page.wait()
-    assert page.bench.validation.answer is None
-    page.bench.validate()
-    page.bench.repeat_stepwise()
+    assert page.fits.validation.value is None
+    page.fits.validate()
+    page.fits.repeat_stepwise()
     page.wait()
     expected = ff.penalize(small, 5).validate(workers=1)
     np.testing.assert_allclose(
-        page.checking.indexes.frame["corrected"], expected["corrected"], atol=1e-6
+        page.checks.indexes.frame["corrected"], expected["corrected"], atol=1e-6
     )
     page.penalty = 6
-    assert page.bench.validation.answer is None
-    assert page.bench.stability.answer.resamples == 200
+    assert page.fits.validation.value is None
+    assert page.fits.stability.value.resamples == 200
     page.knots = 3
-    assert page.bench.stability.answer is None
+    assert page.fits.stability.value is None
 
 
 def test_a_hidden_page_does_no_work_until_it_is_shown(page):
     page.shown = False
     page.state.change(excluded=page.state.study.variables[3:])
     page.penalty = 3
-    assert not any(x.job.running for x in (page.bench.basis, page.bench.simplified))
+    assert not any(x.running for x in (page.fits.base, page.fits.simplified))
     page.shown = True
-    page.bench.wait()
-    assert len(page.bench.shrunk.answer.model.variables) == 3
+    page.fits.wait()
+    assert len(page.fits.shrunk.value.model.variables) == 3
 
 
 def test_a_study_with_every_variable_excluded_says_so(small):
@@ -129,30 +128,33 @@ def test_a_table_with_no_prices_yet_is_sent_to_the_data_page(small):
 )
 def test_awkward_data_with_no_payoffs_is_drawn(name):
     page = opened(ff.Study(HARD / name / "data.csv", outcome="outcome"))
-    page.shrinking.numbers.open = True
+    page.penalty_plots.numbers.open = True
     page.penalty = 0
     page.wait()
     page.layout.get_root()
-    assert "Give payoffs" in page.simplifying.sentence.object
-    assert "nan" not in page.penalty_bar.readout.object
+    assert "Give payoffs" in page.approximation.sentence.object
+    assert "nan" not in page.penalty_slider.readout.object
 
 
-def test_requests_that_are_overtaken_never_run_and_never_count_as_current():
-    latest, go, ran = Latest(), threading.Event(), []
+def test_penalties_that_are_overtaken_are_never_fitted_or_shown_as_current(page, monkeypatch):
+    go = threading.Event()
+    fitted = []
+    shown = []
 
-    def job(number):
+    def slow_job(base, penalty):
         go.wait(30)
-        ran.append(number)
-        yield Snapshot(number, 1)
+        fitted.append(penalty)
+        yield from shrunk_job(base, penalty)
 
-    answers = []
-    latest.param.watch(lambda *_: answers.append(latest.answer), ["value", "current"])
-    for number in (1, 2, 3):
-        latest.ask(number, lambda number=number: job(number))
+    monkeypatch.setattr("frugalfit.dashboard.shrink_page.state.shrunk_job", slow_job)
+    page.fits.shrunk.param.watch(lambda x: shown.append(x.new and x.new.penalty), "value")
+    for penalty in (1, 2, 3):
+        page.penalty = penalty
+    assert page.penalty_plots.layout.styles["opacity"] == "0.5"
     go.set()
-    latest.wait()
-    assert 2 not in ran
-    assert set(answers) <= {None, 3} and latest.answer == 3
+    page.wait()
+    assert 2 not in fitted and shown == [None, 3]
+    assert page.penalty_plots.layout.styles["opacity"] == "1"
 
 
 @pytest.mark.parametrize("rival", ["garrote", "entry"])
@@ -160,7 +162,7 @@ def test_constraints_are_kept_or_flagged(small, rival):
     page = opened(small.replace(interactions=[("age", "sex")], required=["age"], max_cost=3))
     page.param.update(rival=rival, chosen_by="cv", accuracy=1)
     page.wait()
-    assert "above the spending limit" in page.simplifying.sentence.object
-    page.simplifying.choose_best()
-    assert "above the spending limit" not in page.simplifying.sentence.object
+    assert "above the spending limit" in page.approximation.sentence.object
+    page.approximation.choose_best()
+    assert "above the spending limit" not in page.approximation.sentence.object
     assert "age" in page.rule().variables and page.rule().cost <= 3

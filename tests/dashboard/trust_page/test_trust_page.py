@@ -20,7 +20,14 @@ def wards(**changes):
 
 
 def sections(page):
-    return [page.luck, page.cheaper, page.prices, page.payoffs, page.thresholds, page.providers]
+    return [
+        page.optimism,
+        page.frontier,
+        page.break_even,
+        page.payoff_map,
+        page.thresholds,
+        page.providers,
+    ]
 
 
 def said(section):
@@ -37,22 +44,22 @@ def page():
 @pytest.mark.parametrize("criterion", ["crossval", "reference"])
 def test_each_part_shows_what_the_library_says_after_an_edit(criterion):
     page = TrustPage(wards(criterion=criterion))
-    root = page.luck.picture.__panel__().get_root(Document())
+    root = page.optimism.picture.__panel__().get_root(Document())
     page.wait()
     page.state.change(costs={"marker": 2.5}, payoffs=ff.Payoffs(0, -70, -20, 0))
     page.wait()
     result = ff.search(page.state.study, **QUIET)
     assessment = ff.assess(result, **QUIET)
     for section, table, expected in [
-        (page.prices, page.prices.table, ff.break_even_prices(result, **QUIET)),
-        (page.payoffs, page.payoffs.models, ff.payoff_map(result, **QUIET)),
+        (page.break_even, page.break_even.table, ff.break_even_prices(result, **QUIET)),
+        (page.payoff_map, page.payoff_map.models, ff.payoff_map(result, **QUIET)),
         (page.thresholds, page.thresholds.benefits, ff.decision_curve(assessment)),
         (page.providers, page.providers.flags, ff.compare_providers(result, "hospital")),
     ]:
         pd.testing.assert_frame_equal(table.frame, expected.table)
         assert all(text in said(section) for text in [expected.headline, *expected.notes])
-    assert ff.frontier(result, **QUIET).headline in said(page.cheaper)
-    pd.testing.assert_frame_equal(page.luck.gains.frame, assessment.table())
+    assert ff.frontier(result, **QUIET).headline in said(page.frontier)
+    pd.testing.assert_frame_equal(page.optimism.gains.frame, assessment.table())
     [plot] = root.select({"type": Plot})
     *_, dots, diamond = (x.data_source.data for x in plot.renderers if isinstance(x.glyph, Scatter))
     np.testing.assert_allclose(dots["x"], assessment.table()["utility"])
@@ -72,18 +79,18 @@ def test_a_hidden_page_does_no_work_and_catches_up(page):
     page.state.change(costs={"age": 9})
     page.shown = False
     page.state.change(costs={"age": 8})
-    assert not page.inquiry.work.busy
+    assert not page.analyses.task.running
     page.shown = True
-    assert page.cheaper.found is None
+    assert page.frontier.found is None
     page.wait()
-    assert page.cheaper.found.study is page.state.study
+    assert page.frontier.found.study is page.state.study
 
 
 def test_the_provider_column_and_the_funnel_follow_their_parameters(page):
     assert page.provider_column == page.column_field.widget.value == "hospital"
     page.column_field.widget.value = "ward"
     page.funnel_model = "full"
-    assert page.providers.found is None and page.cheaper.found is not None
+    assert page.providers.found is None and page.frontier.found is not None
     page.wait()
     assert "Of 3 providers" in said(page.providers) and page.model_field.widget.value == "full"
     page.provider_column = "noise"
@@ -97,17 +104,17 @@ def test_the_provider_column_and_the_funnel_follow_their_parameters(page):
 def test_other_data_drops_a_column_that_it_lacks(page):
     page.state.study = clinic()
     page.wait()
-    assert page.provider_column is None and page.luck.found.study is page.state.study
+    assert page.provider_column is None and page.optimism.found.study is page.state.study
 
 
 def test_an_unfinished_search_is_assessed_only_on_request():
     page = TrustPage(wards())
     page.state.param.update(method="exhaustive", evaluations=5 * 48)
     page.wait()
-    assert page.luck.found is page.cheaper.found is None
+    assert page.optimism.found is page.frontier.found is None
     page.run()
     page.wait()
-    assert "unfinished" in page.headline.outlook.object and page.cheaper.found is not None
+    assert "unfinished" in page.headline.outlook.object and page.frontier.found is not None
 
 
 @pytest.mark.parametrize(
@@ -132,36 +139,42 @@ def test_a_study_without_payoffs_waits_for_them():
 
 
 def test_each_answer_is_shown_before_the_next_is_known():
-    page, seen = TrustPage(wards()), []
-    page.inquiry.param.watch(
-        lambda _: seen.append([x.found is not None for x in sections(page)]), "answered"
-    )
+    page = TrustPage(wards())
+    seen = []
+
+    def count(*_):
+        seen.append(sum(section.found is not None for section in sections(page)))
+
     page.state.wait()
-    page.inquiry.wait()
-    assert [sum(shown) for shown in seen] == [1, 2, 3, 4] and page.luck.found is None
-    assert page.luck.body not in page.luck.layout and page.prices.body in page.prices.layout
+    page.analyses.task.param.watch(count, "running")
+    page.analyses.task.wait()
+    assert seen == [1, 2, 3, 4] and page.optimism.found is None
+    assert (
+        page.optimism.body not in page.optimism.layout
+        and page.break_even.body in page.break_even.layout
+    )
 
 
 def test_new_labels_change_the_words_and_repeat_no_work(page):
-    table = page.prices.found.table
+    table = page.break_even.found.table
     page.state.change(currency="€", title="Renamed")
-    assert not page.inquiry.work.busy and page.prices.found.table is table
+    assert not page.analyses.task.running and page.break_even.found.table is table
     assert all(section.found.study is page.state.study for section in sections(page))
-    assert "€" in said(page.cheaper)
+    assert "€" in said(page.frontier)
 
 
 def test_another_cutoff_is_asked_again(page):
     page.state.cutoff = "break-even"
-    assert page.inquiry.work.busy and page.prices.found is None
+    assert page.analyses.task.running and page.break_even.found is None
 
 
 def test_stop_ends_the_other_questions_too_and_run_takes_them_up(page):
     page.state.change(costs={"marker": 2.5})
     page.state.wait()
-    assert page.inquiry.work.busy
+    assert page.analyses.task.running
     for _ in range(2):
         page.run_bar._stop.clicks += 1
-    assert not page.inquiry.work.busy and "Press Run" in said(page.cheaper)
+    assert not page.analyses.task.running and "Press Run" in said(page.frontier)
     page.run()
     page.wait()
-    assert page.prices.table.frame is not None and "Press Run" not in said(page.cheaper)
+    assert page.break_even.table.frame is not None and "Press Run" not in said(page.frontier)

@@ -10,7 +10,7 @@ from bokeh.models import FixedTicker
 from frugalfit.datasets.population import Population
 from frugalfit.datasets.simulations import NormalCases
 from frugalfit.errors import InputError
-from frugalfit.models.model import Model
+from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.penalized.penalize import PenalizedModel
 from frugalfit.plots.style import BLUE, GREY, ORANGE, distinct_labels, legend, picture, shortened
 from frugalfit.wording import known_names
@@ -29,7 +29,7 @@ _WIDEST = 4.0
 """How far a separated fit, or a wide band, may stretch the axis beyond the fitted log odds."""
 
 
-def fitted_curves_table(model: Model, population: Population | None = None) -> pd.DataFrame:
+def fitted_curves_table(model: LogisticModel, population: Population | None = None) -> pd.DataFrame:
     """Tabulate each variable's fitted curve, beside the unpenalised and the true one.
 
     Parameters
@@ -58,7 +58,7 @@ def fitted_curves_table(model: Model, population: Population | None = None) -> p
     )
 
 
-def _true_log_odds(table: pd.DataFrame, model: Model, population: Population) -> np.ndarray:
+def _true_log_odds(table: pd.DataFrame, model: LogisticModel, population: Population) -> np.ndarray:
     """The population's log odds at each row of `table`, with other variables at their medians."""
     cases = population.cases
     if not isinstance(cases, NormalCases) or not set(table["variable"]) <= set(cases.names):
@@ -80,7 +80,9 @@ def strongest_variables(table: pd.DataFrame) -> list[str]:
 
 
 def fitted_curves(
-    model: Model, variables: Sequence[str] | None = None, population: Population | None = None
+    model: LogisticModel,
+    variables: Sequence[str] | None = None,
+    population: Population | None = None,
 ) -> hv.Overlay:
     """Plot each variable's effect on the log odds, with and without the penalty.
 

@@ -10,7 +10,7 @@ import pandas as pd
 from bokeh.models import AdaptiveTicker
 
 from frugalfit.errors import InputError
-from frugalfit.models.model import Model
+from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import PenalizedModel
 from frugalfit.models.penalized.penalties import DEFAULT_GRID
@@ -100,7 +100,7 @@ def path_steps(
     )
 
 
-def coefficient_paths_table(model: Model) -> pd.DataFrame:
+def coefficient_paths_table(model: LogisticModel) -> pd.DataFrame:
     """Tabulate each column's slope per standard deviation, at each penalty.
 
     Parameters
@@ -142,7 +142,7 @@ def _lines(x: np.ndarray, slopes: pd.DataFrame, label: str = "") -> hv.Curve:
     return curve.opts(hover_tooltips=[("Column", "@column"), ("Slope", "@y")])
 
 
-def coefficient_paths(model: Model) -> hv.Overlay:
+def coefficient_paths(model: LogisticModel) -> hv.Overlay:
     """Plot how the slopes shrink as the penalty grows.
 
     The dashed line is the model's own penalty, and the largest slopes there are named.

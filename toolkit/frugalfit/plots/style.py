@@ -92,8 +92,7 @@ def named_rows(names: Sequence[str]) -> dict[str, Any]:
     ticks = [(-row, label) for row, label in enumerate(distinct_labels(names))]
     return {
         "ylim": (0.4 - max(len(names), 1), 0.6),
-        "yticks": [(-row, x) for row, x in enumerate(distinct_labels(names))]
-        or FixedTicker(ticks=[]),
+        "yticks": ticks or FixedTicker(ticks=[]),
         "gridstyle": {"ygrid_line_color": None},
     }
 

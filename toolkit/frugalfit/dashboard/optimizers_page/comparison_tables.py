@@ -25,9 +25,14 @@ from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 
 
+def _label(kind: type[Optimizer], setting: str) -> str:
+    return kind.param[setting].label or setting
+
+
 @lru_cache(maxsize=2048)
-def _in_words(optimizer: Optimizer, names: tuple[str, ...]) -> str:
-    labels = (type(optimizer).param[name].label for name in names)
+def _describe_settings(optimizer: Optimizer, names: tuple[str, ...]) -> str:
+    """The named settings of an optimizer, as a phrase."""
+    labels = (_label(type(optimizer), name) for name in names)
     parts = (
         f"{label if label.isupper() else label.lower()} {format_setting(getattr(optimizer, name))}"
         for name, label in zip(names, labels, strict=True)
@@ -38,7 +43,7 @@ def _in_words(optimizer: Optimizer, names: tuple[str, ...]) -> str:
 class RankedSettings(View):
     """Every setting, best first. A click makes one the Select page's optimizer."""
 
-    def __init__(self, state: State, settings: OptimizersSettings, which: Field) -> None:
+    def __init__(self, state: State, settings: OptimizersSettings, method_field: Field) -> None:
         super().__init__(state)
         self._settings = settings
         self._inputs = dict[str, tuple[str, ...]]()
@@ -52,10 +57,10 @@ class RankedSettings(View):
             page_size=10,
         )
         self.adopted = html(align="center", styles=RESULT_STYLES)
-        footer = in_line(which, self.adopted)
-        self.layout = card(self.table, footer)
+        self.layout = card(self.table, in_line(method_field, self.adopted))
 
     def adopt(self, row: int) -> None:
+        """Make the Select page search with the settings in this row of the table."""
         if row < len(self.table.frame):
             self.state.optimizer = self._optimizers[self.table.frame.index[row]].copy()
 
@@ -65,8 +70,8 @@ class RankedSettings(View):
             self._names = [repr(optimizer) for optimizer in comparison.settings]
             self._named = dict(zip(self._names, comparison.settings, strict=True))
             titles = {optimizer.title for optimizer in comparison.settings}
-            self._inputs = {title: tuple(comparison.inputs(title)) for title in titles}
-        frame, naming = self._listing(comparison)
+            self._inputs = {title: tuple(comparison.inputs(title).columns) for title in titles}
+        frame, naming = self._rows_and_columns(comparison)
         frame.insert(0, "rank", range(1, len(frame) + 1))
         in_use = repr(self.state.optimizer)
         used = (frame["settings"] == in_use).to_numpy().nonzero()[0]
@@ -83,20 +88,23 @@ class RankedSettings(View):
         self.table.show(frame, columns, used[0] if used.size else -1)
         own = self.state.optimizer
         said = ""
-        if in_use in self._named:
-            said = f"The Select page now searches with {own.title}: {self._words(own)}."
+        if own and in_use in self._named:
+            said = f"The Select page now searches with {own.title}: {self._describe(own)}."
         self.adopted.object = f'<div role="status">{tag("p", said, "name")}</div>' if said else ""
 
-    def _words(self, optimizer: Optimizer) -> str:
-        return _in_words(optimizer, self._inputs[optimizer.title])
+    def _describe(self, optimizer: Optimizer) -> str:
+        return _describe_settings(optimizer, self._inputs[optimizer.title])
 
     def _cell(self, name: str) -> Markup:
         optimizer = self._named[name]
-        words = tag("span", f"({self._words(optimizer)})", "muted")
+        words = tag("span", f"({self._describe(optimizer)})", "muted")
         return Markup(f'<div class="wrapped">{method_cell(optimizer.title)} {words}</div>')
 
-    def _listing(self, comparison: Comparison) -> tuple[pd.DataFrame, list[TableColumn]]:
-        """Settings that have yet to run come last, so that the table keeps its size."""
+    def _rows_and_columns(self, comparison: Comparison) -> tuple[pd.DataFrame, list[TableColumn]]:
+        """The rows to list, and the columns that name each one's settings.
+
+        Settings that have yet to run come last, so that the table keeps its size.
+        """
         ranking = comparison.ranking
         method = self._settings.listed
         waiting = [i for i in range(len(self._optimizers)) if i not in ranking.index]
@@ -104,18 +112,18 @@ class RankedSettings(View):
         frame["settings"] = [self._names[i] for i in frame.index]
         frame["method"] = [self._optimizers[i].title for i in frame.index]
         if method == "all":
-            frame.insert(2, "inputs", [self._words(self._optimizers[i]) for i in frame.index])
+            frame.insert(2, "inputs", [self._describe(self._optimizers[i]) for i in frame.index])
             return frame, [TableColumn("settings", "Method and settings", self._cell, align="left")]
         kind = OPTIMIZERS[method]
         inputs = comparison.inputs(method)
         return frame[frame["method"] == kind.title].join(inputs), [
-            TableColumn(name, kind.param[name].label, format_setting, align="left")
+            TableColumn(name, _label(kind, name), format_setting, align="left")
             for name in self._inputs[kind.title]
         ]
 
 
-class PapersTables(pn.viewable.Viewer):
-    """Table 10, and Table 9 where the truth came from long runs."""
+class PaperTables(pn.viewable.Viewer):
+    """The paper's Table 10, and its Table 9 where the true best models came from long runs."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,6 +1,7 @@
 """What happened at each step of a run, in words."""
 
 import math
+from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -13,43 +14,49 @@ from frugalfit.studies.study import Study
 from frugalfit.wording import counted, listed
 
 
-def explained(steps: pd.DataFrame) -> pd.DataFrame:
-    """`step_through`'s table, with each proposal's `move`, its `gain` on the current model where
-    it flips one variable of that, and its `verdict`."""
+def annotate_steps(steps: pd.DataFrame) -> pd.DataFrame:
+    """Add each proposal's `move`, `gain` and `verdict` to the table of `step_through`.
+
+    The gain is over the current model, and is NaN unless the move flips one of its variables.
+    """
     notes = []
-    held = None
-    for _, group in groupby(steps.itertuples(), attrgetter("step")):
+    current = None
+    proposals: Iterable[Any] = steps.itertuples()  # each field has its column's own type
+    for _, group in groupby(proposals, attrgetter("step")):
         rows = list(group)
         taken = [row for row in rows if row.accepted]
-        flips = [set(row.variables) ^ set(held.variables) for row in rows] if held else []
-        walking = held and isinstance(rows[0].current, tuple) and all(len(x) == 1 for x in flips)
+        flips = [set(row.variables) ^ set(current.variables) for row in rows] if current else []
+        single_flips = (
+            current and isinstance(rows[0].current, tuple) and all(len(x) == 1 for x in flips)
+        )
         for i, row in enumerate(rows):
             move = variable_list(row.variables)
             gain = math.nan
-            if held and walking:
+            if current and single_flips:
                 [name] = flips[i]
                 move = f"{'add' if name in row.variables else 'drop'} {name}"
-                gain = row.utility - held.utility
+                gain = row.utility - current.utility
             notes.append((move, gain, _verdict(row, taken)))
         # Annealing's starting model is the last of its opening, and is not noted as accepted.
-        held = taken[0] if taken else rows[-1] if rows[0].phase == "opening" else held
+        current = taken[0] if taken else rows[-1] if rows[0].phase == "opening" else current
     return steps.join(pd.DataFrame(notes, columns=["move", "gain", "verdict"]))
 
 
 def _verdict(row: Any, taken: list[Any]) -> str:
+    """What became of a proposal. `taken` holds those that its step accepted."""
     if row.utility == -math.inf:
         return "Over the limit"
     if row.phase == "opening":
         return "Opening"
     if row.accepted:
         return "Accepted"
-    # Tabu search passes over a better move for one reason only.
+    # Tabu search passes over a better move only if that move is tabu.
     barred = isinstance(row.tabu, tuple) and row.utility > taken[0].utility
     return "Tabu" if barred else "Rejected"
 
 
 def narrate(rows: pd.DataFrame, study: Study) -> str:
-    """A sentence or two on one step's rows of `explained`."""
+    """Describe one step in a sentence or two, given its rows of `annotate_steps`."""
     first = rows.iloc[0]
     models = counted(len(rows), "model")
     taken = rows[rows["accepted"]]
@@ -61,7 +68,7 @@ def narrate(rows: pd.DataFrame, study: Study) -> str:
     if phase == "restart":
         return f"Stuck for too long, so it starts again, hot, from {first['move']}."
     if pd.notna(first["temperature"]):
-        return _annealing(first, study)
+        return _narrate_annealing(first, study)
     if isinstance(first["tabu"], tuple):
         barred = int((rows["verdict"] == "Tabu").sum())
         passed = f", passing over {counted(barred, 'better move')} as tabu" if barred else ""
@@ -86,17 +93,17 @@ def narrate(rows: pd.DataFrame, study: Study) -> str:
     return f"{phase.capitalize()}: {doing}. Accepted into its best 20: {len(taken)}."
 
 
-def _annealing(row: pd.Series, study: Study) -> str:
+def _narrate_annealing(row: pd.Series, study: Study) -> str:
     proposal = f"Proposes to {row['move']}"
     gain = row["gain"]
-    heat = row["temperature"]
+    temperature = row["temperature"]
     if row["verdict"] == "Over the limit":
         return f"{proposal}, which is over the spending limit. Rejected."
     if gain >= 0:
         return f"{proposal}, which seems {priced(study, gain)} better. Accepted, as any gain is."
-    chance = math.exp(gain / heat)
+    chance = math.exp(gain / temperature)
     odds = f"of {percent(chance)}" if chance >= 0.001 else "below 0.1%"
     return (
         f"{proposal}, which seems {priced(study, -gain)} worse. At a temperature of "
-        f"{priced(study, heat)} that has a chance {odds}. {row['verdict']}."
+        f"{priced(study, temperature)} that has a chance {odds}. {row['verdict']}."
     )

@@ -1,4 +1,4 @@
-"""All the methods side by side, on one budget."""
+"""The part of the Optimizers page that runs all the methods side by side, on one budget."""
 
 from collections.abc import Hashable
 
@@ -25,10 +25,13 @@ from frugalfit.wording import counted
 
 
 def method_cell(title: str) -> Markup:
+    """A method's name with a dot of its colour, for a table."""
     return Markup(f'<span style="color:{method_colour(title)}">●</span> {one_line(title)}')
 
 
-class RaceView(RunView):
+class RaceView(RunView[pd.DataFrame]):
+    """A live plot of `ff.contest`, with the standings."""
+
     def build(self) -> pn.Column:
         self.picture = Picture(
             "Each method’s leading model",
@@ -49,7 +52,7 @@ class RaceView(RunView):
         return card(html(tag("p", about)), self.controls(*fields))
 
     def entrants(self) -> list[Optimizer]:
-        """Each method at its defaults, but the Select page's with its own settings."""
+        """Each method at its defaults, except that the Select page's keeps its settings."""
         entrants = {kind.title: kind() for kind in OPTIMIZERS.values()}
         if own := self.state.optimizer:
             entrants[own.title] = own.copy()
@@ -58,16 +61,11 @@ class RaceView(RunView):
     def inputs(self) -> Hashable:
         return repr(self.entrants()), self.settings.race_evaluations, self.settings.race_seed
 
-    def work(self) -> Job[pd.DataFrame]:
+    def make_job(self) -> Job[pd.DataFrame]:
         settings = self.settings
         return contest_job(
             self.study, self.entrants(), settings.race_evaluations, settings.race_seed
         )
-
-    @property
-    def result(self) -> pd.DataFrame | None:
-        laps = super().result
-        return None if laps is None or laps.empty else laps
 
     def status(self) -> str:
         if self.job.running:

@@ -1,75 +1,113 @@
-"""What the page's three parts share: a job whose result belongs to one question."""
+"""What the page's three parts share: a task, its controls, and results that hide when stale."""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+import pandas as pd
 import panel as pn
 
 from frugalfit.dashboard.optimizers_page.settings import OptimizersSettings
-from frugalfit.dashboard.searching import problem_of
 from frugalfit.dashboard.server.sharing import work_key
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import RunBar
 from frugalfit.dashboard.widgets.fields import Field, parameter_field
 from frugalfit.dashboard.widgets.layout import growing, hide_if_stale, in_line, stack
 from frugalfit.runs.jobs import Job
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
-from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
 
+T = TypeVar("T")
 
-class RunView(View):
-    """Runs by itself while on show, whenever the question has changed."""
+
+class RunView(View, Generic[T]):
+    """A part of the Optimizers page, which shows the result of one job.
+
+    While it is shown, it runs the job again whenever the study or its `inputs` change.
+    """
 
     def __init__(self, state: State, settings: OptimizersSettings) -> None:
         super().__init__(state)
         self.settings = settings
-        self.job = Background()
+        self.study = state.study
+        """The state's study under cross-validation, once `update` has given it."""
+        self.job = Task[T]()
         self.shown = False
         self.fields: dict[str, Field] = {}
         self.results = stack()
-        self._asked: Hashable = None
         self.run_bar = RunBar(self.job, self.start, lambda: self.status() if self.shown else "")
         self.layout = stack(self.build(), self.results)
-        self.job.param.watch(lambda *_: self._redraw(), ["value", "running"])
+        self.follow(self._redraw, "value", "running", of=self.job)
 
     def build(self) -> pn.Column:
         """Fill `results`, and return the card of controls that stands above them."""
         raise NotImplementedError
 
     def inputs(self) -> Hashable:
-        """What the result depends on, beside the study."""
+        """The settings that the result depends on."""
         raise NotImplementedError
 
-    def work(self) -> Job[Any]:
+    def make_job(self) -> Job[T | None]:
         raise NotImplementedError
 
     def status(self) -> str:
+        """The text beside Run and Stop."""
         raise NotImplementedError
 
-    def draw(self, result: Any) -> None:
+    def draw(self, result: T) -> None:
         raise NotImplementedError
 
     @property
-    def study(self) -> Study:
-        return with_criterion(self.state.study, "crossval")
+    def key(self) -> Hashable:
+        """The task's key for the study and the settings as they now are."""
+        return self.study.fit_key, self.study.price_key, self.inputs()
 
     @property
-    def current(self) -> bool:
-        """Whether the last run was for the study and the settings as they now are."""
-        return self._asked == (problem_of(self.state.study), self.inputs())
+    def is_stale(self) -> bool:
+        return self.job.key != self.key
 
     @property
-    def result(self) -> Any:
+    def result(self) -> T | None:
         """What the run has found, or None if that is nothing or is out of date."""
-        return self.job.value if self.current else None
+        found = self.job.value
+        is_empty = isinstance(found, pd.DataFrame) and found.empty
+        return None if is_empty or self.is_stale else found
+
+    def start(self) -> None:
+        """Run the job afresh, as the Run button does."""
+        self.job.clear()
+        share = partial(self.sharing_key, type(self).__name__, self.inputs())
+        self.job.request(self.key, self.make_job, share=share)
+
+    def update(self, study: Study, shown: bool) -> None:
+        """Take in a change to the study, to the settings, or to whether this part is shown."""
+        self.study = study
+        self.shown = shown
+        for field in self.fields.values():
+            field.refresh()
+        self.update_job()
+        self._redraw()
+
+    def update_job(self) -> None:
+        """Start the job if it is stale and shown. Drop it if it is unfinished and hidden."""
+        if self.shown and self.is_stale:
+            self.start()
+        elif not self.shown and self.job.running:
+            self.job.clear()
+
+    def sharing_key(self, *what: Hashable) -> Hashable:
+        """A key under which sessions share a job, or None if a user's optimizer may take part."""
+        optimizers = (self.state.optimizer, self.settings.stepped)
+        built_in = all(x is None or type(x) in OPTIMIZERS.values() for x in optimizers)
+        return work_key(self.study, Recipe(), *what) if built_in else None
 
     def field(self, name: str, width: int = 140) -> Field:
-        tied = (partial(act, self.settings, name) for act in (getattr, setattr))
-        field = self.fields[name] = parameter_field(self.state, self.settings.param[name], *tied)
+        """An input for the page's setting of this name."""
+        settings = self.settings
+        read, write = partial(getattr, settings, name), partial(setattr, settings, name)
+        field = self.fields[name] = parameter_field(self.state, settings.param[name], read, write)
         field.widget.param.update(sizing_mode=None, width=width)
         return field
 
@@ -77,32 +115,6 @@ class RunView(View):
         """The fields with Run and Stop, which take a line of their own where room is short."""
         running = growing(stack(in_line(self.run_bar, *after)), 440)
         return in_line(*fields, running, wrap=True, margin=(8, 0, 0, 0))
-
-    def key(self, *what: Hashable) -> Hashable:
-        """Lets sessions share work on an example, unless a user's own optimizer may take part."""
-        own = (self.state.optimizer, self.settings.stepped)
-        ours = all(x is None or type(x) in OPTIMIZERS.values() for x in own)
-        return work_key(self.study, Recipe(), *what) if ours else None
-
-    def start(self) -> None:
-        self.job.discard()
-        self._asked = (problem_of(self.state.study), self.inputs())
-        self.job.start(self.work(), self.key(type(self).__name__, self.inputs()))
-
-    def update(self, shown: bool) -> None:
-        """Take in any change to the study or the settings."""
-        self.shown = shown
-        for field in self.fields.values():
-            field.refresh()
-        self.steer()
-        self._redraw()
-
-    def steer(self) -> None:
-        if self.shown and not self.current:
-            self.start()
-        elif not self.shown and self.job.running:
-            self._asked = None
-            self.job.discard()
 
     def _redraw(self) -> None:
         if self.shown:

@@ -7,7 +7,8 @@ from frugalfit.selection.optimizers.annealing import Annealing
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 
-PAPERS_FOUR = {kind.title: name for name, kind in OPTIMIZERS.items() if name != "race"}
+PAPER_METHODS = {kind.title: name for name, kind in OPTIMIZERS.items() if name != "race"}
+"""The four optimizers of Fouskakis and Draper (2008): each title, with its name."""
 
 
 def _budget(default: int, most: int) -> param.Integer:
@@ -19,7 +20,9 @@ def _seed() -> param.Integer:
 
 
 class OptimizersSettings(param.Parameterized):
-    part = param.Selector(
+    """The parameters of `OptimizersPage`, which its parts read and set."""
+
+    part: param.Parameter[str] = param.Selector(
         objects={
             "Watch a race": "race",
             "Compare settings": "compare",
@@ -30,12 +33,18 @@ class OptimizersSettings(param.Parameterized):
     race_evaluations = _budget(3000, 100_000)
     race_seed = _seed()
 
-    preset = param.Selector(objects={"Quick": "quick", "The paper’s size": "paper"})
+    preset: param.Parameter[str] = param.Selector(
+        objects={"Quick": "quick", "The paper’s size": "paper"}
+    )
     runs = param.Integer(RUNS["quick"], bounds=(1, 100), label="Runs of each setting")
     evaluations = _budget(3000, 100_000)
     seed = _seed()
-    effects_of = param.Selector(default="tabu", objects=PAPERS_FOUR, label="Method")
-    listed = param.Selector(objects={"All methods": "all"} | PAPERS_FOUR, label="List")
+    effects_of: param.Parameter[str] = param.Selector(
+        default="tabu", objects=PAPER_METHODS, label="Method"
+    )
+    listed: param.Parameter[str] = param.Selector(
+        objects={"All methods": "all"} | PAPER_METHODS, label="List"
+    )
 
     stepped = param.ClassSelector(class_=Optimizer, default=Annealing())
     step_evaluations = _budget(2000, 20_000)

@@ -1,4 +1,4 @@
-"""One run, a step at a time."""
+"""The part of the Optimizers page that shows one run, a step at a time."""
 
 from collections.abc import Hashable
 from contextlib import closing
@@ -8,7 +8,7 @@ import panel as pn
 import panel_material_ui as pmui
 
 from frugalfit.comparison.watching import step_job
-from frugalfit.dashboard.optimizers_page.narration import explained, narrate
+from frugalfit.dashboard.optimizers_page.narration import annotate_steps, narrate
 from frugalfit.dashboard.optimizers_page.run_view import RunView
 from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, parameter_field
@@ -27,8 +27,9 @@ from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.wording import counted
 
 _PLAY_MILLISECONDS = 700
-_LOG_ROWS, _MOST_LOG_ROWS = 10, 400
-_MEMORIES = {
+_LOG_ROWS = 10
+_MOST_LOG_ROWS = 400
+_STATE_PLOTS = {
     "temperature": (
         stepping.temperature,
         "Temperature",
@@ -50,27 +51,30 @@ _MEMORIES = {
         "A column is a model, with its variables filled.",
     ),
 }
-"""By the column that a method fills: how to draw what it remembers."""
+"""The plot, title and caption of a method's state. The first whose column is filled is shown."""
 
 
-def _explained_at_the_end(job: Job[pd.DataFrame]) -> Job[pd.DataFrame | None]:
+def _annotated_when_done(job: Job[pd.DataFrame]) -> Job[pd.DataFrame | None]:
+    """Yield only progress until the run ends, and then its annotated steps."""
     with closing(job):
         for snapshot in job:
             yield Snapshot(None, snapshot.fraction)
-    yield Snapshot(explained(snapshot.value), 1.0)
+    yield Snapshot(annotate_steps(snapshot.value), 1.0)
 
 
 def _verdict_cell(verdict: str) -> Markup:
     return Markup(tag("b", f"✓ {verdict}")) if verdict == "Accepted" else one_line(verdict, "muted")
 
 
-class StepView(RunView):
+class StepView(RunView[pd.DataFrame]):
+    """A player for the table of `ff.step_through`, which explains each step."""
+
     def build(self) -> pn.Column:
         settings = self.settings
         kinds = {kind.title: kind for kind in OPTIMIZERS.values()}
         self._kind: type | None = None
-        self._own_fields: list[Field] = []
-        self._own = field_grid()
+        self._setting_fields: list[Field] = []
+        self._setting_grid = field_grid()
         self.fields["stepped"] = choice_field(
             self.state,
             "Method",
@@ -83,8 +87,10 @@ class StepView(RunView):
         self.proposals = Picture(
             "Proposals so far", "Solid: accepted. Hollow: rejected. The band marks this step."
         )
-        self.memories = {name: Picture(title, text) for name, (_, title, text) in _MEMORIES.items()}
-        self._memory = card()
+        self.state_plots = {
+            name: Picture(title, text) for name, (_, title, text) in _STATE_PLOTS.items()
+        }
+        self._state_card = card()
         self.log = DataTable(
             "The latest proposals",
             "As reported to the method, often from one noisy split. The CSV has the whole run.",
@@ -93,16 +99,16 @@ class StepView(RunView):
         )
         self.results.objects = [
             self._player(),
-            side_by_side((card(self.proposals, min_height=385), 450), (self._memory, 400)),
+            side_by_side((card(self.proposals, min_height=385), 450), (self._state_card, 400)),
             card(self.log),
         ]
-        self.fold = Collapsible("Its settings", lambda: [self._own])
+        self.collapsible = Collapsible("Its settings", lambda: [self._setting_grid])
         fields = (
             self.fields["stepped"],
             self.field("step_evaluations"),
             self.field("step_seed", 90),
         )
-        return card(self.controls(*fields, after=[self.fold.button]), self.fold.body)
+        return card(self.controls(*fields, after=[self.collapsible.button]), self.collapsible.body)
 
     def _player(self) -> pn.Column:
         self._back = button("Back", lambda: self._go_to(self.settings.step - 1), width=76)
@@ -113,28 +119,23 @@ class StepView(RunView):
         )
         self.slider.param.watch(lambda event: self._go_to(event.new), "value_throttled")
         self._timer = pn.io.PeriodicCallback(callback=self.advance, period=_PLAY_MILLISECONDS)
-        self.story = html(min_height=64, styles=RESULT_STYLES)
+        self.narration = html(min_height=64, styles=RESULT_STYLES)
         parts = (self._back, self._play, self._forward, self.slider)
-        return card(in_line(*parts, styles=RESULT_STYLES), self.story)
+        return card(in_line(*parts, styles=RESULT_STYLES), self.narration)
 
     def inputs(self) -> Hashable:
         return repr(self.settings.stepped), self.settings.step_evaluations, self.settings.step_seed
 
-    def work(self) -> Job[pd.DataFrame | None]:
+    def make_job(self) -> Job[pd.DataFrame | None]:
         settings = self.settings
         job = step_job(
             self.study, settings.stepped.copy(), settings.step_evaluations, settings.step_seed
         )
-        return _explained_at_the_end(job)
+        return _annotated_when_done(job)
 
     def start(self) -> None:
         super().start()
         self.settings.param.update(step=1, playing=False)
-
-    @property
-    def result(self) -> pd.DataFrame | None:
-        steps = super().result
-        return None if steps is None or steps.empty else steps
 
     @property
     def last_step(self) -> int:
@@ -149,14 +150,19 @@ class StepView(RunView):
             return "Stopped. Press Run to try again."
         return "No step was made. Raise the budget, or leave some variable free to choose."
 
-    def steer(self) -> None:
-        super().steer()
+    def update_job(self) -> None:
+        """Also match the method's fields and the player's timer to the settings."""
+        super().update_job()
         settings = self.settings
         if type(settings.stepped) is not self._kind:
             self._kind = type(settings.stepped)
-            self._own_fields = [self._own_field(name) for name in settings.stepped.settings()]
-            self._own.objects = self._own_fields or [html(tag("p", "It has none.", "caption"))]
-        for field in self._own_fields:
+            self._setting_fields = [
+                self._setting_field(name) for name in settings.stepped.settings()
+            ]
+            self._setting_grid.objects = self._setting_fields or [
+                html(tag("p", "It has none.", "caption"))
+            ]
+        for field in self._setting_fields:
             field.refresh()
         if not self.shown:
             settings.playing = False
@@ -164,7 +170,7 @@ class StepView(RunView):
         if settings.playing != self._timer.running:
             self._timer.start() if settings.playing else self._timer.stop()
 
-    def _own_field(self, name: str) -> Field:
+    def _setting_field(self, name: str) -> Field:
         settings = self.settings
         return parameter_field(
             self.state,
@@ -177,10 +183,12 @@ class StepView(RunView):
         self.settings.param.update(step=max(min(step, self.last_step), 1), playing=playing)
 
     def _play_or_pause(self) -> None:
-        step, playing = self.settings.step, self.settings.playing
+        step = self.settings.step
+        playing = self.settings.playing
         self._go_to(step if playing or step < self.last_step else 1, not playing)
 
     def advance(self) -> None:
+        """Play one step, and pause at the last."""
         step = self.settings.step + 1
         self._go_to(step, playing=step < self.last_step)
 
@@ -190,18 +198,19 @@ class StepView(RunView):
         step = min(self.settings.step, last)
         rows = result[result["step"] == step]
         self.slider.param.update(end=max(last, 2), value=step)
-        self._back.disabled, self._forward.disabled = step == 1, step == last
+        self._back.disabled = step == 1
+        self._forward.disabled = step == last
         place = f"Step {step:,} of {last:,}, after {rows['evaluations'].iloc[0]:,} evaluations"
-        self.story.object = tag("h3", place) + tag("p", narrate(rows, study))
+        self.narration.object = tag("h3", place) + tag("p", narrate(rows, study))
 
         self.proposals.show(
             stepping.proposals(result, study, step).opts(height=310), study.currency
         )
-        name = next(column for column in _MEMORIES if result[column].notna().any())
-        drawing = _MEMORIES[name][0](result, study, step).opts(height=310)
-        self.memories[name].show(drawing, (study.currency, study.candidates))
-        if self._memory.objects != (wanted := [self.memories[name].__panel__()]):
-            self._memory.objects = wanted
+        name = next(column for column in _STATE_PLOTS if result[column].notna().any())
+        drawing = _STATE_PLOTS[name][0](result, study, step).opts(height=310)
+        self.state_plots[name].show(drawing, (study.currency, study.candidates))
+        if self._state_card.objects != (wanted := [self.state_plots[name].__panel__()]):
+            self._state_card.objects = wanted
 
         latest = result[result["step"] <= step].tail(max(len(rows), 5 * _LOG_ROWS))
         self.log.show(

@@ -8,10 +8,8 @@ import pandas as pd
 import panel_material_ui as pmui
 
 from frugalfit.dashboard.shrink_page.jobs import SimplifiedFits
-from frugalfit.dashboard.shrink_page.settings import label_of
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
-from frugalfit.dashboard.shrink_page.widgets import MeasureChoice, slider
-from frugalfit.dashboard.view import View
+from frugalfit.dashboard.shrink_page.widgets import MeasureChoice, ShrinkView, slider
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.fields import Field
@@ -33,7 +31,8 @@ from frugalfit.plots.paths import path_steps
 from frugalfit.plots.style import per_case, variable_list
 from frugalfit.studies.study import Study
 
-_NOTCHES, _MOST_NAMES = 200, 12
+_SLIDER_STEPS = 200
+_MOST_NAMES = 12
 _HEADING = heading(
     "A simpler model that mimics this one",
     "Variables are dropped for how little they add to the penalised model’s predictions, not for "
@@ -41,7 +40,8 @@ _HEADING = heading(
 )
 
 
-def offer(study: Study, step: Any) -> str:
+def _offer_html(study: Study, step: Any) -> str:
+    """What a step of the approximation collects, at what cost, and how accurate it is."""
     bought = collect(step.variables, priced(study, step.cost), _MOST_NAMES)
     sentence = f"{bought}, to keep {tag('b', f'{step.r2:.1%}')}"
     over = study.max_cost is not None and step.cost > study.max_cost * (1 + 1e-12)
@@ -49,24 +49,26 @@ def offer(study: Study, step: Any) -> str:
     return f'<h2 class="many">{sentence} of the full model.</h2>{warning}'
 
 
-class ApproximationView(View):
-    def __init__(self, bench: ShrinkPageState) -> None:
-        super().__init__(bench.state)
-        self._bench = bench
-        settings = bench.settings
-        self.sentence, self._status = html(styles=RESULT_STYLES, min_height=28), html()
-        marks = [{"value": _NOTCHES * x // 100, "label": f"{x}%"} for x in range(0, 101, 25)]
+class ApproximationView(ShrinkView):
+    """The accuracy slider, the rule that it chooses, and that rule beside a rival's."""
+
+    def __init__(self, fits: ShrinkPageState) -> None:
+        super().__init__(fits)
+        settings = self.settings
+        self.sentence = html(styles=RESULT_STYLES, min_height=28)
+        self._status = html()
+        marks = [{"value": _SLIDER_STEPS * x // 100, "label": f"{x}%"} for x in range(0, 101, 25)]
         self.slider = Field(
             self.state,
-            slider("", start=0, end=_NOTCHES, marks=marks),
-            lambda: round(_NOTCHES * settings.accuracy),
-            lambda notch: setattr(settings, "accuracy", notch / _NOTCHES),
+            slider("", start=0, end=_SLIDER_STEPS, marks=marks),
+            lambda: round(_SLIDER_STEPS * settings.accuracy),
+            lambda position: setattr(settings, "accuracy", position / _SLIDER_STEPS),
         )
         self._best = button("Best utility", self.choose_best, styles=RESULT_STYLES)
         self._download = Download(
             "Download the rule",
             "rule.json",
-            lambda: bench.rule().to_json().encode(),
+            lambda: fits.rule().to_json().encode(),
             self.state,
             variant="contained",
             align="center",
@@ -104,8 +106,8 @@ class ApproximationView(View):
                 (
                     stack(
                         self.picture,
-                        in_line(self.measure, bench.field("rival"), margin=(6, 0, 0, 0)),
-                        bench.field("by_price", by_price),
+                        in_line(self.measure, self.field("rival"), margin=(6, 0, 0, 0)),
+                        self.field("by_price", by_price),
                         min_height=520,
                     ),
                     370,
@@ -114,19 +116,18 @@ class ApproximationView(View):
                 gap=24,
             ),
         )
-        bench.on(self.slider.refresh, "accuracy")
-        bench.on(self.draw, bench.simplified, "accuracy")
-        bench.simplified.job.param.watch(
-            lambda *_: self._draw_status(), ["error", "fraction"], precedence=1
-        )
-        self.draw()
+        self.follow(self.slider.refresh, "accuracy", of=settings)
+        self.follow(self.draw, "accuracy", of=settings)
+        self.follow(self.draw, "value", of=fits.simplified)
+        self.follow(self._draw_status, "error", "fraction", of=fits.simplified)
 
     def choose(self, step: int) -> None:
-        if (found := self._bench.simplified.answer) and step < len(found.steps):
-            self._bench.settings.accuracy = float(found.steps["r2"][step])
+        """Set the accuracy to that of a step of the approximation."""
+        if (found := self.fits.simplified.value) and step < len(found.steps):
+            self.settings.accuracy = float(found.steps["r2"][step])
 
     def choose_best(self) -> None:
-        if found := self._bench.simplified.answer:
+        if found := self.fits.simplified.value:
             self.choose(found.approximation.best_step)
 
     def _click(self, row: int) -> None:
@@ -134,23 +135,23 @@ class ApproximationView(View):
             self.choose(self.steps.frame["step"].iloc[row])
 
     def _tap(self, x: float, _: float) -> None:
-        if found := self._bench.simplified.answer:
+        if found := self.fits.simplified.value:
             self.choose(int(np.abs(found.steps["size"] - x).argmin()))
 
     def _draw_status(self) -> None:
-        job = self._bench.simplified.job
-        working = tag("p", "Working…", "caption") * (job.running and job.fraction > 0)
-        text = tag("p", job.error, "error") if job.error else working
+        task = self.fits.simplified
+        working = tag("p", "Working…", "caption") * (task.running and task.fraction > 0)
+        text = tag("p", task.error, "error") if task.error else working
         self._status.param.update(object=text, visible=bool(text))
 
     def draw(self) -> None:
-        found: SimplifiedFits | None = self._bench.simplified.answer
-        study = found and found.approximation.design.study
+        found = self.fits.simplified.value
         self._draw_status()
-        if found and study:
-            step = self._bench.step
+        if found:
+            study = found.approximation.design.study
+            step = self.fits.step
             self._best.visible = self._download.visible = study.payoffs is not None
-            self.sentence.object = offer(study, found.steps.loc[step]) + tag(
+            self.sentence.object = _offer_html(study, found.steps.loc[step]) + tag(
                 "p", "Give payoffs in the sidebar to get utilities and a rule.", "caption"
             ) * (study.payoffs is None)
             self._draw_picture(found, study, step)
@@ -159,7 +160,8 @@ class ApproximationView(View):
 
     @property
     def _rival(self) -> str:
-        return label_of(self._bench.settings.param.rival, self._bench.settings.rival)
+        labels = {name: label for label, name in self.settings.param.rival.get_range().items()}
+        return labels[self.settings.rival]
 
     def _draw_picture(self, found: SimplifiedFits, study: Study, step: int) -> None:
         offered = found.steps.dropna(axis="columns", how="all").columns.drop("size")
@@ -184,15 +186,14 @@ class ApproximationView(View):
             picks,
             [
                 TableColumn("model", "", wrapped, align="left"),
-                TableColumn("variables", "Variables", _counted_names, 72),
+                TableColumn("variables", "Variables", _count_cell, 72),
                 *money,
                 *tested,
             ],
         )
+        steps = found.steps.assign(adds=found.steps["deleted"].shift(-1, fill_value=""))
         self.steps.show(
-            found.steps.assign(adds=found.steps["deleted"].shift(-1, fill_value=""))[
-                ::-1
-            ].reset_index(),
+            steps[::-1].reset_index(),
             [
                 TableColumn("size", "Size", width=42),
                 TableColumn("adds", "Adds", wrapped, align="left"),
@@ -204,5 +205,6 @@ class ApproximationView(View):
         )
 
 
-def _counted_names(names: tuple[str, ...]) -> Markup:
+def _count_cell(names: tuple[str, ...]) -> Markup:
+    """The number of variables, with their names as a tooltip."""
     return Markup(f'<span title="{escape(variable_list(names))}">{len(names)}</span>')

@@ -2,7 +2,7 @@
 
 from frugalfit.dashboard.shrink_page.jobs import RESAMPLES
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
-from frugalfit.dashboard.view import View
+from frugalfit.dashboard.shrink_page.widgets import ShrinkView
 from frugalfit.dashboard.widgets.controls import RunBar
 from frugalfit.dashboard.widgets.formatting import digits
 from frugalfit.dashboard.widgets.layout import card, hide_if_stale, side_by_side, stack
@@ -22,14 +22,15 @@ _MEANINGS = {
 }
 
 
-def _index(name: str) -> Markup:
+def _index_cell(name: str) -> Markup:
     return wrapped(f"{name}: {_MEANINGS[name]}")
 
 
-class BootstrapChecks(View):
-    def __init__(self, bench: ShrinkPageState) -> None:
-        super().__init__(bench.state)
-        self._bench = bench
+class BootstrapChecks(ShrinkView):
+    """A table for each bootstrap, with its own Run and Stop."""
+
+    def __init__(self, fits: ShrinkPageState) -> None:
+        super().__init__(fits)
         self.indexes = DataTable(
             "How much does the model flatter itself?",
             "Apparent: on its own rows. Corrected: with the luck taken out.",
@@ -42,41 +43,37 @@ class BootstrapChecks(View):
             page_size=8,
         )
         self._bars = (
-            RunBar(bench.validation.job, bench.validate, self._validation_status),
-            RunBar(bench.stability.job, bench.repeat_stepwise, self._stability_status),
+            RunBar(fits.validation, fits.validate, self._validation_status),
+            RunBar(fits.stability, fits.repeat_stepwise, self._stability_status),
         )
         for table, bar in zip((self.indexes, self.terms), self._bars, strict=True):
             table.__panel__().insert(1, bar)
         self._cards = card(self.indexes), card(self.terms)
         self.layout = stack(side_by_side((self._cards[0], 500), (self._cards[1], 350)))
-        bench.on(self.draw, bench.validation, bench.stability)
-        self.draw()
+        self.follow(self.draw, "value", of=fits.validation)
+        self.follow(self.draw, "value", of=fits.stability)
 
     def _validation_status(self) -> str:
-        validation = self._bench.validation
-        if (table := validation.answer) is None:
-            return (
-                "Resampling…" if validation.job.running else f"Refits it on {RESAMPLES} resamples."
-            )
+        validation = self.fits.validation
+        if (table := validation.value) is None:
+            return "Resampling…" if validation.running else f"Refits it on {RESAMPLES} resamples."
         failed = table["failed"].max()
-        again = self._bench.settings.penalty is None
+        again = self.settings.penalty is None
         penalty = "each choosing its own penalty" if again else "all at your penalty"
         return f"{RESAMPLES} resamples, {penalty}." + f" {failed} failed." * bool(failed)
 
     def _stability_status(self) -> str:
-        stability = self._bench.stability
-        if (found := stability.answer) is None:
-            return (
-                "Resampling…" if stability.job.running else f"Repeats it on {RESAMPLES} resamples."
-            )
+        stability = self.fits.stability
+        if (found := stability.value) is None:
+            return "Resampling…" if stability.running else f"Repeats it on {RESAMPLES} resamples."
         models = counted(len(found.models), "different model")
         return (
             f"{models} in {found.resamples} resamples; {found.same_choice:.0%} chose the original."
         )
 
     def draw(self) -> None:
-        table = self._bench.validation.answer
-        stability = self._bench.stability.answer
+        table = self.fits.validation.value
+        stability = self.fits.stability.value
         if table is not None:
             titles = {
                 "apparent": "Apparent",
@@ -89,7 +86,9 @@ class BootstrapChecks(View):
                 for key, title in titles.items()
                 if key in table
             ]
-            self.indexes.show(table, [TableColumn("index", "Index", _index, align="left"), *shown])
+            self.indexes.show(
+                table, [TableColumn("index", "Index", _index_cell, align="left"), *shown]
+            )
         if stability is not None:
             self.terms.show(
                 stability.terms,

@@ -1,6 +1,6 @@
 """The Shrink page's calculations, as jobs that touch no widget."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -19,6 +19,7 @@ from frugalfit.models.penalized.penalize import PenalizedModel, default_criterio
 from frugalfit.models.selectors.entry import enter_in_order_job
 from frugalfit.models.selectors.garrote import garrote_job
 from frugalfit.models.selectors.lasso import lasso_job
+from frugalfit.models.selectors.stability import Stability
 from frugalfit.models.selectors.stepwise import stepwise_job
 from frugalfit.models.validation.calibration import Calibration
 from frugalfit.plots.effects import fitted_curves_table
@@ -34,7 +35,9 @@ RIVALS: dict[str, Callable[[Study], Job[Any]]] = {
     "garrote": garrote_job,
     "entry": enter_in_order_job,
 }
-FOLDS, RESAMPLES = 10, 200
+"""The selection methods that the approximation can be compared with."""
+FOLDS = 10
+RESAMPLES = 200
 _CONTINUOUS = 10
 """The fewest distinct values for which a spline is offered."""
 _TRACE_POINTS = 30
@@ -54,17 +57,22 @@ class DataSource:
         return SIMULATIONS[self.origin] if isinstance(self.origin, str) else None
 
     @property
-    def fit_key(self) -> tuple[Any, ...]:
-        """What a fit depends on, which leaves out prices and payoffs."""
+    def fit_key(self) -> Hashable:
+        """What the full model depends on: the study's `fit_key`, its candidates and the splines."""
         origin = self.origin
-        data = origin if isinstance(origin, str) else (origin.fingerprint, origin.candidates)
+        data = origin if isinstance(origin, str) else (origin.fit_key, origin.candidates)
         return data, self.seed, self.knots
+
+    @property
+    def stepwise_key(self) -> Hashable:
+        """What stepwise selection depends on: also the variables that it may not drop."""
+        return self.fit_key, () if isinstance(self.origin, str) else self.origin.required
 
     @cached_property
     def study(self) -> Study:
         origin = self.origin
         study = SIMULATIONS[origin].study(seed=self.seed) if isinstance(origin, str) else origin
-        if self.knots == "study":
+        if isinstance(self.knots, str):  # "study"
             return study
         numbers = [coding.name for coding in study.encoding.codings if isinstance(coding, Number)]
         continuous = [name for name in numbers if study.table[name].nunique() >= _CONTINUOUS]
@@ -72,10 +80,11 @@ class DataSource:
 
     @cached_property
     def test(self) -> pd.DataFrame | None:
-        return self.population and self.population.test_sample(self.seed)
+        """A simulation's test sample."""
+        return self.population.test_sample(self.seed) if self.population else None
 
     def rival(self, name: str, start: float, end: float) -> Generator[Snapshot[None], None, Any]:
-        """As a `stage` of a job. It is kept, since it does not depend on the penalty."""
+        """Fit one of `RIVALS` as a `stage` of a job. It is cached, since no penalty affects it."""
         if name not in self._rivals:
             self._rivals[name] = yield from stage(RIVALS[name](self.study), start, end)
         return self._rivals[name]
@@ -95,17 +104,20 @@ class ShrunkFit(NamedTuple):
 
 
 class BaseFits(NamedTuple):
-    """All that stays the same while the slider moves. `measure` is the trace's criterion."""
+    """The fits that stay the same while the slider moves. `measure` is the trace's criterion."""
 
-    subject: DataSource
+    data: DataSource
     best: ShrunkFit
-    plain: ShrunkFit
+    unpenalised: ShrunkFit
     trace: pd.DataFrame
     measure: str
 
 
 class SimplifiedFits(NamedTuple):
-    """The steps of both methods, and `picks`: the rival's own choice, then the full model."""
+    """The steps of the approximation and of its rival.
+
+    `picks` has the rival's choice and the full model.
+    """
 
     approximation: Approximation
     steps: pd.DataFrame
@@ -113,16 +125,17 @@ class SimplifiedFits(NamedTuple):
     picks: pd.DataFrame
 
 
-def _shrunk(subject: DataSource, model: PenalizedModel) -> ShrunkFit:
+def _shrunk_fit(data: DataSource, model: PenalizedModel) -> ShrunkFit:
     # On its own rows the unpenalised fit would look the best calibrated, so they are not used.
     job = model.calibration_job(folds=FOLDS, rechoose=False, workers=1)
-    test = subject.test
+    test = data.test
     calibration = drain(job, "", progress=False) if test is None else model.calibration(test=test)
     return ShrunkFit(model, model.curves(), calibration)
 
 
-def basis_job(subject: DataSource, chosen_by: str) -> Job[BaseFits | None]:
-    study = subject.study
+def base_job(data: DataSource, chosen_by: str) -> Job[BaseFits | None]:
+    """Choose the best penalty, and trace the criterion on both sides of it."""
+    study = data.study
     if not study.variables:
         raise InputError(next_step(study))
     if not study.candidates:
@@ -133,55 +146,68 @@ def basis_job(subject: DataSource, chosen_by: str) -> Job[BaseFits | None]:
     heaviest = 10 ** np.ceil(np.log10(max(2 * study.y.size, 1.5 * penalty)))
     penalties = sorted({0.0, 0.02, 0.1, penalty, *np.geomspace(0.3, heaviest, _TRACE_POINTS)})
     folds = FOLDS if criterion == "cv" else None
-    trace = yield from stage(best.trace_job(penalties, folds=folds, test=subject.test), 0.3, 0.7)
-    plain = _shrunk(subject, best.unpenalised)
-    plain = plain._replace(curves=fitted_curves_table(best, subject.population))
+    trace = yield from stage(best.trace_job(penalties, folds=folds, test=data.test), 0.3, 0.7)
+    unpenalised = _shrunk_fit(data, best.unpenalised)
+    unpenalised = unpenalised._replace(curves=fitted_curves_table(best, data.population))
     yield Snapshot(None, 0.85)
     measure = "Q" if folds else criterion
     yield Snapshot(
-        BaseFits(subject, _beside(plain, _shrunk(subject, best)), plain, trace, measure), 1
+        BaseFits(
+            data,
+            _with_reference_curves(unpenalised, _shrunk_fit(data, best)),
+            unpenalised,
+            trace,
+            measure,
+        ),
+        1,
     )
 
 
-def _beside(plain: ShrunkFit, shrunk: ShrunkFit) -> ShrunkFit:
-    return shrunk._replace(curves=shrunk.curves.join(plain.curves[["unpenalised", "truth"]]))
+def _with_reference_curves(unpenalised: ShrunkFit, shrunk: ShrunkFit) -> ShrunkFit:
+    """Add the unpenalised and the true curves to a fit's own, for drawing them together."""
+    return shrunk._replace(curves=shrunk.curves.join(unpenalised.curves[["unpenalised", "truth"]]))
 
 
-def shrunk_job(basis: BaseFits, penalty: float | None) -> Job[ShrunkFit]:
+def shrunk_job(base: BaseFits, penalty: float | None) -> Job[ShrunkFit]:
+    """Refit the full model at a penalty. None means the best one."""
     if penalty is None:
-        yield Snapshot(basis.best, 1)
+        yield Snapshot(base.best, 1)
     else:
-        model = basis.best.model.with_penalty(penalty)
-        yield Snapshot(_beside(basis.plain, _shrunk(basis.subject, model)), 1)
+        model = base.best.model.with_penalty(penalty)
+        yield Snapshot(_with_reference_curves(base.unpenalised, _shrunk_fit(base.data, model)), 1)
 
 
 def simplified_job(
-    subject: DataSource, penalty: float, by_price: bool, rival: str
+    data: DataSource, penalty: float, by_price: bool, rival: str
 ) -> Job[SimplifiedFits | None]:
-    full = yield from stage(penalize_job(subject.study, penalty), 0, 0.1)
-    chosen = yield from subject.rival(rival, 0.1, 0.4)
-    test = subject.test
+    """Approximate the full model at a penalty, and run the rival method beside it."""
+    full = yield from stage(penalize_job(data.study, penalty), 0, 0.1)
+    chosen = yield from data.rival(rival, 0.1, 0.4)
+    test = data.test
     path = chosen.path
     yield Snapshot(None, 0.7)
-    # One judge for all, whatever the slider says, or a model would be marking its own work.
+    # All are scored on the same risks. The slider's model would flatter its own approximations.
     approximation = replace(full.approximate(by_price=by_price), truth=path.truth)
     picks = Path("", full.design, [chosen, full], pd.DataFrame(index=range(2)), path.truth)
     tables = (one.table(test) for one in (approximation, path, picks))
     yield Snapshot(SimplifiedFits(approximation, *tables), 1)
 
 
-def validation_job(basis: BaseFits, model: PenalizedModel) -> Job[pd.DataFrame | None]:
-    """The model's indexes, with the unpenalised fit's and, in a simulation, the test sample's."""
+def validation_job(base: BaseFits, model: PenalizedModel) -> Job[pd.DataFrame | None]:
+    """Validate the model, beside the unpenalised fit and any simulation's test sample."""
     job = model.validate_job(RESAMPLES, **RESOURCES)
     table = yield from stage(job, 0, 0.8)
-    plain = yield from stage(basis.plain.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1)
-    table = table.assign(unpenalised_corrected=plain["corrected"])
-    if (test := basis.subject.test) is not None:
+    unpenalised = yield from stage(
+        base.unpenalised.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1
+    )
+    table = table.assign(unpenalised_corrected=unpenalised["corrected"])
+    if (test := base.data.test) is not None:
         table = table.assign(test_sample=model.validate(test=test)["corrected"])
     yield Snapshot(table.reset_index(names="index"), 1)
 
 
-def stability_job(subject: DataSource) -> Job[Any]:
-    stepwise = yield from subject.rival("stepwise", 0, 0)
+def stability_job(data: DataSource) -> Job[Stability | None]:
+    """Repeat stepwise selection on bootstrap resamples."""
+    stepwise = yield from data.rival("stepwise", 0, 0)
     stability = yield from stage(stepwise.stability_job(RESAMPLES, **RESOURCES), 0, 1)
     yield Snapshot(stability, 1)

@@ -1,14 +1,11 @@
 """The pictures that move with the penalty."""
 
-from typing import Any
-
 import panel_material_ui as pmui
 
 from frugalfit.dashboard.shrink_page.jobs import BaseFits, ShrunkFit
-from frugalfit.dashboard.shrink_page.penalty_choice import amount_of
+from frugalfit.dashboard.shrink_page.penalty_choice import format_penalty
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
-from frugalfit.dashboard.shrink_page.widgets import MeasureChoice
-from frugalfit.dashboard.view import View
+from frugalfit.dashboard.shrink_page.widgets import MeasureChoice, ShrinkView
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.fields import Field
 from frugalfit.dashboard.widgets.formatting import digits
@@ -21,10 +18,11 @@ from frugalfit.plots.shrinkage import calibration_curves, penalty_trace
 _MOST_CURVES = 8
 
 
-class PenaltyPlots(View):
-    def __init__(self, bench: ShrinkPageState) -> None:
-        super().__init__(bench.state)
-        self._bench = bench
+class PenaltyPlots(ShrinkView):
+    """The fitted curves, the penalty trace and the calibration, with their numbers."""
+
+    def __init__(self, fits: ShrinkPageState) -> None:
+        super().__init__(fits)
         self.curves = Picture(
             "Fitted curves",
             "Each variable’s effect on the log odds of the event (0 is a risk of 50%, −3 of 5%), "
@@ -71,52 +69,51 @@ class PenaltyPlots(View):
                 (card(self.calibration), 420),
             ),
         )
-        self.numbers.param.watch(lambda _: self.draw(), "open")
-        bench.on(self.draw, "curves")
-        bench.shrunk.param.watch(lambda _: self.draw(), "value", precedence=1)
-        bench.shrunk.param.watch(self._fade, "current", precedence=1)
-        self.draw()
+        self.follow(self.draw, "open", of=self.numbers)
+        self.follow(self.draw, "curves", of=self.settings)
+        self.follow(self.draw, "last_value", of=fits.shrunk)
+        self.follow(self._fade, "value", "last_value", of=fits.shrunk)
 
     def _picked(self) -> list[str]:
-        basis = self._bench.basis.answer
-        candidates = basis.subject.study.candidates if basis else ()
-        return [name for name in self._bench.settings.curves if name in candidates]
+        base = self.fits.base.value
+        candidates = base.data.study.candidates if base else ()
+        return [name for name in self.settings.curves if name in candidates]
 
     def _pick(self, names: list[str]) -> None:
-        self._bench.settings.curves = names
+        self.settings.curves = names
 
     def _tap(self, x: float, _: float) -> None:
-        self._bench.move_penalty(x)
+        self.fits.move_penalty(x)
 
-    def _fade(self, _: Any) -> None:
-        """On large data the pictures trail the slider. The readout names their penalty."""
-        trailing = self._bench.shrunk.value is not None and not self._bench.shrunk.current
+    def _fade(self) -> None:
+        """Dim the plots while they are for an earlier penalty, as happens on large data."""
+        trailing = self.fits.shrunk.last_value is not None and self.fits.shrunk.value is None
         self.layout.styles = self.layout.styles | {"opacity": "0.5" if trailing else "1"}
 
     def draw(self) -> None:
-        basis = self._bench.basis.answer
-        shrunk = self._bench.shrunk.value
-        hide_if_stale(self.layout, stale=not (basis and shrunk))
-        if not (basis and shrunk):
+        base = self.fits.base.value
+        shrunk = self.fits.shrunk.last_value
+        hide_if_stale(self.layout, stale=not (base and shrunk))
+        if not (base and shrunk):
             return
-        key = basis.subject.fit_key
-        variables = self._picked() or strongest_variables(basis.best.curves)
+        key = base.data.fit_key
+        variables = self._picked() or strongest_variables(base.best.curves)
         self.curves.show(draw_curves(shrunk.curves, variables).opts(height=295), (key, *variables))
-        measure = self.measure.among(basis.trace, basis.measure)
-        trace = penalty_trace(basis.trace, measure, shrunk.penalty)
-        self.trace.show(trace.opts(height=235), (key, basis.measure, measure))
-        both = {"Your penalty": shrunk.calibration, "No penalty": basis.plain.calibration}
+        measure = self.measure.among(base.trace.columns, base.measure)
+        trace = penalty_trace(base.trace, measure, shrunk.penalty)
+        self.trace.show(trace.opts(height=235), (key, base.measure, measure))
+        both = {"Your penalty": shrunk.calibration, "No penalty": base.unpenalised.calibration}
         self.calibration.show(calibration_curves(both).opts(height=280), "calibration")
         if self.numbers.open:
-            self._draw_numbers(basis, shrunk)
+            self._draw_numbers(base, shrunk)
 
-    def _draw_numbers(self, basis: BaseFits, shrunk: ShrunkFit) -> None:
-        options = list(basis.subject.study.candidates)
+    def _draw_numbers(self, base: BaseFits, shrunk: ShrunkFit) -> None:
+        options = list(base.data.study.candidates)
         self._picker.widget.param.update(options=options, value=self._picked())
         model = shrunk.model
         short = digits(".3g")
         table = model.coefficients.to_frame().assign(
-            se=model.se, unpenalised=basis.plain.model.coefficients
+            se=model.se, unpenalised=base.unpenalised.model.coefficients
         )
         self.coefficients.show(
             table.reset_index(names="column"),
@@ -129,7 +126,7 @@ class PenaltyPlots(View):
         )
         criteria = {"df": "d.f.", "aic": "AIC", "aicc": "Corrected", "bic": "BIC"}
         self.trace_table.show(
-            basis.trace,
-            [TableColumn("penalty", "Penalty", amount_of)]
+            base.trace,
+            [TableColumn("penalty", "Penalty", format_penalty)]
             + [TableColumn(key, title, digits(",.2f")) for key, title in criteria.items()],
         )

@@ -1,132 +1,184 @@
-"""Keeps the Shrink page's results in step with its settings, with no widget in it."""
+"""The Shrink page's settings, and the tasks that keep its fits in step with them."""
 
-from collections.abc import Callable
+from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
+
+import pandas as pd
+import param
 
 from frugalfit.dashboard.shrink_page.jobs import (
     BaseFits,
     DataSource,
     ShrunkFit,
-    basis_job,
+    SimplifiedFits,
+    base_job,
     shrunk_job,
     simplified_job,
     stability_job,
     validation_job,
 )
-from frugalfit.dashboard.shrink_page.latest import Latest
-from frugalfit.dashboard.shrink_page.settings import ShrinkSettings
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.widgets.fields import Field, choice_field
+from frugalfit.dashboard.task import Task
 from frugalfit.decisions.rule import Rule
+from frugalfit.errors import InputError
+from frugalfit.models.penalized.penalties import LARGEST
+from frugalfit.models.selectors.stability import Stability
 
-_SLIDER_PATIENCE = 0.06
+T = TypeVar("T")
+
+_SLIDER_WAIT_SECONDS = 0.06
+"""A refit that is quicker than this is drawn in the same reply as the slider's move."""
+
+
+class ShrinkSettings(param.Parameterized):
+    """The parameters of `ShrinkPage`, which its views read and set."""
+
+    source: param.Parameter[str] = param.Selector(
+        objects={
+            "The sidebar’s study": "study",
+            "Simulation: 5 splines": "splines",
+            "Simulation: 15 correlated": "correlated",
+        },
+        label="Data",
+        doc="The study in the sidebar, or a simulation from Harrell (2001).",
+    )
+    seed = param.Integer(
+        None, bounds=(0, 2**32), doc="Draws a simulation. If empty, the talk's count of events."
+    )
+    knots: param.Parameter[int | str] = param.Selector(
+        objects={"As in the study": "study", "Straight lines": 0}
+        | {f"Splines, {count} knots": count for count in (3, 4, 5)},
+        label="Continuous variables",
+        doc="Splines let an effect bend. They apply on this page only.",
+    )
+    chosen_by: param.Parameter[str] = param.Selector(
+        objects={
+            "Automatic": "auto",
+            "Corrected AIC": "aicc",
+            "AIC": "aic",
+            "BIC": "bic",
+            "Cross-validation": "cv",
+        },
+        label="Best penalty by",
+        doc="Automatic is corrected AIC, or cross-validation where rows are grouped.",
+    )
+    penalty = param.Number(None, bounds=(0, LARGEST), doc="None follows the best penalty.")
+    curves = param.List(item_type=str, doc="The variables to draw. If empty, the strongest.")
+    accuracy = param.Number(
+        0.95, bounds=(0, 1), doc="The R² with the full model that an approximation must reach."
+    )
+    by_price = param.Boolean(
+        False, label="Drop costly variables first", doc="Delete what gives the least for its price."
+    )
+    rival: param.Parameter[str] = param.Selector(
+        objects={
+            "Stepwise": "stepwise",
+            "Lasso": "lasso",
+            "Garrote": "garrote",
+            "Cheapest first": "entry",
+        },
+        label="Compare with",
+    )
+
+
+def finished_value(task: Task[T]) -> T:
+    """The value of a task that has ended, or else an `InputError` that says why it has none."""
+    if task.value is None:
+        raise InputError(task.error or "The fit was stopped. Press Run to fit again.")
+    return task.value
 
 
 class ShrinkPageState:
-    """Each `Latest` holds one kind of result. `validation` and `stability` wait to be asked."""
+    """A task for each kind of fit on the Shrink page, with no widget in it.
+
+    `shrunk` and `simplified` start once `base` is known. The two bootstraps, `validation` and
+    `stability`, run only on request.
+    """
 
     def __init__(self, state: State, settings: ShrinkSettings) -> None:
         self.state = state
         self.settings = settings
-        self.basis, self.shrunk, self.simplified = Latest(), Latest(), Latest()
-        self.validation, self.stability = Latest(), Latest()
-        self._subject = DataSource(state.study, None, "study")
-        self._fitted: tuple[Any, ...] = ()
-        self._validated: float | None = None
-        self.basis.param.watch(lambda _: self._follow_basis(), "current", precedence=0)
+        self.base = Task[BaseFits](on_value=self._request_at_penalty)
+        self.shrunk = Task[ShrunkFit](finish_first=True)
+        self.simplified = Task[SimplifiedFits](finish_first=True)
+        self.automatic_tasks: list[Task[Any]] = [self.base, self.shrunk, self.simplified]
+        self.validation = Task[pd.DataFrame]()
+        self.stability = Task[Stability]()
+        self._data = DataSource(state.study, None, "study")
 
     @property
-    def subject(self) -> DataSource:
-        """The same object for as long as it is the same data, since it keeps what it has drawn."""
+    def data(self) -> DataSource:
+        """The data in use. The object is kept while it stays equal, since it caches fits."""
         settings = self.settings
-        own = self.settings.source == "study"
-        origin, seed = (self.state.study, None) if own else (settings.source, settings.seed)
-        if (subject := DataSource(origin, seed, settings.knots)) != self._subject:
-            self._subject = subject
-        return self._subject
+        if settings.source == "study":
+            data = DataSource(self.state.study, None, settings.knots)
+        else:
+            data = DataSource(settings.source, settings.seed, settings.knots)
+        if data != self._data:
+            self._data = data
+        return self._data
 
     def update(self) -> None:
-        """Start whatever the settings have made out of date."""
-        subject = self.subject
-        chosen_by = self.settings.chosen_by
-        if (key := (subject.fit_key, chosen_by)) != self._fitted:
-            self._fitted = key
-            for result in (self.shrunk, self.simplified, self.validation):
-                result.forget()
-        if self.stability.key not in (None, self._stepwise_key):
-            self.stability.forget()
-        self.basis.ask(key, partial(basis_job, subject, chosen_by))
-        self._follow_basis()
+        """Start the fits that are out of date, and clear the bootstraps that are."""
+        key = self._base_key()
+        if key != self.base.key:
+            self.shrunk.clear()
+            self.simplified.clear()
+        if self.validation.key not in (None, (key, self.settings.penalty)):
+            self.validation.clear()
+        if self.stability.key not in (None, self.data.stepwise_key):
+            self.stability.clear()
+        self.base.request(key, partial(base_job, self.data, self.settings.chosen_by))
+        if base := self.base.value:
+            self._request_at_penalty(base)
 
-    def _follow_basis(self) -> None:
-        settings = self.settings
-        basis = self.basis.answer
-        if basis is None:
-            return
-        if settings.penalty != self._validated:
-            self.validation.forget()
-        job = partial(shrunk_job, basis, settings.penalty)
-        self.shrunk.ask((settings.penalty,), job, _SLIDER_PATIENCE)
-        penalty = basis.best.penalty if settings.penalty is None else settings.penalty
-        request = (self.subject, penalty, settings.by_price, settings.rival)
-        self.simplified.ask(request, partial(simplified_job, *request))
+    def pause(self) -> None:
+        """Drop the unfinished fits, for a hidden page. The bootstraps go on."""
+        for task in self.automatic_tasks:
+            if task.value is None:
+                task.clear()
 
-    def move_penalty(self, place: float) -> None:
-        """To a place on `penalty_scale`."""
-        self.settings.penalty = float(f"{10 ** max(place, 0) - 1:.3g}")
+    def wait(self) -> None:
+        """Block until every task has ended."""
+        for task in (*self.automatic_tasks, self.validation, self.stability):
+            task.wait()
+
+    def validate(self) -> None:
+        """Start the bootstrap validation of the model at the slider's penalty."""
+        if (base := self.base.value) and (shrunk := self.shrunk.value):
+            self.validation.clear()
+            key = self._base_key(), self.settings.penalty
+            self.validation.request(key, partial(validation_job, base, shrunk.model))
+
+    def repeat_stepwise(self) -> None:
+        """Start the bootstrap of stepwise selection."""
+        self.stability.clear()
+        self.stability.request(self.data.stepwise_key, partial(stability_job, self.data))
+
+    def move_penalty(self, position: float) -> None:
+        """Set the penalty from a position on `penalty_scale`, to three digits."""
+        self.settings.penalty = float(f"{10 ** max(position, 0) - 1:.3g}")
 
     @property
     def step(self) -> int:
-        """The simplest approximation that is accurate enough. Step 0 always is."""
-        found = self.simplified.answer
+        """The step of the simplest approximation that is accurate enough. Step 0 always is."""
+        found = finished_value(self.simplified)
         return found.approximation.step_for(min(self.settings.accuracy, found.steps["r2"].max()))
 
     def rule(self) -> Rule:
-        return self.simplified.answer.approximation.rule(self.step)
+        """The approximation at `step`."""
+        return finished_value(self.simplified).approximation.rule(self.step)
 
-    def pause(self) -> None:
-        """Drop the unfinished work that nobody asked for by name."""
-        for result in (self.basis, self.shrunk, self.simplified):
-            if not result.current:
-                result.forget()
+    def _base_key(self) -> Hashable:
+        return self.data.fit_key, self.settings.chosen_by
 
-    def validate(self) -> None:
-        basis: BaseFits | None = self.basis.answer
-        shrunk: ShrunkFit | None = self.shrunk.answer
-        if basis and shrunk:
-            self._validated = self.settings.penalty
-            self.validation.forget()
-            self.validation.ask(True, partial(validation_job, basis, shrunk.model))
-
-    @property
-    def _stepwise_key(self) -> tuple[Any, ...]:
-        origin = self.subject.origin
-        return self.subject.fit_key, () if isinstance(origin, str) else origin.required
-
-    def repeat_stepwise(self) -> None:
-        self.stability.forget()
-        self.stability.ask(self._stepwise_key, partial(stability_job, self.subject))
-
-    def wait(self) -> None:
-        for result in (self.basis, self.shrunk, self.simplified, self.validation, self.stability):
-            result.wait()
-
-    def on(self, draw: Callable[[], None], *sources: Latest | str) -> None:
-        """Draw after each change to these results, or to the settings of these names."""
-        for source in sources:
-            if isinstance(source, str):
-                self.settings.param.watch(lambda _: draw(), source, precedence=2)
-            else:
-                source.param.watch(lambda *_: draw(), ["value", "current"], precedence=1)
-
-    def field(self, name: str, widget: Any = None) -> Field:
-        """Ties a widget, by default a drop-down list, to the setting of this name."""
-        parameter = self.settings.param[name]
-        ends = partial(getattr, self.settings, name), partial(setattr, self.settings, name)
-        if widget is None:
-            field = choice_field(self.state, parameter.label, parameter.get_range(), *ends)
-        else:
-            field = Field(self.state, widget, *ends)
-        self.on(field.refresh, name)
-        return field
+    def _request_at_penalty(self, base: BaseFits) -> None:
+        settings = self.settings
+        chosen = settings.penalty
+        job = partial(shrunk_job, base, chosen)
+        self.shrunk.request((self.base.key, chosen), job, block=_SLIDER_WAIT_SECONDS)
+        # The approximations hold prices and labels, so their key has the whole study.
+        penalty = base.best.penalty if chosen is None else chosen
+        inputs = (self.data, penalty, settings.by_price, settings.rival)
+        self.simplified.request(inputs, partial(simplified_job, *inputs))

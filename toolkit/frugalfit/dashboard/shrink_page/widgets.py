@@ -1,16 +1,41 @@
-"""Controls that several parts of the Shrink page use."""
+"""The base class and the controls that the Shrink page's views share."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
 
+from frugalfit.dashboard.shrink_page.state import ShrinkPageState
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.fields import Field, choice_field
 from frugalfit.plots.shrinkage import MEASURES
 
 
+class ShrinkView(View):
+    """A part of the Shrink page, drawn from its `fits` and `settings`."""
+
+    def __init__(self, fits: ShrinkPageState) -> None:
+        super().__init__(fits.state)
+        self.fits = fits
+        self.settings = fits.settings
+
+    def field(self, name: str, widget: Any = None) -> Field:
+        """Tie a widget, by default a drop-down list, to the setting of this name."""
+        parameter = self.settings.param[name]
+        read, write = partial(getattr, self.settings, name), partial(setattr, self.settings, name)
+        if widget is None:
+            label = parameter.label or name
+            field = choice_field(self.state, label, parameter.get_range(), read, write)
+        else:
+            field = Field(self.state, widget, read, write)
+        self.follow(field.refresh, name, of=self.settings)
+        return field
+
+
 def slider(label: str, **params: Any) -> pmui.IntSlider:
-    """Its owner shows the value, in its own units."""
+    """A slider that does not show its value, since its owner does so in other units."""
     sx = {"& .MuiSlider-markLabel": {"fontSize": 11}}
     look = {"margin": (0, 12), "sizing_mode": "stretch_width", "tooltips": False, "sx": sx}
     return pmui.IntSlider(label=label, show_value=False, **look | params)

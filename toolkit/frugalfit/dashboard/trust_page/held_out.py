@@ -4,7 +4,7 @@ import math
 
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.decision_curve import decision_curve
-from frugalfit.dashboard.trust_page.section import Section, gist, pair, priced_items
+from frugalfit.dashboard.trust_page.section import Section, analysis_html, item_cells, two_columns
 from frugalfit.dashboard.widgets.formatting import amount, digits, percent, priced, signed
 from frugalfit.dashboard.widgets.layout import stack, tag
 from frugalfit.dashboard.widgets.pictures import Picture
@@ -21,7 +21,7 @@ from frugalfit.plots import trust
 _THRESHOLDS_LISTED = 11
 
 
-def _between(low: float, high: float) -> str:
+def _interval_text(low: float, high: float) -> str:
     return f"{amount(low)} to {amount(high)}" if math.isfinite(low) else ""
 
 
@@ -41,18 +41,18 @@ class OptimismSection(Section[Assessment]):
             "stability",
             page_size=11,
         )
-        both = pair(stack(self.picture, self.gains), self.stability, (500, 340))
+        both = two_columns(stack(self.picture, self.gains), self.stability, (500, 340))
         super().__init__("How much of the score is luck?", both)
 
-    def say(self, found: Assessment) -> str:
+    def summary_html(self, found: Assessment) -> str:
         study = found.study
         wins = found.choices.count(found.variables)
-        story = (
+        text = (
             f"The search scored its own winner at {priced(study, found.score)} a case. Its repeats "
             f"earned {priced(study, found.utility)} on cases that they had not seen, and {wins} "
             f"of {len(found.choices)} made this very choice."
         )
-        return signed("p", story, study.currency) + tag("p", f"Judged on {found.basis}.", "caption")
+        return signed("p", text, study.currency) + tag("p", f"Judged on {found.basis}.", "caption")
 
     def draw(self, found: Assessment) -> None:
         study = found.study
@@ -60,7 +60,7 @@ class OptimismSection(Section[Assessment]):
         shares = trust.stability_table(found)
         self.picture.show(trust.expected_utility(found), study.currency)
         self.gains.show(
-            table.assign(span=list(map(_between, table["gain_low"], table["gain_high"])))[1:],
+            table.assign(span=list(map(_interval_text, table["gain_low"], table["gain_high"])))[1:],
             [
                 TableColumn("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
                 money_column("gain", "Gain", study),
@@ -69,7 +69,7 @@ class OptimismSection(Section[Assessment]):
             whole=table,
         )
         self.stability.show(
-            shares.assign(item=priced_items(shares)),
+            shares.assign(item=item_cells(shares)),
             [
                 TableColumn("item", "Variable or fee", Markup, align="left"),
                 TableColumn("bought", "This choice", lambda bought: "buys" * bought, 80, "left"),
@@ -89,14 +89,16 @@ class ThresholdsSection(Section[Assessment]):
             "True positives per case, less false alarms and prices.",
             "decision_curve",
         )
-        super().__init__("Does it pay at other thresholds?", pair(self.picture, self.benefits))
+        super().__init__(
+            "Does it pay at other thresholds?", two_columns(self.picture, self.benefits)
+        )
 
-    def say(self, found: Assessment) -> str:
-        return self._gist
+    def summary_html(self, found: Assessment) -> str:
+        return self._summary
 
     def draw(self, found: Assessment) -> None:
         curve = decision_curve(found)
-        self._gist = gist(curve, "A threshold is the risk at which acting just pays.")
+        self._summary = analysis_html(curve, "A threshold is the risk at which acting just pays.")
         self.picture.show(trust.decision_curve(curve), "curve")
         wide = curve.wide.reset_index()
         nearest = int((wide["threshold"] - curve.break_even).abs().argmin())

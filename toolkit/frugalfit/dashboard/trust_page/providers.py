@@ -5,7 +5,7 @@ import re
 import panel as pn
 
 from frugalfit.assessment.providers import ProviderComparison
-from frugalfit.dashboard.trust_page.section import Section, gist, pair
+from frugalfit.dashboard.trust_page.section import Section, analysis_html, two_columns
 from frugalfit.dashboard.widgets.formatting import digits
 from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.dashboard.widgets.pictures import Picture
@@ -29,6 +29,7 @@ def provider_columns(study: Study) -> list[str]:
 
 
 def likely_provider(study: Study) -> str | None:
+    """The first unpriced column with a name like "hospital", if there is one."""
     unpriced = (name for name in provider_columns(study) if name not in study.variables)
     return next(filter(_PROVIDER.search, unpriced), None)
 
@@ -47,7 +48,7 @@ class ProvidersSection(Section[ProviderComparison]):
             page_size=12,
         )
         question = "Does the cheap rule flag the same providers as the full model?"
-        super().__init__(question, pair(self.picture, self.flags, (440, 410)))
+        super().__init__(question, two_columns(self.picture, self.flags, (440, 410)))
         self.layout.insert(1, controls)
 
     def use(self, model: str) -> None:
@@ -56,14 +57,14 @@ class ProvidersSection(Section[ProviderComparison]):
         if self.found is not None:
             self.draw(self.found)
 
-    def show(self, found: ProviderComparison | None, otherwise: str) -> None:
-        """With nothing to say `otherwise`, it folds away and asks for a column."""
-        super().show(found, otherwise or tag("p", _PICK_A_COLUMN, "caption"))
-        if not otherwise and self.body in self.layout:
+    def ask_for_column(self) -> None:
+        """Fold the results away, and ask which column names the providers."""
+        self.show(None, tag("p", _PICK_A_COLUMN, "caption"))
+        if self.body in self.layout:
             self.layout.remove(self.body)
 
-    def say(self, found: ProviderComparison) -> str:
-        return gist(found, _TERMS)
+    def summary_html(self, found: ProviderComparison) -> str:
+        return analysis_html(found, _TERMS)
 
     def draw(self, found: ProviderComparison) -> None:
         drawing = funnel(found, self._model)

@@ -9,7 +9,7 @@ from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.sensitivity.break_even import BreakEvenPrices
 from frugalfit.assessment.sensitivity.frontier import Frontier
 from frugalfit.assessment.sensitivity.payoff_map import PayoffMap
-from frugalfit.dashboard.trust_page.section import Section, gist, pair, priced_items
+from frugalfit.dashboard.trust_page.section import Section, analysis_html, item_cells, two_columns
 from frugalfit.dashboard.widgets.formatting import amount, described, with_unit
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, money_column, wrapped
@@ -20,15 +20,23 @@ from frugalfit.wording import listed
 F = TypeVar("F", bound=Analysis)
 
 _MOVES = {"bought": "leaves above", "not bought": "enters below"}
-_ONE_LINE, _MOST_NAMES = 45, 5
+_ONE_LINE = 45
+"""How many letters fit on a line of a table's cell."""
+_MOST_NAMES = 5
 
 
-class _Scored(Section[F]):
-    def say(self, found: F) -> str:
-        return gist(found, "This is by the search’s own scores, which compare but do not promise.")
+class _ScoreSection(Section[F]):
+    """A section whose analysis rests on the search's own scores, and says so."""
+
+    def summary_html(self, found: F) -> str:
+        return analysis_html(
+            found, "This is by the search’s own scores, which compare but do not promise."
+        )
 
 
-def _buys(best: tuple[str, ...], most: int) -> TableColumn:
+def _variables_column(best: tuple[str, ...], most: int) -> TableColumn:
+    """A table column of models. A long one is given by its difference from the `best`."""
+
     def text(names: tuple[str, ...] | None) -> str:
         if names is None:
             return "The same as the best"
@@ -39,7 +47,7 @@ def _buys(best: tuple[str, ...], most: int) -> TableColumn:
     return TableColumn("variables", "Buys", text, align="left")
 
 
-class FrontierSection(_Scored[Frontier]):
+class FrontierSection(_ScoreSection[Frontier]):
     def __init__(self) -> None:
         self.picture = Picture(
             "The frontier",
@@ -51,10 +59,13 @@ class FrontierSection(_Scored[Frontier]):
             "“As good”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
             "frontier",
         )
-        super().__init__("Would a cheaper model do?", pair(self.picture, self.marks, (400, 430)))
+        super().__init__(
+            "Would a cheaper model do?", two_columns(self.picture, self.marks, (400, 430))
+        )
 
     def draw(self, found: Frontier) -> None:
-        study, marks = found.study, found.marks
+        study = found.study
+        marks = found.marks
         self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
         labels = marks["method"].where(marks["allowed"], marks["method"] + " (not allowed)")
         repeats = marks["variables"].map(found.best.__eq__) & (marks["method"] != "best")
@@ -62,7 +73,7 @@ class FrontierSection(_Scored[Frontier]):
             marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
             [
                 TableColumn("method", "Model", wrapped, 76, "left"),
-                _buys(found.best, 2),
+                _variables_column(found.best, 2),
                 money_column("cost", "Cost", study),
                 money_column("shortfall", "Score lost", study),
             ],
@@ -71,17 +82,18 @@ class FrontierSection(_Scored[Frontier]):
         )
 
 
-def _switch(row: Any) -> str:
+def _changes_text(row: Any) -> str:
+    """What the best model adds and drops at a row's break-even price."""
     changes = [("adds", row.adds), ("drops", row.drops)]
     return "; ".join(f"{verb} {listed(names, _MOST_NAMES)}" for verb, names in changes if names)
 
 
-def _move(row: Any) -> str:
+def _break_even_text(row: Any) -> str:
     moves = math.isfinite(row.break_even)
     return f"{_MOVES[row.status]} {amount(row.break_even)}" if moves else str(row.status)
 
 
-class BreakEvenSection(_Scored[BreakEvenPrices]):
+class BreakEvenSection(_ScoreSection[BreakEvenPrices]):
     def __init__(self) -> None:
         self.table = DataTable(
             "Break-even prices",
@@ -95,9 +107,12 @@ class BreakEvenSection(_Scored[BreakEvenPrices]):
         study = found.study
         table = found.table
         rows = list(found.table.itertuples())
-        cells = {"move": list(map(_move, rows)), "switch": list(map(_switch, rows))}
+        cells = {
+            "move": list(map(_break_even_text, rows)),
+            "switch": list(map(_changes_text, rows)),
+        }
         self.table.show(
-            table.assign(item=priced_items(table), **cells),
+            table.assign(item=item_cells(table), **cells),
             [
                 TableColumn("item", "Variable or fee", Markup, align="left"),
                 money_column("price", "Price", study),
@@ -108,7 +123,7 @@ class BreakEvenSection(_Scored[BreakEvenPrices]):
         )
 
 
-class PayoffMapSection(_Scored[PayoffMap]):
+class PayoffMapSection(_ScoreSection[PayoffMap]):
     def __init__(self) -> None:
         self.picture = Picture(
             "The best model at other payoffs",
@@ -118,7 +133,7 @@ class PayoffMapSection(_Scored[PayoffMap]):
         self.models = DataTable(
             "The models on the map", "Numbered from the cheapest.", "payoff_map", page_size=8
         )
-        super().__init__("What if the payoffs are wrong?", pair(self.picture, self.models))
+        super().__init__("What if the payoffs are wrong?", two_columns(self.picture, self.models))
 
     def draw(self, found: PayoffMap) -> None:
         models = found.models
@@ -128,7 +143,7 @@ class PayoffMapSection(_Scored[PayoffMap]):
             models,
             [
                 TableColumn("model", "#", width=32),
-                _buys(found.best, _MOST_NAMES),
+                _variables_column(found.best, _MOST_NAMES),
                 money_column("cost", "Cost", found.study),
             ],
             winners.index(found.best) if found.best in winners else -1,
