@@ -10,11 +10,10 @@ from scipy.special import expit, logit
 
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.funnel_limits import UpperTail, count_distributions, design_effects
-from frugalfit.assessment.sensitivity.priced import kept, need_result
 from frugalfit.errors import InputError
 from frugalfit.models.means import FEWEST_GROUPS, shrink_means
 from frugalfit.models.penalized.penalize import full_model
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.wording import counted, finite, known_names, listed, quoted
@@ -140,7 +139,7 @@ def compare_providers(
     others = tuple(name for name in study.candidates if name != column)
     risks = {
         "cheap": result.rule(names).risk(table),
-        "full": kept(result, ("penalised", others), lambda: _full_risks(study, others)),
+        "full": result.criterion.cached(("penalised", others), lambda: _full_risks(study, others)),
     }
     groups = None if study.group_codes is None else study.group_codes[rows]
     parts = {

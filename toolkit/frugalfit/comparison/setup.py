@@ -1,4 +1,4 @@
-"""One study, laid out once, on which any optimizer can be run from any seed."""
+"""What all the runs of a comparison share."""
 
 from dataclasses import dataclass
 
@@ -17,20 +17,24 @@ _SHARED_SPLITS = 192
 
 @dataclass(frozen=True, eq=False)
 class Setup:
+    """A study whose data are prepared once, on which any optimizer can run from any seed."""
+
     study: Study
     judge: Criterion
     """Scores models on splits that no run sees."""
 
     @classmethod
     def of(cls, study: Study, splits: int, seed: int) -> "Setup":
+        """Prepare a study, with this many `splits` kept for judging."""
         study.need_payoffs()
         return cls(study, make_criterion(study, make_rounds(study, splits, seed, "truth"), seed))
 
     def scorer(self, workers: Workers, criterion: Criterion | None = None) -> Scorer:
-        """With a store of its own, so that no run's time benefits from another's work."""
+        """A scorer, by default the judge's. Its store is new, so no run reuses another's work."""
         return Scorer(criterion or self.judge, self.study, None, workers, store=TallyStore())
 
     def loop(self, evaluations: int, seed: int, workers: Workers) -> Loop:
+        """A new run, whose splits come from `seed`."""
         criterion = make_criterion(self.study, _SHARED_SPLITS, seed, self.judge)
         problem = Problem(self.study, criterion)
         return Loop(problem, self.scorer(workers, criterion), Budget(evaluations), seed)

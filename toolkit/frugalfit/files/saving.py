@@ -126,12 +126,12 @@ def from_bytes(
         if "splits" in arrays:  # each round of labels becomes several lists of row numbers
             size = 8 * arrays["splits"].size * int(record["recipe"]["splits"]["per_round"])
             limits.check_bytes(size, limit, f"The list of splits in {name}")
-        recipe = records.recipe_of(record, arrays)
+        recipe = records.read_recipe(record, arrays)
         if "risks" in arrays:
             adopt_risks(study, arrays["risks"])
         criterion = make_criterion(study, recipe.splits, recipe.seed)
-        if records.holds_for(record, criterion):
-            result = records.result_of(manifest, arrays, study, recipe, criterion)
+        if records.matches(record, criterion):
+            result = records.read_result(manifest, arrays, study, recipe, criterion)
             _ = result.ranking  # now, so that a bad cutoff counts as a fault of the file
             return result
         warnings.warn(

@@ -20,8 +20,44 @@ from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
 from frugalfit.studies.study import Study
 
 
+class Request(NamedTuple):
+    """Subsets that an optimizer asks to have scored.
+
+    The reply is a list of their utilities, in which an infeasible subset has minus infinity.
+
+    Parameters
+    ----------
+    subsets : sequence of int
+        Bit j of each says that it buys `problem.variables[j]`.
+    splits : int, default 3
+        How many splits to score each on. Shared splits are rounded up to whole rounds, and asking
+        for more of them later is charged only for the new ones.
+    fresh : bool, default False
+        Draw new, independent splits for each subset, rather than use those that all share.
+    adaptive : bool, default False
+        Try one split (or shared round) first, and the rest only for a subset that would enter the
+        league table.
+
+    Examples
+    --------
+    The first variable alone, and then with the third:
+
+    >>> ff.Request([0b001, 0b101], splits=6)
+    Request(subsets=[1, 5], splits=6, fresh=False, adaptive=False)
+    """
+
+    subsets: Sequence[int]
+    splits: int = 3
+    fresh: bool = False
+    adaptive: bool = False
+
+
+Proposals: TypeAlias = Generator[Request, list[float], Sequence[int] | None]
+"""An optimizer's run. It may return its own choice of the best subsets."""
+
+
 class Problem:
-    """Prices, constraints and summaries of the data, but no way to score a subset.
+    """What an optimizer may know: prices, constraints and summaries of the data, but no scores.
 
     A subset is an int whose bit j says that it buys `variables[j]`.
     """
@@ -38,6 +74,7 @@ class Problem:
         self.costs = study.costs
         self.payoffs = study.need_payoffs()
         self.rate = float(study.y.mean())
+        """The share of events in the table, where `prevalence` is that in the population."""
         self.prevalence = study.prevalence or self.rate
         self.rows = study.y.size
         self.validated = isinstance(criterion, CrossValidation)
@@ -48,12 +85,15 @@ class Problem:
         """How many shared splits there are."""
 
     def names(self, subset: int) -> tuple[str, ...]:
+        """The names of a subset's variables."""
         return names_in(subset, self._study)
 
     def cost(self, subset: int) -> float:
+        """What a subset costs for one case, shared fees included."""
         return self.constraints.cost(subset)
 
     def feasible(self, subset: int) -> bool:
+        """Whether a subset meets the constraints, the cost cap among them."""
         return self.constraints.allow(subset)
 
     def repair(self, subset: int, rng: random.Random) -> int:
@@ -75,6 +115,7 @@ class Problem:
         return self.repair(rng.getrandbits(len(self.variables)), rng)
 
     def pack(self, subsets: Sequence[int]) -> np.ndarray:
+        """Subsets as rows of bytes, which is how the kernels take them."""
         return pack(subsets, len(self.variables))
 
     @cached_property
@@ -136,42 +177,6 @@ class Budget:
             return False
         self.spent += evaluations
         return True
-
-
-class Request(NamedTuple):
-    """Subsets that an optimizer asks to have scored.
-
-    The reply is a list of their utilities, in which an infeasible subset has minus infinity.
-
-    Parameters
-    ----------
-    subsets : sequence of int
-        Bit j of each says that it buys `problem.variables[j]`.
-    splits : int, default 3
-        How many splits to score each on. Shared splits are rounded up to whole rounds, and asking
-        for more of them later is charged only for the new ones.
-    fresh : bool, default False
-        Draw new, independent splits for each subset, rather than use those that all share.
-    adaptive : bool, default False
-        Try one split (or shared round) first, and the rest only for a subset that would enter the
-        league table.
-
-    Examples
-    --------
-    The first variable alone, and then with the third:
-
-    >>> ff.Request([0b001, 0b101], splits=6)
-    Request(subsets=[1, 5], splits=6, fresh=False, adaptive=False)
-    """
-
-    subsets: Sequence[int]
-    splits: int = 3
-    fresh: bool = False
-    adaptive: bool = False
-
-
-Proposals: TypeAlias = Generator[Request, list[float], Sequence[int] | None]
-"""An optimizer's run. It may return its own choice of the best subsets."""
 
 
 @dataclass

@@ -20,100 +20,8 @@ LEAGUE_SIZE = 20
 """How many of the best subsets a run keeps: the paper's league table."""
 
 
-class LeagueTable:
-    """The best subsets of a run. A member that is scored again has its estimates averaged."""
-
-    def __init__(self) -> None:
-        self.utilities: dict[int, float] = {}
-        self.last: int | None = None
-        """The member that the next entrant would replace, once the table is full."""
-        self.bar = -math.inf
-        """The utility that an entrant must beat."""
-        self._visits: dict[int, int] = {}
-
-    def offer(self, subset: int, utility: float, pooled: bool) -> None:
-        """Enter a subset if it beats the last member, or update it if it is a member.
-
-        `pooled` says that this estimate is from new splits, and so adds to the earlier ones.
-        """
-        utilities = self.utilities
-        if subset in utilities:
-            self._visits[subset] = self._visits[subset] + 1 if pooled else 1
-            utilities[subset] += (utility - utilities[subset]) / self._visits[subset]
-        elif utility > self.bar:
-            if self.last is not None:
-                del utilities[self.last], self._visits[self.last]
-            utilities[subset] = utility
-            self._visits[subset] = 1
-        else:
-            return
-        if len(utilities) == LEAGUE_SIZE:
-            self.last = min(utilities, key=utilities.__getitem__)
-            self.bar = utilities[self.last]
-
-    def table(self) -> list[int]:
-        """The members, best first."""
-        return sorted(self.utilities, key=self.utilities.__getitem__, reverse=True)
-
-
-class ReplayLog:
-    """Every utility that an optimizer has been given, in order.
-
-    A resumed run starts again from its seed and reads these back, so no optimizer has to save its
-    own state.
-    """
-
-    def __init__(self, earlier: Sequence[float] = ()) -> None:
-        self.entries = array("d", earlier)
-        self._read = 0
-
-    def recall(self, count: int, measuring: Steps[list[float]]) -> Steps[list[float]]:
-        """The next `count` utilities: from the log while it lasts, and then from `measuring`."""
-        start = self._read
-        if start == len(self.entries):
-            self.entries.extend((yield from measuring))
-        self._read += count
-        return self.entries[start : self._read].tolist()
-
-
-class FreshVisit:
-    """One subset on an endless criterion's splits from `start`. Setting `halt` ends a slow fit."""
-
-    def __init__(
-        self, subset: int, start: int, criterion: Criterion, scorer: Scorer, halt: np.ndarray
-    ) -> None:
-        self._criterion = criterion
-        self._scorer = scorer
-        self._size = subset.bit_count()
-        self._start = start
-        self._done = TallyTask(
-            pack([subset], scorer.constraints.variables), start, start, None, halt
-        )
-
-    def score(self, splits: int) -> Steps[list[float]]:
-        """Its utility on this many splits in all, of which those tallied already are kept."""
-        packed, _, had, tally, halt = self._done
-        task = TallyTask(packed, had, self._start + splits, tally, halt)
-        scorer = self._scorer
-        if self._criterion.seconds(self._size, task.stop - had) < SNAPSHOT_SECONDS / 8:
-            tally, _ = perform(self._criterion, task)
-        else:
-            for result in scorer.workers.poll(perform, self._criterion, [task]):
-                if result is None:
-                    yield
-                else:
-                    tally, _ = result
-        assert tally is not None
-        self._done = TallyTask(packed, had, task.stop, tally, halt)
-        return [scorer.pricer(tally, 1).item(0) - scorer.constraints.costs(packed).item()]
-
-
 Watcher = Callable[[Request, list[float], dict[str, Any]], None]
 """Called with each request, its reply, and what the optimizer noted about it."""
-
-
-class _OutOfBudget(Exception):
-    pass
 
 
 class Loop:
@@ -275,7 +183,7 @@ class Loop:
     def _visit_fresh(self, subset: int, splits: int, adaptive: bool) -> Steps[float]:
         """Score a subset on new splits. If `adaptive`, stop after one unless it would enter."""
         assert self._fresh
-        visit = FreshVisit(subset, self._drawn, self._fresh, self.scorer, self._halt)
+        visit = _FreshVisit(subset, self._drawn, self._fresh, self.scorer, self._halt)
         had = 0
         for stop in (1, splits) if adaptive and splits > 1 else (splits,):
             self._spend(stop - had)
@@ -291,3 +199,100 @@ class Loop:
         if at_length:
             self.scored_at_length.append(subset)
         self.league.offer(subset, utility, pooled)
+
+
+class _OutOfBudget(Exception):
+    pass
+
+
+class LeagueTable:
+    """The best subsets of a run. A member that is scored again has its estimates averaged."""
+
+    def __init__(self) -> None:
+        self.utilities: dict[int, float] = {}
+        self.last: int | None = None
+        """The member that the next entrant would replace, once the table is full."""
+        self.bar = -math.inf
+        """The utility that an entrant must beat."""
+        self._visits: dict[int, int] = {}
+
+    def offer(self, subset: int, utility: float, pooled: bool) -> None:
+        """Enter a subset if it beats the last member, or update it if it is a member.
+
+        `pooled` says that this estimate is from new splits, and so adds to the earlier ones.
+        """
+        utilities = self.utilities
+        if subset in utilities:
+            self._visits[subset] = self._visits[subset] + 1 if pooled else 1
+            utilities[subset] += (utility - utilities[subset]) / self._visits[subset]
+        elif utility > self.bar:
+            if self.last is not None:
+                del utilities[self.last], self._visits[self.last]
+            utilities[subset] = utility
+            self._visits[subset] = 1
+        else:
+            return
+        if len(utilities) == LEAGUE_SIZE:
+            self.last = min(utilities, key=utilities.__getitem__)
+            self.bar = utilities[self.last]
+
+    def table(self) -> list[int]:
+        """The members, best first."""
+        return sorted(self.utilities, key=self.utilities.__getitem__, reverse=True)
+
+
+class ReplayLog:
+    """Every utility that an optimizer has been given, in order.
+
+    A resumed run starts again from its seed and reads these back, so no optimizer has to save its
+    own state.
+    """
+
+    def __init__(self, earlier: Sequence[float] = ()) -> None:
+        self.entries = array("d", earlier)
+        self._read = 0
+
+    def recall(self, count: int, measuring: Steps[list[float]]) -> Steps[list[float]]:
+        """The next `count` utilities: from the log while it lasts, and then from `measuring`."""
+        start = self._read
+        if start == len(self.entries):
+            self.entries.extend((yield from measuring))
+        self._read += count
+        return self.entries[start : self._read].tolist()
+
+
+class _FreshVisit:
+    """Scores one subset on new splits, which are numbered from `start`, in one or two stages.
+
+    It bypasses the scorer's store, since no other subset will see these splits. Setting `halt`
+    ends a slow fit.
+    """
+
+    def __init__(
+        self, subset: int, start: int, criterion: Criterion, scorer: Scorer, halt: np.ndarray
+    ) -> None:
+        self._criterion = criterion
+        self._scorer = scorer
+        self._size = subset.bit_count()
+        self._packed = pack([subset], scorer.constraints.variables)
+        self._start = self._reached = start
+        self._tally: np.ndarray | None = None
+        self._halt = halt
+
+    def score(self, splits: int) -> Steps[list[float]]:
+        """The utility on this many splits in all, of which those tallied already are kept."""
+        stop = self._start + splits
+        task = TallyTask(self._packed, self._reached, stop, self._tally, self._halt)
+        scorer = self._scorer
+        if self._criterion.seconds(self._size, stop - self._reached) < SNAPSHOT_SECONDS / 8:
+            tally, _ = perform(self._criterion, task)  # too brief to be worth a worker
+        else:
+            for result in scorer.workers.poll(perform, self._criterion, [task]):
+                if result is None:
+                    yield
+                else:
+                    tally, _ = result
+        assert tally is not None
+        self._tally = tally
+        self._reached = stop
+        return [scorer.pricer(tally, 1).item(0) - scorer.constraints.costs(self._packed).item()]

@@ -28,6 +28,7 @@ INTERVAL_SECONDS = 5.0
 _WORK_PER_WRITE = 50
 """A slow write is followed by this many times as much searching."""
 _ABANDONED_SECONDS = 30 * 86_400
+"""A checkpoint in the cache is deleted at this age."""
 
 
 class Checkpoint:
@@ -43,7 +44,7 @@ class Checkpoint:
 
     @classmethod
     def in_cache(cls, study: Study, recipe: Recipe) -> "Checkpoint":
-        """A temporary one in the user's cache, under a name that only this search finds."""
+        """A temporary checkpoint in the user's cache, under a name that only this search finds."""
         folder = platformdirs.user_cache_path("frugalfit") / "checkpoints"
         with suppress(OSError):  # a search needs no cache, and warns if it comes to miss one
             for file in folder.iterdir():
@@ -60,7 +61,7 @@ class Checkpoint:
                 self.path.unlink()
 
     def read(self, study: Study, recipe: Recipe) -> Result | None:
-        """What the file holds, if it exists. It is finished only if it is this very search."""
+        """The result in the file, if any. It counts as finished only if it is this very search."""
         if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
             return None
         name = self.path.name
@@ -70,14 +71,16 @@ class Checkpoint:
             if record["criterion"][:2] != [study.criterion, study.fingerprint]:
                 raise self._refusal("other data, variables, prevalence or criterion")
             criterion = make_criterion(study, recipe.splits, recipe.seed)
-            if not records.holds_for(record, criterion) and _draws_anew(study, recipe, criterion):
-                earlier = records.recipe_of(record, arrays).splits
+            if not records.matches(record, criterion) and _has_unseeded_splits(
+                study, recipe, criterion
+            ):
+                earlier = records.read_recipe(record, arrays).splits
                 if records.splits_text(earlier) == records.splits_text(recipe.splits):
                     criterion = make_criterion(study, earlier, recipe.seed, criterion)
-            if not records.holds_for(record, criterion):
+            if not records.matches(record, criterion):
                 raise self._refusal("other splits, candidates or seed")
-            found = records.result_of(manifest, arrays, study, recipe, criterion)
-            is_same = records.method_name(recipe.method) and manifest["call"] == _call(found)
+            found = records.read_result(manifest, arrays, study, recipe, criterion)
+            is_same = records.method_name(recipe.method) and manifest["call"] == _call_key(found)
             return replace(found, finished=found.finished and bool(is_same))
 
     def _refusal(self, difference: str) -> InputError:
@@ -87,7 +90,7 @@ class Checkpoint:
         )
 
     def following(self, job: Job[Result]) -> Job[Result]:
-        """The same job, written down every so often and however it ends."""
+        """Pass on the snapshots of a job, writing one every so often and however the job ends."""
         latest = None
         due = time.monotonic() + INTERVAL_SECONDS
         self.interrupted = True
@@ -104,20 +107,17 @@ class Checkpoint:
                     yield snapshot
             self.interrupted = False
         finally:
-            if (
-                latest is not None
-                and latest.evaluations
-                and (self.interrupted or not self._temporary)
-            ):
+            is_wanted = self.interrupted or not self._temporary
+            if is_wanted and latest is not None and latest.evaluations:
                 self._try_writing(latest)
 
     def _write(self, result: Result) -> None:
         record, arrays = records.to_record(result)
         with atomic_file(self.path) as file:
-            write_archive(file, CHECKPOINT, {"call": _call(result), "search": record}, arrays)
+            write_archive(file, CHECKPOINT, {"call": _call_key(result), "search": record}, arrays)
 
     def _try_writing(self, result: Result) -> None:
-        """A full disk must not cost the search itself."""
+        """Write, but only warn of a failure, since a full disk must not cost the search itself."""
         try:
             if self._temporary:
                 self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -126,13 +126,15 @@ class Checkpoint:
             warnings.warn(f"The search has no fresh checkpoint: {error}", stacklevel=1)
 
 
-def _call(result: Result) -> str:
-    recipe, criterion = result.recipe, result.criterion
+def _call_key(result: Result) -> str:
+    """A hash of the call that made a result, by which the same call knows its own checkpoint."""
+    recipe = result.recipe
+    criterion = result.criterion
     budget = (recipe.evaluations, recipe.seconds)
     return search_key(result.study, recipe, criterion.rounds, budget, version("frugalfit"))
 
 
-def _draws_anew(study: Study, recipe: Recipe, criterion: Criterion) -> bool:
+def _has_unseeded_splits(study: Study, recipe: Recipe, criterion: Criterion) -> bool:
     """Whether the splits come from a splitter with no seed."""
     again = make_criterion(study, recipe.splits, recipe.seed, criterion)
     return again.identity != criterion.identity

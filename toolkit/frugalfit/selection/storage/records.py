@@ -43,7 +43,7 @@ class OwnOptimizer(Optimizer):
 
 
 class SavedSplits(list[tuple[np.ndarray, np.ndarray]]):
-    """The splits that a splitter or a list gave, and what that was."""
+    """Splits read from a file, shown as the splitter or list that they came from."""
 
     origin = ""
 
@@ -59,31 +59,38 @@ def method_name(method: str | Optimizer) -> str | None:
 
 
 def splits_text(splits: Any) -> str:
+    """Describe the `splits` of a recipe on one line."""
     is_plain_list = isinstance(splits, list | tuple) and not isinstance(splits, SavedSplits)
     return f"{len(splits):,} listed splits" if is_plain_list else " ".join(repr(splits).split())
 
 
 def has_listed_splits(recipe: Recipe) -> bool:
+    """Whether the splits came from a splitter or a list, and so cannot be drawn from the seed."""
     return not isinstance(recipe.splits, int | IndependentSplits)
 
 
 def to_record(result: Result) -> tuple[Record, Arrays]:
-    recipe, ledger, bookmark = result.recipe, result.tallies, result.bookmark
+    """Split a result into JSON-ready data and named arrays."""
+    recipe = result.recipe
+    tallies = result.tallies
+    bookmark = result.bookmark
     splits, arrays = _splits_record(result)
     method = recipe.method
-    name = method_name(recipe.method)
+    name = method_name(method)
     arrays |= {
-        "subsets": ledger.packed,
-        "rounds": ledger.rounds.astype(np.int64),
-        "rescued": ledger.rescued.astype(np.int64),
-        "tallies": np.concatenate([result.criterion.blank(0), *(b.tallies for b in ledger.blocks)]),
-        # A journal replays blindly, which is safe only for code that cannot have been edited.
+        "subsets": tallies.packed,
+        "rounds": tallies.rounds.astype(np.int64),
+        "rescued": tallies.rescued.astype(np.int64),
+        "tallies": np.concatenate(
+            [result.criterion.blank(0), *(b.tallies for b in tallies.blocks)]
+        ),
+        # A replay is not checked, so it is safe only for code that cannot have been edited.
         "journal": np.array(bookmark.journal if bookmark and name else (), np.float64),
     }
     settings = method.settings() if name and not isinstance(method, str) else {}
-    how = {"name": name, "settings": settings} if name else {"own": repr(method)}
+    method_record = {"name": name, "settings": settings} if name else {"own": repr(method)}
     return {
-        "recipe": vars(recipe) | {"method": how, "splits": splits},
+        "recipe": vars(recipe) | {"method": method_record, "splits": splits},
         "criterion": _signature(result.criterion),
         "rounds": result.criterion.rounds,
         "method": result.method,
@@ -108,12 +115,15 @@ def _splits_record(result: Result) -> tuple[Any, dict[str, np.ndarray]]:
 
 
 def _signature(criterion: Criterion) -> list[Any]:
+    """What identifies a criterion's tallies: its identity and their shape."""
     return [*criterion.identity, *criterion.blank(0).shape[1:]]
 
 
-def recipe_of(record: Record, arrays: Arrays) -> Recipe:
+def read_recipe(record: Record, arrays: Arrays) -> Recipe:
+    """Rebuild the recipe that `to_record` wrote."""
     given = dict(record["recipe"])
-    method, splits = given["method"], given["splits"]
+    method = given["method"]
+    splits = given["splits"]
     if "own" in method:
         given["method"] = OwnOptimizer(description=method["own"])
     elif method["name"] in OPTIMIZERS:
@@ -122,32 +132,35 @@ def recipe_of(record: Record, arrays: Arrays) -> Recipe:
         given["method"] = method["name"]
     if "splits" in arrays:
         labels = arrays["splits"]
-        each = whole_number(splits["per_round"], "per_round", 1, 255)
-        given["splits"] = SavedSplits(Rounds(len(labels), each, each, 0, listed=labels).pairs())
+        per_round = whole_number(splits["per_round"], "per_round", 1, 255)
+        given["splits"] = SavedSplits(
+            Rounds(len(labels), per_round, per_round, 0, listed=labels).pairs()
+        )
         given["splits"].origin = str(splits["origin"])
     elif isinstance(splits, dict):
         given["splits"] = IndependentSplits(**splits)
     return Recipe(**given)
 
 
-def holds_for(record: Record, criterion: Criterion) -> bool:
+def matches(record: Record, criterion: Criterion) -> bool:
     """Whether the recorded tallies are this criterion's, or the beginnings of them."""
     return record["criterion"] == _signature(criterion) and record["rounds"] <= criterion.rounds
 
 
-def result_of(
+def read_result(
     manifest: Record, arrays: Arrays, study: Study, recipe: Recipe, criterion: Criterion
 ) -> Result:
+    """Rebuild a result, on a criterion that `matches` its record."""
     record = manifest["search"]
     bookmark = None
-    if (mark := record["bookmark"]) and manifest["version"] == version("frugalfit"):
-        done = whole_number(mark["enumerated"], "enumerated", 0)
-        bookmark = Bookmark(mark["key"], done, array("d", arrays["journal"].tobytes()))
+    if (saved := record["bookmark"]) and manifest["version"] == version("frugalfit"):
+        done = whole_number(saved["enumerated"], "enumerated", 0)
+        bookmark = Bookmark(saved["key"], done, array("d", arrays["journal"].tobytes()))
     return Result(
         study,
         recipe,
         criterion,
-        Tallies(_blocks(arrays, study, criterion)),
+        Tallies(_read_blocks(arrays, study, criterion)),
         str(record["method"]),
         int(record["evaluations"]),
         bool(record["finished"]),
@@ -156,9 +169,11 @@ def result_of(
     )
 
 
-def _blocks(arrays: Arrays, study: Study, criterion: Criterion) -> tuple[TallyBlock, ...]:
-    """One block for each run of tallies with equal rounds."""
-    rounds, rescued, tallies = arrays["rounds"], arrays["rescued"], arrays["tallies"]
+def _read_blocks(arrays: Arrays, study: Study, criterion: Criterion) -> tuple[TallyBlock, ...]:
+    """Check the stored tallies, and make one block of each run with equal rounds."""
+    rounds = arrays["rounds"]
+    rescued = arrays["rescued"]
+    tallies = arrays["tallies"]
     if not (count := len(rounds)):
         return ()
     packed = arrays["subsets"]
