@@ -24,7 +24,8 @@ def scikit_learn_risks(modelling: np.ndarray, y: np.ndarray, validation: np.ndar
 
 
 def random_models(study: ff.Study, count: int, size: int | None = None) -> list[list[str]]:
-    rng, names = random.Random(0), study.candidates
+    rng = random.Random(0)
+    names = study.candidates
     if size:
         return [rng.sample(names, size) for _ in range(count)]
     return [[name for name in names if rng.random() < 0.5] for _ in range(count)]

@@ -40,7 +40,9 @@ def test_fit_matches_statsmodels_at_every_strip_boundary(columns):
 
 def test_weights_soft_labels_and_a_penalty_match_a_general_optimizer():
     design, _, rng = sample(300, 4, 1)
-    labels, weights, penalty = rng.random(300), rng.integers(0, 4, 300), np.diag([1.0, 5, 0, 20])
+    labels = rng.random(300)
+    weights = rng.integers(0, 4, 300)
+    penalty = np.diag([1.0, 5, 0, 20])
 
     def loss(b):
         log_odds = b[0] + design @ b[1:]

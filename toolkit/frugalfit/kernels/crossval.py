@@ -1,38 +1,143 @@
 """Fit a batch of models on rounds of splits, and tally their validation rows.
 
-A model's arithmetic never depends on the rest of its batch, which only shares the chores.
+Each split's fit starts from the fit to all rows, which has seen the validation rows. That is
+harmless only if the split's modelling rows determine every coefficient, so their rank is checked,
+and a split that fails is refitted by Newton's method with the weak ridge.
+
+A batch shares the sorting and copying of rows, but a model's result never depends on the others.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import intp
+from numba import boolean, intp
 
 from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.folds import derive_by_split, gather, sort_by_fold
-from frugalfit.kernels.logistic.algebra import copy
+from frugalfit.kernels.folds import gather, sort_by_fold, split_gradients
 from frugalfit.kernels.logistic.bfgs import (
     BETA,
+    CONVERGED,
     FAILED,
-    FITTED,
-    GOING,
+    PIVOT,
+    RUNNING,
     SCALE,
-    Fits,
+    BfgsState,
+    copy,
     fit_splits,
-    new_fits,
+    invert,
+    new_bfgs_state,
 )
-from frugalfit.kernels.logistic.determinacy import check_model, check_union, new_checks
-from frugalfit.kernels.logistic.likelihood import aligned_zeros, padded
-from frugalfit.kernels.logistic.newton_fallback import rescue
+from frugalfit.kernels.logistic.likelihood import (
+    INTERCEPT,
+    add_derivatives,
+    aligned_zeros,
+    clear,
+    padded,
+    scratch_for,
+)
+from frugalfit.kernels.logistic.newton import refit_by_newton
 from frugalfit.kernels.subsets import renumber
 from frugalfit.kernels.tallies import LANES, STRIDE, add_round, count_observed
 from frugalfit.kernels.tiles import PADDING
 
 _STEPS = 14
-"""By then a separated level is about where the safe path's ridge will hold it."""
+"""BFGS steps for a split. By then a separated level is about where the weak ridge will hold it."""
+
+
+class _RankChecks(NamedTuple):
+    """Whether each split's modelling rows have full rank, and the working memory to find out."""
+
+    passed: np.ndarray
+    """For the model last checked."""
+    proved: np.ndarray
+    """For every model of the batch."""
+    union: np.ndarray
+    """All the batch's columns, if their cross products cost less than each model's own."""
+    places: np.ndarray
+    products: np.ndarray
+    inverse: np.ndarray
+    zeros: np.ndarray
+    scratch: tuple[np.ndarray, np.ndarray]
+
+
+@kernel
+def _new_rank_checks(sizes: np.ndarray, height: int, splits: int, data: np.ndarray) -> _RankChecks:
+    squares = widest = 0
+    for size in sizes:
+        squares = squares + size * size
+        widest = max(widest, size)
+    union = np.arange(INTERCEPT, height if height**2 < squares else INTERCEPT)
+    widest = max(widest, union.size)
+    return _RankChecks(
+        np.zeros(splits, np.bool_),
+        np.zeros(splits, np.bool_),
+        union,
+        np.empty(widest, np.intp),
+        np.empty((splits + 1, widest + 1, widest)),
+        aligned_zeros(widest, padded(widest), data),
+        np.zeros(widest, np.float32),
+        scratch_for(widest, data),
+    )
 
 
 @helper
-def _scale_by_share(starts: np.ndarray, stops: np.ndarray, cases: int, fits: Fits) -> None:
-    """A split has less information than all rows do, in proportion to its modelling rows."""
+def _cross_products(
+    folded: np.ndarray, model: np.ndarray, starts: np.ndarray, checks: _RankChecks
+) -> None:
+    """Sum each split's cross products, as the information matrix where all log odds are zero."""
+    size = model.size
+    curved = boolean(True)
+    products = checks.products
+    splits = len(products) - 1
+    part = products[splits]
+    for split in range(splits):
+        clear(products[split], size, curved)
+    for fold in range(1 if splits == 1 else 0, starts.size - 1):
+        clear(part, size, curved)
+        start, stop = starts[fold], starts[fold + 1]
+        add_derivatives(
+            folded, model, None, checks.zeros, start, stop, checks.scratch, part, curved
+        )
+        for split in range(splits):
+            for a in range(size if split != fold else 0):
+                for b in range(a + 1):
+                    products[split, a, b] += part[a, b]
+
+
+@helper
+def _check_union(folded: np.ndarray, starts: np.ndarray, checks: _RankChecks) -> None:
+    """Check all of the batch's columns together: full rank there proves it for every model."""
+    size = checks.union.size
+    if size:
+        _cross_products(folded, checks.union, starts, checks)
+        for j in range(size):
+            checks.places[j] = j
+        for split in range(checks.proved.size):
+            products = checks.products[split]
+            places = checks.places[:size]
+            checks.proved[split] = invert(products, places, 2 * PIVOT, checks.inverse)
+
+
+@helper
+def _check_model(
+    folded: np.ndarray, model: np.ndarray, starts: np.ndarray, checks: _RankChecks
+) -> None:
+    """Set `checks.passed` for one model, after `_check_union` has run on this round."""
+    places = checks.places[: model.size]
+    if not checks.union.size:
+        _cross_products(folded, model, starts, checks)
+    for j in range(model.size):
+        places[j] = model[j] - INTERCEPT if checks.union.size else j
+    for split in range(checks.passed.size):
+        products = checks.products[split]
+        checks.passed[split] = checks.proved[split] or invert(
+            products, places, PIVOT, checks.inverse
+        )
+
+
+@helper
+def _scale_by_share(starts: np.ndarray, stops: np.ndarray, cases: int, fits: BfgsState) -> None:
+    """Scale each split's inverse information by all rows over its modelling rows."""
     listed = 0
     for fold in range(stops.size):
         listed += stops[fold] - starts[fold]
@@ -59,20 +164,21 @@ def tally_splits(
 
     Each round has `folds` folds, of which all or only the first are validated. `warm` holds the
     `betas`, `gradients`, `inverses` and `inverted` of `derive_models`. Returns, for each model, how
-    many fits took the safe path. Once `stop[0]` is set, the tallies are void.
+    many fits.took the safe path. Once `stop[0]` is set, the tallies are void.
     """
-    (count, widest) = models.shape
+    count, widest = models.shape
     cases = labels.shape[1]
     betas, gradients, inverses, inverted = warm
     used, models = renumber(models, sizes, len(data))
-    fits = new_fits(splits, widest, intp(_STEPS), data)
-    checks = new_checks(sizes, used.size, splits, data)
-    starts, stops = np.empty(folds + 1, np.intp), np.empty(folds, np.intp)
+    fits = new_bfgs_state(splits, widest, intp(_STEPS), data)
+    checks = _new_rank_checks(sizes, used.size, splits, data)
+    starts = np.empty(folds + 1, np.intp)
+    stops = np.empty(folds, np.intp)
     order = np.empty(2 * cases + (folds + 1) * PADDING, np.uint32)
     cells = np.empty((1, data.shape[1]), np.uint32)
     histogram = np.zeros(LANES * 2 * STRIDE, np.int32)
     flagged = np.empty((2, STRIDE), np.float32)
-    rescued = np.zeros(count, np.int64)
+    fallbacks = np.zeros(count, np.int64)
     folded = aligned_zeros(used.size, padded(cases) + folds * PADDING, data)
     for r in range(len(labels)):
         sort_by_fold(labels[r], starts, stops, order)
@@ -80,27 +186,27 @@ def tally_splits(
         if end > folded.shape[1]:  # a user's split has rows in both of its folds
             folded = aligned_zeros(used.size, end, data)
         gather(data, used, order[:end], folded)
-        check_union(folded, starts, checks)
+        _check_union(folded, starts, checks)
         _scale_by_share(starts, stops, cases, fits)
         for m in range(count):
             model = models[m, : sizes[m]]
             if inverted[m]:
-                check_model(folded, model, starts, checks)
-                derive_by_split(
+                _check_model(folded, model, starts, checks)
+                split_gradients(
                     folded, model, betas[m], starts, gradients[m], fits.scratch, fits.slopes
                 )
             for split in range(splits):
                 copy(betas, m, fits.vectors[split], BETA, model.size)
-                fits.status[split] = GOING if inverted[m] else FAILED
+                fits.status[split] = RUNNING if inverted[m] else FAILED
             fit_splits(folded, model, starts, inverses[m], fits, tolerance, stop)
             for split in range(splits):
                 if stop[0]:
-                    return rescued
+                    return fallbacks
                 beta = fits.vectors[split, BETA]
-                if fits.status[split] != FITTED or not checks.passed[split]:
-                    rescue(folded, model, (starts[split], starts[split + 1], end), beta)
-                    rescued[m] += 1
+                if fits.status[split] != CONVERGED or not checks.passed[split]:
+                    refit_by_newton(folded, model, (starts[split], starts[split + 1], end), beta)
+                    fallbacks[m] += 1
                 beta[0] += shift
                 count_observed(folded, model, beta, starts[split], stops[split], cells, histogram)
             add_round(histogram, earlier + r, flagged, tallies[m])
-    return rescued
+    return fallbacks

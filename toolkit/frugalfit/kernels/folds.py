@@ -25,9 +25,10 @@ def _mix(state: np.uint64) -> np.uint64:
 
 @kernel
 def draw_rounds(key: int, start: int, stop: int, units: int, first: int, second: int) -> np.ndarray:
-    """Random labels with exactly `first` units in fold 0, `second` in fold 1 and the rest in 2.
+    """Draw rounds [start, stop) of fold labels, a row for each round.
 
-    A round depends only on the key and its own number, so any worker can draw any round.
+    Exactly `first` units fall in fold 0, `second` in fold 1 and the rest in fold 2. A round depends
+    only on the key and its own number, so any worker can draw any round.
     """
     labels = np.empty((stop - start, units), np.uint8)
     draws = np.empty(units, np.int64)
@@ -39,7 +40,8 @@ def draw_rounds(key: int, start: int, stop: int, units: int, first: int, second:
         low = first
         high = first + second
         for i in range(units):
-            in_first, in_first_two = draws[i] < low, draws[i] < high
+            in_first = draws[i] < low
+            in_first_two = draws[i] < high
             labels[r, i] = 2 - in_first - in_first_two
             low -= in_first
             high -= in_first_two
@@ -50,7 +52,10 @@ def draw_rounds(key: int, start: int, stop: int, units: int, first: int, second:
 def sort_by_fold(
     labels: np.ndarray, starts: np.ndarray, stops: np.ndarray, order: np.ndarray
 ) -> None:
-    """List the rows fold by fold, each fold padded to whole tiles with the data matrix's spare row."""
+    """List the cases in `order` fold by fold, and each fold's bounds in `starts` and `stops`.
+
+    Each fold is padded to whole tiles with the data matrix's spare, all-zero case.
+    """
     position = 0
     for fold in range(stops.size):
         starts[fold] = position
@@ -66,7 +71,7 @@ def sort_by_fold(
 
 @helper
 def gather(data: np.ndarray, used: np.ndarray, order: np.ndarray, sorted_data: np.ndarray) -> None:
-    """Copy the `used` rows of a data matrix with its cases in the given order, two rows at a time."""
+    """Copy the `used` rows of the data matrix, two at a time, with its cases in this order."""
     for a in range(0, used.size, 2):
         b = min(a + 1, used.size - 1)
         first, second = data[used[a]], data[used[b]]
@@ -78,7 +83,7 @@ def gather(data: np.ndarray, used: np.ndarray, order: np.ndarray, sorted_data: n
 
 
 @helper
-def derive_by_split(
+def split_gradients(
     folded: np.ndarray,
     model: np.ndarray,
     beta: np.ndarray,
@@ -87,7 +92,10 @@ def derive_by_split(
     scratch: tuple[np.ndarray, np.ndarray],
     by_split: np.ndarray,
 ) -> None:
-    """Each split's gradient. `whole` is that of all rows, which saves reading the first fold."""
+    """Write each split's gradient at `beta` into `by_split`.
+
+    `whole` is the gradient on all rows. Subtracting from it saves reading the first fold.
+    """
     size = model.size
     flat = boolean(False)
     for split in range(len(by_split)):

@@ -29,7 +29,7 @@ def _sweep(matrix: np.ndarray, size: int) -> None:
 
 @helper
 def _eliminate(matrix: np.ndarray, size: int) -> float:
-    """s' M^-1 s, for the lower triangle of M with s as one more row. Both are spoilt."""
+    """Return s' M^-1 s, given the lower triangle of M with s as one more row. Overwrites both."""
     total = 0.0
     for a in range(size):
         inverse = 1 / matrix[a, a]
@@ -44,7 +44,10 @@ def _eliminate(matrix: np.ndarray, size: int) -> float:
 
 @helper
 def _differences(own: np.ndarray, base: np.ndarray, changed: np.ndarray) -> tuple[int, int]:
-    """List the places in `base` that `own` lacks, then the columns that it adds. Both ascend."""
+    """Compare two ascending lists of columns; return the counts of drops and of all changes.
+
+    `changed` gets the positions in `base` that `own` lacks, and then the columns that `own` adds.
+    """
     dropped = j = 0
     for place in range(base.size):
         while j < own.size and own[j] < base[place]:
@@ -70,7 +73,7 @@ def _gain(
     dropped: int,
     block: np.ndarray,
 ) -> float:
-    """What the changes add to the base's explained sum, from their rows of the swept products."""
+    """How much the dropped and added columns change the base's explained sum of squares."""
     size = base.size
     count = changed.size
     last = len(products) - 1
@@ -108,13 +111,14 @@ def explained(
     terms: np.ndarray,
     products: np.ndarray,
 ) -> np.ndarray:
-    """s' M^-1 s over each subset's columns, where `products` is [[M, s], [s', 0]].
+    """Each subset's explained sum of squares, s' M^-1 s, where `products` is [[M, s], [s', 0]].
 
     Subset m is reached from `bases[owners[m]]`. It is quickest if equal owners come together.
     """
     height = len(products)
     result = np.empty(len(subsets))
-    bought, changed = np.empty(len(terms), np.intp), np.empty(height + 1, np.intp)
+    bought = np.empty(len(terms), np.intp)
+    changed = np.empty(height + 1, np.intp)
     own = np.empty(height, np.intp)
     base = np.empty(height, np.intp)
     size = 0

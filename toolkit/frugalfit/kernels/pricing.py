@@ -1,4 +1,4 @@
-"""From tallies to money. Nothing here fits anything."""
+"""Payoffs and their standard errors from tallies, with no refitting."""
 
 import math
 
@@ -46,10 +46,11 @@ def _variance(
 def price(
     tallies: np.ndarray, rounds: int, payoffs: np.ndarray, prevalence: float, cutoffs: np.ndarray
 ) -> np.ndarray:
-    """Rows of payoff per case, its standard error, and the number of the cutoff that gives it.
+    """Price each tally at its best cutoff.
 
-    `payoffs` is (tp, fn, fp, tn). `cutoffs` lists the cutoffs to try; the earlier wins a tie.
-    A prevalence of 0 takes the tally's own.
+    Returns three rows: the payoff per case, its standard error, and the cutoff's index. `payoffs`
+    is (tp, fn, fp, tn). `cutoffs` lists the indices to try; the earlier wins a tie. A prevalence of
+    0 takes the tally's own.
     """
     tp, fn, fp, tn = payoffs[0], payoffs[1], payoffs[2], payoffs[3]
     priced = np.empty((3, len(tallies)))
@@ -57,7 +58,8 @@ def price(
     for m in range(len(tallies)):
         tally = tallies[m]
         negative, positive = _case_weights(tally, prevalence)
-        per_hit, per_alarm = positive * (tp - fn), negative * (fp - tn)
+        per_hit = positive * (tp - fn)
+        per_alarm = negative * (fp - tn)
         best = -np.inf
         chosen = cutoffs[0]
         for c in cutoffs:

@@ -4,7 +4,7 @@ import numpy as np
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.likelihood import aligned_zeros, padded
-from frugalfit.kernels.tiles import add_product, least, load, magnitude, take_sum, tile_rows
+from frugalfit.kernels.tiles import absolute, add_product, load, minimum, take_sum, tile_rows
 
 _TIE = 1e-12
 """Identical cases can get log odds that differ by rounding."""
@@ -38,7 +38,7 @@ def _local_line(
     for i in range(start // step * step, stop, step):
         offset = load(points, _X, i) - at
         y = load(points, _Y, i)
-        distance = least(magnitude(offset) * reach, 1.0)
+        distance = minimum(absolute(offset) * reach, 1.0)
         root = 1.0 - distance * distance * distance
         square = root * root
         rest = root * load(points, _WEIGHT, i)
@@ -78,7 +78,8 @@ def lowess(order: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray) 
     sums = aligned_zeros(5, 8, points)
     span = xs[-1] - xs[0]
     nearest = min(max(int(2 * rows / 3 + 1e-7), 2), rows)
-    knots, fitted = np.empty(size), np.empty(size)
+    knots = np.empty(size)
+    fitted = np.empty(size)
     made = left = i = 0
     while i < size:
         at = xs[i]

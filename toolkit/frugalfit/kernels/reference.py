@@ -9,11 +9,11 @@ from frugalfit.kernels.tallies import BINS, CUTOFFS, FP, TP, bin_of
 from frugalfit.kernels.tiles import PADDING, store
 
 CASES, FITTED, EXPECTED, WEIGHT, POOL, SHIFT = range(6)
-"""What is kept for each risk bin: three sums over its rows, then working values."""
+"""The columns of `bins`: three sums over a risk bin's cases, then working values."""
 
 
 def bin_decay(reach: float) -> np.ndarray:
-    """How much of a weight is left from each bin to the next, if 1/e is after `reach` log odds."""
+    """The factor by which a weight falls from each bin to the next: 1/e over `reach` log odds."""
     middles = (CUTOFFS[:-1] + CUTOFFS[1:]) / 2
     return np.exp(-np.diff(np.log(middles / (1 - middles))) / reach)
 
@@ -29,6 +29,7 @@ def _sum_by_bin(
     risks: np.ndarray,
     bins: np.ndarray,
 ) -> None:
+    """Sum the cases, the model's risks and the reference's risks in each risk bin."""
     for i in range(0, rows, PADDING):
         log_odds = log_odds_at(data, model, beta, i)
         store(cells, 0, i, bin_of(log_odds + shift))
@@ -43,8 +44,8 @@ def _sum_by_bin(
 
 
 @helper
-def _blur(bins: np.ndarray, source: int, target: int, decay: np.ndarray) -> None:
-    """Sums over all bins, each weighted by the decay on the way from it."""
+def _smooth(bins: np.ndarray, source: int, target: int, decay: np.ndarray) -> None:
+    """Smooth one column of `bins` into another, with weights that decay with distance."""
     below = above = 0.0
     for c in range(BINS):
         bins[c, target] = bins[c, source]
@@ -66,15 +67,15 @@ def _tally_smoothly(bins: np.ndarray, decay: np.ndarray, tally: np.ndarray) -> N
     for c in range(BINS):
         risk = bins[c, FITTED] / max(bins[c, CASES], 1.0)
         bins[c, WEIGHT] = bins[c, CASES] * max(risk * (1 - risk), 1e-9)
-    _blur(bins, WEIGHT, POOL, decay)
+    _smooth(bins, WEIGHT, POOL, decay)
     for c in range(BINS):
         bins[c, POOL] = (bins[c, EXPECTED] - bins[c, FITTED]) / (bins[c, POOL] + 1e-300)
-    _blur(bins, POOL, SHIFT, decay)
-    cases = events = owed = 0.0
+    _smooth(bins, POOL, SHIFT, decay)
+    cases = events = expected = 0.0
     for c in range(BINS - 1, -1, -1):
-        owed += bins[c, FITTED] + bins[c, WEIGHT] * bins[c, SHIFT]
+        expected += bins[c, FITTED] + bins[c, WEIGHT] * bins[c, SHIFT]
         cases += bins[c, CASES]
-        events = min(max(owed, events), events + bins[c, CASES])
+        events = min(max(expected, events), events + bins[c, CASES])
         tally[FP, c] = max(cases - events, 0.0)
         tally[TP, c] = events
 
@@ -91,7 +92,7 @@ def tally_expected(
     tallies: np.ndarray,
     stop: np.ndarray,
 ) -> None:
-    """Fill `tallies` from fits to a data matrix whose outcomes are risks."""
+    """Fill `tallies` with expected counts, from fits to a data matrix of the reference's risks."""
     end = data.shape[1]
     bins = np.empty((BINS, 8))
     cells = np.empty((1, end), np.uint32)

@@ -14,6 +14,7 @@ from frugalfit.kernels.logistic.likelihood import INTERCEPT
 
 @helper
 def _list_variables(subset: np.ndarray, variables: np.ndarray) -> int:
+    """Write the positions of the subset's set bits into `variables`, and return their count."""
     count = 0
     for byte in range(subset.size):
         bits = np.intp(subset[byte])
@@ -33,7 +34,10 @@ def _has(subset: np.ndarray, variable: int) -> int:
 def list_columns(
     subset: np.ndarray, terms: np.ndarray, bought: np.ndarray, columns: np.ndarray
 ) -> int:
-    """Write the subset's terms into `bought` and their data matrix rows into `columns`; count those."""
+    """Write the subset's model into `columns`, and return its size.
+
+    A model lists rows of the data matrix. `bought` is working memory, and gets the subset's terms.
+    """
     count = _list_variables(subset, bought)
     interaction = len(terms)
     while interaction and terms[interaction - 1, 0] != terms[interaction - 1, 1]:
@@ -54,7 +58,7 @@ def list_columns(
 def list_models(
     subsets: np.ndarray, terms: np.ndarray, height: int, sizes: np.ndarray
 ) -> np.ndarray:
-    """Each subset's rows in a data matrix of this height. Their counts go into `sizes`."""
+    """Each subset's model, for a data matrix with `height` rows. Their sizes go into `sizes`."""
     bought = np.empty(len(terms), np.intp)
     columns = np.empty(height, np.intp)
     widest = 1
@@ -69,7 +73,11 @@ def list_models(
 
 @kernel
 def renumber(models: np.ndarray, sizes: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
-    """The data matrix rows that a batch needs, the outcome first, and the models as places among them."""
+    """Number a batch's models afresh, for a copy of only the data that the batch uses.
+
+    Returns the rows of the data matrix to copy, the outcome first, and the models as rows of the
+    copy.
+    """
     used = np.zeros(height, np.intp)
     places = np.zeros(height, np.intp)
     count = 1
@@ -78,7 +86,8 @@ def renumber(models: np.ndarray, sizes: np.ndarray, height: int) -> tuple[np.nda
             places[models[m, j]] = 1
     for row in range(height):
         if places[row]:
-            used[count], places[row] = row, count
+            used[count] = row
+            places[row] = count
             count += 1
     renumbered = np.empty(models.shape, np.intp)
     for m in range(len(models)):
@@ -91,7 +100,7 @@ def renumber(models: np.ndarray, sizes: np.ndarray, height: int) -> tuple[np.nda
 def subset_costs(
     subsets: np.ndarray, prices: np.ndarray, fee_of: np.ndarray, fees: np.ndarray
 ) -> np.ndarray:
-    """Prices, plus each shared fee once."""
+    """Each subset's cost: its variables' prices, plus each shared fee once."""
     costs = np.zeros(len(subsets))
     last_payer = np.full(fees.size, -1)
     bought = np.empty(prices.size, np.intp)

@@ -12,7 +12,7 @@ import numpy as np
 
 from frugalfit.kernels.compiling import helper, inline
 from frugalfit.kernels.logistic.likelihood import OUTCOME, log_odds_at, risk_of
-from frugalfit.kernels.tiles import PADDING, floored, if_positive, least, load, magnitude, store
+from frugalfit.kernels.tiles import PADDING, absolute, floor, load, minimum, store, where_positive
 
 _TAIL = [step / 10**digits for digits in (5, 4, 3) for step in range(1, 10)]
 CUTOFFS = np.round([0, *_TAIL, *np.arange(1, 100) / 100, *(1 - np.array(_TAIL[::-1])), 1], 5)
@@ -21,24 +21,30 @@ BINS = CUTOFFS.size - 1
 
 FP, TP, FP_FP, FP_TP, TP_TP = range(5)
 FP_NEGATIVES, FP_POSITIVES, TP_NEGATIVES, TP_POSITIVES = range(5, 9)
-COUNT_ROWS, BALANCED_ROWS, GENERAL_ROWS = 2, 5, 9
-"""Rows needed with no splits, when every round validates the same cases, and otherwise."""
+"""A tally's rows: the two counts, their products, and their products with a round's totals."""
+COUNT_ROWS = 2
+"""The height of a tally with no splits."""
+BALANCED_ROWS = 5
+"""The height when every round validates the same cases, so that the totals never vary."""
+GENERAL_ROWS = 9
+"""The height for any other splits."""
 
 LANES = 4
-"""Neighbouring rows count into separate copies, or each would wait for the one before."""
+"""Copies of the histogram. Neighbouring cases count into different ones, so that none waits."""
 STRIDE = 160
+"""The cells that a histogram has for each outcome: `BINS`, rounded up to whole cache lines."""
 _LANE_STARTS = (np.arange(PADDING) % LANES * 2 * STRIDE).astype(np.float32).reshape(1, PADDING)
 
 
 @inline
 def bin_of(log_odds: Any) -> Any:
-    """A number whose whole part counts the inner cutoffs that the risk exceeds."""
+    """Each case's risk bin: a number whose whole part counts the inner cutoffs that it exceeds."""
     # A group's risk can equal a cutoff exactly; rounding error must not decide whether it is over.
     lowered = log_odds - 5e-6
-    tail = risk_of(0.0 - magnitude(lowered))
-    fine = least(tail * 1e5, tail * 1e4 + 9.0)
-    steps = least(fine, least(tail * 1e3 + 18.0, tail * 100.0 + 27.0))
-    return if_positive(lowered, least(BINS - steps, BINS - 0.5), steps)
+    tail = risk_of(0.0 - absolute(lowered))
+    fine = minimum(tail * 1e5, tail * 1e4 + 9.0)
+    steps = minimum(fine, minimum(tail * 1e3 + 18.0, tail * 100.0 + 27.0))
+    return where_positive(lowered, minimum(BINS - steps, BINS - 0.5), steps)
 
 
 @helper
@@ -54,7 +60,7 @@ def count_observed(
     """Count rows [start, stop) by outcome and risk bin."""
     for i in range(start, stop, PADDING):
         first_cell = load(data, OUTCOME, i) * STRIDE + load(_LANE_STARTS, 0, 0)
-        bins = floored(bin_of(log_odds_at(data, model, beta, i)))
+        bins = floor(bin_of(log_odds_at(data, model, beta, i)))
         store(cells, 0, i - start, first_cell + bins)
     for i in range(np.uintp(stop - start)):
         histogram[cells[0, i]] += 1
@@ -75,7 +81,8 @@ def add_round(histogram: np.ndarray, earlier: int, flagged: np.ndarray, tally: n
     for c in range(histogram.size):
         histogram[c] = 0
 
-    count, share = np.float32(max(earlier, 1)), np.float32(earlier / (earlier + 1))
+    count = np.float32(max(earlier, 1))
+    share = np.float32(earlier / (earlier + 1))
     for row in (FP, TP):
         for c in range(BINS):
             before = tally[row, c]

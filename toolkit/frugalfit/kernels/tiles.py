@@ -1,8 +1,41 @@
-"""A numba type for a run of consecutive numbers, held in vector registers.
+"""Tiles: a numba type for a run of consecutive numbers, held in vector registers.
 
-Arithmetic on a tile reads like arithmetic on a number, in float32 or float64. LLVM cuts it into
-whatever vectors the processor has, so no loop depends on the auto-vectoriser and every sum has a
-fixed order. Nothing here checks bounds: arrays are padded to whole tiles.
+A tile is 256 bytes of one row of a matrix: 64 float32 or 32 float64 numbers, its *lanes*.
+Arithmetic on it reads like arithmetic on a number, and a plain number stands for a tile full of it:
+
+    for i in range(0, matrix.shape[1], tile_rows(matrix)):
+        store(matrix, 2, i, maximum(load(matrix, 0, i) * 2.0 - load(matrix, 1, i), 0.0))
+
+Each operation works on one LLVM vector, of a type such as `<64 x float>`, which LLVM cuts into
+whatever registers the processor has. So no loop depends on the auto-vectoriser, which gives up on
+loops as long as the likelihood's, and every sum has one order on every processor.
+
+Rules for callers
+-----------------
+- Tiles exist only inside compiled code. They cannot be passed from Python or returned to it.
+- Nothing is checked. Matrices must be two-dimensional, C-ordered and padded to whole tiles, and
+  the tiles in one operation must have the same precision and size.
+
+How it works
+------------
+numba compiles in two passes: *typing* finds the type of every value, and *lowering* emits LLVM IR
+through an llvmlite `builder`. `Tile` is the type, and `_TileModel` tells numba that a value of it
+is an LLVM vector. Operations are added to both passes in one of two ways.
+
+- Lane by lane, from tiles to a tile: `_lower` registers the typing and the lowering of an operator,
+  and `_lanewise` of a new function. Each takes `build(builder, *vectors)`, which emits the IR.
+- Anything else, such as `load` and `store`, is an `@intrinsic`. Its body runs during typing, so
+  its parameters are numba *types*. It returns a signature and `generate`, which runs during
+  lowering and gets the LLVM *values* in `args`.
+
+To see the IR of a function that was just compiled, use `function.inspect_llvm()`.
+
+Upgrading numba
+---------------
+`numba.extending` is public. These are not, which is why pyproject.toml caps numba's version:
+`magic_tuple` (the target's features), `cgutils.get_or_insert_function`, and the context's `cast`,
+`make_array` and `get_constant`. Before raising the cap, run tests/kernels/test_tiles.py, which
+compares every operation with numpy, and benchmarks/engine.py.
 """
 
 import operator
@@ -17,19 +50,24 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 TILE_BYTES = 256
 LINE_BYTES = 64
+"""A cache line, and the widest vector register."""
 PADDING = TILE_BYTES // 4
 """Row counts are padded to a multiple of this, which is whole tiles in either precision."""
 SHORT = 32
 """The float32 numbers in a short tile, which suits a model's coefficients."""
 _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 _PART_BYTES = TILE_BYTES if "+avx512f" in _FEATURES else TILE_BYTES // 2
-"""For loops that hold several tiles, and would run out of registers. No result depends on it."""
+"""A part tile is for loops that hold several at once. It is half a tile without AVX-512, where
+whole ones would not fit in the registers. No result depends on its size."""
 
 _FUSE = ("contract",)
+"""Lets LLVM fuse a multiplication with an addition, and reorder nothing else."""
 _MANTISSA = {32: 23, 64: 52}
 
 
 class Tile(types.Type):
+    """The numba type of `size` bytes of float32 or float64 numbers."""
+
     def __init__(self, dtype: Any, size: int) -> None:
         self.dtype = dtype
         self.size = size
@@ -37,6 +75,7 @@ class Tile(types.Type):
 
 
 def _vector(dtype: Any, size: int) -> Any:
+    """The LLVM type of `size` bytes of numbers."""
     element = ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType()
     return ir.VectorType(element, size * 8 // dtype.bitwidth)
 
@@ -48,16 +87,19 @@ class _TileModel(models.PrimitiveModel):
 
 
 def _lanes(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    """A new vector of these lanes, which may repeat."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(vector, vector, mask)
 
 
 def _pieces(builder: Any, vector: Any, count: int) -> list[Any]:
+    """Cut a vector into `count` equal vectors."""
     size = vector.type.count // count
     return [_lanes(builder, vector, list(range(i * size, (i + 1) * size))) for i in range(count)]
 
 
 def _as_tile(context: Any, builder: Any, value: Any, kind: Any, tile: Tile) -> Any:
+    """A tile as it is, or a number cast to the tile's precision and copied to every lane."""
     if isinstance(kind, Tile):
         return value
     vector = _vector(tile.dtype, tile.size)
@@ -67,7 +109,7 @@ def _as_tile(context: Any, builder: Any, value: Any, kind: Any, tile: Tile) -> A
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: list[Any], vector: Any) -> Any:
-    """The vector at [row, start] of a C-ordered matrix."""
+    """A pointer to the vector that begins at `at`, a row and a column of a C-ordered matrix."""
     matrix = context.make_array(kind)(context, builder, array)
     width = builder.extract_value(matrix.shape, 1)
     offset = builder.add(builder.mul(at[0], width), at[1])
@@ -75,7 +117,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: list[Any], v
 
 
 def _lower(function: Callable[..., Any], build: Callable[..., Any]) -> None:
-    """Extend a function to tiles, with a number standing for a tile full of it."""
+    """Extend a function of up to three operands to tiles. One of the first two must be a tile."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip(args, signature.args, strict=True)
@@ -95,6 +137,7 @@ def _bits(vector: Any) -> int:
 
 
 def _llvm(name: str, builder: Any, value: Any) -> Any:
+    """Call one of LLVM's own functions of one vector, such as `llvm.fabs.v64f32`."""
     vector = value.type
     full_name = f"llvm.{name}.v{vector.count}f{_bits(vector)}"
     kind = ir.FunctionType(vector, [vector])
@@ -102,11 +145,15 @@ def _llvm(name: str, builder: Any, value: Any) -> Any:
 
 
 def _bias(vector: Any) -> Any:
-    """Adding this rounds a number, and leaves the integer in its low bits with no conversion."""
+    """A constant so large that adding it rounds a number, and leaves that in the low bits."""
     return vector([1.5 * 2.0 ** _MANTISSA[_bits(vector)]] * vector.count)
 
 
 def _halve(builder: Any, value: Any, exponent: Any) -> Any:
+    """Divide by 2**h, by subtracting the low bits of `biased(h)` from the float's exponent field.
+
+    The value and the result must be normal numbers: neither zero nor out of range.
+    """
     bits = _bits(value.type)
     count = value.type.count
     whole = ir.VectorType(ir.IntType(bits), count)
@@ -115,6 +162,7 @@ def _halve(builder: Any, value: Any, exponent: Any) -> Any:
 
 
 def _total(builder: Any, vector: Any) -> Any:
+    """Sum the lanes, by adding one half to the other until one lane is left."""
     while vector.type.count > 1:
         vector = builder.fadd(*_pieces(builder, vector, 2))
     return builder.extract_element(vector, ir.IntType(32)(0))
@@ -125,7 +173,7 @@ def _choose(comparison: str, builder: Any, a: Any, b: Any) -> Any:
 
 
 def _lanewise(build: Callable[..., Any]) -> Any:
-    """A new function on tiles, for kernels alone. The first operand is a tile."""
+    """Make a function on tiles. Its Python body is only a name for numba to look up."""
 
     def operation(*operands: Any) -> Any:
         raise NotImplementedError
@@ -139,22 +187,31 @@ _lower(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _lower(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _lower(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 
-least, greatest = _lanewise(partial(_choose, "<")), _lanewise(partial(_choose, ">"))
-magnitude = _lanewise(partial(_llvm, "fabs"))
-floored = _lanewise(partial(_llvm, "floor"))
+minimum = _lanewise(partial(_choose, "<"))
+maximum = _lanewise(partial(_choose, ">"))
+"""Like `minimum`, it gives the second operand where either is NaN."""
+absolute = _lanewise(partial(_llvm, "fabs"))
+floor = _lanewise(partial(_llvm, "floor"))
 biased = _lanewise(lambda builder, a: builder.fadd(a, _bias(a.type), flags=_FUSE))
+"""The nearest whole number, in the form that `halved` takes."""
 unbiased = _lanewise(lambda builder, a: builder.fsub(a, _bias(a.type)))
+"""The whole number that a `biased` tile stands for."""
 halved = _lanewise(_halve)
-"""A value halved as many times as a `biased` exponent says."""
-if_positive = _lanewise(
+"""`halved(x, biased(h))` is x / 2**round(h)."""
+where_positive = _lanewise(
     lambda builder, test, a, b: builder.select(
         builder.fcmp_ordered(">", test, test.type(None)), a, b
     )
 )
+"""`where_positive(test, a, b)` is `np.where(test > 0, a, b)`."""
 
 
 def _sources(size: int) -> tuple[Any, Any, Any]:
-    """For tiles of so many bytes: the two ways to come by one, and how many rows it holds."""
+    """Make three intrinsics for tiles of `size` bytes, in the precision of their first argument.
+
+    `load(matrix, row, start)` reads a tile, `filled(like, value)` repeats a number, and
+    `rows(like)` is the number of lanes.
+    """
 
     @intrinsic
     def load(typing_context: Any, matrix: Any, row: Any, start: Any) -> Any:
@@ -186,13 +243,14 @@ load_short, filled_short, _ = _sources(4 * SHORT)
 
 
 @intrinsic
-def total(typing_context: Any, tile: Any) -> Any:
+def tile_sum(typing_context: Any, tile: Any) -> Any:
+    """The sum of a tile's lanes."""
     return tile.dtype(tile), lambda context, builder, _, args: _total(builder, args[0])
 
 
 @intrinsic
 def store(typing_context: Any, matrix: Any, row: Any, start: Any, tile: Any) -> Any:
-    """Write a tile, truncating it if the matrix holds integers."""
+    """Write a tile at `matrix[row, start:]`, truncating it if the matrix holds integers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         value = args[3]
@@ -207,7 +265,11 @@ def store(typing_context: Any, matrix: Any, row: Any, start: Any, tile: Any) -> 
 
 @intrinsic
 def add_product(typing_context: Any, sums: Any, row: Any, a: Any, b: Any) -> Any:
-    """Add the dot product of two tiles to a running sum, kept as one cache line of lanes."""
+    """Add the dot product of two tiles to the running sum in `sums[row]`.
+
+    That row is one cache line of partial sums. Adding across lanes is slow, so `take_sum` does it
+    once, at the end.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         line = _vector(sums.dtype, LINE_BYTES)
@@ -223,7 +285,7 @@ def add_product(typing_context: Any, sums: Any, row: Any, a: Any, b: Any) -> Any
 
 @intrinsic
 def take_sum(typing_context: Any, sums: Any, row: Any) -> Any:
-    """The value of a running sum, which starts again from zero."""
+    """Return the running sum in `sums[row]`, and reset it to zero."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         line = _vector(sums.dtype, LINE_BYTES)

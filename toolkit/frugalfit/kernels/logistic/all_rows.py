@@ -1,20 +1,22 @@
-"""Fitting a batch of models to all of a data matrix's rows."""
+"""Fitting a batch of models to all cases."""
 
 import numpy as np
 from numba import boolean, intp
 
 from frugalfit.kernels.compiling import kernel
-from frugalfit.kernels.logistic.algebra import copy, invert, transform
 from frugalfit.kernels.logistic.bfgs import (
     BETA,
-    FITTED,
-    GOING,
+    CONVERGED,
     GRADIENT,
     PIVOT,
+    RUNNING,
     SCALE,
     add_fold,
+    copy,
     fit_splits,
-    new_fits,
+    invert,
+    new_bfgs_state,
+    transform,
 )
 from frugalfit.kernels.logistic.likelihood import (
     OUTCOME,
@@ -24,7 +26,7 @@ from frugalfit.kernels.logistic.likelihood import (
     padded,
     scratch_for,
 )
-from frugalfit.kernels.logistic.newton_fallback import rescue
+from frugalfit.kernels.logistic.newton import refit_by_newton
 
 _STEPS = 30
 
@@ -36,23 +38,24 @@ def fit_models(
     sizes: np.ndarray,
     guides: np.ndarray,
     tolerance: float,
-    rescued: np.ndarray,
+    fallbacks: np.ndarray,
     stop: np.ndarray,
 ) -> np.ndarray:
-    """Each model's coefficients. Those that took the safe path are marked in `rescued`.
+    """Fit each model by BFGS, and return the coefficients. Newton's fallback sets `fallbacks[m]`.
 
-    A guide holds weighted cross products of the data matrix's rows. Least squares on them gives a start,
-    and they stand in for the information. Each is tried in turn.
+    A guide holds weighted cross products of the data's columns. Least squares on it gives a start,
+    and it stands in for the information matrix. The guides are tried in turn until one converges.
     """
-    (count, widest) = models.shape
+    count, widest = models.shape
     end = data.shape[1]
     one = intp(1)
     betas = aligned_zeros(count, padded(widest), data)
-    fits = new_fits(one, widest, intp(_STEPS), data)
+    fits = new_bfgs_state(one, widest, intp(_STEPS), data)
     inverse = aligned_zeros(widest, padded(widest), data)
     vectors = fits.vectors[0]
     starts = np.zeros(3, np.intp)
-    starts[2], fits.numbers[0, SCALE] = end, 1.0  # one split, which leaves out no rows
+    starts[2] = end  # one split, which leaves out no rows
+    fits.numbers[0, SCALE] = 1.0
     for m in range(count):
         size = sizes[m]
         fitted = False
@@ -64,16 +67,16 @@ def fit_models(
                 vectors[GRADIENT, j] = guide[model[j], OUTCOME]
                 fits.slopes[0, 0, j] = 0.0
             transform(inverse, 1.0, vectors, GRADIENT, BETA, size)
-            fits.status[0] = GOING
+            fits.status[0] = RUNNING
             add_fold(data, model, starts, one, fits)
             fit_splits(data, model, starts, inverse, fits, tolerance, stop)
             copy(vectors, BETA, betas, m, size)
-            fitted = fits.status[0] == FITTED
+            fitted = fits.status[0] == CONVERGED
         if stop[0]:
             break
         if not fitted:
-            rescue(data, model, (end, end, end), betas[m])
-            rescued[m] = 1
+            refit_by_newton(data, model, (end, end, end), betas[m])
+            fallbacks[m] = 1
     return betas
 
 
@@ -87,8 +90,12 @@ def derive_models(
     inverted: np.ndarray,
     stop: np.ndarray,
 ) -> np.ndarray:
-    """Fill in each model's gradient, and return its inverse information where `inverted`."""
-    (count, widest) = models.shape
+    """Compute each model's derivatives at `betas`, from which its fits to splits will start.
+
+    Fills in `gradients`, and returns the inverse information matrices, which are valid only where
+    it sets `inverted`.
+    """
+    count, widest = models.shape
     width = betas.shape[1]
     end = data.shape[1]
     inverses = aligned_zeros(count * widest, width, data).reshape(count, widest, width)

@@ -1,7 +1,11 @@
 """The quick fit: BFGS in float32, from a good start and a good guess at the curvature.
 
 A step costs one pass over the rows and no new matrix. The splits of a round step together, so that
-each fold is read once for two of them. A fit gives up rather than struggle; see `rescue`.
+each fold is read once for two of them. A fit that struggles is marked `FAILED`, and the caller
+hands it to `refit_by_newton`.
+
+The linear algebra comes first. Its vectors are rows of float32 matrices, named by row number and
+padded with zeros to whole short tiles, so that up to 32 coefficients take no loop.
 """
 
 from typing import NamedTuple
@@ -10,7 +14,6 @@ import numpy as np
 from numba import boolean
 
 from frugalfit.kernels.compiling import helper, inline, kernel
-from frugalfit.kernels.logistic.algebra import add_multiple, add_multiples, dot, fill, transform
 from frugalfit.kernels.logistic.likelihood import (
     add_derivatives,
     add_two_gradients,
@@ -19,18 +22,95 @@ from frugalfit.kernels.logistic.likelihood import (
     scratch_for,
 )
 from frugalfit.kernels.logistic.newton import CONVERGING
+from frugalfit.kernels.tiles import SHORT, filled_short, load_short, store, tile_sum
 
 PIVOT = 1e-3
 """A column with less than this share of its information left is too collinear for float32."""
 
-GOING, FITTED, FAILED = range(3)
+RUNNING, CONVERGED, FAILED = range(3)
+"""A fit's `status`."""
 BETA, GRADIENT, _STEP = range(3)
-"""A fit's vectors. Step t is 2t rows further on, and its partner in the update comes next."""
+"""Rows of a fit's `vectors`. Step t is row `_STEP + 2t`; the next holds the v of its update."""
 SCALE, _FIRST, _LATEST = range(3)
-"""A fit's numbers: what to multiply the inverse information by, and two decrements."""
+"""A fit's `numbers`: a factor for the inverse information, and its first and latest decrements."""
 
 
-class Fits(NamedTuple):
+@inline
+def _dot(vectors: np.ndarray, a: int, b: int, size: int) -> float:
+    products = load_short(vectors, a, 0) * load_short(vectors, b, 0)
+    for i in range(SHORT, size, SHORT):
+        products = products + load_short(vectors, a, i) * load_short(vectors, b, i)
+    return tile_sum(products)
+
+
+@inline
+def _add_multiple(vectors: np.ndarray, target: int, times: float, source: int, size: int) -> None:
+    for i in range(0, size, SHORT):
+        addition = load_short(vectors, source, i) * times
+        store(vectors, target, i, load_short(vectors, target, i) + addition)
+
+
+@inline
+def _add_multiples(
+    vectors: np.ndarray, target: int, a_times: float, a: int, b_times: float, b: int, size: int
+) -> None:
+    for i in range(0, size, SHORT):
+        addition = load_short(vectors, a, i) * a_times + load_short(vectors, b, i) * b_times
+        store(vectors, target, i, load_short(vectors, target, i) + addition)
+
+
+@inline
+def copy(source: np.ndarray, row: int, vectors: np.ndarray, target: int, size: int) -> None:
+    for i in range(0, size, SHORT):
+        store(vectors, target, i, load_short(source, row, i))
+
+
+@inline
+def _fill(vectors: np.ndarray, target: int, value: float, size: int) -> None:
+    for i in range(0, size, SHORT):
+        store(vectors, target, i, filled_short(vectors, value))
+
+
+@inline
+def transform(
+    matrix: np.ndarray, scale: float, vectors: np.ndarray, source: int, target: int, size: int
+) -> None:
+    """Set vector `target` to a symmetric matrix times vector `source` times `scale`."""
+    for i in range(0, size, SHORT):
+        product = filled_short(vectors, 0.0)
+        for j in range(size):
+            product = product + load_short(matrix, j, i) * vectors[source, j]
+        store(vectors, target, i, product * scale)
+
+
+@helper
+def invert(source: np.ndarray, places: np.ndarray, least_pivot: float, inverse: np.ndarray) -> bool:
+    """Invert the rows and columns `places`, which ascend, of a matrix given by its lower triangle.
+
+    False if a column has less than `least_pivot` of its variance left after those before it.
+    """
+    size = places.size
+    for a in range(size):
+        _fill(inverse, a, 0.0, size)
+        row = source[np.uintp(places[a])]
+        for b in range(a + 1):
+            inverse[a, b] = inverse[b, a] = row[np.uintp(places[b])]
+    for a in range(size):  # Gauss-Jordan elimination, in place
+        pivot = inverse[a, a]
+        if not pivot > max(least_pivot * source[places[a], places[a]], 1e-20):
+            return False
+        inverse[a, a] = 1.0
+        for i in range(0, size, SHORT):
+            store(inverse, a, i, load_short(inverse, a, i) * (1 / pivot))
+        for b in range(size):
+            if b != a:
+                share = inverse[b, a]
+                _add_multiple(inverse, b, -share, a, size)
+                inverse[b, a] = -share / pivot
+    return True
+
+
+class BfgsState(NamedTuple):
     """Working memory for one model's fits to the splits of a round."""
 
     status: np.ndarray
@@ -42,11 +122,11 @@ class Fits(NamedTuple):
 
 
 @kernel
-def new_fits(splits: int, size: int, steps: int, data: np.ndarray) -> Fits:
-    """With room for so many steps, after which a fit has failed."""
+def new_bfgs_state(splits: int, size: int, steps: int, data: np.ndarray) -> BfgsState:
+    """Allocate for models of up to `size` columns. A fit fails after `steps` steps."""
     height = _STEP + 2 * steps
     width = padded(size)
-    return Fits(
+    return BfgsState(
         np.empty(splits, np.intp),
         aligned_zeros(splits * height, width, data).reshape(splits, height, width),
         np.empty((splits, _LATEST + 1)),
@@ -56,20 +136,22 @@ def new_fits(splits: int, size: int, steps: int, data: np.ndarray) -> Fits:
 
 
 @inline
-def _learn(vectors: np.ndarray, step: int, previous: float, decrement: float, size: int) -> float:
+def _update_inverse(
+    vectors: np.ndarray, step: int, previous: float, decrement: float, size: int
+) -> float:
     """Update the inverse from the last step, and correct the next step and its decrement to match.
 
     The update of Broyden, Fletcher, Goldfarb and Shanno adds sv' + vs' for the last step s. The
     fall in gradient over s is never formed: all its products follow from the two decrements.
     """
     last, partner = step - 2, step - 1
-    left = dot(vectors, last, GRADIENT, size)
+    left = _dot(vectors, last, GRADIENT, size)
     bend = 1 / (previous - left)
     along = bend * bend * (decrement - left) / 2
-    fill(vectors, partner, 0.0, size)
-    add_multiples(vectors, partner, along, last, bend, step, size)
+    _fill(vectors, partner, 0.0, size)
+    _add_multiples(vectors, partner, along, last, bend, step, size)
     pull = along * left + bend * decrement
-    add_multiples(vectors, step, pull, last, left, partner, size)
+    _add_multiples(vectors, step, pull, last, left, partner, size)
     return decrement + 2 * left * pull
 
 
@@ -83,36 +165,36 @@ def _take_step(
     taken: int,
     tolerance: float,
 ) -> int:
-    """Use up the gradient in `slopes`, and return the fit's status."""
+    """Take one step along the gradient in `slopes`, which is cleared. Return the fit's status."""
     step = _STEP + 2 * taken
     previous = numbers[_LATEST] if taken else 0.0
     if not taken:
-        fill(vectors, GRADIENT, 0.0, size)
+        _fill(vectors, GRADIENT, 0.0, size)
     for j in range(size):
         vectors[GRADIENT, j] = slopes[0, j]
         slopes[0, j] = 0.0
     transform(inverse, numbers[SCALE], vectors, GRADIENT, step, size)
     for t in range(_STEP, step - 2, 2):
-        pull, left = dot(vectors, t + 1, GRADIENT, size), dot(vectors, t, GRADIENT, size)
-        add_multiples(vectors, step, pull, t, left, t + 1, size)
-    decrement = float(dot(vectors, step, GRADIENT, size))
+        pull, left = _dot(vectors, t + 1, GRADIENT, size), _dot(vectors, t, GRADIENT, size)
+        _add_multiples(vectors, step, pull, t, left, t + 1, size)
+    decrement = float(_dot(vectors, step, GRADIENT, size))
     if taken:
-        decrement = _learn(vectors, step, previous, decrement, size)
+        decrement = _update_inverse(vectors, step, previous, decrement, size)
     else:
         numbers[_FIRST] = decrement
     if not 0 <= decrement <= 4 * numbers[_FIRST]:
         return FAILED
-    add_multiple(vectors, BETA, 1.0, step, size)
+    _add_multiple(vectors, BETA, 1.0, step, size)
     numbers[_LATEST] = decrement
     fast = decrement < CONVERGING * previous
     if decrement < tolerance or (fast and decrement * decrement < tolerance * previous):
-        return FITTED
-    return GOING if step + 2 < len(vectors) else FAILED
+        return CONVERGED
+    return RUNNING if step + 2 < len(vectors) else FAILED
 
 
 @helper
 def add_fold(
-    data: np.ndarray, model: np.ndarray, starts: np.ndarray, fold: int, fits: Fits
+    data: np.ndarray, model: np.ndarray, starts: np.ndarray, fold: int, fits: BfgsState
 ) -> None:
     """Add a fold's rows to the gradient of every unfinished split that models on them."""
     status, vectors, _, slopes, scratch = fits
@@ -120,7 +202,7 @@ def add_fold(
     stop = starts[fold + 1]
     waiting = -1
     for split in range(status.size):
-        if split != fold and status[split] == GOING:
+        if split != fold and status[split] == RUNNING:
             if waiting >= 0:
                 betas = vectors[waiting, BETA], vectors[split, BETA]
                 gradients = slopes[waiting, 0], slopes[split, 0]
@@ -138,26 +220,26 @@ def fit_splits(
     model: np.ndarray,
     starts: np.ndarray,
     inverse: np.ndarray,
-    fits: Fits,
+    fits: BfgsState,
     tolerance: float,
     stop: np.ndarray,
 ) -> None:
-    """Step until no fit is `GOING`. Split f leaves out rows [starts[f], starts[f + 1]).
+    """Step until no fit is `RUNNING`. Split f leaves out rows [starts[f], starts[f + 1]).
 
-    A fit ends once the decrement that remains is expected to be under `tolerance`.
+    A fit ends once its remaining Newton decrement is expected to be under `tolerance`.
     """
     status, vectors, numbers, slopes, _ = fits
     last = starts.size - 2
     for taken in range(vectors.shape[1]):
-        going = False
+        running = False
         for s in range(status.size):
-            if status[s] == GOING:
+            if status[s] == RUNNING:
                 status[s] = _take_step(
                     inverse, model.size, vectors[s], numbers[s], slopes[s], taken, tolerance
                 )
-                going |= status[s] == GOING
+                running |= status[s] == RUNNING
         for fold in range(last + 1):
-            if stop[0] or not going:
+            if stop[0] or not running:
                 return
             # To and fro, so that each pass begins with the rows still in cache.
             add_fold(data, model, starts, fold if taken % 2 else last - fold, fits)

@@ -1,8 +1,9 @@
 """The logistic log-likelihood and its derivatives, in float32 or float64.
 
-A *data matrix* holds the data with one contiguous row per column: the outcome, the intercept, then the
-design. Its padding is zero throughout, intercept included, so it adds nothing to any derivative.
-A model is the list of data matrix rows that it uses, the intercept first.
+Kernels take the study as a *data matrix*, which is stored transposed so that each column of the
+design is contiguous. Its rows are the outcome, the intercept, and then the design's columns. The
+cases are padded to whole tiles with zeros, even in the intercept, so that the padding adds nothing
+to any derivative. A *model* lists the rows of the data matrix that it uses, the intercept first.
 """
 
 import math
@@ -15,25 +16,26 @@ from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.tiles import (
     LINE_BYTES,
     PADDING,
+    absolute,
     add_product,
     biased,
     filled,
     filled_part,
-    greatest,
     halved,
-    if_positive,
-    least,
     load,
     load_part,
-    magnitude,
+    maximum,
+    minimum,
     part_rows,
     store,
     take_sum,
     tile_rows,
     unbiased,
+    where_positive,
 )
 
-OUTCOME, INTERCEPT, FIRST_COLUMN = 0, 1, 2
+OUTCOME, INTERCEPT, FIRST_COLUMN = range(3)
+"""Rows of the data matrix."""
 BLOCK = 1024
 """Rows summed in the data matrix's precision, while in cache; blocks are then added in float64."""
 _STRIP = 32
@@ -42,7 +44,9 @@ _STRIP = 32
 _PADE = (12.030114271, 6.015019525)
 """Minimax (a, b) in exp(-r) = (a - br + r²) / (a + br + r²) for |r| <= log(2)/2: good to 5e-7."""
 _EXP = tuple((-1) ** i / math.factorial(i) for i in range(12, -1, -1))
+"""The Taylor series of exp(-r), highest power first."""
 _ATANH = tuple(2 / (2 * i + 1) for i in range(14, -1, -1))
+"""That of 2 atanh(r) / r, in powers of r²."""
 _LOG_2 = math.log(2)
 
 
@@ -56,11 +60,12 @@ def aligned_zeros(rows: int, width: int, like: np.ndarray) -> np.ndarray:
 
 @inline
 def padded(rows: int) -> int:
+    """Round a number of cases up to whole tiles."""
     return (rows + PADDING - 1) // PADDING * PADDING
 
 
 def new_data_matrix(outcomes: np.ndarray, columns: int, dtype: type) -> np.ndarray:
-    """A data matrix with its outcome and intercept filled in, and at least one spare, all-zero case."""
+    """Make a data matrix with the outcome and intercept filled in, and a spare, all-zero case."""
     rows = outcomes.size
     width = (rows // PADDING + 1) * PADDING
     data = aligned_zeros(FIRST_COLUMN + columns, width, np.empty((1, 1), dtype))
@@ -85,9 +90,12 @@ def _polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
 
 
 @inline
-def _in_halvings(x: Any) -> tuple[Any, Any]:
-    """Biased h and small r with exp(-x) = 2**-h exp(-r). A call to exp would take rows singly."""
-    bounded = least(greatest(x, -70.0), 70.0)
+def _reduce_range(x: Any) -> tuple[Any, Any]:
+    """Return `biased(h)` and a small r such that exp(-x) = 2**-h exp(-r).
+
+    The exponential is then a short formula on whole tiles, whereas `exp` takes one case at a time.
+    """
+    bounded = minimum(maximum(x, -70.0), 70.0)
     halvings = biased(bounded * (1 / _LOG_2))
     return halvings, bounded - unbiased(halvings) * _LOG_2
 
@@ -95,22 +103,23 @@ def _in_halvings(x: Any) -> tuple[Any, Any]:
 @inline
 def risk_of(log_odds: Any) -> Any:
     """The logistic function, to float32 accuracy."""
-    halvings, rest = _in_halvings(log_odds)
+    halvings, rest = _reduce_range(log_odds)
     even = rest * rest + _PADE[0]
     above, below = rest * -_PADE[1] + even, rest * _PADE[1] + even
     return below / (below + halved(above, halvings))
 
 
 @inline
-def slope_places(model: np.ndarray) -> Any:
-    """Unsigned, or numba would check each index for counting from the end."""
+def _slope_indices(model: np.ndarray) -> Any:
+    """The model's positions after the intercept, unsigned to skip numba's wraparound check."""
     return range(np.uintp(1), np.uintp(model.size))
 
 
 @inline
 def log_odds_at(data: np.ndarray, model: np.ndarray, beta: np.ndarray, start: int) -> Any:
+    """The model's log odds for the tile of cases that begins at `start`."""
     log_odds = filled(data, beta[0])
-    for j in slope_places(model):
+    for j in _slope_indices(model):
         log_odds = log_odds + load(data, model[j], start) * beta[j]
     return log_odds
 
@@ -124,12 +133,14 @@ def _add_information(
     scratch: tuple[np.ndarray, np.ndarray],
     information: np.ndarray,
 ) -> None:
+    """Add one block's X'WX to a lower triangle, where W is the curvatures in `scratch`."""
     sums, curvature = scratch
     for left in range(0, model.size, _STRIP):
         # Four columns at a time, so that each load feeds four multiplies. The first may repeat.
         for high in range(model.size - 1, left - 1, -4):
             a, b, c = model[max(high - 1, 0)], model[max(high - 2, 0)], model[max(high - 3, 0)]
-            top, strip = model[high], model[left : min(left + _STRIP, high + 1)]
+            top = model[high]
+            strip = model[left : min(left + _STRIP, high + 1)]
             for i in range(start, stop, part_rows(data)):
                 weight = load_part(curvature, 0, i - start)
                 first, second = weight * load_part(data, top, i), weight * load_part(data, a, i)
@@ -178,14 +189,14 @@ def add_derivatives(
                 spread = risk - risk * risk
             else:
                 weight = load(weights, 0, i)
-                halvings, small = _in_halvings(magnitude(log_odds))
+                halvings, small = _reduce_range(absolute(log_odds))
                 odds = halved(_polynomial(small, _EXP), halvings)
                 likelier = 1.0 / (1.0 + odds)
-                risk = if_positive(log_odds, likelier, odds * likelier)
+                risk = where_positive(log_odds, likelier, odds * likelier)
                 residual = weight * (outcome - risk)
                 spread = weight * odds * likelier * likelier
                 ratio = odds / (2.0 + odds)  # log(1 + odds) = 2 atanh(ratio)
-                rest = greatest(log_odds, 0.0) - outcome * log_odds
+                rest = maximum(log_odds, 0.0) - outcome * log_odds
                 row_loss = rest + ratio * _polynomial(ratio * ratio, _ATANH)
                 add_product(sums, model.size, weight, row_loss)
             if curved:
@@ -215,7 +226,7 @@ def add_two_gradients(
     for block in range(start, stop, BLOCK):
         for i in range(block, min(block + BLOCK, stop), part_rows(data)):
             first, second = filled_part(data, betas[0][0]), filled_part(data, betas[1][0])
-            for j in slope_places(model):
+            for j in _slope_indices(model):
                 column = load_part(data, model[j], i)
                 first = first + column * betas[0][j]
                 second = second + column * betas[1][j]
@@ -232,6 +243,7 @@ def add_two_gradients(
 
 @helper
 def clear(slopes: np.ndarray, size: int, curved: bool) -> None:
+    """Zero the gradient in `slopes` and, if `curved`, the information matrix."""
     for j in range(size):
         slopes[slopes.shape[0] - 1, j] = 0.0
     if curved:

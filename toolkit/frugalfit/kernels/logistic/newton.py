@@ -1,4 +1,4 @@
-"""The safe fit: damped Newton steps in float64, with the linear algebra that they need."""
+"""The safe fit: damped Newton steps in float64, also used where the quick fit fails."""
 
 import math
 
@@ -6,17 +6,27 @@ import numpy as np
 from numba import boolean, intp
 
 from frugalfit.kernels.compiling import helper, kernel
-from frugalfit.kernels.logistic.likelihood import add_derivatives, aligned_zeros, clear, scratch_for
+from frugalfit.kernels.logistic.likelihood import (
+    INTERCEPT,
+    OUTCOME,
+    add_derivatives,
+    aligned_zeros,
+    clear,
+    scratch_for,
+)
 
 RIDGE = 1e-4
 """The penalty on standardised slopes that stands in where the likelihood has no unique maximum."""
 
 _SAFE_PIVOT = 1e-13
+"""A column with less than this share of its information left counts as collinear."""
 CONVERGING = 0.05
-"""Toward a maximum at infinity, the decrement never shrinks by as much as this in a step."""
+"""A step that cuts the decrement to this share or less shows that the maximum is finite."""
 _SAFE_STEPS = 200
 _FAR_ENOUGH = 2e-4
 """Much below this decrement, the weak ridge starts to hold a separated level back."""
+_FALLBACK_TOLERANCE = 1e-4
+"""Loose, since the last step leaves about the square of this decrement if the maximum is finite."""
 
 
 @helper
@@ -76,6 +86,7 @@ def _penalised_derivatives(
     scratch: tuple[np.ndarray, np.ndarray],
     slopes: np.ndarray,
 ) -> float:
+    """Fill `slopes` with the derivatives of the objective, and return the negated objective."""
     size = model.size
     clear(slopes, size, boolean(True))
     loss = add_derivatives(
@@ -94,7 +105,11 @@ def _penalised_derivatives(
 
 @helper
 def _stretch(decrement: float, previous: float) -> float:
-    """Toward a maximum at infinity each step cuts the decrement by e, so several can be one."""
+    """How many times its usual length the next step should be.
+
+    Toward a maximum at infinity each step divides the decrement by e, so several can be taken as
+    one.
+    """
     if _FAR_ENOUGH < decrement < 1 and 0.25 * previous < decrement < 0.5 * previous:
         return 1 + math.log(decrement / _FAR_ENOUGH)
     return 1.0
@@ -143,3 +158,35 @@ def fit_safely(
         loss = tried
     factorise(slopes, size, _SAFE_PIVOT)
     return False, loss, slopes
+
+
+@kernel
+def refit_by_newton(
+    data: np.ndarray, model: np.ndarray, rows: tuple[int, int, int], beta: np.ndarray
+) -> None:
+    """Finish a failed quick fit in float64 with the weak ridge, updating `beta` in place.
+
+    `rows` is (a, b, c): the fit uses cases [0, a) and [b, c).
+    """
+    size = model.size
+    count = rows[0] + rows[2] - rows[1]
+    exact = np.empty(model.size)
+    copy = aligned_zeros(size + 1, count, exact)
+    own = np.empty(size, np.intp)
+    penalty = np.zeros((size, size))
+    for j in range(size + 1):
+        source = data[model[j - 1] if j else OUTCOME]
+        target = copy[j]
+        for i in range(rows[0]):
+            target[i] = source[i]
+        source = source[rows[1] :]
+        target = target[rows[0] :]
+        for i in range(count - rows[0]):
+            target[i] = source[i]
+    for j in range(size):
+        own[j] = j + 1
+        exact[j] = beta[j]
+        penalty[j, j] = RIDGE if j else 0.0
+    fit_safely(copy, own, copy[INTERCEPT : INTERCEPT + 1], penalty, exact, _FALLBACK_TOLERANCE)
+    for j in range(size):
+        beta[j] = exact[j]

@@ -1,4 +1,7 @@
-"""The logistic derivatives of a data matrix that is mostly indicators, from its few unusual cells."""
+"""The logistic derivatives for a design that is mostly indicators.
+
+Most cells of such a column hold one usual value, so only the other cells need be visited.
+"""
 
 import math
 
@@ -8,16 +11,17 @@ from frugalfit.kernels.compiling import kernel
 from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME
 
 SparseRows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""(usual, starts, columns, offsets): each data matrix row's usual value, then the cells that differ from
+"""(usual, starts, columns, offsets): each column's usual value, then the cells that differ from
 it, case by case. Those of case i lie between `starts[i]` and `starts[i + 1]`."""
 
 _SLOWER = 25
 """About how many products of dense columns take the time of one product of scattered cells."""
 _SAMPLE = 101
+"""The cases from which the usual values are judged."""
 
 
 def sparse_rows(data: np.ndarray, cases: int) -> SparseRows | None:
-    """None where too many cells are unusual for this form to pay."""
+    """The data matrix in sparse form, or None if too many cells are unusual for that to pay."""
     sample = data[:, np.linspace(0, cases - 1, _SAMPLE, dtype=np.intp)]
     usual = np.median(sample, axis=1)
     unusual = np.count_nonzero(sample[INTERCEPT:] != usual[INTERCEPT:, None], axis=0)
@@ -32,7 +36,7 @@ def sparse_rows(data: np.ndarray, cases: int) -> SparseRows | None:
 def has_pure_level(
     data: np.ndarray, rows: SparseRows, among: np.ndarray, weights: np.ndarray
 ) -> bool:
-    """Whether one of these columns is unusual only where that tells the outcome, or nowhere."""
+    """Whether the unusual cells of a column in `among` are absent, or separate the outcomes."""
     if not among.size:
         return False
     _, starts, columns, offsets = rows
@@ -85,7 +89,8 @@ def sparse_derivatives(
         residual = weight * (outcomes[i] - (likelier if log_odds > 0 else odds * likelier))
         spread = weight * odds * likelier * likelier
         loss += weight * (max(log_odds, 0.0) - outcomes[i] * log_odds - math.log(likelier))
-        residuals, spreads = residuals + residual, spreads + spread
+        residuals += residual
+        spreads += spread
         for a in range(count):
             gradient[used[a]] += residual * values[a]
             if curved:

@@ -7,18 +7,19 @@ from frugalfit.kernels.compiling import kernel
 from frugalfit.kernels.logistic.likelihood import add_derivatives, aligned_zeros, clear, scratch_for
 from frugalfit.kernels.logistic.newton import factorise, solve
 
-_STEPS = 10
-_PIVOT = 1e-5
+_WARM_STEPS = 10
+_WARM_PIVOT = 1e-5
 
 
 @kernel
 def approach(
     data: np.ndarray, weights: np.ndarray, penalty: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """A better start for a fit on all of a float32 data matrix's columns, or else the same one.
+    """Improve the start for a float64 fit, by cheap Newton steps on a float32 data matrix.
 
-    `penalty` has a row and column of zeros for the intercept. The information matrix, which is most
-    of a step's cost, is kept while steps shrink fast.
+    The model is all of the columns, and `penalty` has a row and column of zeros for the intercept.
+    A step that misbehaves is undone, so the result may be `start` itself. The information matrix,
+    which is most of a step's cost, is kept while steps shrink fast.
     """
     size = start.size
     rows = data.shape[1]
@@ -33,7 +34,7 @@ def approach(
         weight_row[0, i] = weights[i]
     curved = boolean(size)
     previous = np.inf
-    for _ in range(_STEPS):
+    for _ in range(_WARM_STEPS):
         for j in range(size):
             single[j] = beta[j]
         clear(slopes, size, curved)
@@ -43,7 +44,7 @@ def approach(
                 slopes[size, a] -= penalty[a, b] * single[b]
             for b in range(1, a + 1 if curved else 0):
                 slopes[a, b] += penalty[a, b]
-        if curved and not factorise(slopes, size, _PIVOT):
+        if curved and not factorise(slopes, size, _WARM_PIVOT):
             break
         decrement = solve(slopes, size, slopes[size])
         if not decrement < previous / 4:  # Overshooting, separation, or the end of the precision.
