@@ -30,7 +30,7 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def parcels(cluster):
+def shared_data(cluster):
     held = cluster.client.run(lambda dask_worker: list(dask_worker.plugins))
     return [name for names in held.values() for name in names if name.startswith("frugalfit")]
 
@@ -59,15 +59,15 @@ def test_data_reaches_each_worker_once_and_leaves_with_the_job(cluster, tmp_path
     pids = sorted(worker.pid for worker in cluster.workers.values())
     assert tasks == tuple(range(30)) and sorted(set(used)) == pids
     assert sorted(map(int, (tmp_path / "arrivals").read_text().split())) == pids
-    assert parcels(cluster) == []
+    assert shared_data(cluster) == []
 
 
 def test_a_client_that_vanishes_leaves_no_data(cluster):
     with Client(cluster.address, set_as_default=False) as client:
         assert list(Workers(executor=client).map(lambda a, b: a + b, 1, [2])) == [3]
-        assert len(parcels(cluster)) == 2
+        assert len(shared_data(cluster)) == 2
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while parcels(cluster):
+    while shared_data(cluster):
         assert time.monotonic() < deadline
 
 
@@ -100,7 +100,8 @@ def test_serve_takes_a_scheduler(chromium, tmp_path):
     """With a cluster of its own, since another test kills the shared one's workers."""
     with running_cluster(tmp_path) as cluster:
         cluster.add_workers("only")
-        port, options = free_port(), ["--no-show", f"--scheduler={cluster.address}"]
+        port = free_port()
+        options = ["--no-show", f"--scheduler={cluster.address}"]
         command = [sys.executable, "-m", "frugalfit", "serve", f"--port={port}", *options]
         with serving(command, port, tmp_path / "log") as server:
             tab = Tab(chromium, f"{server.url}/?criterion=crossval&max_cost=120", 1440, 900)

@@ -36,7 +36,7 @@ def test_a_background_run_keeps_its_error_and_its_last_snapshot():
     assert (run.latest.value, str(run.error), run.running) == (4, "broken", False)
 
 
-def test_results_come_in_order_and_a_slow_task_lets_the_caller_breathe():
+def test_results_come_in_order_and_a_slow_task_does_not_block_the_caller():
     released = threading.Event()
     with Workers(3) as workers:
         results = workers.poll(lambda gate, n: (n or gate.wait()) and n, released, range(20))

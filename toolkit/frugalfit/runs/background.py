@@ -1,26 +1,28 @@
-"""Draining a job in a thread, for a page that must stay responsive."""
+"""Running a job in a thread, for a page that must stay responsive."""
 
 import threading
 from contextlib import closing
 from typing import Generic, TypeVar
 
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.runs.scheduler import QUEUE, Party, give_way, taking_turns
+from frugalfit.runs.scheduler import QUEUE, Party, scheduled, yield_core
 
 T = TypeVar("T")
 
 
 class Run(Generic[T]):
-    """Queues a job at once. Poll `latest`, `error` and `running`: the thread calls nothing back.
+    """A job in its own thread, which starts at once and runs under the scheduler.
 
-    The runs of one `party` divide its share of the cores between them.
+    Poll `latest`, `error` and `running`: the thread calls nothing back. The runs of one `tenant`
+    divide its share of the cores between them.
     """
 
-    def __init__(self, job: Job[T], party: Party | None = None) -> None:
+    def __init__(self, job: Job[T], tenant: Party | None = None) -> None:
         self.latest: Snapshot[T] | None = None
         self.error: Exception | None = None
-        self._party = party or Party(QUEUE)
-        self._stopping, self._abandoned = threading.Event(), threading.Event()
+        self._tenant = tenant or Party(QUEUE)
+        self._stopping = threading.Event()
+        self._abandoned = threading.Event()
         self._thread = threading.Thread(target=self._drain, args=(job,), daemon=True)
         self._thread.start()
 
@@ -30,8 +32,8 @@ class Run(Generic[T]):
 
     @property
     def place(self) -> int:
-        """In the queue for the cores; 0 while it has one."""
-        return self._party.queue.place(self._party)
+        """Its tenant's position in the queue for the cores; 0 while it has one."""
+        return self._tenant.scheduler.position(self._tenant)
 
     def stop(self) -> None:
         """End the job at its next snapshot, which is kept."""
@@ -47,12 +49,12 @@ class Run(Generic[T]):
 
     def _drain(self, job: Job[T]) -> None:
         try:
-            with taking_turns(self._party, self._abandoned), closing(job):
+            with scheduled(self._tenant, self._abandoned), closing(job):
                 if self._abandoned.is_set():
                     return
                 for self.latest in job:
                     if self.latest.fraction < 1:
-                        give_way(self._stopping)
+                        yield_core(self._stopping)
                     if self._stopping.is_set():
                         break
         except Exception as error:

@@ -9,7 +9,7 @@ from types import NoneType, UnionType
 from typing import Any, ForwardRef, ParamSpec, TypeVar, Union, get_args, get_origin
 
 from frugalfit.runs.jobs import Job, Snapshot, drain
-from frugalfit.runs.scheduler import give_way
+from frugalfit.runs.scheduler import yield_core
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -55,17 +55,17 @@ def _value_type(annotation: Any) -> Any:
 
 
 def gathering(items: Iterable[T], count: int) -> Generator[Snapshot[None], None, list[T]]:
-    """Up to `count` slow items, as most of a job."""
+    """List up to `count` slow items, reporting progress. The job adds its last snapshot."""
     found: list[T] = []
     for item in items:
         found.append(item)
-        give_way()
+        yield_core()
         yield Snapshot(None, len(found) / (count + 1))
     return found
 
 
 def collect(items: Iterable[T], count: int, label: str) -> list[T]:
-    """The same under a progress bar."""
+    """List up to `count` slow items under a progress bar."""
 
     def job() -> Job[list[T] | None]:
         yield Snapshot((yield from gathering(items, count)), 1.0)
@@ -74,7 +74,7 @@ def collect(items: Iterable[T], count: int, label: str) -> list[T]:
 
 
 def stage(job: Job[T | None], start: float, end: float) -> Generator[Snapshot[None], None, T]:
-    """Report a job as one stretch of a longer one, and return its last value."""
+    """Run a job as the part of a longer one from `start` to `end`, and return its last value."""
     with closing(job):
         for snapshot in job:
             yield Snapshot(None, start + (end - start) * snapshot.fraction)

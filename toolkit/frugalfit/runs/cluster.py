@@ -21,23 +21,26 @@ except ImportError:
 _CONNECT_SECONDS = 5
 
 
-class _Parcel(WorkerPlugin):
-    """A job's data. Dask gives a plugin once to each worker, even one that joins later, whereas
-    scattered data is lost with its worker, and is dropped and sent again between tasks."""
+class _SharedData(WorkerPlugin):
+    """The data that all of a job's tasks share, as a plugin on each worker.
+
+    Dask gives a plugin once to each worker, even one that joins later, whereas scattered data is
+    lost with its worker, and is dropped and sent again between tasks.
+    """
 
     def __init__(self, shared: Any) -> None:
         self.shared = shared
 
 
-class _Sweeper(SchedulerPlugin):
-    """Removes the parcels of a client that was killed before it could."""
+class _OrphanCleaner(SchedulerPlugin):
+    """Removes the shared data of a client that was killed before it could do so."""
 
-    name = "frugalfit-sweeper"
+    name = "frugalfit-cleaner"
     idempotent = True
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         names = [name for name in scheduler.worker_plugins if name.startswith(_prefix(client))]
-        self._sweeping = asyncio.gather(
+        self._removing = asyncio.gather(
             *(scheduler.unregister_worker_plugin(None, name) for name in names)
         )
 
@@ -46,9 +49,9 @@ def _prefix(client: str) -> str:
     return f"frugalfit-{client}-"
 
 
-def _perform(parcel: str, call: bytes) -> Any:
+def _run_task(plugin: str, call: bytes) -> Any:
     function, task = pickle.loads(call)
-    return function(cast(_Parcel, get_worker().plugins[parcel]).shared, task)
+    return function(cast(_SharedData, get_worker().plugins[plugin]).shared, task)
 
 
 class Cluster:
@@ -56,33 +59,34 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._parcels: dict[int, tuple[Any, str]] = {}
+        self._plugins: dict[int, tuple[Any, str]] = {}
         self.threads = sum(client.nthreads().values())
 
     def submit(self, function: Callable[[Any, Any], Any], shared: Any, task: Any) -> Any:
-        if id(shared) not in self._parcels:
+        """Submit `function(shared, task)`, sending `shared` to the workers only the first time."""
+        if id(shared) not in self._plugins:
             name = _prefix(self._client.id) + uuid4().hex
-            self._parcels[id(shared)] = shared, name
-            self._client.register_plugin(_Sweeper())
+            self._plugins[id(shared)] = shared, name
+            self._client.register_plugin(_OrphanCleaner())
             try:
-                self._client.register_plugin(_Parcel(shared), name)
+                self._client.register_plugin(_SharedData(shared), name)
             except OSError:  # a worker died in the middle of it
-                self._client.register_plugin(_Parcel(shared), name)
+                self._client.register_plugin(_SharedData(shared), name)
         # As bytes, or Dask would search the task for futures, and rebuild its tuples.
         call = cloudpickle.dumps((function, task))
         key = f"{getattr(function, '__name__', 'task').strip('_')}-{uuid4().hex}"
-        return self._client.submit(_perform, self._parcels[id(shared)][1], call, key=key)
+        return self._client.submit(_run_task, self._plugins[id(shared)][1], call, key=key)
 
     def close(self) -> None:
         """Take the job's data off the workers."""
-        while self._parcels and self._client.status == "running":
+        while self._plugins and self._client.status == "running":
             with suppress(OSError):
-                self._client.unregister_worker_plugin(self._parcels.popitem()[1][1])
+                self._client.unregister_worker_plugin(self._plugins.popitem()[1][1])
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """A client of the scheduler at this address, whose failures are put in words."""
+    """Connect to the Dask scheduler at this address, turning its failures into `InputError`."""
     logging.getLogger("distributed").setLevel(logging.ERROR)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -6,8 +6,11 @@ from typing import Any
 from numba.core import event
 
 
-class _Compiler(event.Listener):
-    """Loading a cached kernel does not count."""
+class _CompileListener(event.Listener):
+    """Tells whether numba is compiling, so that a first launch can explain its wait.
+
+    Loading a cached kernel does not count.
+    """
 
     def __init__(self) -> None:
         self._depth = 0
@@ -32,5 +35,5 @@ class _Compiler(event.Listener):
                 watcher()
 
 
-COMPILER = _Compiler()
+COMPILER = _CompileListener()
 event.register("numba:compile", COMPILER)

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
-from frugalfit.runs.scheduler import give_way
+from frugalfit.runs.scheduler import yield_core
 
 T = TypeVar("T", covariant=True)
 S = TypeVar("S")
@@ -18,7 +18,7 @@ SNAPSHOT_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Snapshot(Generic[T]):
-    """What a job has found so far. Every value but a job's last says that it is unfinished."""
+    """What a job has found so far. A value before the last must show that it is unfinished."""
 
     value: T
     fraction: float
@@ -33,7 +33,7 @@ Steps: TypeAlias = Generator[None, None, T]
 
 
 def pausing(steps: Steps[T], pause: Callable[[], S]) -> Generator[S, None, T]:
-    """The same work and result, yielding `pause()` at each pause."""
+    """Run the steps and return their result, yielding `pause()` at each pause."""
     with closing(steps):
         try:
             while True:
@@ -44,7 +44,7 @@ def pausing(steps: Steps[T], pause: Callable[[], S]) -> Generator[S, None, T]:
 
 
 def finish(steps: Steps[T]) -> T:
-    """Do the work with no pause."""
+    """Run the steps to their end, and return their result."""
     try:
         while True:
             next(steps)
@@ -53,14 +53,14 @@ def finish(steps: Steps[T]) -> T:
 
 
 class Pace:
-    """Tells a loop when its next snapshot is due. Asking is also its moment to share the cores."""
+    """Tells a loop when its next snapshot is due. Asking also lets other threads have the core."""
 
     def __init__(self, seconds: float = SNAPSHOT_SECONDS) -> None:
         self._seconds = seconds
         self._last = time.monotonic()
 
     def due(self) -> bool:
-        give_way()
+        yield_core()
         now = time.monotonic()
         if now - self._last < self._seconds:
             return False

@@ -12,32 +12,36 @@ from typing import Any
 import loky
 
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS
-from frugalfit.runs.scheduler import QUEUE, for_same_party, in_queue, standing_aside
+from frugalfit.runs.scheduler import QUEUE, core_released, is_scheduled, with_same_tenant
 
 _IDLE_SECONDS = 60
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
-def _settle(module: str) -> None:
+def _initialize_worker(module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends its workers
     if hasattr(os, "nice"):
         os.nice(10)  # a dashboard on the same cores goes first
     import_module(module)
 
 
-def _start(count: int, module: str) -> Any:
+def _start(count: int, module: str) -> loky.ProcessPoolExecutor:
     return loky.ProcessPoolExecutor(
-        count, timeout=_IDLE_SECONDS, initializer=_settle, initargs=(module,), env=_ONE_THREAD
+        count,
+        timeout=_IDLE_SECONDS,
+        initializer=_initialize_worker,
+        initargs=(module,),
+        env=_ONE_THREAD,
     )
 
 
-_idle: list[Any] = []
-_room = threading.Semaphore(QUEUE.cores + 1)
+_idle: list[loky.ProcessPoolExecutor] = []
+_free_slots = threading.Semaphore(QUEUE.cores + 1)
 """One more process than cores, so that one very long task cannot hold up everyone's."""
 
 
-class _Borrowing(ThreadPoolExecutor):
-    """Runs each task, in its turn, in one of the few processes that all queued jobs share."""
+class _SharedPool(ThreadPoolExecutor):
+    """Runs each task under the scheduler, in one of the few processes that all jobs share."""
 
     def __init__(self, count: int, module: str) -> None:
         super().__init__(count, "frugalfit")
@@ -45,18 +49,18 @@ class _Borrowing(ThreadPoolExecutor):
         self.closed = False
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(for_same_party(self._call), function, *args, **kwargs)
+        return super().submit(with_same_tenant(self._call), function, *args, **kwargs)
 
     def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        while not _room.acquire(blocking=False):
-            with standing_aside(), _room:
+        while not _free_slots.acquire(blocking=False):
+            with core_released(), _free_slots:
                 pass
         try:
             if self.closed:
                 raise CancelledError
             return self._call_in_process(function, *args, **kwargs)
         finally:
-            _room.release()
+            _free_slots.release()
 
     def _call_in_process(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         try:
@@ -78,17 +82,17 @@ class _Borrowing(ThreadPoolExecutor):
 
 @contextmanager
 def worker_processes(count: int, module: str) -> Iterator[Executor]:
-    """Processes that import `module`. Leaving the block kills whatever they are doing.
+    """Provide an executor of processes that import `module`. Leaving the block kills their tasks.
 
-    loky's need no `if __name__ == "__main__"`, and can run classes defined in a notebook.
+    loky's processes need no `if __name__ == "__main__"`, and can run classes defined in a notebook.
     """
-    if in_queue():
-        borrowing = _Borrowing(count, module)
+    if is_scheduled():
+        shared = _SharedPool(count, module)
         try:
-            yield borrowing
+            yield shared
         finally:
-            borrowing.closed = True
-            borrowing.shutdown(wait=False, cancel_futures=True)
+            shared.closed = True
+            shared.shutdown(wait=False, cancel_futures=True)
         return
     pool = _start(count, module)
     try:

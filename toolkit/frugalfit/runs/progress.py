@@ -10,11 +10,11 @@ from frugalfit.runs.compiler import COMPILER
 _QUIET_SECONDS = 1.0
 _COMPILING = "Compiling the engine, this once"
 _LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
-_GONE = """<i class="ff-gone"></i><style>
+_HIDDEN = """<i class="ff-gone"></i><style>
 .jp-OutputArea-child:has(.ff-gone),
 .jp-Cell-outputWrapper:has(.ff-gone):not(:has(.jp-OutputArea-child ~ .jp-OutputArea-child)) {
   display: none }</style>"""
-"""A notebook cannot remove one of a cell's outputs, and keeps a strip for an empty one."""
+"""Hides a finished bar. A notebook cannot remove one output, and leaves a gap for an empty one."""
 
 
 def in_notebook() -> bool:
@@ -34,18 +34,18 @@ class _NotebookLine:
 
     def write(self, text: str) -> None:
         line = text.strip()
-        self._output.update({"text/plain": line} if line else {"text/html": _GONE}, raw=True)
+        self._output.update({"text/plain": line} if line else {"text/html": _HIDDEN}, raw=True)
 
 
 class Progress:
-    """Appears once a call has lasted a second, or has to compile."""
+    """A progress bar that appears once a call has lasted a second, or has to compile."""
 
     def __init__(self, label: str) -> None:
         self._label = label
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._bar: Any = None
         self._lock = threading.Lock()
-        COMPILER.watchers.append(self._tell_of_compiling)
+        COMPILER.watchers.append(self._show_compiling)
 
     def show(self, fraction: float) -> None:
         if self._bar is not None:
@@ -54,11 +54,11 @@ class Progress:
             self._open(fraction)
 
     def close(self) -> None:
-        COMPILER.watchers.remove(self._tell_of_compiling)
+        COMPILER.watchers.remove(self._show_compiling)
         if self._bar is not None:
             self._bar.close()
 
-    def _tell_of_compiling(self) -> None:
+    def _show_compiling(self) -> None:
         self._open(0.0)
         self._bar.set_description_str(_COMPILING if COMPILER.busy else self._label)
 

@@ -1,175 +1,200 @@
-"""The queue for this process's cores. Background threads work in short turns, and each party
-gets an equal share of the time however many threads it has."""
+"""A fair-share scheduler for the background threads of this process.
 
-import os
+A thread holds a core for a short time slice, and then queues again. Each tenant, such as a browser
+tab, gets an equal share of the time however many threads it has. Scheduling is cooperative: a
+thread enters with `scheduled` and calls `yield_core` often. In any other thread, `yield_core` and
+`core_released` do nothing.
+"""
+
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-TURN_SECONDS = 0.05
-PATIENCE_SECONDS = 0.5
-"""A turn that lasts longer, in a step that cannot pause, no longer keeps others waiting."""
+SLICE_SECONDS = 0.05
+OVERRUN_SECONDS = 0.5
+"""A thread that holds a core longer, in a step that cannot pause, no longer keeps others out."""
 _MOST_CHARGED_SECONDS = 2.0
-_LOOK_SECONDS = 0.2
+"""The most that one slice counts against its tenant."""
+_POLL_SECONDS = 0.2
+"""How often a waiting thread checks for an overrun, or for being cancelled."""
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, allowing for affinity and a container's quota."""
+    import loky  # Late, because it is slow to import and applying a rule does not need it.
+
+    return loky.cpu_count()
 
 
 @dataclass(eq=False)
 class Party:
-    """Whoever the work is for, such as one browser tab."""
+    """A tenant: whoever the work is for, such as one browser tab."""
 
-    queue: "Queue"
+    scheduler: "Scheduler"
     used: float = 0.0
-    turns: int = 0
+    """Seconds of core time so far."""
+    running: int = 0
+    """Its threads that hold a core."""
 
 
 @dataclass(eq=False)
-class _Turn:
-    party: Party
+class _Request:
+    """One thread's claim on a core, waiting or granted."""
+
+    tenant: Party
     began: float = 0.0
     granted: threading.Event = field(default_factory=threading.Event)
 
 
-class Queue:
-    """Lets `cores` threads work at once. The party that has had least time goes next."""
+class Scheduler:
+    """Lets `cores` threads work at once: by default all but one, which stays free for browsers.
 
-    def __init__(self, cores: int) -> None:
-        self.cores = cores
+    The next to run belongs to the tenant with the fewest running threads, and then the least time.
+    """
+
+    def __init__(self, cores: int | None = None) -> None:
+        self._cores = cores
         self._lock = threading.Lock()
-        self._waiting: list[_Turn] = []
-        self._working: list[_Turn] = []
+        self._waiting: list[_Request] = []
+        self._running: list[_Request] = []
         self._clock = 0.0
 
-    def place(self, party: Party) -> int:
-        """Counting from 1 among the parties that wait; 0 for one that does not."""
-        with self._lock:
-            line = list(dict.fromkeys(turn.party for turn in sorted(self._waiting, key=_claim)))
-            return line.index(party) + 1 if party in line and not party.turns else 0
+    @cached_property
+    def cores(self) -> int:
+        return self._cores or max(core_count() - 1, 1)
 
-    def enter(self, turn: _Turn, unless: threading.Event | None = None) -> None:
+    def position(self, tenant: Party) -> int:
+        """The tenant's position in the queue, from 1; or 0 if it has a core or needs none."""
         with self._lock:
-            self._line_up(turn)
-        self._await(turn, unless)
+            queue = list(
+                dict.fromkeys(request.tenant for request in sorted(self._waiting, key=_priority))
+            )
+            return queue.index(tenant) + 1 if tenant in queue and not tenant.running else 0
 
-    def leave(self, turn: _Turn) -> None:
+    def acquire(self, request: _Request, unless: threading.Event | None = None) -> None:
+        """Wait until the request is granted, or `unless` is set."""
         with self._lock:
-            self._end(turn)
+            self._enqueue(request)
+        self._await(request, unless)
+
+    def release(self, request: _Request) -> None:
+        with self._lock:
+            self._end(request)
             self._admit()
 
-    def renew(self, turn: _Turn, unless: threading.Event | None) -> None:
-        """Leave and enter in one move, so that a party that is behind keeps its core."""
+    def renew(self, request: _Request, unless: threading.Event | None) -> None:
+        """Release and acquire in one move, so that a tenant that is behind keeps its core."""
         with self._lock:
-            self._end(turn)
-            self._line_up(turn)
-        self._await(turn, unless)
+            self._end(request)
+            self._enqueue(request)
+        self._await(request, unless)
 
-    def _line_up(self, turn: _Turn) -> None:
+    def _enqueue(self, request: _Request) -> None:
         # Time spent idle earns no credit.
-        turn.party.used = max(turn.party.used, self._clock - TURN_SECONDS)
-        self._waiting.append(turn)
+        request.tenant.used = max(request.tenant.used, self._clock - SLICE_SECONDS)
+        self._waiting.append(request)
         self._admit()
 
-    def _await(self, turn: _Turn, unless: threading.Event | None) -> None:
-        while not turn.granted.wait(_LOOK_SECONDS) and not (unless and unless.is_set()):
+    def _await(self, request: _Request, unless: threading.Event | None) -> None:
+        while not request.granted.wait(_POLL_SECONDS) and not (unless and unless.is_set()):
             with self._lock:
                 self._admit()
 
-    def _end(self, turn: _Turn) -> None:
-        if turn.granted.is_set():
-            turn.granted.clear()
-            self._working.remove(turn)
-            turn.party.turns -= 1
-            turn.party.used += min(time.monotonic() - turn.began, _MOST_CHARGED_SECONDS)
+    def _end(self, request: _Request) -> None:
+        if request.granted.is_set():
+            request.granted.clear()
+            self._running.remove(request)
+            request.tenant.running -= 1
+            request.tenant.used += min(time.monotonic() - request.began, _MOST_CHARGED_SECONDS)
         else:
-            self._waiting.remove(turn)
+            self._waiting.remove(request)
 
     def _admit(self) -> None:
+        """Grant waiting requests while a core is free, or is held by a thread that has overrun."""
         while self._waiting:
-            turn = min(self._waiting, key=_claim)
-            extra = len(self._working) - self.cores
+            request = min(self._waiting, key=_priority)
+            extra = len(self._running) - self.cores
             if extra >= 0:
-                # Patience doubles with each extra thread, so that few can pile up.
-                oldest = self._working[-self.cores].began
-                late = time.monotonic() - oldest > PATIENCE_SECONDS * 2**extra
-                if not late or turn.party.turns > self.cores:
+                # The allowance doubles with each extra thread, so that few can pile up.
+                oldest = self._running[-self.cores].began
+                late = time.monotonic() - oldest > OVERRUN_SECONDS * 2**extra
+                if not late or request.tenant.running > self.cores:
                     return
-            self._waiting.remove(turn)
-            self._working.append(turn)
-            self._clock = max(self._clock, turn.party.used)
-            turn.party.turns += 1
-            turn.began = time.monotonic()
-            turn.granted.set()
+            self._waiting.remove(request)
+            self._running.append(request)
+            self._clock = max(self._clock, request.tenant.used)
+            request.tenant.running += 1
+            request.began = time.monotonic()
+            request.granted.set()
 
 
-def _claim(turn: _Turn) -> tuple[int, float]:
-    return turn.party.turns, turn.party.used
+def _priority(request: _Request) -> tuple[int, float]:
+    return request.tenant.running, request.tenant.used
 
 
-QUEUE = Queue(max(core_count() - 1, 1))
-"""One core stays free to answer browsers."""
+QUEUE = Scheduler()
+"""The one scheduler that all of a server's sessions share."""
 
 
-class _Here(threading.local):
-    turn: _Turn | None = None
+class _ThreadState(threading.local):
+    request: _Request | None = None
 
 
-_here = _Here()
+_thread = _ThreadState()
 
 
-def in_queue() -> bool:
-    """Whether this thread works in turns. If not, the functions below change nothing."""
-    return _here.turn is not None
+def is_scheduled() -> bool:
+    """Whether this thread is inside `scheduled`."""
+    return _thread.request is not None
 
 
 @contextmanager
-def taking_turns(party: Party, unless: threading.Event | None = None) -> Iterator[None]:
-    """Wait for a core. Setting `unless` ends the wait, for a thread that has only to clean up."""
-    _here.turn = turn = _Turn(party)
+def scheduled(tenant: Party, unless: threading.Event | None = None) -> Iterator[None]:
+    """Wait for a core, and run the block under the scheduler.
+
+    Setting `unless` ends the wait, for a thread that has only to clean up.
+    """
+    _thread.request = request = _Request(tenant)
     try:
-        party.queue.enter(turn, unless)
+        tenant.scheduler.acquire(request, unless)
         yield
     finally:
-        _here.turn = None
-        party.queue.leave(turn)
+        _thread.request = None
+        tenant.scheduler.release(request)
 
 
-def give_way(unless: threading.Event | None = None) -> None:
-    """Go back into the queue if this thread's turn is over."""
-    if (turn := _here.turn) and time.monotonic() - turn.began > TURN_SECONDS:
-        turn.party.queue.renew(turn, unless)
+def yield_core(unless: threading.Event | None = None) -> None:
+    """Queue for a core again if this thread's time slice is over."""
+    if (request := _thread.request) and time.monotonic() - request.began > SLICE_SECONDS:
+        request.tenant.scheduler.renew(request, unless)
 
 
 @contextmanager
-def standing_aside() -> Iterator[None]:
+def core_released() -> Iterator[None]:
     """Free this thread's core while it waits for something else."""
-    if turn := _here.turn:
-        turn.party.queue.leave(turn)
+    if request := _thread.request:
+        request.tenant.scheduler.release(request)
     try:
         yield
     finally:
-        if turn:
-            turn.party.queue.enter(turn)
+        if request:
+            request.tenant.scheduler.acquire(request)
 
 
-def for_same_party(function: Callable[P, T]) -> Callable[P, T]:
-    """The function, to be called in another thread, where it takes turns as this one does."""
-    if (turn := _here.turn) is None:
+def with_same_tenant(function: Callable[P, T]) -> Callable[P, T]:
+    """Wrap a function for another thread, so that its time counts against this thread's tenant."""
+    if (request := _thread.request) is None:
         return function
 
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        with taking_turns(turn.party):
+        with scheduled(request.tenant):
             return function(*args, **kwargs)
 
     return call

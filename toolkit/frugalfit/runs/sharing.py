@@ -1,4 +1,4 @@
-"""Jobs that many callers ask for alike: one runs for all, and its result is kept for a while."""
+"""Running equal jobs once for all callers, and caching their results."""
 
 import gc
 import threading
@@ -9,15 +9,16 @@ from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
 
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Job, Snapshot
-from frugalfit.runs.scheduler import standing_aside
+from frugalfit.runs.scheduler import core_released
 
 T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class _Joint:
+class _SharedJob:
     """A job in progress. Whichever follower holds `stepping` takes it one snapshot further."""
 
     job: Job[Any]
@@ -29,16 +30,18 @@ class _Joint:
 
 
 class SharedJobs:
-    """Keeps the most recently used results, up to `capacity` bytes."""
+    """Jobs in progress by key, and a cache of the latest results, up to `capacity` bytes."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
         self._lock = threading.Lock()
-        self._running: dict[Hashable, _Joint] = {}
-        self._kept: dict[Hashable, tuple[Snapshot[Any], int]] = {}
+        self._running: dict[Hashable, _SharedJob] = {}
+        self._results: LRUCache[Hashable, tuple[Snapshot[Any], int]] = LRUCache(
+            capacity, getsizeof=lambda entry: entry[1]
+        )
 
     def follow(self, key: Hashable, job: Job[T]) -> Job[T]:
-        """The snapshots of `job`, or of an earlier one with this key, which must be its equal.
+        """Yield the snapshots of `job`, or of an earlier job with this key, which must be its
+        equal.
 
         The work goes on for as long as anyone follows it. A key of None shares nothing.
         """
@@ -46,59 +49,58 @@ class SharedJobs:
             yield from job
             return
         with self._lock:
-            if kept := self._kept.pop(key, None):
-                self._kept[key] = kept
-            else:
-                joint = self._running.setdefault(key, _Joint(job))
-                joint.followers += 1
-        if kept:
-            yield kept[0]
+            cached = self._results.get(key)
+            if not cached:
+                shared = self._running.setdefault(key, _SharedJob(job))
+                shared.followers += 1
+        if cached:
+            yield cached[0]
             return
         try:
-            while not joint.ended:
-                self._step(key, joint)
-                if joint.latest and not joint.ended:
-                    yield joint.latest
-            if joint.error:
-                raise joint.error
-            if joint.latest:
-                yield joint.latest
+            while not shared.ended:
+                self._step(key, shared)
+                if shared.latest and not shared.ended:
+                    yield shared.latest
+            if shared.error:
+                raise shared.error
+            if shared.latest:
+                yield shared.latest
         finally:
             with self._lock:
-                joint.followers -= 1
-                if last := not joint.followers and not joint.ended:
+                shared.followers -= 1
+                if last := not shared.followers and not shared.ended:
                     del self._running[key]
             if last:
-                joint.job.close()
+                shared.job.close()
 
-    def _step(self, key: Hashable, joint: _Joint) -> None:
-        if not joint.stepping.acquire(blocking=False):
-            with standing_aside():
+    def _step(self, key: Hashable, shared: _SharedJob) -> None:
+        """Advance the job by one snapshot, or wait a moment if another follower is doing so."""
+        if not shared.stepping.acquire(blocking=False):
+            with core_released():
                 time.sleep(SNAPSHOT_SECONDS)
             return
         try:
-            if not joint.ended:
-                joint.latest = next(joint.job)
+            if not shared.ended:
+                shared.latest = next(shared.job)
         except StopIteration:
-            self._end(key, joint, joint.latest)
+            self._end(key, shared, shared.latest)
         except Exception as error:
-            joint.error = error
-            self._end(key, joint, None)
+            shared.error = error
+            self._end(key, shared, None)
         finally:
-            joint.stepping.release()
+            shared.stepping.release()
 
-    def _end(self, key: Hashable, joint: _Joint, result: Snapshot[Any] | None) -> None:
-        size = _bytes_held(result)
+    def _end(self, key: Hashable, shared: _SharedJob, result: Snapshot[Any] | None) -> None:
+        size = _bytes_held(result)  # slow, so outside the lock
         with self._lock:
-            joint.ended = True
+            shared.ended = True
             del self._running[key]
-            if result and size <= self._capacity:
-                self._kept[key] = result, size
-            while sum(size for _, size in self._kept.values()) > self._capacity:
-                del self._kept[next(iter(self._kept))]
+            if result and size <= self._results.maxsize:
+                self._results[key] = result, size
 
 
 def _bytes_held(value: object) -> int:
+    """Estimate the memory of everything that a value refers to, apart from code."""
     seen = set()
     waiting = [value]
     total = 0

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS
-from frugalfit.runs.scheduler import core_count, for_same_party, standing_aside
+from frugalfit.runs.scheduler import core_count, core_released, with_same_tenant
 
 T = TypeVar("T")
 
@@ -38,8 +38,9 @@ class Workers:
             from frugalfit.runs.cluster import Cluster
 
             self._cluster = Cluster(executor)
-        available = self._cluster.threads if self._cluster else core_count()
-        self.count = max(int(count or available), 1)
+        if count is None:
+            count = self._cluster.threads if self._cluster else core_count()
+        self.count = max(int(count), 1)
         self.executor = executor
         self._threads = ThreadPoolExecutor(self.count, "frugalfit")
 
@@ -54,7 +55,7 @@ class Workers:
     def map(
         self, function: Callable[[Any, Any], T], shared: Any, tasks: Iterable[Any]
     ) -> Generator[T, None, None]:
-        """Tasks are drawn only a little ahead of their results, so there may be any number."""
+        """Yield the results in order. Tasks are drawn lazily, so there may be any number."""
         with closing(self.poll(function, shared, tasks)) as results:
             yield from (result for result in results if result is not None)
 
@@ -68,7 +69,7 @@ class Workers:
             pending.extend(islice(submitted, (4 if self._cluster else 2) * self.count))
             while pending:
                 try:
-                    with standing_aside():
+                    with core_released():
                         result = pending[0].result(SNAPSHOT_SECONDS)
                 except TimeoutError:
                     if not pending[0].done():
@@ -87,4 +88,4 @@ class Workers:
             return self._cluster.submit(function, shared, task)
         if self.executor:
             return self.executor.submit(function, shared, task)
-        return self._threads.submit(for_same_party(function), shared, task)
+        return self._threads.submit(with_same_tenant(function), shared, task)

@@ -5,26 +5,28 @@ from collections import Counter
 
 import pytest
 
-from frugalfit.runs import scheduler as turns
+from frugalfit.runs import scheduler
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Pace, Snapshot
 from frugalfit.runs.processes import worker_processes
-from frugalfit.runs.scheduler import QUEUE, Party, Queue
+from frugalfit.runs.scheduler import QUEUE, Party, Scheduler
 from frugalfit.runs.sharing import SharedJobs
 from frugalfit.runs.workers import Workers
 
 
 @pytest.fixture(autouse=True)
-def short_turns(monkeypatch):
-    monkeypatch.setattr(turns, "TURN_SECONDS", 0.002)
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 60)
+def short_slices(monkeypatch):
+    monkeypatch.setattr(scheduler, "SLICE_SECONDS", 0.002)
+    monkeypatch.setattr(scheduler, "OVERRUN_SECONDS", 60)
 
 
 class Cores:
     """Notes who worked, and how many at once."""
 
     def __init__(self):
-        self.now, self.most, self.steps = [], 0, Counter()
+        self.now = []
+        self.most = 0
+        self.steps = Counter()
 
     def work(self, name):
         self.now.append(name)
@@ -59,16 +61,18 @@ def finish(runs):
     assert [(run.running, run.error) for run in runs] == [(False, None)] * len(runs)
 
 
-def test_a_party_with_many_jobs_gets_no_more_than_one_with_one():
-    queue, cores = Queue(1), Cores()
+def test_a_tenant_with_many_jobs_gets_no_more_than_one_with_one():
+    queue = Scheduler(1)
+    cores = Cores()
     greedy, modest = Party(queue), Party(queue)
     runs = [Run(cores.job("greedy", 200), greedy) for _ in range(8)]
     finish([*runs, Run(cores.job("modest", 200), modest)])
     assert cores.most == 1 and 60 < cores.steps["modest"] < 140
 
 
-def test_the_threads_of_a_job_take_turns_too():
-    queue, cores = Queue(2), Cores()
+def test_the_threads_of_a_job_are_scheduled_too():
+    queue = Scheduler(2)
+    cores = Cores()
 
     def long_task(*_):
         pace = Pace()
@@ -85,8 +89,11 @@ def test_the_threads_of_a_job_take_turns_too():
     assert cores.most == 2 and cores.steps["task"] == 80
 
 
-def test_each_party_knows_its_place_and_an_abandoned_job_never_begins():
-    queue, gate, entered, begun = Queue(1), threading.Event(), threading.Event(), threading.Event()
+def test_each_tenant_knows_its_place_and_an_abandoned_job_never_begins():
+    queue = Scheduler(1)
+    gate = threading.Event()
+    entered = threading.Event()
+    begun = threading.Event()
     runs = [Run(blocked(gate, entered), Party(queue))]
     entered.wait(60)
     for job in (blocked(gate, begun), blocked(gate)):
@@ -101,13 +108,15 @@ def test_each_party_knows_its_place_and_an_abandoned_job_never_begins():
 
 
 def test_a_step_that_cannot_pause_stalls_nobody_else(monkeypatch):
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 0.01)
-    queue, gate, cores = Queue(1), threading.Event(), Cores()
+    monkeypatch.setattr(scheduler, "OVERRUN_SECONDS", 0.01)
+    queue = Scheduler(1)
+    gate = threading.Event()
+    cores = Cores()
     hog = Party(queue)
     stuck = [Run(blocked(gate), hog) for _ in range(6)]
-    until(lambda: hog.turns == 2)
+    until(lambda: hog.running == 2)
     finish([Run(cores.job("other", 2), Party(queue))])
-    assert hog.turns == 2 and all(run.running for run in stuck)
+    assert hog.running == 2 and all(run.running for run in stuck)
     gate.set()
     finish(stuck)
 
@@ -132,7 +141,8 @@ def counting(steps, size=0, fault=None):
 
 
 def test_a_shared_job_runs_once_and_outlives_whoever_began_it():
-    shared, steps = SharedJobs(10_000), []
+    shared = SharedJobs(10_000)
+    steps = []
     first, second = (shared.follow("key", counting(steps)) for _ in range(2))
     next(first), next(second)
     first.close()
@@ -142,7 +152,8 @@ def test_a_shared_job_runs_once_and_outlives_whoever_began_it():
 
 
 def test_nothing_is_kept_of_a_job_that_was_left_or_failed_or_had_no_key():
-    shared, steps = SharedJobs(10_000), []
+    shared = SharedJobs(10_000)
+    steps = []
     left = shared.follow("key", counting(steps))
     next(left)
     left.close()
@@ -154,7 +165,8 @@ def test_nothing_is_kept_of_a_job_that_was_left_or_failed_or_had_no_key():
 
 
 def test_the_least_recently_used_results_make_room():
-    shared, runs = SharedJobs(10_000), Counter()
+    shared = SharedJobs(10_000)
+    runs = Counter()
     for key, size in [*((key, 4000) for key in "abacab"), ("huge", 20_000), ("a", 4000)]:
         list(shared.follow(key, counting(steps := [], size)))
         runs[key] += bool(steps)
