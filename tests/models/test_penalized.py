@@ -77,7 +77,12 @@ def test_units_column_order_and_reference_level_change_no_risk():
         stage=study.table.stage.astype(str).replace({"I": "last"}),
     )
     other = ff.Study(table, outcome="y", knots=study.knots, interactions=study.interactions)
-    assert ff.penalize(other).risk(table) == pytest.approx(ff.penalize(study).fitted, abs=1e-5)
+    first, second = ff.penalize(study), ff.penalize(other)
+    assert second.with_penalty(first.penalty).risk(table) == pytest.approx(first.fitted, abs=1e-8)
+    # AICc is flat at its peak and known to about 1e-7, so the penalty is found to a few parts in
+    # 10,000. Where it falls in that range depends on the processor's rounding.
+    assert second.penalty == pytest.approx(first.penalty, rel=1e-3)
+    assert second.risk(table) == pytest.approx(first.fitted, abs=1e-4)
 
 
 def test_prevalence_and_exclusions_reach_risks_rules_and_curves():
