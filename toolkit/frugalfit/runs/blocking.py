@@ -12,10 +12,10 @@ from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.runs.scheduler import yield_core
 
 P = ParamSpec("P")
-T = TypeVar("T")
+V = TypeVar("V")
 
 
-def blocking(job: Callable[P, Job[T | None]], label: str) -> Callable[P, T]:
+def blocking(job: Callable[P, Job[V | None]], label: str) -> Callable[P, V]:
     """Make `name` from `name_job`: a function that runs the job and returns its last value.
 
     The function has the job's docstring, parameters and defaults, and the value's type as its
@@ -25,7 +25,7 @@ def blocking(job: Callable[P, Job[T | None]], label: str) -> Callable[P, T]:
     """
 
     @wraps(job, assigned=("__module__", "__doc__"))
-    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+    def call(*args: P.args, **kwargs: P.kwargs) -> V:
         value = drain(job(*args, **kwargs), label, bool(kwargs.get("progress", True)))
         if value is None:
             raise KeyboardInterrupt
@@ -41,7 +41,7 @@ def blocking(job: Callable[P, Job[T | None]], label: str) -> Callable[P, T]:
 
 
 def _value_type(annotation: Any) -> Any:
-    """The T of the annotation `Job[T]` or `Job[T | None]`, which may be quoted."""
+    """The V of the annotation `Job[V]` or `Job[V | None]`, which may be quoted."""
     if isinstance(annotation, str):
         return annotation.removeprefix("Job[").removesuffix("]").removesuffix(" | None")
     if not get_args(annotation):
@@ -54,9 +54,9 @@ def _value_type(annotation: Any) -> Any:
     return value
 
 
-def gathering(items: Iterable[T], count: int) -> Generator[Snapshot[None], None, list[T]]:
+def gathering(items: Iterable[V], count: int) -> Generator[Snapshot[None], None, list[V]]:
     """List up to `count` slow items, reporting progress. The job adds its last snapshot."""
-    found: list[T] = []
+    found: list[V] = []
     for item in items:
         found.append(item)
         yield_core()
@@ -64,16 +64,16 @@ def gathering(items: Iterable[T], count: int) -> Generator[Snapshot[None], None,
     return found
 
 
-def collect(items: Iterable[T], count: int, label: str) -> list[T]:
+def collect(items: Iterable[V], count: int, label: str) -> list[V]:
     """List up to `count` slow items under a progress bar."""
 
-    def job() -> Job[list[T] | None]:
+    def job() -> Job[list[V] | None]:
         yield Snapshot((yield from gathering(items, count)), 1.0)
 
     return blocking(job, label)()
 
 
-def stage(job: Job[T | None], start: float, end: float) -> Generator[Snapshot[None], None, T]:
+def stage(job: Job[V | None], start: float, end: float) -> Generator[Snapshot[None], None, V]:
     """Run a job as the part of a longer one from `start` to `end`, and return its last value."""
     with closing(job):
         for snapshot in job:

@@ -1,4 +1,4 @@
-"""A long job is a generator of snapshots; a blocking call drains it under a progress bar."""
+"""Long jobs: generators of snapshots, and the blocking calls that run them with a progress bar."""
 
 import sys
 import time

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS, Job, Snapshot
 from frugalfit.runs.scheduler import core_released
 
-T = TypeVar("T")
+V = TypeVar("V")
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class SharedJobs:
             capacity, getsizeof=lambda entry: entry[1]
         )
 
-    def follow(self, key: Hashable, job: Job[T]) -> Job[T]:
+    def follow(self, key: Hashable, job: Job[V]) -> Job[V]:
         """Yield the snapshots of `job`, or of an earlier job with this key, which must be its
         equal.
 
