@@ -139,19 +139,18 @@ def amended(recipe: Recipe, **settings: Any) -> Recipe:
     return replace(recipe, **given)
 
 
-def with_criterion(study: Study, criterion: str | None, splits: Any = None) -> Study:
+def with_criterion(study: Study, criterion: str | None, splits: Any = Recipe.splits) -> Study:
     """The study under this criterion. Splits that are no mere count ask for cross-validation."""
     if not isinstance(study, Study):
         raise InputError(
             f"The first argument must be a Study, not {type(study).__name__}. Make one with "
             "ff.Study(table, outcome=..., costs=..., payoffs=...)."
         )
-    if criterion is None and not isinstance(splits, Real | None):
+    if criterion is None and not isinstance(splits, Real):
         criterion = "crossval"
-    elif criterion is None:
-        if study.criterion == "reference" and splits not in (None, Recipe.splits):
-            advice = 'The reference criterion uses no splits. For those, add criterion="crossval".'
-            warnings.warn(advice, stacklevel=4)
+    elif criterion is None and study.criterion == "reference" and splits != Recipe.splits:
+        advice = 'The reference criterion uses no splits. For those, add criterion="crossval".'
+        warnings.warn(advice, stacklevel=4)
     return study if criterion in (None, study.criterion) else study.replace(criterion=criterion)
 
 

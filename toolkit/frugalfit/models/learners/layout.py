@@ -78,7 +78,7 @@ def stretch(columns: np.ndarray) -> np.ndarray:
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
-    """Uncorrelated columns of variance 1 with the same span."""
+    """Uncorrelated columns of variance 1 that span what these centred columns do."""
     spread = np.sqrt(np.einsum("ij,ij->i", columns, columns) / columns.shape[1])
     columns = columns[spread > 0] / spread[spread > 0, None]
     if len(columns) < 2:

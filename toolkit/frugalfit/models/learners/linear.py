@@ -51,7 +51,7 @@ class LinearLearner(Learner):
         vars(self).update(state)
         if self._data.ctypes.data % 64 or not self._data.flags.writeable:
             self._terms = self._terms.copy()
-            self._data = aligned_zeros(*self._data.shape, self._data[:1].copy())
+            self._data = aligned_zeros(len(self._data), self._data.shape[1], self._data[:1].copy())
             self._data[:] = state["_data"]
 
     def _fit_all_rows(
@@ -91,10 +91,8 @@ class LinearLearner(Learner):
         step = _LABELS_AT_ONCE // self.targets.size + 1
         for first in rounds[::step]:
             labels = splits.labels(first, min(first + step, rounds.stop))
-            folds = labels, splits.folds, splits.splits, first
-            safe_fits += tally_splits(
-                self._data, *models, warm, self._shift, self._tolerance, *folds, tallies, halt
-            )
+            settings = self._shift, self._tolerance, labels, splits.folds, splits.splits, first
+            safe_fits += tally_splits(self._data, *models, warm, *settings, tallies, halt)
             if halt[0]:
                 break
         return safe_fits

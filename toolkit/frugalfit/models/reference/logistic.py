@@ -35,10 +35,10 @@ def reference_risks(study: Study) -> np.ndarray:
 
 
 def reference_job(study: Study) -> Job[np.ndarray | None]:
-    """`reference_risks` as a job, which spares the next call its work. Until the end, None."""
+    """Fit the reference model, or recall its last fit. The value is None until the end."""
     known = _latest.get(study.sample)
     if known is None or known[0] != study.candidates:
-        known = _latest[study.sample] = study.candidates, (yield from _fitting(study))
+        known = _latest[study.sample] = study.candidates, (yield from _fit(study))
     yield Snapshot(known[1], 1.0)
 
 
@@ -49,7 +49,7 @@ def adopt_risks(study: Study, risks: np.ndarray) -> None:
     _latest[study.sample] = study.candidates, risks.astype(float)
 
 
-def _fitting(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
+def _fit(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
     terms = reference_terms(study)
     if not terms.widths.size:
         return np.full(study.y.size, study.y.mean())
@@ -66,23 +66,23 @@ def _fitting(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
         # Near the fit the likelihood is a normal one, on which updates need no pass over the rows.
         precision = np.linalg.inv(fit.covariance[1:, 1:]) / inflation
         information = precision - np.diag(diagonal)
-        pull = precision @ fit.coefficients[1:]
+        weighted_estimate = precision @ fit.coefficients[1:]
         for _ in range(_UPDATES):
-            penalties = _updated(penalties, terms, information, pull)
+            penalties = _updated(penalties, terms, information, weighted_estimate)
         start = fit.coefficients
     return risk_of(logistic.log_odds(fit))
 
 
 def _updated(
-    penalties: np.ndarray, terms: Terms, information: np.ndarray, pull: np.ndarray
+    penalties: np.ndarray, terms: Terms, information: np.ndarray, weighted_estimate: np.ndarray
 ) -> np.ndarray:
-    """Lift each term's own penalty to see what the data say of it, and shrink that afresh."""
+    """New penalties: each term's estimate without its own penalty is shrunk by `kept_shares`."""
     widths = terms.widths
     starts = np.cumsum(terms.widths) - terms.widths
     covariance = np.linalg.inv(information + np.diag(np.repeat(penalties, widths)))
     variance = np.add.reduceat(covariance.diagonal(), starts) / widths
     kept = np.maximum(1 - penalties * variance, 1e-9)
-    squares = np.add.reduceat((covariance @ pull) ** 2, starts) / kept**2
+    squares = np.add.reduceat((covariance @ weighted_estimate) ** 2, starts) / kept**2
     noise = variance / kept
     for family in np.unique(terms.families):
         own = terms.families == family

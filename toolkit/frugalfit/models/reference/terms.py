@@ -68,7 +68,7 @@ def reference_terms(study: Study) -> Terms:
 
 
 def _beyond(line: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """What the curves add to a straight line."""
+    """Orthonormal columns for what the curves add to a straight line."""
     curves = curves - curves.mean(axis=1, keepdims=True)
     rest = curves - np.outer(curves @ line / line.size, line)
     return orthonormal(rest[rest.std(axis=1) > 1e-8 * curves.std(axis=1)]).astype(np.float32)
