@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.studies.study_file import read_study
 from frugalfit.tables import limits
 from frugalfit.tables.disk import FilePath, read_bytes
 
 if TYPE_CHECKING:
-    from frugalfit.decisions.rule import Rule
     from frugalfit.selection.result import Result
     from frugalfit.studies.study import Study
 
@@ -71,9 +71,7 @@ def _parse(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
 
         return from_bytes(content, name, **limit)
     if name.lower().endswith(".json") or content.startswith(b"{"):
-        from frugalfit.decisions.tree_rule import TreeRule
-
-        return TreeRule.from_json(content, name)
+        return Rule.from_json(content, name)
     raise InputError(
         f"{name} is neither a study (.toml), a rule (.json) nor saved work (.frugalfit). To start "
         "from a table of data, make a study of it: Study(path, outcome=...)."
