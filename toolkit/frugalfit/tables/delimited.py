@@ -41,7 +41,7 @@ def read_delimited(content: bytes, name: str) -> ParsedFile:
     check_table(text.count("\n") - 1, len(header), name)
     header_end = records[at][1]
     start = sum(map(len, islice(_lines(text), header_end)))
-    body = _read_body(text[start:], delimiter, len(header), header_end + 1, name)
+    body = _read_body(text, start, delimiter, len(header), header_end + 1, name)
     return name_columns(rows[:at], header, body, name)._replace(delimiter=delimiter)
 
 
@@ -81,8 +81,10 @@ def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
     return header
 
 
-def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> pd.DataFrame:
-    """The rows below the header, indexed by their line numbers, which start at `first`."""
+def _read_body(
+    text: str, start: int, delimiter: str, width: int, first: int, name: str
+) -> pd.DataFrame:
+    """The rows of `text[start:]`, indexed by their line numbers, which begin at `first`."""
     blank: list[int] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -90,9 +92,11 @@ def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> 
         return "error" if row.text.strip(delimiter + " \t") else "skip"
 
     names = [str(index) for index in range(width)]
+    # Slicing the buffer, unlike the text, makes no copy of a large file.
+    content = pa.py_buffer(text.encode())[len(text[:start].encode()) :]
     try:
         body = pyarrow.csv.read_csv(
-            pa.BufferReader((text or "\n").encode()),
+            pa.BufferReader(content if content.size else b"\n"),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
@@ -107,13 +111,15 @@ def _read_body(text: str, delimiter: str, width: int, first: int, name: str) -> 
             ),
         ).to_pandas()
     except pa.ArrowInvalid as error:
-        _check_records(text, delimiter, width, first, name)
+        _check_records(text[start:], delimiter, width, first, name)
         raise InputError(f"{name} cannot be read as a table: {error}") from None
     # The number of lines in each record: more than one where a quoted cell holds a line break.
     spans = np.ones(len(body) + len(blank), dtype=np.int64)
     kept = np.delete(np.arange(spans.size), blank)
-    if '"' in text and spans.size < text.count("\n") + (not text.endswith("\n")):
-        _check_records(text, delimiter, width, first, name)
+    if text.find('"', start) >= 0 and spans.size < text.count("\n", start) + (
+        not text.endswith("\n")
+    ):
+        _check_records(text[start:], delimiter, width, first, name)
         spans[kept] += sum(body[x].str.count("\n").fillna(0).to_numpy(dtype=int) for x in names)
     return body.set_axis(pd.Index((first + np.cumsum(spans) - spans)[kept], name="line"))
 
