@@ -17,10 +17,10 @@ class User:
 
     def at(self, step):
         self.page.step = step
-        self.page.desk.wait()
+        self.page.page_state.wait()
         if step in ("Rule", "New cases"):
             self.state.wait()
-            self.page.rules.fitting.wait()
+            self.page.page_state.fitting.wait()
         return self.page.steps[step]
 
     def drop(self, step, name, content):
@@ -29,22 +29,24 @@ class User:
         data = {"name": name, "data": content, "type": "text/csv", "chunk": 1, "total_chunks": 1}
         upload.dropper._process_event(SimpleNamespace(event_name="upload_event", data=data))
         upload.reading.wait()
-        self.page.desk.wait()
+        self.page.page_state.wait()
         return upload.reading.error or self.state.message or upload.status.object
 
     def set(self, step, field, value):
         self.at(step).fields[field].widget.value = value
-        self.page.desk.wait()
+        self.page.page_state.wait()
         return self.state.message
 
     def load(self, case):
         """Everything that the page says on the way."""
         said = self.drop("Table", "data.csv", (CASES / case / "data.csv").read_bytes())
-        if self.page.desk.pending:
+        if self.page.page_state.pending:
             said += self.set("Table", "outcome", "outcome")
             if case in EVENTS:
-                assert self.page.desk.pending and "Choose the event" in self.page.guidance.object
+                assert (
+                    self.page.page_state.pending and "Choose the event" in self.page.guidance.object
+                )
                 self.set("Table", "event", EVENTS[case])
-            if not self.page.desk.pending:
+            if not self.page.page_state.pending:
                 said += self.drop("Prices", "costs.csv", (CASES / case / "costs.csv").read_bytes())
         return said

@@ -16,4 +16,4 @@ def explorer(small):
     explorer.__panel__()
     explorer.wait()
     yield explorer
-    explorer.search.discard()
+    explorer.search.clear()

@@ -7,7 +7,7 @@ import pytest
 
 import frugalfit as ff
 from clinic import clinic, clinic_table
-from frugalfit.dashboard import state as assessing
+from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.state import State
 from frugalfit.files.answer import answer
@@ -18,13 +18,13 @@ QUIET = {"workers": 1, "progress": False}
 @pytest.fixture
 def assessed(monkeypatch):
     """The results whose assessment was started."""
-    results, real = [], assessing.assess_job
+    results = []
 
     def spy(result, **options):
         results.append(result)
-        return real(result, **options)
+        return assess_job(result, **options)
 
-    monkeypatch.setattr(assessing, "assess_job", spy)
+    monkeypatch.setattr("frugalfit.dashboard.state.assess_job", spy)
     return results
 
 
@@ -61,7 +61,7 @@ def test_the_headline_has_the_words_and_figures_of_the_other_interfaces():
 def test_any_change_puts_it_out_of_date_before_a_page_hears_and_starts_it_again(edit):
     state, seen = State(clinic()), []
     state.wait_for_assessment()
-    state.param.watch(lambda *_: seen.append(state.assessment), ["study", "result"], precedence=1)
+    state.param.watch(lambda *_: seen.append(state.assessment), ["study", "result"])
     edit(state)
     assert seen and not any(seen)
     found = state.wait_for_assessment()
@@ -74,14 +74,15 @@ def test_a_look_at_another_model_keeps_it():
     state = State(clinic())
     assessment = state.wait_for_assessment()
     state.param.update(pick=["age"], selected=("noise",))
-    assert state.assessment is assessment and not state.assessing.busy
+    assert state.assessment is assessment and not state.assessing.running
 
 
 @pytest.mark.parametrize("method", ["auto", "exhaustive"])
 def test_it_repeats_the_method_that_was_asked_for(assessed, method):
     state = State(clinic(), method=method)
     state.wait_for_assessment()
-    assert (state.result.method, state.result.recipe.method) == ("every subset in full", method)
+    in_python = ff.search(state.study, method, **QUIET)
+    assert (state.result.method, state.result.recipe.method) == (in_python.method, method)
     assert [result.recipe.method for result in assessed] == [method]
 
 
@@ -110,7 +111,7 @@ def test_data_that_allow_no_assessment_keep_their_ranking_and_say_why():
 
 def test_the_reference_criterion_shows_no_splits_and_no_error():
     page = SelectPage(clinic())
-    page.settings.fold.open = True
+    page.settings.layout.open = True
     page.state.wait()
     assert "±" in page.league._grid.titles.values()
     page.settings.fields["criterion"].widget.value = "reference"
@@ -125,7 +126,7 @@ def test_new_labels_change_the_words_and_repeat_no_work(assessed):
     state.change(title="Given during the search")
     utility = state.wait_for_assessment().utility
     state.change(currency="€", action="treat")
-    assert not state.search.running and not state.assessing.busy and len(assessed) == 1
+    assert not state.search.running and not state.assessing.running and len(assessed) == 1
     assert state.result.study is state.assessment.study is state.study
     assert state.assessment.utility == utility
     assert "€" in text_of(page.headline) and "$" not in text_of(page.headline)

@@ -66,7 +66,7 @@ def test_a_study_without_payoffs_asks_for_them_and_then_starts(small):
 @pytest.mark.parametrize("method", METHOD_NAMES.values())
 def test_parameters_and_their_widgets_move_each_other(explorer, method):
     settings = explorer.pages["Select"].settings
-    settings.fold.open = True
+    settings.layout.open = True
     explorer.param.update(method=method, evaluations=300)
     assert settings.fields["method"].widget.value == method
     assert list(settings.optimizer_fields) == list(

@@ -24,7 +24,7 @@ explorer""",
     'explorer.param.update(method="tabu", evaluations=10**9)',
     'print("Searching:", explorer.search.running)',
     """\
-explorer.search.discard()
+explorer.search.clear()
 found = ff.search(explorer.study)
 ff.interact(lambda n: [f"Square: {n * n}", found.top(n), ff.plots.frequencies(found)], n=[3, 4])""",
     """\

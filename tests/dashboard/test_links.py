@@ -8,7 +8,7 @@ import pytest
 import frugalfit as ff
 from frugalfit.dashboard.explorer import PAGES
 from frugalfit.dashboard.links import write_link
-from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.task import Task
 from frugalfit.selection.recipe import OPTIMIZERS
 
 HEART = ff.example("heart")
@@ -29,7 +29,7 @@ def follow(monkeypatch):
 
 @pytest.fixture
 def idle(monkeypatch):
-    monkeypatch.setattr(Background, "start", lambda *_: None)
+    monkeypatch.setattr(Task, "request", lambda *_, **__: None)
 
 
 def shown(explorer):

@@ -7,15 +7,14 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
-from frugalfit.comparison.setup import Setup
 from frugalfit.dashboard.server.sharing import example_name, result_key, work_key
 from frugalfit.dashboard.state import State
-from frugalfit.runs.jobs import finish
-from frugalfit.runs.workers import Workers
-from frugalfit.scoring import scorer
 from frugalfit.scoring.criteria import CrossValidation
-from frugalfit.scoring.stock import Stock
+from frugalfit.scoring.tallies import TallyStore
 from frugalfit.selection.recipe import Recipe
+
+ALONE = 1
+"""The subset that is fitted by itself before a search, to load the kernels."""
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def study(small):
 
 @pytest.fixture
 def tallied(monkeypatch):
-    """The size of each batch of subsets that is fitted, but for close looks at single ones."""
+    """The size of each batch of subsets that is fitted, except for batches of one."""
     sizes, add_rounds = [], CrossValidation.add_rounds
 
     def counting(self, subsets, *rest):
@@ -44,11 +43,11 @@ def with_a_column_of_names(study):
 
 def test_an_example_is_fitted_once_for_all_prices(study, tallied):
     studies = [study, study, study.replace(costs={"age": 70}), study.replace(max_cost=9)]
-    first = State(study, seed=801)
+    first = State(study, method="exhaustive", seed=801)
     first.wait()
-    others = [State(x, seed=801) for x in studies]
+    others = [State(x, method="exhaustive", seed=801) for x in studies]
     results = [state.wait() for state in others]
-    assert sum(tallied) == 2**7
+    assert sum(tallied) == 2**7 - ALONE
     for own, result in zip(studies, results, strict=True):
         assert result.study is own
         pd.testing.assert_frame_equal(
@@ -56,7 +55,7 @@ def test_an_example_is_fitted_once_for_all_prices(study, tallied):
         )
 
 
-@pytest.mark.parametrize("method", ["race", "tabu"])
+@pytest.mark.parametrize("method", ["auto", "race", "tabu"])
 def test_searches_side_by_side_end_as_they_do_alone(method):
     heart = ff.example("heart").replace(criterion="crossval")
     studies = [heart.replace(costs={"chest_pain": price}) for price in (1, 1, 60, 300)]
@@ -69,9 +68,9 @@ def test_searches_side_by_side_end_as_they_do_alone(method):
 def test_an_upload_is_never_shared_or_kept(study, tallied):
     upload = with_a_column_of_names(study)
     assert upload.fingerprint == study.fingerprint
-    states = [State(upload, seed=803) for _ in range(2)]
+    states = [State(upload, method="exhaustive", seed=803) for _ in range(2)]
     result, _ = (state.wait() for state in states)
-    assert sum(tallied) == 2 * 2**7 and result_key(result) is None
+    assert sum(tallied) == 2 * (2**7 - ALONE) and result_key(result) is None
     kept = [weakref.ref(x) for x in (upload.sample, result.criterion, result.tallies.blocks[0])]
     del upload, states, result, _
     gc.collect()
@@ -90,25 +89,22 @@ def test_only_the_example_itself_with_our_own_code_has_a_key(study):
     assert len(keys) == 10 and None not in keys
 
 
-def test_the_stock_keeps_to_its_capacity(study, monkeypatch):
-    monkeypatch.setattr(scorer, "STOCK", stock := Stock(100_000))
-    arena = Setup.of(study, 30, 0)
-    stock.admit(arena.judge)
-    with Workers(1) as workers:
-        for rounds in range(1, 11):
-            finish(arena.scorer(workers).score(range(20), rounds))
-    held = [stock.shelf(arena.judge, rounds).blocks for rounds in range(1, 11)]
-    assert held[-1] and not held[0]
-    assert sum(block.tallies.nbytes for blocks in held for block in blocks) <= 100_000
+def test_the_examples_store_keeps_to_its_capacity(study, monkeypatch):
+    store = TallyStore(100_000)
+    monkeypatch.setattr("frugalfit.dashboard.server.sharing.EXAMPLE_TALLIES", store)
+    for seed in range(810, 816):
+        state = State(study.replace(excluded=study.variables[4:]), splits=6, seed=seed)
+        assert state.wait().criterion.store is store and state.models.pick
+    assert 0 < store._indexes.currsize <= 100_000
 
 
 def test_an_edit_keeps_progress_that_was_not_yet_drawn(study, tallied):
-    state = State(with_a_column_of_names(study))
+    state = State(with_a_column_of_names(study), method="exhaustive")
     state.wait()
     state.change(excluded=study.variables[8:])
     state.search._run.wait()
     state.change(costs={"age": 9})
-    assert not state.search.running and len(state.result.ranking) == sum(tallied) == 2**8
+    assert not state.search.running and len(state.result.ranking) == sum(tallied) + ALONE == 2**8
 
 
 def test_nothing_holds_on_to_a_dashboard_that_has_drawn_its_pictures(study, tallied):

@@ -1,11 +1,11 @@
 import random
+import threading
 
 import pandas as pd
 import pytest
 from bokeh.models import Plot
 
 import frugalfit as ff
-from frugalfit.dashboard import closeups
 from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.state import State
 from frugalfit.plots import selection
@@ -18,7 +18,7 @@ def fresh(study, method="exhaustive", **options):
 
 @pytest.fixture
 def state(small):
-    state = State(small)
+    state = State(small, method="exhaustive")
     state.wait()
     return state
 
@@ -32,9 +32,22 @@ def test_a_pick_loses_a_variable_that_the_reference_model_no_longer_sees(small):
     assert state.models.pick.variables == (second,)
 
 
-def test_it_searches_by_itself_and_enumerates_where_that_is_quick(state, small):
-    assert state.result.finished
-    pd.testing.assert_frame_equal(state.result.top(), fresh(small))
+@pytest.mark.parametrize("criterion", ["crossval", "reference"])
+def test_it_searches_by_itself_as_python_does(criterion):
+    study = ff.example("heart").replace(criterion=criterion)
+    result = State(study).wait()
+    expected = ff.search(study, progress=False, workers=1)
+    assert result.finished and result.method == expected.method
+    pd.testing.assert_frame_equal(result.top(None), expected.top(None))
+
+
+def test_an_edit_after_a_screening_ranks_again_at_once_and_then_settles():
+    state = State(ff.example("heart"))
+    state.wait()
+    state.change(costs={"chest_pain": 900})
+    assert state.result.study is state.study and state.result.provisional
+    pd.testing.assert_frame_equal(state.wait().top(), fresh(state.study, "auto"))
+    assert state.settled
 
 
 def test_an_edit_ranks_again_at_once_with_no_fit(state, monkeypatch):
@@ -54,9 +67,7 @@ def test_an_edit_that_admits_new_models_resumes_the_search(state):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_result_always_belongs_to_the_study_whatever_the_order_of_edits(small, seed):
     state, rng, seen = State(small), random.Random(seed), []
-    state.param.watch(
-        lambda *_: seen.append((state.result, state.study)), ["study", "result"], precedence=1
-    )
+    state.param.watch(lambda *_: seen.append((state.result, state.study)), ["study", "result"])
     edits = [
         lambda: state.change(costs={rng.choice(small.candidates): rng.uniform(0, 200)}),
         lambda: state.change(max_cost=rng.choice([None, 3, 150])),
@@ -87,6 +98,34 @@ def test_a_method_starts_afresh_and_follows_its_settings(state, small):
     assert state.optimizer is None
 
 
+def test_edits_take_effect_in_order_whether_slow_or_not(state):
+    released = threading.Event()
+
+    def slow_edit(study):
+        released.wait(30)
+        return study.replace(costs={"age": 5, "sex": 5})
+
+    state.edit(slow_edit, slow=True)
+    state.change(costs={"age": -1})
+    state.change(costs={"age": 7})
+    released.set()
+    costs = state.wait().study.costs
+    assert (costs.total(["age"]), costs.total(["sex"])) == (7, 5) and "-1" in state.message
+
+
+def test_another_study_drops_the_edits_that_are_waiting(state, small):
+    state.edit(lambda study: study.replace(title="Lost"), slow=True)
+    state.study = other = small.replace(max_cost=9)
+    assert state.wait().study is other
+
+
+def test_a_view_sees_no_stale_result_whatever_else_changes_with_the_study(state, small):
+    seen = []
+    state.param.watch(lambda *_: seen.append(state.result.study is state.study), "message")
+    state.param.update(message="First in the batch.", study=small.replace(max_cost=9))
+    assert seen == [True]
+
+
 def test_a_new_cutoff_needs_no_search(state):
     state.cutoff = "break-even"
     assert not state.search.running and set(state.result.top()["cutoff"]) == {0.25}
@@ -94,7 +133,7 @@ def test_a_new_cutoff_needs_no_search(state):
 
 @pytest.mark.parametrize("seconds", [1.0, 0.0], ids=["at once", "in the background"])
 def test_the_models_in_view_score_as_evaluate_does(small, seconds, monkeypatch):
-    monkeypatch.setattr(closeups, "_AT_ONCE_SECONDS", seconds)
+    monkeypatch.setattr("frugalfit.dashboard.state._AT_ONCE_SECONDS", seconds)
     state = State(small, pick=["thallium_scan", "age"])
     state.selected = ()
     state.wait()
@@ -107,7 +146,7 @@ def test_other_data_clears_the_result_and_the_choices(state):
     state.param.update(pick=["age"], selected=("sex",))
     state.example = "credit"
     assert (state.result, state.pick, state.selected, state.example) == (None, [], None, "credit")
-    state.search.discard()
+    state.search.clear()
 
 
 def test_it_takes_only_a_study():
@@ -123,7 +162,7 @@ def test_it_takes_only_a_study():
 def test_an_adopted_result_keeps_the_settings_that_no_field_can_show(small, setting):
     explorer = ff.Explorer(ff.search(small, "exhaustive", progress=False, workers=1, **setting))
     page = SelectPage(explorer)
-    page.settings.fold.open = True
+    page.settings.layout.open = True
     explorer.change(costs={"age": 30})
     assert not explorer.search.running and "cannot show" in page.settings.note.object
     pd.testing.assert_frame_equal(explorer.result.top(), fresh(explorer.study, **setting))

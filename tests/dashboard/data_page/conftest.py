@@ -8,7 +8,7 @@ from frugalfit.dashboard.data_page.page import DataPage
 def user(small):
     user = User(DataPage(small.replace(payoffs=None)))
     yield user
-    user.state.search.discard()
+    user.state.search.clear()
 
 
 @pytest.fixture

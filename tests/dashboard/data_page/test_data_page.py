@@ -25,8 +25,8 @@ def test_a_corrected_file_keeps_the_settings_and_undo_goes_back(searched):
     study = searched.state.study
     assert (study.y.size, study.knots, study.action) == (150, {"age": 3}, "refer")
     assert study.payoffs == PAYOFFS and study.costs == before.costs.select(study.variables)
-    searched.page.desk.undo()
-    assert searched.state.study is before and not searched.page.desk.pending
+    searched.page.page_state.undo()
+    assert searched.state.study is before and not searched.page.page_state.pending
 
 
 def test_typed_prices_queue_and_survive_a_refusal_and_a_sidebar_edit(user):
@@ -36,7 +36,7 @@ def test_typed_prices_queue_and_survive_a_refusal_and_a_sidebar_edit(user):
     for name, typed in [("age", "1"), ("sex", "-2"), ("marker", "12.5"), ("enzyme", "0")]:
         prices.set_price(name, typed)
     user.state.change(max_cost=20)
-    user.page.desk.wait()
+    user.page.page_state.wait()
     assert user.state.study.costs.to_data() == {"age": 1, "marker": 12.5, "enzyme": 0}
     assert user.state.study.max_cost == 20 and "'sex' is -2" in user.state.message
 
@@ -46,13 +46,13 @@ def test_typed_prices_queue_and_survive_a_refusal_and_a_sidebar_edit(user):
     prices.rest.value = "7"
     prices.price_rest()
     prices.set_price("age", "")
-    user.page.desk.wait()
+    user.page.page_state.wait()
     costs = user.state.study.costs
     assert costs.total(["marker", "pressure"]) == 15.5 and costs.total(["sex", "smoker"]) == 14
     assert "age" not in costs.variables
     prices.fee_members.value = []
     prices.set_fee()
-    user.page.desk.wait()
+    user.page.page_state.wait()
     assert user.state.study.costs.fee_names == ()
 
 
@@ -74,14 +74,14 @@ def test_the_downloaded_price_list_uploads_again(user):
 def test_the_audit_offers_a_remedy(user, case, argument, value):
     user.load(case)
     user.at("Audit").remedies[0].clicks += 1
-    user.page.desk.wait()
+    user.page.page_state.wait()
     assert getattr(user.state.study, argument) == value
 
 
 def test_text_cannot_be_made_a_number(searched):
     table = searched.at("Table")
     table.retype("sex", "number")
-    searched.page.desk.wait()
+    searched.page.page_state.wait()
     assert "'sex'" in searched.state.message and "line" in searched.state.message
     assert table.types.value["type"][1] == "category"
 
@@ -166,7 +166,7 @@ def test_each_upload_keeps_its_place_in_the_sidebar(small):
     user.load("repeated_patients")
     assert explorer.study is not first and picker.guard.armed
     picker.field.widget.value = "own"
-    assert explorer.study is first and user.page.desk.table is first.sample.source
+    assert explorer.study is first and user.page.page_state.table is first.sample.source
 
 
 def test_a_faulty_column_holds_up_no_other_price(user):
@@ -174,7 +174,7 @@ def test_a_faulty_column_holds_up_no_other_price(user):
     prices = user.at("Prices")
     prices.rest.value = "2"
     prices.price_rest()
-    user.page.desk.wait()
+    user.page.page_state.wait()
     assert len(user.state.study.candidates) == 5 and "'marker' is 'inf'" in user.state.message
 
 

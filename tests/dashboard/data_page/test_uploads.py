@@ -79,7 +79,7 @@ def test_each_sheet_of_a_workbook_can_be_chosen(user):
         upload = user.at(step).upload
         upload.sheet.value = sheet
         upload.reading.wait()
-        user.page.desk.wait()
+        user.page.page_state.wait()
 
     assert "several sheets" in user.drop("Table", "book.xlsx", content)
     assert list(user.at("Table").upload.sheet.options)[1:] == ["All", odd, "Prices"]
@@ -105,7 +105,7 @@ def test_a_file_is_put_together_from_its_pieces_and_an_overtaken_one_is_dropped(
         data = {"name": name, "data": piece, "chunk": chunk, "total_chunks": 2}
         upload.dropper._process_event(SimpleNamespace(event_name="upload_event", data=data))
     upload.reading.wait()
-    assert user.page.desk.table.frame.shape == pd.read_csv(io.BytesIO(CLEAN)).shape
+    assert user.page.page_state.table.frame.shape == pd.read_csv(io.BytesIO(CLEAN)).shape
 
 
 def test_the_size_is_checked_again_on_the_server(user, monkeypatch):

@@ -1,4 +1,4 @@
-"""The whole dashboard."""
+"""The whole dashboard: its tabs, its sidebar and its address."""
 
 from functools import cached_property
 from pkgutil import resolve_name
@@ -8,6 +8,7 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 from panel.util import edit_readonly
+from panel.viewable import Viewer
 
 from frugalfit.dashboard.links import (
     SHOWN,
@@ -39,6 +40,7 @@ PAGES = {
 
 
 def page_class(name: str) -> type[Page]:
+    """Import a page. This waits for its first visit, since some take seconds to load."""
     return resolve_name(f"frugalfit.dashboard.{PAGES[name]}")
 
 
@@ -47,7 +49,7 @@ _REWRITE = "history.replaceState(null, '', location.pathname + cb_obj.value + lo
 
 
 class AddressBar(View):
-    """An unseen part of the screen, whose value is the link's query."""
+    """Keeps the browser's address equal to the link to what is shown, by a hidden widget."""
 
     def __init__(self, state: State, served: Study) -> None:
         super().__init__(state)
@@ -55,30 +57,65 @@ class AddressBar(View):
         self._pages = list[Page]()
         self.layout = pn.widgets.TextInput(visible=False)
         self.layout.jscallback(value=_REWRITE)
-        state.param.watch(self.write, list(SHOWN), precedence=2)
+        state.param.watch(self.write, list(SHOWN))
         if not state.message:  # a link that was refused stays, so that it can be corrected
             pn.state.onload(self.write)
 
     def include(self, page: Page) -> None:
-        """Its controls are in the link whenever it is shown."""
+        """Put this page's controls in the link whenever it is shown."""
         self._pages.append(page)
         if names := controls(type(page)):
-            page.param.watch(self.write, names, precedence=2)
+            page.param.watch(self.write, names)
 
     def write(self, *_: Any) -> None:
         page = next((x for x in self._pages if x.shown), None)
         self.layout.value = f"?{write_link(self.state, self._served, page)}"
 
 
-class Explorer(State, pn.viewable.Viewer):
-    """The dashboard for a study, a result, or the heart example. It starts searching at once.
+class Explorer(State, Viewer):
+    """The dashboard, for a notebook cell or a server. It starts searching at once.
 
-    `result` is what the screen shows, and setting a parameter (`study`, `method`, `seed`, `pick`,
-    `page` and so on) moves its widget. `change(costs={"age": 3})` edits the study. On a server
-    it opens as its address says, and keeps that address up to date.
+    Its parameters and its widgets move each other. On a server it opens as its address says,
+    and keeps that address up to date.
+
+    Parameters
+    ----------
+    study : Study or Result, optional
+        What to open on. A result brings its settings and its ranking. By default, the heart
+        example.
+    **params
+        Starting values of the attributes from `method` to `page`.
+
+    Attributes
+    ----------
+    study : Study
+        The study in the sidebar. `change` edits it.
+    method, evaluations, splits, seed, cutoff
+        As in `search`, except that `cutoff` is "tuned" or "break-even".
+    optimizer : Optimizer or None
+        The method's settings, if it has any.
+    selected : tuple of str or None
+        The variables of the model whose details are shown. None follows the best.
+    pick : list of str
+        The variables ticked under "Try your own pick".
+    page : str
+        "Select", "Optimizers", "Shrink", "Trust" or "Data".
+    result : Result or None
+        The ranking on screen, once there is one. `wait` blocks until it is final.
+    assessment : Assessment or None
+        What to expect of `result` on new cases. `wait_for_assessment` blocks until it is known.
+
+    Examples
+    --------
+    As the last line of a notebook cell, ``explorer`` displays it. A script has to wait.
+
+    >>> explorer = ff.Explorer(ff.example("heart").replace(max_cost=3), splits=6)
+    >>> explorer.change(costs={"chest_pain": 2})
+    >>> explorer.wait().study.costs.total(["chest_pain"])
+    2.0
     """
 
-    page = param.Selector(objects=list(PAGES), doc="The page that is shown.")
+    page: param.Parameter[str] = param.Selector(objects=list(PAGES), doc="The page that is shown.")
 
     def __init__(self, study: Study | Result | None = None, **params: Any) -> None:
         if isinstance(study, Result):
@@ -119,7 +156,7 @@ class Explorer(State, pn.viewable.Viewer):
         tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable", sx=TABS_SX)
         address = AddressBar(self, self._served) if session_context() else None
 
-        def turn(*_: Any) -> None:
+        def show_page(*_: Any) -> None:
             if self.page not in self.pages:
                 controls = self._controls
                 self._controls = {}
@@ -131,8 +168,8 @@ class Explorer(State, pn.viewable.Viewer):
             tabs.active = names.index(self.page)
             main.objects = [self.pages[self.page].layout]
 
-        turn()
-        self.param.watch(turn, "page")
+        show_page()
+        self.param.watch(show_page, "page")
         tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
         if address:
             self.search.poll()  # a result that is ready goes out with the page, at less cost

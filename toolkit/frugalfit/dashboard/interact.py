@@ -18,9 +18,27 @@ from frugalfit.errors import InputError
 def interact(function: Callable[..., Any], **choices: Iterable[Any]) -> pmui.Column:
     """Show what `function` returns, and call it again whenever a widget moves.
 
-    Each keyword lists the values of one argument: numbers get a slider, and others a menu. It
-    starts at the argument's default, or else the first value. The function returns text, a table
-    or a picture, or a list of them.
+    Parameters
+    ----------
+    function : callable
+        Returns text, a table or a plot, or a list of them.
+    **choices : iterable
+        The values of each argument of `function`. Numbers get a slider, and others a menu. It
+        starts at the argument's default, or else at the first value.
+
+    Returns
+    -------
+    panel_material_ui.Column
+        The widgets above the output. As the last line of a notebook cell, it is displayed.
+
+    Examples
+    --------
+    >>> def break_even(miss_ratio=3):
+    ...     return f"Act above a risk of {1 / (1 + miss_ratio):.0%}."
+    >>> controls, output = ff.interact(break_even, miss_ratio=[1, 3, 9])
+    >>> controls[0].value = 9
+    >>> "above a risk of 10%" in output[0].object
+    True
     """
     load_scripts()
     parameters = inspect.signature(function).parameters

@@ -14,8 +14,7 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import read_number, within_bounds
 from frugalfit.errors import InputError
-from frugalfit.scoring.subsets import Constraints
-from frugalfit.scoring.subsets import census
+from frugalfit.scoring.subsets import Constraints, census
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.payoffs import Payoffs
@@ -32,7 +31,10 @@ _AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
 _NUMBERS = ("max_cost", "prevalence")
 _KEYS = ("example", *_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, "criterion", "pick")
-_PRICE, _TUNING, _OWN = "price.", "set.", "own"
+_PRICE = "price."
+_TUNING = "set."
+_PAGE = "page."
+_OWN = "own"
 _NOT_OURS = ("theme", "bokeh-", "utm_", "fbclid", "gclid")
 """Panel's keys, and those that mail and social media add to any link."""
 
@@ -44,8 +46,10 @@ def _aliases(study: Study, is_example: bool) -> dict[str, str]:
 
 
 def write_link(state: State, served: Study, page: Page | None = None) -> str:
-    """What differs from an example, or from the study that the server opens on. Of any other
-    study it says only that there is one."""
+    """Write the query for what differs from an example, or from the study that is served.
+
+    Of any other study, the link says only that there is one.
+    """
     study = state.study
     name = example_name(state.study)
     original = shared_example(name) if name else served
@@ -78,7 +82,7 @@ def _changes(
 
 
 def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
-    """From a request's arguments. Of a repeated key, the last counts."""
+    """Pick our keys from a request's arguments. Of a repeated key, the last counts."""
     ours = (key for key in arguments if not key.startswith(_NOT_OURS))
     return {key: arguments[key][-1].decode(errors="replace") for key in ours}
 
@@ -86,7 +90,7 @@ def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
 def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> dict[str, Any]:
     """The parameters of the dashboard that a link describes. An `InputError` refuses it whole."""
     for key in entries:
-        if key not in _KEYS and not key.startswith((_PRICE, _TUNING, PREFIX)):
+        if key not in _KEYS and not key.startswith((_PRICE, _TUNING, _PAGE)):
             raise InputError(f"It has an unknown part, {quoted(key)}. {suggestion(key, _KEYS)}")
     if (name := entries.get("example")) == _OWN:
         raise InputError(
@@ -135,7 +139,7 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
 
 
 def _check_work(study: Study, params: Mapping[str, Any]) -> None:
-    """With no budget, every method but enumeration sets itself a modest one."""
+    """Refuse a link that starts too much work. Only enumeration has no budget of its own."""
     work = params["evaluations"] or 0
     if params["method"] == "exhaustive":
         splits = params["splits"] if study.criterion == "crossval" else 1
@@ -151,7 +155,7 @@ _LARGEST_SETTING = 2**32
 
 
 def as_text(value: Any) -> str:
-    """Every digit, so that whoever opens the link gets the very same numbers."""
+    """Write a value for a link, with every digit, so that whoever opens it gets the same one."""
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value).removesuffix(".0")
@@ -169,8 +173,8 @@ def read_choice(key: str, text: str, values: Any) -> Any:
 
 
 def read_setting(parameter: param.Parameter, text: str | None) -> Any:
-    """With no text, the parameter's default."""
-    key = parameter.name
+    """Read a parameter's value from a link. With no text, give its default."""
+    key = str(parameter.name)
     if text is None:
         return parameter.default
     if isinstance(parameter, param.Selector):
@@ -203,18 +207,18 @@ def read_optimizer(method: str, tuning: Mapping[str, str]) -> Optimizer | None:
     return kind(**{key: read_setting(kind.param[key], x) for key, x in tuning.items()})
 
 
-PREFIX = "page."
-_PASSING = ("shown", "playing")
+_TRANSIENT = ("shown", "playing")
+"""Parameters of a page that no link holds."""
 
 
 def controls(kind: type[Page]) -> list[str]:
-    """Its choices, numbers, switches and optimizers. Text is left out, as it may be a user's."""
+    """Name the page's parameters that a link holds. Text is left out, as it may be a user's."""
     kinds = param.Selector | param.ClassSelector | param.Number | param.Boolean
-    return [x for x in kind.param if isinstance(kind.param[x], kinds) and x not in _PASSING]
+    return [x for x in kind.param if isinstance(kind.param[x], kinds) and x not in _TRANSIENT]
 
 
 def write_controls(page: Page) -> dict[str, Any]:
-    """Those that differ from the page's defaults."""
+    """Give the link's entries for the page's controls that differ from their defaults."""
     entries = {}
     methods = {kind: name for name, kind in OPTIMIZERS.items()}
     for name in controls(type(page)):
@@ -222,15 +226,15 @@ def write_controls(page: Page) -> dict[str, Any]:
         usual = type(page).param[name].default
         if isinstance(page.param[name], param.ClassSelector):
             if type(value) in methods and repr(value) != repr(usual):
-                entries[PREFIX + name] = methods[type(value)]
-                entries |= write_tuning(value, f"{PREFIX}{name}.")
+                entries[_PAGE + name] = methods[type(value)]
+                entries |= write_tuning(value, f"{_PAGE}{name}.")
         elif value != usual:
-            entries[PREFIX + name] = value
+            entries[_PAGE + name] = value
     return entries
 
 
 def read_controls(entries: Mapping[str, str], kind: type[Page]) -> dict[str, Any]:
-    given = prefixed(entries, PREFIX)
+    given = prefixed(entries, _PAGE)
     values = {}
     for key in given:
         name = key.partition(".")[0]

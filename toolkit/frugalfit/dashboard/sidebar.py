@@ -1,6 +1,7 @@
 """What stands beside every page: the study, its payoffs and its prices."""
 
 from dataclasses import asdict
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -53,7 +54,7 @@ class StudyPicker(View):
         self.follow(self._draw, "study")
 
     def _current(self) -> str:
-        """Each table has a place of its own, so that no upload displaces earlier work."""
+        """Find the current study's key. Each table has its own, so uploads displace nothing."""
         table = self.state.study.sample.source
         if table not in self._keys:
             example = self.state.example
@@ -90,7 +91,7 @@ class Sidebar(View):
         super().__init__(state)
         self.picker = StudyPicker(state)
         self.payoffs = PayoffsEditor(state)
-        self.prices = Prices(state)
+        self.prices = PricesEditor(state)
         self.layout = stack(self.picker, self.payoffs, self.prices, gap=12, margin=16)
 
 
@@ -101,9 +102,10 @@ _WHOLE_LABEL = {"& .MuiInputLabel-root:not(.MuiInputLabel-shrink)": {"fontSize":
 
 def _labels(study: Study) -> dict[str, tuple[str, str]]:
     """Each field's label and help, in the study's own words."""
-    act, rest = f"“{study.action}”", f"“{study.no_action}”"
-    hit, miss = f"{act} was right", f"{rest} was wrong"
-    alarm, clear = f"{act} was wrong", f"{rest} was right"
+    hit = f"“{study.action}” was right"
+    alarm = f"“{study.action}” was wrong"
+    miss = f"“{study.no_action}” was wrong"
+    clear = f"“{study.no_action}” was right"
     return {
         "false_alarm": (with_unit("A false alarm", study), alarm),
         "miss_ratio": ("A miss (times worse)", miss),
@@ -116,7 +118,26 @@ def _labels(study: Study) -> dict[str, tuple[str, str]]:
     }
 
 
+def _payoff_values(study: Study) -> dict[str, float]:
+    payoffs = study.payoffs
+    return payoffs.ratios._asdict() | asdict(payoffs) if payoffs else {}
+
+
+def _with_payoff(study: Study, typed: dict[str, float], name: str) -> Study:
+    """Apply an edit of the field `name`, once enough has been typed to make payoffs."""
+    group = _AMOUNTS if name in _AMOUNTS else Ratios._fields
+    values = typed | _payoff_values(study) | {name: typed[name]}
+    given = {key: x for key, x in values.items() if key in group}
+    if given.keys() >= _ANCHOR_AND_MISS:
+        return study.replace(payoffs=Payoffs.from_ratios(**given))
+    if given.keys() == set(_AMOUNTS):
+        return study.replace(payoffs=Payoffs(**given))
+    return study
+
+
 class PayoffsEditor(View):
+    """The payoffs as a false alarm's cost with three ratios, and as four amounts, kept in step."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._draft: dict[str, float] = {}
@@ -149,24 +170,16 @@ class PayoffsEditor(View):
         return number_field(
             self.state,
             "",
-            lambda: self._values().get(name),
+            lambda: (_payoff_values(self.state.study) or self._draft).get(name),
             lambda x: self._set(name, x),
             sx=_WHOLE_LABEL,
         )
 
-    def _values(self) -> dict[str, float]:
-        payoffs = self.state.study.payoffs
-        return payoffs.ratios._asdict() | asdict(payoffs) if payoffs else self._draft
-
     def _set(self, name: str, number: float) -> None:
-        group = _AMOUNTS if name in _AMOUNTS else Ratios._fields
-        given = {key: x for key, x in self._values().items() if key in group} | {name: number}
-        if given.keys() >= _ANCHOR_AND_MISS:
-            self.state.change(payoffs=Payoffs.from_ratios(**given))
-        elif given.keys() == set(_AMOUNTS):
-            self.state.change(payoffs=Payoffs(**given))
-        else:
-            self._draft[name] = number
+        typed = self._draft | {name: number}
+        self.state.edit(partial(_with_payoff, typed=typed, name=name))
+        if self.state.study.payoffs is None:
+            self._draft = typed
 
     def _draw(self) -> None:
         study = self.state.study
@@ -218,22 +231,33 @@ def _label(name: str, kind: str) -> str:
 
 
 def price_text(price: float) -> str:
-    """Cents at least, and every digit that was typed."""
+    """Write a price with two decimals, or with more if it has them."""
     return f"{price:.2f}" if round(price, 2) == price else f"{price:.12g}"
 
 
-def cap_field(state: State) -> Field:
+def limit_field(state: State) -> Field:
     return number_field(
         state,
         "",
         lambda: state.study.max_cost,
-        lambda cap: state.change(max_cost=cap),
+        lambda limit: state.change(max_cost=limit),
         optional=True,
         placeholder="No limit",
     )
 
 
-class Prices(View):
+def _with_status(study: Study, names: list[str], status: str) -> Study:
+    required = [x for x in study.required if x not in names]
+    excluded = [x for x in study.arguments()["excluded"] if x not in names]
+    return study.replace(
+        required=required + names * (status == REQUIRE),
+        excluded=excluded + names * (status == NEVER),
+    )
+
+
+class PricesEditor(View):
+    """The spending limit and the editable price list."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._heading = html()
@@ -251,26 +275,19 @@ class Prices(View):
             },
         )
         self.grid.on_edit(lambda event: self.edit(event.row, event.column, event.value))
-        self._cap = cap_field(state)
+        self._limit = limit_field(state)
         table = downloadable(self._heading, self.grid, "prices", lambda: state.study.costs.table())
-        self.layout = stack(self._cap, table, gap=14)
+        self.layout = stack(self._limit, table, gap=14)
         self.follow(self._draw, "study")
 
     def edit(self, row: int, column: str, value: Any) -> None:
-        study = self.state.study
         line = self._rows.iloc[row]
         with self.state.reporting():
             if column == "price":
                 price = read_number(str(value or ""), f"The price of {quoted(line['name'])}")
                 self.state.change(costs={line["name"]: price})
             elif value in (USE, REQUIRE, NEVER):
-                covers = line["covers"]
-                required = [x for x in study.required if x not in covers]
-                excluded = [x for x in study.arguments()["excluded"] if x not in covers]
-                self.state.change(
-                    required=required + covers * (value == REQUIRE),
-                    excluded=excluded + covers * (value == NEVER),
-                )
+                self.state.edit(partial(_with_status, names=line["covers"], status=value))
         self._draw()  # which undoes a refused edit
 
     def _draw(self) -> None:
@@ -281,8 +298,8 @@ class Prices(View):
             with_unit("Prices per case", study),
             hint if len(rows) else "Give some on the Data page.",
         )
-        self._cap.widget.label = with_unit("Spending limit per case", study)
-        self._cap.refresh()
+        self._limit.widget.label = with_unit("Spending limit per case", study)
+        self._limit.refresh()
         cells = {
             "name": list(map(_label, rows["name"], rows["kind"])),
             "price": list(map(price_text, rows["price"].tolist())),

@@ -1,28 +1,35 @@
 """Everything that the pages share, with no widget in it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import param
+from param.parameterized import batch_call_watchers
 
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
-from frugalfit.dashboard.assessing import Assessing
-from frugalfit.dashboard.closeups import Closeups
-from frugalfit.dashboard.searching import dashboard_search, problem_of
-from frugalfit.dashboard.server.sharing import result_key, shared_example
-from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Background
+from frugalfit.dashboard.server.sharing import result_key, shared_example, shared_search_job
+from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task, job_of
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
-from frugalfit.scoring.subsets import from_positions, names_in
+from frugalfit.runs.jobs import drain
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe, as_method
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
+
+Edit = Callable[[Study], Study]
+"""Makes one study from another, or raises an `InputError`."""
+_Labelled = TypeVar("_Labelled", Result, Assessment)
+
+_AT_ONCE_SECONDS = 0.03
+"""Models in view that take longer than this to score are scored in the background."""
+_MOST_SPLITS = 3000
+_OUTPUTS = ("result", "assessment", "models")
 
 
 class ModelsInView(NamedTuple):
@@ -33,22 +40,20 @@ class ModelsInView(NamedTuple):
     pick: SubsetModel | None = None
 
 
-class _Question(NamedTuple):
-    """What was last searched. Tallies outlast a change of anything but the `plan` or the fits."""
+class _Searched(NamedTuple):
+    """The study that was last searched, and the state's keys at that time."""
 
-    plan: tuple[Any, ...]
     study: Study
-    cutoff: str | float | None
-
-    def differs_only_in_labels(self, other: "_Question") -> bool:
-        ours, theirs = (
-            (x.plan, x.cutoff, x.study.criterion, problem_of(x.study)) for x in (self, other)
-        )
-        return self.study.sample is other.study.sample and ours == theirs
+    fit_key: Hashable
+    price_key: Hashable
 
 
 class State(param.Parameterized):
-    """A study, how to search it, and what the search has found. Any change searches by itself."""
+    """A study, how to search it, and what the search has found. Any change searches by itself.
+
+    An edit of the study goes through `edit`. Every change of a parameter then reaches `_react`,
+    which brings `result`, `models` and `assessment` up to date before any view hears of it.
+    """
 
     study = cast(  # it has no default, but is never None
         "param.Parameter[Study]",
@@ -65,7 +70,9 @@ class State(param.Parameterized):
         doc="An evaluation scores one model on one split. If empty, a budget that suits the study.",
     )
     splits = param.Integer(
-        48, bounds=(1, 3000), doc="How often each model is fitted to some rows and tried on others."
+        48,
+        bounds=(1, _MOST_SPLITS),
+        doc="How often each model is fitted to some rows and tried on others.",
     )
     seed = param.Integer(0, bounds=(0, 2**32), doc="The same seed gives the same result.")
     cutoff: param.Parameter[str] = param.Selector(
@@ -98,19 +105,22 @@ class State(param.Parameterized):
                 'ff.Study(table, outcome=...), ff.load("study.toml") or ff.example("heart").'
             )
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
-        self.search = Background(on_value=self._receive)
-        self.closeups = Closeups()
-        self.assessing = Assessing(on_value=self._receive_assessment)
+        self.editing = Task[tuple[Study, str]](on_done=self._finish_edits)
+        self.search = Task[Result](on_value=self._receive_result)
+        self.scoring = Task[int](on_done=self._finish_scoring)
+        self.assessing = Task[Assessment](on_value=self._receive_assessment)
         self.result_version = 0
         """Rises with each new ranking, but not when only the study's labels change. It is the
         key for a task that starts from `result`."""
-        self._searched: _Question | None = None
+        self._queued_edits: list[Edit] = []
+        """Edits that wait for `editing` to end."""
+        self._edit_base = self.study
+        """The study that `editing` started from."""
+        self._searched: _Searched | None = None
         self._followed: Optimizer | None = None
-        self._settle_method({"optimizer" if self.optimizer else "method"})
-        self._update()
-        outputs = ("result", "assessment", "models")
-        self.param.watch(self._react, [name for name in self.param if name not in outputs])
-        self.closeups.param.watch(lambda _: self._publish(self.result), "arrived")
+        self._match_method({"optimizer" if self.optimizer else "method"})
+        self._update_search()
+        self.param.watch(self._react, [name for name in self.param if name not in _OUTPUTS])
 
     @property
     def example(self) -> str | None:
@@ -126,24 +136,60 @@ class State(param.Parameterized):
 
     @property
     def recipe(self) -> Recipe:
+        cutoff = None if self.cutoff == self.param.cutoff.default else self.cutoff
         method = self.optimizer or self.method
-        cutoff = self.cutoff
-        named = None if cutoff == self.param.cutoff.default else cutoff
-        recipe = Recipe(method, self.evaluations, None, self.splits, self.seed, named)
+        recipe = Recipe(method, self.evaluations, None, self.splits, self.seed, cutoff)
         return replace(recipe, **self.carried)
+
+    @property
+    def fit_key(self) -> Hashable:
+        """The study's `fit_key` with the search's settings. A change starts a new search."""
+        recipe = self.recipe
+        splits = recipe.splits if isinstance(recipe.splits, int) else id(self.carried["splits"])
+        budget = (recipe.evaluations, recipe.seconds)
+        return self.study.fit_key, repr(recipe.method), budget, splits, recipe.seed
+
+    @property
+    def price_key(self) -> Hashable:
+        """The study's `price_key` with the cutoff. A change ranks the same tallies again."""
+        return self.study.price_key, self.recipe.cutoff
 
     @property
     def settled(self) -> bool:
         """Whether there is a result whose search has nothing left to do."""
-        return self._is_settled(self.result)
+        return _is_settled(self.result)
 
     def change(self, **changes: Any) -> None:
-        """Edit the study, as `Study.replace` does. After an `InputError` nothing has changed."""
-        self.study = self.study.replace(**changes)
+        """Edit the study, and rank again or search as that requires.
+
+        Parameters
+        ----------
+        **changes
+            Any arguments of `Study.replace`. After an `InputError` nothing has changed.
+        """
+        self.edit(lambda study: study.replace(**changes))
+
+    def edit(self, edit: Edit, *, slow: bool = False) -> None:
+        """Apply an edit to the study. Edits take effect in the order of their calls.
+
+        An edit is made at once, and may raise an `InputError`, unless it is `slow` or follows a
+        slow one that has not ended. Then a thread makes it, and a refusal goes to `message`.
+        """
+        if not (slow or self.editing.running):
+            self.study = edit(self.study)
+            return
+        self._queued_edits.append(edit)
+        if not self.editing.running:
+            self._start_edits(self.study)
+
+    def drop_edits(self) -> None:
+        """Forget the edits that have not been made yet. Assigning to `study` also does this."""
+        self._queued_edits = []
+        self.editing.clear()
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Around a user's edit: an `InputError` goes to `message`, and success clears it."""
+        """Wrap a user's edit, so that an `InputError` goes to `message` and success clears it."""
         try:
             yield
         except InputError as error:
@@ -162,68 +208,93 @@ class State(param.Parameterized):
             "seed": recipe.seed,
         }
         carried: dict[str, Any] = {"seconds": recipe.seconds} if recipe.seconds else {}
-        countable = isinstance(recipe.splits, int) and recipe.splits <= self.param.splits.bounds[1]
+        countable = isinstance(recipe.splits, int) and recipe.splits <= _MOST_SPLITS
         (settings if countable else carried)["splits"] = recipe.splits
         cutoff = self.param.cutoff.default if recipe.cutoff is None else recipe.cutoff
         (settings if isinstance(cutoff, str) else carried)["cutoff"] = cutoff
         self._searched = None
         self.param.update(study=result.study, selected=None, pick=[], carried=carried, **settings)
-        self._searched = self._question()
-        self.search.discard()
+        self._searched = _Searched(self.study, self.fit_key, self.price_key)
+        self.search.clear()
         self._publish(result)
 
     def run(self) -> None:
         """Go on with an unfinished search, or else search afresh."""
-        self._start(None if self.settled else self.result)
+        self._start_search(None if self.settled else self.result)
 
     def wait(self) -> Result | None:
-        """Block until the search has ended, and return its result."""
-        self.search.wait()
-        while self.closeups.scoring.running:
-            self.closeups.scoring.wait()
+        """Block until every edit is made and the search has ended.
+
+        Returns
+        -------
+        Result or None
+            `result`. It is None if the search failed, and `search.error` then says why.
+        """
+        for task in (self.editing, self.search, self.scoring):
+            task.wait()
         return self.result
 
     def assess(self) -> None:
         """Assess the result after a short pause. A finished search does this by itself."""
         if (result := self.result) is not None:
             self.assessment = None
-            self.assessing.request(
-                object(),
+            self.assessing.submit(
                 partial(assess_job, result, **RESOURCES),
                 share=partial(result_key, result, "assessment"),
                 pause=EDIT_PAUSE_SECONDS,
             )
 
     def wait_for_assessment(self) -> Assessment | None:
-        """Block until the search and its assessment have ended, and return the latter."""
+        """Block until the search and its assessment have ended.
+
+        Returns
+        -------
+        Assessment or None
+            `assessment`. It is None if there can be none, and `assessing.error` then says why.
+        """
         self.wait()
         self.assessing.wait()
         return self.assessment
 
+    def _start_edits(self, study: Study) -> None:
+        edits = self._queued_edits
+        self._queued_edits = []
+        self._edit_base = study
+        if edits:
+            self.editing.submit(partial(job_of, _apply_edits, study, edits))
+
+    def _finish_edits(self) -> None:
+        study, refusals = self.editing.value or (self.study, self.editing.error)
+        self._start_edits(study)
+        self.param.update(study=study, message=refusals or self.message)
+
     def _react(self, *events: Any) -> None:
-        with param.parameterized.batch_call_watchers(self):
-            changed = {event.name for event in events}
-            self._settle_method(changed)
-            self._settle_carried(changed)
-            self._update()
+        changed = {event.name for event in events}
+        with batch_call_watchers(self):
+            self._match_method(changed)
+            self._expire_carried(changed)
+            self._update_search()
             if changed & {"selected", "pick"}:
                 self._publish(self.result)
+            if self.study is not self._edit_base:
+                self._edit_base = self.study
+                self.drop_edits()
 
-    def _settle_method(self, changed: set[str]) -> None:
+    def _match_method(self, changed: set[str]) -> None:
         """Make `method` and `optimizer` agree, and follow the optimizer's own settings."""
         kind = OPTIMIZERS.get(self.method)
         if "optimizer" in changed and self.optimizer:
             names = (name for name, known in OPTIMIZERS.items() if known is type(self.optimizer))
             self.method = next(names, self.method)
         elif changed & {"method", "optimizer"} and type(self.optimizer) is not kind:
-            self.optimizer = kind and kind()
+            self.optimizer = kind() if kind else None
         if (optimizer := self.optimizer) and optimizer is not self._followed:
             self._followed = optimizer
             settings = list(optimizer.settings())
             optimizer.param.watch(lambda *_: self.param.trigger("optimizer"), settings)
 
-    def _settle_carried(self, changed: set[str]) -> None:
-        """A carried setting gives way to an edit of its parameter, and to other rows."""
+    def _expire_carried(self, changed: set[str]) -> None:
+        """Drop a carried setting when its parameter is edited, or when the rows change."""
         if self.carried and self._searched and "carried" not in changed:
             before = self._searched.study
             now = self.study
@@ -231,79 +302,110 @@ class State(param.Parameterized):
             edited = {"seconds" if name == "evaluations" else name for name in changed}
             self.carried = {k: x for k, x in self.carried.items() if same_rows and k not in edited}
 
-    def _question(self) -> _Question:
-        recipe = self.recipe
-        splits = recipe.splits if isinstance(recipe.splits, int) else id(self.carried["splits"])
-        plan = (repr(recipe.method), recipe.evaluations, recipe.seconds, splits, recipe.seed)
-        return _Question(plan, self.study, recipe.cutoff)
-
-    def _update(self) -> None:
-        """Reprice where the tallies still hold, and search wherever that leaves a doubt."""
+    def _update_search(self) -> None:
+        """Relabel, reprice or search afresh: the least that the change of keys allows."""
         study = self.study
-        result = self.result and (self.search.newest or self.result)
-        searched = self._searched
-        asked = self._question()
-        self._searched = asked
-        if searched == asked:
+        before = self._searched
+        now = self._searched = _Searched(study, self.fit_key, self.price_key)
+        if before == now:
             return
-        if searched and searched.study.variables != study.variables:
+        if before and before.study.variables != study.variables:
             self.param.update(selected=None, pick=[])
         elif gone := {*self.pick, *(self.selected or ())}.difference(study.scorable):
             self.param.update(selected=None, pick=[x for x in self.pick if x not in gone])
-        same_plan = searched and searched.plan == asked.plan
-        if searched and searched.differs_only_in_labels(asked):
-            self._show(self._labelled(self.result), self._labelled(self.assessment))
-        elif result and same_plan and study.payoffs and result.applies_to(study):
-            result = replace(result, recipe=replace(result.recipe, cutoff=asked.cutoff))
-            repriced = result.for_study(study)
-            if self._is_settled(repriced):
-                self.search.discard()
-                self._publish(repriced)
-            else:
-                self._start(repriced)
+
+        if before is None or before.fit_key != now.fit_key:
+            self._start_search(None)
+        elif before.price_key == now.price_key and before.study.sample is study.sample:
+            self._show(self._relabelled(self.result), self._relabelled(self.assessment))
+        elif self.result and study.payoffs:
+            self._reprice(self.search.newest or self.result)
         else:
-            self._start(None)
+            self._start_search(None)
 
-    @staticmethod
-    def _is_settled(result: Result | None) -> bool:
-        return result is not None and result.finished and not result.provisional
+    def _reprice(self, result: Result) -> None:
+        """Rank again at once, and resume the search if it skipped models that might now win."""
+        recipe = replace(result.recipe, cutoff=self.recipe.cutoff)
+        repriced = replace(result, recipe=recipe).for_study(self.study)
+        if _is_settled(repriced):
+            self.search.clear()
+            self._publish(repriced)
+        else:
+            self._start_search(repriced)
 
-    def _start(self, resume: Result | None) -> None:
-        self.search.start(dashboard_search(self.study, self.recipe, resume))
+    def _start_search(self, resume: Result | None) -> None:
+        self.search.submit(partial(shared_search_job, self.study, self.recipe, resume))
         self._publish(resume)
 
-    def _receive(self, result: Result) -> None:
-        self._publish(self._labelled(result))
+    def _receive_result(self, result: Result) -> None:
+        self._publish(self._relabelled(result))
 
     def _receive_assessment(self, assessment: Assessment) -> None:
-        self.assessment = self._labelled(assessment)
+        self.assessment = self._relabelled(assessment)
 
-    def _labelled(self, found: Any) -> Any:
-        """A result or an assessment in the study's own words, which may be newer than its job."""
-        is_current = found is None or found.study is self.study
-        return found if is_current else replace(found, study=self.study)
-
-    def _show(self, result: Result | None, assessment: Assessment | None) -> None:
-        models = self._models(result) if result else ModelsInView()
-        self.param.update(result=result, models=models, assessment=assessment)
+    def _relabelled(self, found: _Labelled | None) -> _Labelled | None:
+        """Give a result or an assessment the current study, whose labels may be newer."""
+        if found is None or found.study is self.study:
+            return found
+        return replace(found, study=self.study)
 
     def _publish(self, result: Result | None) -> None:
+        """Show a result. A new one loses the old assessment, and gets its own once settled."""
         result = result if result and result.ranking else None
-        changed = result is not self.result
-        self.result_version += changed
-        with param.parameterized.batch_call_watchers(self):
-            self._show(result, None if changed else self.assessment)
-            if changed and self.settled:
+        if result is self.result:
+            self._show(result, self.assessment)
+            return
+        self.result_version += 1
+        with batch_call_watchers(self):
+            self._show(result, None)
+            if self.settled:
                 self.assess()
-            elif changed:
+            else:
                 self.assessing.clear()
 
-    def _models(self, result: Result) -> ModelsInView:
-        study = result.study
-        best = result.top(1)["variables"][0]
+    def _show(self, result: Result | None, assessment: Assessment | None) -> None:
+        models = self._models_in_view(result) if result else ModelsInView()
+        self.param.update(result=result, models=models, assessment=assessment)
+
+    def _models_in_view(self, result: Result) -> ModelsInView:
+        """Price the models that have been scored in full, and set about scoring the others."""
+        criterion = result.criterion
+        best = result.top(1)["variables"].iloc[0]
         selected = best if self.selected is None else self.selected
-        wanted = [best, selected, self.pick]
-        wanted = [names_in(from_positions(study.positions(names)), study) for names in wanted]
-        self.closeups.prepare(result, wanted)
-        scored = {names: self.closeups.model(result, names) for names in set(wanted)}
+        wanted = [frozenset(names) for names in (best, selected, self.pick)]
+        missing = [names for names in dict.fromkeys(wanted) if not result.is_ready(names)]
+        if sum(criterion.seconds(len(x), criterion.rounds) for x in missing) >= _AT_ONCE_SECONDS:
+            # The key leaves out the models, so that a search's changing best interrupts nothing.
+            self.scoring.request(self.fit_key, partial(result.prepare_job, missing))
+        elif missing:
+            drain(result.prepare_job(missing), "Scoring", progress=False)
+            missing = []
+        scored = {names: result.model(names) for names in set(wanted).difference(missing)}
         return ModelsInView(*map(scored.get, wanted))
+
+    def _finish_scoring(self) -> None:
+        is_complete = self.scoring.fraction == 1
+        self.scoring.clear()
+        if is_complete:
+            self._publish(self.result)
+
+
+def warm_up(study: Study) -> Study:
+    """Compute what every page asks of a study. Call it in a thread, where it freezes no page."""
+    _ = study.audit, study.fingerprint
+    return study
+
+
+def _apply_edits(study: Study, edits: list[Edit]) -> tuple[Study, str]:
+    """Give the study after every edit that it accepts, and the reasons for refusing the rest."""
+    refusals = []
+    for edit in edits:
+        try:
+            study = edit(study)
+        except InputError as error:
+            refusals.append(str(error))
+    return warm_up(study), " ".join(refusals)
+
+
+def _is_settled(result: Result | None) -> bool:
+    return result is not None and result.finished and not result.provisional

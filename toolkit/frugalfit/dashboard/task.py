@@ -167,6 +167,16 @@ class Task(param.Parameterized, Generic[T]):
             if block:
                 self.wait(block)
 
+    def submit(
+        self,
+        make_job: Callable[[], Job[T | None]],
+        *,
+        share: Callable[[], Hashable] | None = None,
+        pause: float = 0.0,
+    ) -> None:
+        """As `request`, for work that is always new, such as reading an upload."""
+        self.request(object(), make_job, share=share, pause=pause)
+
     def restart(self, pause: float = 0.0) -> None:
         """Run the current request afresh, if there is one, as a Run button does."""
         if self._make_job is None:
@@ -198,6 +208,8 @@ class Task(param.Parameterized, Generic[T]):
         self.param.update(
             value=None, last_value=None, running=False, fraction=0.0, compiling=False, error=""
         )
+
+    discard = clear
 
     def wait(self, seconds: float | None = None) -> None:
         """Skip any pause, and block until the task is idle or `seconds` have passed."""
@@ -289,13 +301,3 @@ class Task(param.Parameterized, Generic[T]):
         elif run.running and self._status.due:
             with self._status.spending(tasks):
                 self._show_progress(run, True)
-
-
-class Background(Task[Any]):
-    """A task without keys, for the pages that do not use them yet."""
-
-    def start(self, job: Job[Any], key: Hashable = None) -> None:
-        self.request(object(), lambda: job, share=lambda: key)
-
-    def discard(self) -> None:
-        self.clear()

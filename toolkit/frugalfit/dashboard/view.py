@@ -25,7 +25,7 @@ from frugalfit.studies.study import Study
 
 
 def load_scripts() -> None:
-    """Before anything is displayed."""
+    """Load what the browser needs. A page cannot add a script once it is displayed."""
     load_extensions()
     share_material_code()
 

@@ -5,8 +5,9 @@ from functools import partial
 
 from frugalfit.dashboard.data_page.columns import CATEGORY, retyped
 from frugalfit.dashboard.data_page.edits import without_variable
-from frugalfit.dashboard.data_page.state import DataPageState, Edit
+from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
+from frugalfit.dashboard.state import Edit
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, stack, tag
@@ -39,8 +40,8 @@ def _severity(text: str) -> Markup:
 
 
 class AuditStep(DataStep):
-    def __init__(self, desk: DataPageState) -> None:
-        super().__init__(desk)
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state)
         self._summary = html()
         self.remedies = in_line(wrap=True)
         self.findings = DataTable(
@@ -67,7 +68,7 @@ class AuditStep(DataStep):
             (f"{count:,}", label) for label, count in counts.items()
         )
         offered = list(dict(remedies(study)).items())[:_MOST_REMEDIES]
-        buttons = [button(label, partial(self.desk.edit, edit)) for label, edit in offered]
+        buttons = [button(label, partial(self.page_state.edit, edit)) for label, edit in offered]
         self.remedies.param.update(objects=buttons, visible=bool(buttons))
         self.findings.show(
             study.audit,

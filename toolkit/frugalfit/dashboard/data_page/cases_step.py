@@ -1,4 +1,4 @@
-"""The last step: the rule's verdict on new cases."""
+"""The last step: the rule's risks and decisions for new cases."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from frugalfit.dashboard.data_page.rule_step import ready
-from frugalfit.dashboard.data_page.state import DataPageState, RuleSource, job_of
+from frugalfit.dashboard.data_page.rule_step import require_current
+from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep, show_rows
 from frugalfit.dashboard.data_page.upload import Upload
-from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import (
@@ -39,7 +39,7 @@ class ScoredCases(NamedTuple):
     counts: list[tuple[int, str]]
 
 
-def scored(rule: Rule, cases: Table) -> ScoredCases:
+def score_cases(rule: Rule, cases: Table) -> ScoredCases:
     predictions = rule.predict(cases)
     head = predictions.head(_SHOWN_ROWS)
     decisions = predictions["decision"]
@@ -60,15 +60,14 @@ def scored(rule: Rule, cases: Table) -> ScoredCases:
 class CasesStep(DataStep):
     follows_result = True
 
-    def __init__(self, desk: DataPageState, rules: RuleSource) -> None:
-        super().__init__(desk)
-        self.rules = rules
-        self.scoring = Background()
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state)
+        self.scoring = Task[ScoredCases](on_done=self._draw_scores)
         self.upload = Upload("cases", self._read, self._take)
         self._cases: Table | None = None
         self._rule: Rule | None = None
-        self._asked: tuple[Rule | None, Table | None] = (None, None)
-        self._needs, self.summary = html(), html()
+        self._needs = html()
+        self.summary = html()
         self.sheet = DataTable(
             "Risks and decisions",
             f"The first {_SHOWN_ROWS} cases that you upload. The buttons above download them all.",
@@ -98,10 +97,9 @@ class CasesStep(DataStep):
             ),
             self._results,
         )
-        self.scoring.param.watch(lambda _: self._draw_scores(), "running")
 
     def _file(self, write: Callable[[Table, pd.DataFrame], bytes]) -> bytes:
-        return write(*ready(self.scoring.value)[:2])
+        return write(*require_current(self.scoring.value)[:2])
 
     def _read(self, content: bytes, name: str) -> Table:
         cases = read_table(content, name)
@@ -115,21 +113,21 @@ class CasesStep(DataStep):
         return f"Read {cases.name}."
 
     def draw(self) -> None:
-        self._rule = rule = self.rules.current()
-        needs = self.rules.origin()
+        self._rule = rule = self.page_state.rule()
+        needs = self.page_state.rule_origin()
         if rule and rule.variables:
             needs += f" It needs only {named(rule.variables, 30)}, in any order."
         self._needs.object = heading("The rule in use", needs)
-        if self._asked[0] is not rule or self._asked[1] is not self._cases:
-            self._asked = rule, self._cases
-            if rule is None or self._cases is None:
-                self.scoring.discard()
-            else:
-                self.scoring.start(job_of(scored, rule, self._cases))
+        if rule is None or self._cases is None:
+            self.scoring.clear()
+        else:
+            job = partial(job_of, score_cases, rule, self._cases)
+            self.scoring.request((id(rule), self._cases), job)
         self._draw_scores()
 
     def _draw_scores(self) -> None:
-        result, error = self.scoring.value, self.scoring.error
+        result = self.scoring.value
+        error = self.scoring.error
         for download in self.downloads.values():
             download.disabled = result is None
         hide_if_stale(self._results, stale=result is None)

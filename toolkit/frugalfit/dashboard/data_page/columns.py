@@ -31,7 +31,7 @@ class ColumnProfile(NamedTuple):
 Profiles = dict[str, ColumnProfile]
 
 
-def profiling(table: Table) -> Job[Profiles | None]:
+def profile_job(table: Table) -> Job[Profiles | None]:
     """The last snapshot has a profile of every column."""
     profiles: Profiles = {}
     for name in table.columns:

@@ -29,14 +29,15 @@ def carried_over(study: Study, table: Table) -> Study:
     old = study.arguments()
     kept = set(table.columns)
     prices = price_list(study)
-    lists = {x: [y for y in old[x] if y in kept] for x in ("categorical", "required", "excluded")}
     return study.replace(
         table=table,
         costs=prices.select([x for x in prices.variables if x in kept]),
         knots={x: count for x, count in study.knots.items() if x in kept},
         interactions=[pair for pair in study.interactions if kept.issuperset(pair)],
         about="",
-        **lists,
+        categorical=[x for x in old["categorical"] if x in kept],
+        required=[x for x in old["required"] if x in kept],
+        excluded=[x for x in old["excluded"] if x in kept],
     )
 
 

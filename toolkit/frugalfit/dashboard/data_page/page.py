@@ -1,7 +1,5 @@
 """The Data page: from a file to a decision rule, one step at a time."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import panel as pn
@@ -13,35 +11,54 @@ from frugalfit.dashboard.data_page.cases_step import CasesStep
 from frugalfit.dashboard.data_page.payoffs_step import PayoffsStep
 from frugalfit.dashboard.data_page.prices_step import PricesStep
 from frugalfit.dashboard.data_page.rule_step import RuleStep
-from frugalfit.dashboard.data_page.state import DataPageState, RuleSource
+from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
 from frugalfit.dashboard.data_page.table_step import TableStep
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.layout import card, growing, html, in_line, stack, tag
-from frugalfit.decisions.rule import Rule
 from frugalfit.files.saving import SUFFIX, to_bytes
 from frugalfit.wording import counted, quoted
 
-STEPS = ("Table", "Prices", "Audit", "Payoffs", "Rule", "New cases")
+_STEP_VIEWS: dict[str, type[DataStep]] = {
+    "Table": TableStep,
+    "Prices": PricesStep,
+    "Audit": AuditStep,
+    "Payoffs": PayoffsStep,
+    "Rule": RuleStep,
+    "New cases": CasesStep,
+}
+STEPS = tuple(_STEP_VIEWS)
 
 
 class DataPage(Page):
-    step = param.Selector(objects=list(STEPS), doc="The step that is shown.")
+    """The dashboard's Data page, which leads from a file to a decision rule.
+
+    Parameters
+    ----------
+    state : Study or Explorer, optional
+        A study to open, or an explorer to follow. By default, the heart example.
+    **params
+        The page's parameters. `step` is the step that is shown: "Table", "Prices", "Audit",
+        "Payoffs", "Rule" or "New cases".
+
+    Examples
+    --------
+    As the last line of a notebook cell, ``page`` displays it.
+
+    >>> page = ff.DataPage(ff.example("heart").replace(payoffs=None))
+    >>> page.step = "Prices"
+    >>> page.state.study.outcome
+    'disease'
+    """
+
+    step: param.Parameter[str] = param.Selector(objects=list(STEPS), doc="The step that is shown.")
 
     def build(self) -> list[Any]:
         state = self.state
-        self.desk, self.rules = desk, rules = DataPageState(state), RuleSource(state)
-        self._makers: dict[str, Callable[[], DataStep]] = {
-            "Table": partial(TableStep, desk, self._open_rule),
-            "Prices": partial(PricesStep, desk),
-            "Audit": partial(AuditStep, desk),
-            "Payoffs": partial(PayoffsStep, desk),
-            "Rule": partial(RuleStep, desk, rules),
-            "New cases": partial(CasesStep, desk, rules),
-        }
-        self.steps: dict[str, Any] = {}
+        self.page_state = page_state = DataPageState(state)
+        self.steps: dict[str, DataStep] = {}
         """Each is built on its first visit."""
         self._tabs = pmui.TabMenu(
             items=[f"{number}. {name}" for number, name in enumerate(STEPS, 1)],
@@ -53,7 +70,7 @@ class DataPage(Page):
         self._tabs.param.watch(lambda event: setattr(self, "step", STEPS[event.new]), "active")
         self.guidance = html()
         self._body = stack()
-        self._undo = button("Undo", desk.undo, variant="text")
+        self._undo = button("Undo", page_state.undo, variant="text")
         self._next = button("Next", self._go_on, variant="contained")
         self.save = Download(
             "Save work (holds your data)",
@@ -62,40 +79,37 @@ class DataPage(Page):
             state,
             align="center",
         )
-        self.param.watch(self._draw, ["step", "shown"])
-        desk.param.watch(self._draw, "changed")
-        rules.param.watch(self._draw_result, "opened")
-        for job in (state.search, rules.fitting):
-            job.param.watch(self._draw_result, "running", precedence=2)
-        state.assessing.param.watch(self._draw_result, "busy", precedence=2)
-        state.assessing.job.param.watch(self._draw_result, "fraction", precedence=2)
-        self.follow(self._draw, "study")
+        self.follow(self._draw, "step", of=self)
+        self.follow(self._draw, "changed", of=page_state)
+        page_state.param.watch(self._show_opened_rule, "opened_rule")
         self.follow(self._draw_result, "models", "assessment")
+        self.follow(self._draw_result, "running", of=state.search)
+        self.follow(self._draw_result, "running", of=page_state.fitting)
+        self.follow(self._draw_result, "running", "fraction", of=state.assessing)
         controls = in_line(
             growing(stack(self.guidance), 190), self._undo, self.save, self._next, wrap=True
         )
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
 
-    def _open_rule(self, rule: Rule) -> None:
-        if self.desk.pending:
-            self.desk.undo()
-        self.rules.opened = rule
-        self.step = "Rule"
+    def _show_opened_rule(self, event: Any) -> None:
+        if event.new is not None:
+            self.step = "Rule"
+        self._draw_result()
 
     def _go_on(self) -> None:
         self.step = STEPS[min(STEPS.index(self.step) + 1, len(STEPS) - 1)]
 
     def _guide(self) -> str:
-        """What is being done, or the next thing to do."""
-        desk = self.desk
+        """Say what is being done, or what the user should do next."""
+        page_state = self.page_state
         study = self.state.study
-        if desk.busy:
+        if page_state.busy:
             return "Checking the table…"
-        if desk.pending:
-            if desk.profiles() is None:
-                return desk.profiling.error or "Looking through the columns…"
-            if desk.outcome:
-                return f"Choose the event: which value of {quoted(desk.outcome)} would you act on?"
+        if page_state.pending:
+            if page_state.profiles() is None:
+                return page_state.profiling.error or "Looking through the columns…"
+            if outcome := page_state.outcome:
+                return f"Choose the event: which value of {quoted(outcome)} would you act on?"
             return "Choose the outcome: the column that you want to predict."
         if not study.candidates:
             return "Give a price to each column that you could collect, under Prices."
@@ -105,30 +119,28 @@ class DataPage(Page):
             return f"{size}. Read the audit, then give the payoffs, which start the search."
         return f"{study.title or study.sample.source.file_name or 'Your table'}: {size}."
 
-    def _draw(self, *_: Any) -> None:
-        desk = self.desk
-        if not self.shown:
-            return
-        if desk.pending and self.step != STEPS[0]:
+    def _draw(self) -> None:
+        page_state = self.page_state
+        if page_state.pending and self.step != STEPS[0]:
             # The later steps belong to the study in the sidebar, which is not this table's yet.
             self.step = STEPS[0]
         position = STEPS.index(self.step)
         self._tabs.active = position
         if self.step not in self.steps:
-            self.steps[self.step] = self._makers[self.step]()
+            self.steps[self.step] = _STEP_VIEWS[self.step](page_state)
         step = self.steps[self.step]
         step.draw()
         if self._body.objects != [step.layout]:
             self._body.objects = [step.layout]
         self.guidance.object = tag(
-            "p", self._guide(), "warning" if desk.pending and not desk.busy else ""
+            "p", self._guide(), "warning" if page_state.pending and not page_state.busy else ""
         )
-        self._undo.disabled = not (desk.pending or desk.previous)
-        self.save.disabled = desk.pending or desk.busy
+        self._undo.disabled = not (page_state.pending or page_state.previous)
+        self.save.disabled = page_state.pending or page_state.busy
         last = position == len(STEPS) - 1
         label = "Next" if last else f"Next: {STEPS[position + 1].lower()}"
-        self._next.param.update(label=label, disabled=desk.pending, visible=not last)
+        self._next.param.update(label=label, disabled=page_state.pending, visible=not last)
 
-    def _draw_result(self, *_: Any) -> None:
+    def _draw_result(self) -> None:
         if self.shown and (step := self.steps.get(self.step)) and step.follows_result:
             step.draw()

@@ -14,8 +14,8 @@ from frugalfit.dashboard.widgets.layout import (
 
 
 class PayoffsStep(DataStep):
-    def __init__(self, desk: DataPageState) -> None:
-        super().__init__(desk)
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state)
         self.fields = {
             "action": self.label_field(
                 "action", "When the risk is high, you…", "Such as refer, treat or refuse."

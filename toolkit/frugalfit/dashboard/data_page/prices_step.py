@@ -9,9 +9,9 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.data_page import edits
 from frugalfit.dashboard.data_page.state import DataPageState
-from frugalfit.dashboard.data_page.step import INPUT, ROWS_PER_PAGE, DataStep
+from frugalfit.dashboard.data_page.step import INPUT_STYLE, ROWS_PER_PAGE, DataStep
 from frugalfit.dashboard.data_page.upload import Upload
-from frugalfit.dashboard.sidebar import cap_field, price_text
+from frugalfit.dashboard.sidebar import limit_field, price_text
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import read_number
 from frugalfit.dashboard.widgets.formatting import with_unit
@@ -35,8 +35,8 @@ def price_sheet(study: Study) -> pd.DataFrame:
 
 
 class PricesStep(DataStep):
-    def __init__(self, desk: DataPageState) -> None:
-        super().__init__(desk)
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state)
         self.upload = Upload("prices", self._read, self._take)
         self.grid = grid(
             ROWS_PER_PAGE,
@@ -53,16 +53,18 @@ class PricesStep(DataStep):
         self.grid.on_edit(lambda event: self.set_price(self._names[event.row], event.value))
         self._names: list[str] = []
         self._heading = html()
-        self.rest = pmui.TextInput(label="Price for all the rest", **INPUT)
-        self.fee_name = pmui.TextInput(label="Name of the fee", placeholder="blood draw", **INPUT)
-        self.fee_amount = pmui.TextInput(label="Amount of the fee", **INPUT)
+        self.rest = pmui.TextInput(label="Price for all the rest", **INPUT_STYLE)
+        self.fee_name = pmui.TextInput(
+            label="Name of the fee", placeholder="blood draw", **INPUT_STYLE
+        )
+        self.fee_amount = pmui.TextInput(label="Amount of the fee", **INPUT_STYLE)
         self.fee_members = pmui.MultiChoice(
             label="Variables that share it", margin=0, sizing_mode="stretch_width"
         )
         self.fee_name.param.watch(lambda _: self._recall_fee(), "value")
         self.fields = {
             "currency": self.label_field("currency", "Currency", ""),
-            "max_cost": cap_field(self.state),
+            "max_cost": limit_field(self.state),
         }
         sheet = downloadable(
             self._heading, self.grid, "price_list", lambda: price_sheet(self.state.study)
@@ -109,7 +111,7 @@ class PricesStep(DataStep):
         with self.state.reporting():
             text = str(typed or "").strip()
             amount = read_number(text, f"The price of {quoted(name)}") if text else None
-            self.desk.edit(partial(edits.with_prices, prices={name: amount}))
+            self.page_state.edit(partial(edits.with_prices, prices={name: amount}))
         self.draw()
 
     def price_rest(self) -> None:
@@ -117,14 +119,16 @@ class PricesStep(DataStep):
             amount = read_number(self.rest.value, self.rest.label)
             # A faulty column holds up no other: the second edit is refused, and says why.
             for skip in (True, False):
-                self.desk.edit(partial(edits.with_rest_priced, amount=amount, skip_faulty=skip))
+                self.page_state.edit(
+                    partial(edits.with_rest_priced, amount=amount, skip_faulty=skip)
+                )
 
     def set_fee(self) -> None:
         with self.state.reporting():
             fee = self.fee_name.value
             members = list(self.fee_members.value)
             amount = read_number(self.fee_amount.value, self.fee_amount.label) if members else 0.0
-            self.desk.edit(partial(edits.with_fee, fee=fee, amount=amount, members=members))
+            self.page_state.edit(partial(edits.with_fee, fee=fee, amount=amount, members=members))
 
     def _recall_fee(self) -> None:
         """Show the fee of that name. A new name clears the variables of the fee before it."""
@@ -136,13 +140,13 @@ class PricesStep(DataStep):
             self.fee_members.value = []
 
     def _read(self, content: bytes, name: str) -> tuple[Costs, str]:
-        costs = read_costs(read_table(content, name), self.desk.table.columns)
+        costs = read_costs(read_table(content, name), self.page_state.table.columns)
         self.state.study.replace(costs=costs)  # so that a refusal is shown beside the file
         return costs, name
 
     def _take(self, read: tuple[Costs, str]) -> str:
         costs, name = read
-        self.desk.change(costs=costs)
+        self.page_state.change(costs=costs)
         return f"Read {counted(len(costs.variables), 'price')} from {name}."
 
     def draw(self) -> None:
@@ -155,12 +159,12 @@ class PricesStep(DataStep):
         self.fields["max_cost"].widget.label = with_unit("Spending limit per case", study)
         for field in self.fields.values():
             field.refresh()
-        if not self.desk.busy:
+        if not self.page_state.busy:
             self._draw_sheet(study)
 
     def _draw_sheet(self, study: Study) -> None:
         sheet = price_sheet(study)
-        profiles = self.desk.profiles() or {}
+        profiles = self.page_state.profiles() or {}
         names = sheet["variable"].tolist()
         same = names and names == self._names
         typed = self.grid.value["price"].tolist() if same else [""] * len(names)
@@ -181,7 +185,8 @@ class PricesStep(DataStep):
 
 
 def _as_typed(amount: float, typed: str) -> str:
-    """Tidying an accepted price would redraw the grid, and close the box being typed in next."""
+    """Keep an accepted price as it was typed. Reformatting it would redraw the grid, and so close
+    the next cell while it is being typed in."""
     with suppress(TypeError, ValueError):
         if float(typed) == amount:
             return typed

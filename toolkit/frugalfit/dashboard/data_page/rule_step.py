@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any, TypeVar
 
-from frugalfit.dashboard.data_page.state import DataPageState, RuleSource
+from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
 from frugalfit.dashboard.widgets.controls import Collapsible, RunBar, button
 from frugalfit.dashboard.widgets.downloads import Download
@@ -37,8 +37,8 @@ _CODE_STYLE = (
 )
 
 
-def ready(thing: T | None) -> T:
-    """For a click that arrives just after a change has made its file out of date."""
+def require_current(thing: T | None) -> T:
+    """Refuse a download that was clicked just after a change made it out of date."""
     if thing is None:
         raise InputError("That file is out of date. Download it when the new result is shown.")
     return thing
@@ -56,31 +56,31 @@ def _column(key: str, is_number: bool) -> TableColumn:
 class RuleStep(DataStep):
     follows_result = True
 
-    def __init__(self, desk: DataPageState, rules: RuleSource) -> None:
-        super().__init__(desk)
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state)
         state = self.state
-        self.rules = rules
         self.rule: Rule | None = None
-        self.summary, self._instructions, self.listing = html(), html(), html()
+        self.summary = html()
+        self._instructions = html()
+        self.listing = html()
         self._outlook = html()
-        self._run_bar = RunBar(state.search, state.run, rules.origin)
+        self._run_bar = RunBar(state.search, state.run, self.page_state.rule_origin)
         self._running = stack(self._run_bar)
         self._origin = html()
         self._close = button(
-            "Close this rule", lambda: setattr(rules, "opened", None), align="start"
+            "Close this rule", lambda: setattr(page_state, "opened_rule", None), align="start"
         )
         self.points = DataTable(
             "The rule, by hand", "Points are rounded; the file is exact.", "rule"
         )
         makers = {
-            "rule.json": ("Rule (JSON)", lambda: ready(self.rule).to_json()),
+            "rule.json": ("Rule (JSON)", lambda: require_current(self.rule).to_json()),
             "report.html": ("Report (HTML)", self._report),
             "search.py": ("Python script", lambda: self._code().python),
             "study.toml": ("Study file", lambda: self._code().study_file),
         }
         self.downloads = {
-            name: Download(label, name, lambda make=make: make().encode(), state)  # type: ignore[misc]
-            for name, (label, make) in makers.items()
+            name: Download(label, name, make, state) for name, (label, make) in makers.items()
         }
         self.code = Collapsible("Show the code", self._build_code)
         self.code.param.watch(lambda _: self.draw(), "open")
@@ -115,8 +115,8 @@ class RuleStep(DataStep):
 
     def _expectation(self) -> str:
         state = self.state
-        if state.assessing.busy:
-            done = state.assessing.job.fraction
+        if state.assessing.running:
+            done = state.assessing.fraction
             return f"Working out what to expect on new cases ({done:.0%}). Reports lack it so far."
         if state.assessment and state.selected is None:
             return expectation(state.assessment)
@@ -124,26 +124,27 @@ class RuleStep(DataStep):
 
     def _report(self) -> str:
         state = self.state
-        reason = state.assessing.job.error or "It had not been worked out when this was written."
-        return report_page(ready(state.result), state.assessment or reason)
+        reason = state.assessing.error or "It had not been worked out when this was written."
+        return report_page(require_current(state.result), state.assessment or reason)
 
     def _code(self) -> Code:
-        code = show_code(ready(self.state.result))
+        code = show_code(require_current(self.state.result))
         selected = self.state.selected
         if selected is None:
             return code
         return code._replace(python=f"{code.python}rule = result.rule({list(selected)!r})\n")
 
     def draw(self) -> None:
-        rule = self.rules.current()
-        opened = bool(self.rules.opened)
+        rule = self.page_state.rule()
+        opened = bool(self.page_state.opened_rule)
         searched = self.state.result is not None and not self.state.search.running and not opened
         for name, download in self.downloads.items():
             download.disabled = rule is None if name == "rule.json" else not searched
         self._run_bar.refresh()
         self._running.visible = not opened and self.state.study.payoffs is not None
         self._origin.param.update(
-            object=tag("p", self.rules.origin(), "caption"), visible=not self._running.visible
+            object=tag("p", self.page_state.rule_origin(), "caption"),
+            visible=not self._running.visible,
         )
         self._close.visible = opened
         outlook = self._expectation() if searched else ""

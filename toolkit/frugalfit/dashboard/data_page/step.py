@@ -11,18 +11,19 @@ from frugalfit.dashboard.widgets.fields import Field
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, one_line
 from frugalfit.tables.cells import label_of
 
-INPUT = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
+INPUT_STYLE = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
 ROWS_PER_PAGE = 100
 
 
 class DataStep(View):
-    """The page calls `draw` on the step that is shown, and on no other."""
+    """One step of the Data page. The page calls `draw` only on the step that is shown."""
 
     follows_result = False
+    """Whether it is also drawn when the search, the rule or the assessment moves on."""
 
-    def __init__(self, desk: DataPageState) -> None:
-        super().__init__(desk.state)
-        self.desk = desk
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state.state)
+        self.page_state = page_state
 
     def draw(self) -> None:
         raise NotImplementedError
@@ -31,13 +32,14 @@ class DataStep(View):
         """A text box for one of the study's labels."""
         return Field(
             self.state,
-            pmui.TextInput(label=label, helper_text=help_text, **INPUT),
+            pmui.TextInput(label=label, helper_text=help_text, **INPUT_STYLE),
             lambda: getattr(self.state.study, argument),
             lambda text: self.state.change(**{argument: text.strip()}),
         )
 
 
-_MOST_COLUMNS, _MOST_LETTERS = 100, 200
+_MOST_COLUMNS = 100
+_MOST_LETTERS = 200
 
 
 def _cell(value: Any) -> Markup:
@@ -45,7 +47,7 @@ def _cell(value: Any) -> Markup:
 
 
 def show_rows(sheet: DataTable, frame: pd.DataFrame) -> None:
-    """Each column is as wide as its text needs, and the sheet scrolls sideways."""
+    """Preview a user's table. Columns are as wide as their text, and it scrolls sideways."""
     columns = []
     for name, cells in frame.iloc[:, :_MOST_COLUMNS].items():
         letters = max(len(str(text)) for text in [name, *cells.head(20)])

@@ -1,6 +1,5 @@
 """The first step: a table, its outcome, and the types of its columns."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -9,9 +8,10 @@ import pandas as pd
 
 from frugalfit.dashboard.data_page.columns import TYPES, Profiles, outcome_options, retyped, type_of
 from frugalfit.dashboard.data_page.edits import carried_over, is_revision, price_list
-from frugalfit.dashboard.data_page.state import DataPageState, warm
+from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep, show_rows
 from frugalfit.dashboard.data_page.upload import UPLOAD_MEGABYTES, Upload
+from frugalfit.dashboard.state import Edit, warm_up
 from frugalfit.dashboard.widgets.controls import field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
@@ -31,17 +31,17 @@ _EVENT_HELP = "The value that you would act on."
 
 
 class UploadedTable(NamedTuple):
-    """A new table. For a revision, `study` has the old settings, or `fault` says why not."""
+    """A table that has been read. If it revises the study's own, `carry_over` moves the study's
+    settings to it, or else `fault` says why they do not fit."""
 
     table: Table
-    study: Study | None = None
+    carry_over: Edit | None = None
     fault: str = ""
 
 
 class TableStep(DataStep):
-    def __init__(self, desk: DataPageState, open_rule: Callable[[Rule], None]) -> None:
-        super().__init__(desk)
-        self._open_rule = open_rule
+    def __init__(self, page_state: DataPageState) -> None:
+        super().__init__(page_state)
         self._columns = pd.DataFrame()
         self._title = html(margin=(0, 0, 8, 0))
         self.upload = Upload("data", self._read, self._take)
@@ -88,27 +88,27 @@ class TableStep(DataStep):
         )
 
     def _fields(self) -> dict[str, Field]:
-        desk = self.desk
+        page_state = self.page_state
         state = self.state
 
         def choice(label: str, help_text: str, read: Any, write: Any) -> Field:
             return choice_field(state, label, {}, read, write, helper_text=help_text)
 
         def set_groups(name: str) -> None:
-            desk.change(groups=name or None)
+            page_state.change(groups=name or None)
 
         return {
             "outcome": choice(
                 "Outcome",
                 "The yes/no column to predict.",
-                lambda: desk.outcome or _UNCHOSEN,
-                lambda name: desk.choose_outcome(name) if name else None,
+                lambda: page_state.outcome or _UNCHOSEN,
+                lambda name: page_state.choose_outcome(name) if name else None,
             ),
             "event": choice(
                 "Event",
                 _EVENT_HELP,
                 partial(self._argument, "event"),
-                lambda value: desk.choose_event(value) if value else None,
+                lambda value: page_state.choose_event(value) if value else None,
             ),
             "groups": choice(
                 "Groups",
@@ -120,7 +120,9 @@ class TableStep(DataStep):
                 state,
                 "True prevalence (%)",
                 lambda: (
-                    None if desk.pending or not (share := state.study.prevalence) else 100 * share
+                    None
+                    if page_state.pending or not (share := state.study.prevalence)
+                    else 100 * share
                 ),
                 self._set_prevalence,
                 optional=True,
@@ -129,8 +131,8 @@ class TableStep(DataStep):
         }
 
     def _argument(self, name: str) -> str:
-        current = None if self.desk.pending else getattr(self.state.study, name)
-        return self.desk.wanted.get(name, current) or _UNCHOSEN
+        current = None if self.page_state.pending else getattr(self.state.study, name)
+        return self.page_state.wanted.get(name, current) or _UNCHOSEN
 
     def _set_prevalence(self, percent: float | None) -> None:
         if percent is not None and not 0 < percent < 100:
@@ -142,7 +144,7 @@ class TableStep(DataStep):
 
     def retype(self, name: str, wanted: str) -> None:
         if wanted in TYPES:
-            self.desk.edit(partial(retyped, name=name, wanted=wanted))
+            self.page_state.edit(partial(retyped, name=name, wanted=wanted))
         self.draw()
 
     def _read(self, content: bytes, name: str) -> UploadedTable | Result | Study | Rule:
@@ -156,21 +158,26 @@ class TableStep(DataStep):
         if suffix in (SUFFIX, ".json"):
             opened = load_upload(content, name)
             if not isinstance(opened, Rule):
-                warm(opened.study if isinstance(opened, Result) else opened)
+                warm_up(opened.study if isinstance(opened, Result) else opened)
             return opened
         table = read_table(content, name)
         if self.state.example or not is_revision(table, study):
             return UploadedTable(table)
         try:
-            revised = carried_over(study, table)
+            revised = warm_up(carried_over(study, table))
         except InputError as fault:
             return UploadedTable(table, fault=str(fault))
-        return UploadedTable(table, warm(revised))
+        # The study may be edited while the file is being read.
+        return UploadedTable(
+            table, lambda now: revised if now is study else carried_over(now, table)
+        )
 
     def _take(self, opened: UploadedTable | Result | Study | Rule) -> str:
         self.state.message = ""
         if isinstance(opened, Rule):
-            self._open_rule(opened)
+            if self.page_state.pending:
+                self.page_state.undo()
+            self.page_state.opened_rule = opened
             return "Opened the rule."
         if isinstance(opened, Result):
             self.state.adopt(opened)
@@ -178,9 +185,9 @@ class TableStep(DataStep):
         if isinstance(opened, Study):
             self.state.study = opened
             return "Opened the saved work."
-        table, study, fault = opened
-        if study is None:
-            self.desk.offer(table)
+        table, carry_over, fault = opened
+        if carry_over is None:
+            self.page_state.show_table(table)
             if fault:
                 self.state.message = (
                     f"{fault} Upload a corrected file, press Undo to go back to your study, or "
@@ -189,15 +196,16 @@ class TableStep(DataStep):
             notes = (f"{x.finding} {x.action}" for x in table.notes)
             return " ".join([f"Read {table.name}.", *notes])
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
-        self.state.study = study
+        with self.state.reporting():
+            self.state.edit(carry_over)
         lacking = f" It lacks {named(gone)}, which had a price." if gone else ""
         return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"
 
     def draw(self) -> None:
-        table = self.desk.table
-        profiles = self.desk.profiles() or {}
+        table = self.page_state.table
+        profiles = self.page_state.profiles() or {}
         size = f"{counted(len(table), 'row')} and {counted(len(table.columns), 'column')}."
-        if not self.desk.pending:
+        if not self.page_state.pending:
             size += f" The event is in {self.state.study.y.mean():.1%} of those with an outcome."
         self._title.object = heading(table.file_name or "The table", size)
         if self._previewed is not table:
@@ -205,34 +213,41 @@ class TableStep(DataStep):
             self.upload.say("")
             show_rows(self.preview, table.frame.head(_PREVIEW_ROWS))
         self._draw_fields(profiles)
-        if not self.desk.busy:
+        if not self.page_state.busy:
             self._draw_types(profiles)
 
     def _draw_fields(self, profiles: Profiles) -> None:
-        desk = self.desk
+        page_state = self.page_state
         ask = {"Choose…": _UNCHOSEN}
-        names = outcome_options(profiles) or list(desk.table.columns)
-        counts = profiles[desk.outcome].counts if desk.outcome in profiles else {}
+        names = outcome_options(profiles) or list(page_state.table.columns)
+        counts = profiles[page_state.outcome].counts if page_state.outcome in profiles else {}
         event = self._argument("event")
         events = {x: x for x in [*counts, event] if x}
-        tally = listed(f"{quoted(x)} has {counted(rows, 'row')}" for x, rows in counts.items())
-        self.fields["event"].widget.helper_text = _EVENT_HELP + f" {tally}." * (len(counts) == 2)
-        others = {x: x for x in desk.table.columns if x != desk.outcome}
-        offers = {
-            "outcome": (({} if desk.outcome else ask) | {x: x for x in names}, bool(profiles)),
+        counts_text = listed(
+            f"{quoted(x)} has {counted(rows, 'row')}" for x, rows in counts.items()
+        )
+        self.fields["event"].widget.helper_text = _EVENT_HELP + f" {counts_text}." * (
+            len(counts) == 2
+        )
+        others = {x: x for x in page_state.table.columns if x != page_state.outcome}
+        choices = {
+            "outcome": (
+                ({} if page_state.outcome else ask) | {x: x for x in names},
+                bool(profiles),
+            ),
             "event": (({} if event else ask) | events, len(counts) == 2),
-            "groups": ({"None": _UNCHOSEN} | others, not desk.pending),
+            "groups": ({"None": _UNCHOSEN} | others, not page_state.pending),
         }
-        for name, (options, enabled) in offers.items():
+        for name, (options, enabled) in choices.items():
             widget = self.fields[name].widget
-            value = desk.outcome or _UNCHOSEN if name == "outcome" else self._argument(name)
+            value = page_state.outcome or _UNCHOSEN if name == "outcome" else self._argument(name)
             widget.param.update(options=options, value=value, disabled=not enabled)
-        self.fields["prevalence"].widget.disabled = desk.pending
+        self.fields["prevalence"].widget.disabled = page_state.pending
         self.fields["prevalence"].refresh()
 
     def _draw_types(self, profiles: Profiles) -> None:
         study = self.state.study
-        pending = self.desk.pending
+        pending = self.page_state.pending
         rows = [
             (name, x.kind if pending else type_of(study, name, x), x.missing, x.examples)
             for name, x in profiles.items()

@@ -1,15 +1,15 @@
-"""Files on their way in. They stay in the session's memory, and a thread reads them."""
+"""Uploading a file. It stays in the session's memory, and a thread reads it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
 
-from frugalfit.dashboard.data_page.state import job_of
-from frugalfit.dashboard.task import Background
+from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.widgets.layout import html, stack, tag
 from frugalfit.tables.disk import WORKBOOK_SUFFIXES
 from frugalfit.tables.limits import MAX_UPLOAD_BYTES
@@ -18,7 +18,7 @@ from frugalfit.tables.workbooks import sheet_names
 UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
 _CHUNK_BYTES = 2_000_000
 """Far below the 20 MB at which the server closes a connection, and quick to unpack."""
-_LIKELIEST = {"The first large one": ""}
+_DEFAULT_SHEET = {"The first large one": ""}
 _DROPPER_CSS = """
 .bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 16px }
 .bk-input.filepond--root .filepond--drop-label { background: none; color: inherit }
@@ -56,7 +56,7 @@ class _Dropper(pn.widgets.FileDropper):
 
 
 @dataclass
-class _File:
+class _UploadedFile:
     content: bytes
     name: str
     sheets: list[str] | None = None
@@ -76,7 +76,7 @@ class Upload(pn.viewable.Viewer):
         super().__init__()
         self._read = read
         self._take = take
-        self.reading = Background()
+        self.reading = Task[Any](on_done=self._finish)
         self.status = html(visible=False)
         self.dropper = _Dropper(
             max_file_size=f"{UPLOAD_MEGABYTES}MB",
@@ -89,49 +89,47 @@ class Upload(pn.viewable.Viewer):
         )
         self.sheet = pmui.Select(
             label="Sheet",
-            options=_LIKELIEST,
+            options=_DEFAULT_SHEET,
             size="small",
             margin=(8, 0, 0, 0),
             sizing_mode="stretch_width",
         )
         self._chooser = stack(gap=0)
-        self._file: _File | None = None
+        self._file: _UploadedFile | None = None
         self.sheet.param.watch(self._choose_sheet, "value")
         self._layout = stack(
             self.dropper, self._chooser, self.status, gap=6, css_classes=[f"upload-{name}"]
         )
-        self.dropper.param.watch(self._arrive, "value")
-        self.reading.param.watch(self._finish, "running")
+        self.dropper.param.watch(self._receive_file, "value")
 
-    def _arrive(self, event: Any) -> None:
+    def _receive_file(self, event: Any) -> None:
         if event.new:
             name, content = event.new.popitem()
             self._file = None
             self._chooser.objects = []
             self.sheet.value = ""
-            self._file = _File(content, name)
+            self._file = _UploadedFile(content, name)
             self._start(self._file, name)
 
     def _choose_sheet(self, event: Any) -> None:
         if file := self._file:
             self._start(file, f"{file.name}#{event.new}" if event.new else file.name)
 
-    def _start(self, file: _File, name: str) -> None:
+    def _start(self, file: _UploadedFile, name: str) -> None:
         def read() -> Any:
             if file.sheets is None and name.lower().endswith(WORKBOOK_SUFFIXES):
                 file.sheets = sheet_names(file.content, name)
             return self._read(file.content, name)
 
         self.say(f"Reading {name}…")
-        self.reading.start(job_of(read))
+        self.reading.submit(partial(job_of, read))
 
-    def _finish(self, _: Any) -> None:
-        if self.reading.running:
-            return
+    def _finish(self) -> None:
         if self._file and len(sheets := self._file.sheets or []) > 1:
-            self.sheet.options = _LIKELIEST | {x: x for x in sheets}
+            self.sheet.options = _DEFAULT_SHEET | {x: x for x in sheets}
             self._chooser.objects = [self.sheet]
-        else:
+        elif self._file:
+            self._file.content = b""  # the task still refers to the file
             self._file = None
         if self.reading.error:
             self.say(f"Not opened, and nothing has changed. {self.reading.error}", "error")

@@ -1,19 +1,30 @@
-"""The Select page: the answer, the ranking behind it, and a close look at any model."""
+"""The Select page: the answer, the ranking behind it, and the details of any model."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import panel_material_ui as pmui
 
 from frugalfit import plots
-from frugalfit.dashboard.select_page.model_views import ModelDetails, OwnPick
 from frugalfit.dashboard.select_page.search_settings import SearchSettings
-from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.controls import RunBar
-from frugalfit.dashboard.widgets.formatting import amount, described
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.view import Page, View
+from frugalfit.dashboard.widgets.controls import RunBar, button
+from frugalfit.dashboard.widgets.fields import Field
+from frugalfit.dashboard.widgets.formatting import (
+    amount,
+    described,
+    figures,
+    outcome_words,
+    percent,
+    priced,
+)
 from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
     card,
+    heading,
     hide_if_stale,
     html,
     in_line,
@@ -29,21 +40,48 @@ from frugalfit.dashboard.widgets.tables import (
     share_bar,
     wrapped,
 )
-from frugalfit.plots.selection import utility_by_size_layers
+from frugalfit.plots.selection import utility_by_cutoff_layers, utility_by_size_layers
+from frugalfit.scoring.subsets import Constraints, from_positions
+from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.optimizers.loop import LEAGUE_SIZE
 from frugalfit.selection.result import Result
 from frugalfit.wording import counted
 
 _LONG_LIST = 80
+"""Characters, beyond which a model is given by its difference from the best."""
 _SCORING = {
     "crossval": "Scores are averages over the splits. ± is the luck of the splits, not the error "
     "on new cases. A hollow dot above was scored on only some splits.",
     "reference": "Scores are what each model would earn at the risks given by one cautious model "
     "of all the variables, the reference model. There are no splits, so they have no ±.",
 }
+_BASES = {"crossval": "over its splits", "reference": "on reference risks"}
+_TERMS = (
+    "It acts when a case’s risk is above the cutoff. Sensitivity is the share of events that it "
+    "acts on, and specificity the share of other cases that it leaves alone. Pseudo-R² is its "
+    "fit, from 0 to 1."
+)
 
 
 class SelectPage(Page):
+    """The dashboard's Select page: what to collect, the ranking, and the details of any model.
+
+    Parameters
+    ----------
+    state : Study or Explorer, optional
+        A study to search, or an explorer to follow. By default, the heart example.
+    **params
+        The page's parameters. While `shown` is False, it draws nothing.
+
+    Examples
+    --------
+    As the last line of a notebook cell, ``page`` displays it. A script has to wait.
+
+    >>> page = ff.SelectPage(ff.example("heart").replace(max_cost=3))
+    >>> page.state.wait().finished
+    True
+    """
+
     def build(self) -> list[Any]:
         state = self.state
         self.headline = Headline(state)
@@ -80,8 +118,8 @@ class SelectPage(Page):
         running = stack(self.run_bar)
         # Without payoffs there is nothing to run, and the headline says so in plainer words.
         self.follow(lambda: setattr(running, "visible", state.study.payoffs is not None), "study")
-        controls = in_line(running, self.settings.fold.button)
-        return [card(self.headline, controls, self.settings.fold.body), self._results]
+        controls = in_line(running, self.settings.layout.button)
+        return [card(self.headline, controls, self.settings.layout.body), self._results]
 
     def _status(self) -> str:
         result = self.state.result
@@ -92,7 +130,7 @@ class SelectPage(Page):
         if running:
             doing = "Checking the new prices" if result.provisional else "Searching"
             return f"{doing}: {scored}…"
-        if not result.finished or result.provisional:
+        if not self.state.settled:
             return f"Unfinished, with {scored}. Press Run to go on, or raise the budget."
         return f"Finished: {scored} ({result.method})."
 
@@ -160,3 +198,147 @@ class SelectPage(Page):
             sizes = plots.utility_by_size_table(self.state.result)
             nearest = sizes.iloc[np.abs(sizes["size"].to_numpy() - x).argmin()]
             self.state.selected = nearest["variables"] if nearest["rank"] > 1 else None
+
+
+def broken_limits(model: SubsetModel) -> str:
+    """A warning, if the search may not choose this model."""
+    study = model.study
+    if Constraints(study).allow(from_positions(study.positions(model.variables)), model.cost):
+        return ""
+    return tag("p", "This breaks a “require”, a “never” or the spending limit.", "warning")
+
+
+class ModelDetails(View):
+    """The best model, or the one that was clicked: its figures, decisions and cutoff."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._summary = html(styles=RESULT_STYLES)
+        self._back = button(
+            "Back to the best",
+            lambda: setattr(state, "selected", None),
+            variant="text",
+            align="start",
+            margin=(0, -4),
+            visible=False,
+        )
+        self.decisions = DataTable(
+            "Its decisions", "Shares of all cases, as the search scored it.", "decisions"
+        )
+        self.curve = Picture(
+            "Utility by cutoff",
+            "The search’s own score. Dot: the cutoff in use. Dashes: break-even.",
+        )
+        self._body = stack(self.decisions, self.curve, gap=16, margin=(8, 0, 0, 0))
+        self.layout = card(self._summary, self._back, self._body)
+
+    def draw(self) -> None:
+        model = self.state.models.selected
+        best = self.state.models.best
+        hide_if_stale(self._body, stale=model is None)
+        self._back.visible = self.state.selected is not None
+        if model is None:
+            self._summary.object = tag("p", "Scoring this model…", "caption")
+            return
+        study = model.study
+        is_best = best is not None and model.variables == best.variables
+        names = "".join(tag("span", name, "name") for name in model.variables)
+        facts = [
+            (priced(study, model.utility), "own score"),
+            (priced(study, model.cost), "cost"),
+            (percent(model.cutoff), "cutoff"),
+        ]
+        rates = [
+            (f"{model.sensitivity:.1%}", "sensitivity"),
+            (f"{model.specificity:.1%}", "specificity"),
+            (f"{model.pseudo_r2:z.3f}", "pseudo-R²"),
+        ]
+        self._summary.object = (
+            heading(
+                "The best model" if is_best else "The model you clicked",
+                f"Per case, as the search scored it {_BASES[study.criterion]}.",
+            )
+            + f'<div class="names">{names or "No variables"}</div>'
+            + figures(facts + rates, "small")
+            + f'<div style="margin-top:6px">{tag("p", _TERMS, "caption")}</div>'
+            + broken_limits(model)
+        )
+        decisions = model.table.set_axis(["act", "do_not_act"], axis=1).reset_index(drop=True)
+        decisions.insert(0, "actual", outcome_words(study))
+        self.decisions.show(
+            decisions,
+            [
+                TableColumn("actual", "Actual outcome", wrapped, align="left"),
+                TableColumn("act", study.action, "{:.1%}".format, 90),
+                TableColumn("do_not_act", study.no_action, "{:.1%}".format, 90),
+            ],
+        )
+        self.curve.refill(
+            utility_by_cutoff_layers(model),
+            lambda: plots.utility_by_cutoff(model).opts(height=240),
+            study.currency,
+        )
+
+
+class OwnPick(View):
+    """The variables that the user has ticked, scored beside the best model."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        label = {"margin": 0, "overflowWrap": "anywhere", "flex": "1 0 170px", "maxWidth": "100%"}
+        ticks = pmui.CheckBoxGroup(
+            label="",
+            options=list(state.study.scorable),
+            inline=True,
+            margin=0,
+            sizing_mode="stretch_width",
+            sx={
+                "maxHeight": 230,
+                "overflowY": "auto",
+                "& .MuiFormControlLabel-root": label,
+                "& .MuiFormControlLabel-label": {"fontSize": 13, "paddingRight": "8px"},
+                "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
+            },
+        )
+        self.ticks = Field(state, ticks, lambda: state.pick, lambda x: setattr(state, "pick", x))
+        self.table = DataTable(
+            "Try your own pick", "Tick variables to score them beside the best.", "own_pick"
+        )
+        self._verdict = html(styles=RESULT_STYLES)
+        self.layout = card(self.table, self._verdict, self.ticks)
+        self.follow(self._draw_ticks, "study", "pick")
+
+    def _draw_ticks(self) -> None:
+        options = list(self.state.study.scorable)
+        self.ticks.widget.param.update(options=options, value=self.state.pick)
+
+    def draw(self) -> None:
+        pick = self.state.models.pick
+        best = self.state.models.best
+        facts = ["variables", "size", "cost", "payoff", "utility", "se", "cutoff"]
+        rows = [
+            [label, *(getattr(model, fact) for fact in facts)]
+            for label, model in [("Your pick", pick), ("The best", best)]
+            if model
+        ]
+        study = self.state.study
+        self.table.show(
+            pd.DataFrame(rows, columns=["model", *facts]),
+            [
+                TableColumn("model", "", align="left"),
+                TableColumn("size", "Variables", width=68),
+                money_column("cost", "Cost", study),
+                money_column("utility", "Score", study),
+            ],
+        )
+        if not (pick and best):
+            self._verdict.object = tag("p", "Scoring your pick…", "caption")
+            return
+        gap = best.utility - pick.utility
+        subject = "Your pick" if pick.variables else "Collecting nothing"
+        verdict = f"{subject} scores {priced(study, abs(gap))} a case "
+        verdict += f"{'below' if gap >= 0 else 'above'} the best, by the search’s own score."
+        same = pick.variables == best.variables
+        self._verdict.object = tag("p", "That is the best model." if same else verdict) + (
+            broken_limits(pick) if pick.variables else ""
+        )

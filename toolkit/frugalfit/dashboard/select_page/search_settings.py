@@ -45,9 +45,9 @@ class SearchSettings(View):
         self.fields: dict[str, Field] = {}
         self.optimizer_fields: dict[str, Field] = {}
         self._kind: type | None = None
-        self._particular = field_grid()
+        self._optimizer_grid = field_grid()
         self._explanation = html()
-        self.layout = self.fold = Collapsible("Search settings", self._build)
+        self.layout = Collapsible("Search settings", self._build)
 
     def _build(self) -> list[Any]:
         state = self.state
@@ -60,7 +60,7 @@ class SearchSettings(View):
             "Method",
             METHOD_NAMES,
             *tied("method"),
-            helper_text="Automatic scores every subset where that is quick, and otherwise races.",
+            helper_text="Automatic screens every subset where that is quick, and otherwise races.",
         )
         for name in _SETTINGS:
             self.fields[name] = parameter_field(state, state.param[name], *tied(name))
@@ -79,7 +79,7 @@ class SearchSettings(View):
         self._carried = stack(self.note, drop, gap=6)
         self.follow(self._draw, "study", "method", "optimizer", "carried", *_SETTINGS)
         scoring = side_by_side((stack(criterion), 200), (stack(self._explanation), 640))
-        return [scoring, self._carried, grid, self._particular]
+        return [scoring, self._carried, grid, self._optimizer_grid]
 
     def _draw(self) -> None:
         optimizer = self.state.optimizer
@@ -95,12 +95,13 @@ class SearchSettings(View):
             names = optimizer.settings() if optimizer else ()
             self.optimizer_fields = {name: self._optimizer_field(name) for name in names}
             fields = list(self.optimizer_fields.values())
-            self._particular.param.update(objects=fields, visible=bool(fields))
+            self._optimizer_grid.param.update(objects=fields, visible=bool(fields))
         for field in (*self.fields.values(), *self.optimizer_fields.values()):
             field.refresh()
 
     def _optimizer_field(self, name: str) -> Field:
         state = self.state
+        assert state.optimizer is not None
         return parameter_field(
             state,
             state.optimizer.param[name],

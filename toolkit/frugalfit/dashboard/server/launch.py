@@ -17,8 +17,7 @@ from bokeh.settings import settings
 from tornado.ioloop import PeriodicCallback
 
 from frugalfit.dashboard.explorer import PAGES, Explorer, page_class
-from frugalfit.dashboard.searching import dashboard_search
-from frugalfit.dashboard.server.sharing import shared_example
+from frugalfit.dashboard.server.sharing import shared_example, shared_search_job
 from frugalfit.dashboard.task import RESOURCES
 from frugalfit.dashboard.widgets.panel_patches import remember_defaults
 from frugalfit.datasets.examples import EXAMPLES
@@ -31,7 +30,10 @@ from frugalfit.studies.study import Study
 _LOOPBACK = ("localhost", "127.0.0.1")
 _LOADING_MILLISECONDS = 120_000
 """How long a session waits for its browser, which is slow when a whole class arrives at once."""
-_RECONNECTING_MILLISECONDS, _SWEEP_MILLISECONDS = 12_000, 1000
+_RECONNECTING_MILLISECONDS = 12_000
+"""How long a session outlives its connection."""
+_SWEEP_MILLISECONDS = 1000
+"""How often sessions are checked for expiry."""
 _SWITCH_SECONDS = 0.0005
 """How long a reply waits, each time it needs the interpreter back from a running job."""
 
@@ -91,7 +93,7 @@ def serve(
     _prepare(for_many=bool(login) or address not in _LOOPBACK)
     if study is None:
         # The first session shares this search, which need not wait for its browser to start.
-        Run(dashboard_search(shared_example(EXAMPLES[0]), Recipe(), None))
+        Run(shared_search_job(shared_example(EXAMPLES[0]), Recipe(), None))
     PeriodicCallback(lambda: _expire_closed(loaded), _SWEEP_MILLISECONDS).start()
     server.run_until_shutdown()
 
@@ -104,7 +106,7 @@ def _expire_closed(sessions: Iterable[Any]) -> None:
 
 
 def _prepare(for_many: bool) -> None:
-    """Spare every session the pauses that one of them would otherwise cause."""
+    """Load and tune what sessions need, since a pause in one of them halts them all."""
     for page in list(PAGES)[: None if for_many else 1]:
         page_class(page)
     for name in EXAMPLES:

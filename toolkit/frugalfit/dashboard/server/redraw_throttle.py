@@ -1,4 +1,4 @@
-"""The browser tab that the running code serves, if any."""
+"""Limiting the server's time for drawing, so that edits and first answers come first."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,20 +8,20 @@ from weakref import WeakSet
 
 import panel as pn
 
+_LONGEST_SECONDS = 15.0
+"""The longest that a throttle holds an action back."""
+_RETRY_MILLISECONDS = 300
+
 
 def session_context() -> Any:
-    """None in a notebook or a script."""
+    """Find the browser session that the running code serves. A notebook or script has none."""
     return pn.state.curdoc and pn.state.curdoc.session_context
 
 
 def tab_has_closed() -> bool:
-    """Known at once, whereas its session lives on for up to half a minute."""
+    """Whether the browser has gone, though its session lives on for up to half a minute."""
     context = session_context()
     return bool(context and context.session and not context.session.connection_count)
-
-
-_LONGEST_SECONDS = 15.0
-_RETRY_MILLISECONDS = 300
 
 
 class Throttle:
@@ -37,6 +37,7 @@ class Throttle:
 
     @contextmanager
     def spending(self, sharers: int = 1) -> Iterator[None]:
+        """Time the action, and put off the next. `sharers` throttles divide the share."""
         began = time.monotonic()
         used = time.thread_time()
         yield
@@ -72,12 +73,14 @@ def draw_after_other_sessions(draw: Callable[[], None]) -> None:
 
 @contextmanager
 def batched_updates(anew: bool) -> Iterator[None]:
-    """Sends a server's updates together. Where parts are made `anew`, Bokeh would take stock of
-    the whole page after each, and now does so once."""
+    """Send a server's updates together.
+
+    Bokeh walks the whole page after each new part. With `anew`, it does so only once.
+    """
     if not session_context():
         yield
         return
-    # Not hold(freeze=True), which takes stock after sending. New parts then count as unsent, and
+    # Not hold(freeze=True), which walks it after sending. New parts then count as unsent, and
     # Panel drops their later updates or sends them twice.
     with pn.io.hold(), pn.state.curdoc.models.freeze() if anew else nullcontext():
         yield

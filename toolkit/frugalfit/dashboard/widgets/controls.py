@@ -1,4 +1,4 @@
-"""Buttons, and groups of fields, as every page has them."""
+"""Buttons, collapsible sections, and the bar that runs and stops a task."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,13 +24,14 @@ def field_grid(*fields: Any) -> pn.Row:
     return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
 
 
-_CLOSED, _OPEN = icon("M9 6l7 6-7 6z"), icon("M6 9l6 7 6-7z")
+_CLOSED = icon("M9 6l7 6-7 6z")
+_OPEN = icon("M6 9l6 7 6-7z")
 
 
 class Collapsible(pn.viewable.Viewer):
-    """`build` makes the contents at the first unfolding, which keeps a session cheap to open.
+    """A section that opens at a click. Show it whole, or place its `button` and `body` apart.
 
-    Show it whole, or place its `button` and `body` apart.
+    `build` makes the contents when it is first opened, which keeps a session cheap to start.
     """
 
     open = param.Boolean(False)
@@ -49,7 +50,7 @@ class Collapsible(pn.viewable.Viewer):
         self.body = stack(gap=14, margin=(8, 0, 4, 0), visible=False)
 
     @param.depends("open", watch=True)
-    def _turn(self) -> None:
+    def _toggle(self) -> None:
         self.button.icon = _OPEN if self.open else _CLOSED
         self.body.param.update(objects=self.body.objects or self._build(), visible=self.open)
 
@@ -73,8 +74,8 @@ _BUTTON_CSS = """
 """
 
 
-def _button(label: str, act: Callable[[], None], *classes: str) -> pn.widgets.Button:
-    """On Panel 1.9, a Material button that is disabled for a moment can stay so."""
+def _run_button(label: str, act: Callable[[], None], *classes: str) -> pn.widgets.Button:
+    """Make a plain button. On Panel 1.9, a Material one that is briefly disabled can stay so."""
     return pn.widgets.Button(
         label=label,
         on_click=lambda _: act(),
@@ -88,34 +89,35 @@ def _button(label: str, act: Callable[[], None], *classes: str) -> pn.widgets.Bu
 
 
 class RunBar(pn.viewable.Viewer):
-    """`start` starts the job, and `describe` says in plain text where it stands."""
+    """Run, Stop and a task's progress. `describe` gives the status in plain text."""
 
     def __init__(
         self,
-        job: Task[Any],
+        task: Task[Any],
         start: Callable[[], None],
         describe: Callable[[], str],
         stop: Callable[[], None] | None = None,
     ) -> None:
         super().__init__()
-        self._job = job
+        self._task = task
         self._describe = describe
-        self._run, self._stop = _button("Run", start, "filled"), _button("Stop", stop or job.stop)
+        self._run = _run_button("Run", start, "filled")
+        self._stop = _run_button("Stop", stop or task.stop)
         self._status = html(align="center", margin=(0, 20, 0, 6))
         news = ["running", "fraction", "compiling", "place", "error"]
-        job.param.watch(self.refresh, news, precedence=1)
+        task.param.watch(self.refresh, news)
         self.refresh()
 
     def refresh(self, *_: Any) -> None:
-        job = self._job
-        self._run.disabled = job.running
-        self._stop.disabled = not job.running
-        bar = f'<div class="progress"><div style="width:{job.fraction:.0%}"></div></div>'
-        waiting = f" Sharing the server: number {job.place} in the queue."
-        text = self._describe() + waiting * (job.running and job.place > 0)
-        status = tag("p", COMPILING if job.compiling else text, "caption")
+        task = self._task
+        self._run.disabled = task.running
+        self._stop.disabled = not task.running
+        bar = f'<div class="progress"><div style="width:{task.fraction:.0%}"></div></div>'
+        waiting = f" Sharing the server: number {task.place} in the queue."
+        text = self._describe() + waiting * (task.running and task.place > 0)
+        status = tag("p", COMPILING if task.compiling else text, "caption")
         self._status.object = (
-            tag("p", job.error, "error") if job.error else status + bar * job.running
+            tag("p", task.error, "error") if task.error else status + bar * task.running
         )
 
     def __panel__(self) -> pn.Row:

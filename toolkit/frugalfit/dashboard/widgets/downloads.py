@@ -1,4 +1,4 @@
-"""The one download button."""
+"""The download button."""
 
 import asyncio
 from collections.abc import Callable
@@ -31,14 +31,14 @@ circle { fill: none; stroke: currentColor; stroke-dasharray: 40 20; stroke-width
 
 
 class Download(JSComponent):
-    """`content` writes the file in a thread, at the click. A refusal goes to the `state`'s page.
+    """A button that calls `content` in a thread when clicked. An error goes to `state.message`.
 
     Panel's own button cannot refuse, keeps each file in the page, and shows no wait.
     """
 
     label = param.String()
     filename = param.String()
-    variant = param.Selector(objects=["outlined", "contained", "text"])
+    variant: param.Parameter[str] = param.Selector(objects=["outlined", "contained", "text"])
     disabled = param.Boolean(False)
 
     _stylesheets: ClassVar[list[str]] = [_CSS]
@@ -73,14 +73,19 @@ class Download(JSComponent):
         self,
         label: str,
         filename: str,
-        content: Callable[[], bytes],
+        content: Callable[[], bytes | str],
         state: State | None = None,
         **params: Any,
     ) -> None:
         super().__init__(label=label, filename=filename, **{"margin": 0} | params)
-        self.content = content
+        self._content = content
         self._state = state
         self.on_msg(self._make)
+
+    def content(self) -> bytes:
+        """Write the file."""
+        content = self._content()
+        return content.encode() if isinstance(content, str) else content
 
     async def _make(self, _: Any) -> None:
         making = asyncio.get_running_loop().run_in_executor(None, self.content)

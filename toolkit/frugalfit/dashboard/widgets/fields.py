@@ -64,7 +64,7 @@ def number_field(
     optional: bool = False,
     **params: Any,
 ) -> Field:
-    """A text box, since the number box ignores whatever is typed after a first Enter."""
+    """Make an input for a number, from a text box: the number box takes only one Enter."""
     widget = pmui.TextInput(label=label, stylesheets=[_HELP], **_LOOK | params)
     return Field(
         state,
@@ -89,10 +89,13 @@ def choice_field(
 
 
 def parameter_field(
-    state: State, parameter: param.Parameter, read: Callable[[], Any], write: Callable[[Any], None]
+    state: State,
+    parameter: param.Parameter[Any],
+    read: Callable[[], Any],
+    write: Callable[[Any], None],
 ) -> Field:
     """The input for a number, a choice or a switch, with its label, help and bounds."""
-    label = parameter.label
+    label = str(parameter.label)
     help_text = parameter.doc or ""
     if isinstance(parameter, param.Boolean):
         box = pmui.Checkbox(label=label, description=help_text, **_LOOK)
@@ -107,11 +110,11 @@ def parameter_field(
     return number_field(state, label, read, write_checked, optional=optional, helper_text=help_text)
 
 
-def within_bounds(parameter: param.Number, number: float, what: str) -> float:
-    """The number as the parameter takes it, or else a refusal that calls it `what`."""
+def within_bounds(parameter: Any, number: float, what: str) -> float:
+    """Check a number against a numeric parameter's type and bounds. Errors call it `what`."""
     whole = isinstance(parameter, param.Integer)
-    (low, high) = parameter.bounds or (None, None)
-    (from_low, to_high) = parameter.inclusive_bounds
+    low, high = parameter.bounds or (None, None)
+    from_low, to_high = parameter.inclusive_bounds
     limits = []
     fits = number.is_integer() or not whole
     if low is not None:

@@ -10,7 +10,11 @@ from frugalfit.dashboard.widgets.layout import html, stack, tag
 from frugalfit.files import answer
 from frugalfit.studies.study import Study
 
-_MOST_NAMES, _LONG_SENTENCE, _OPEN_WARNINGS = 12, 110, 2
+_MOST_NAMES = 12
+_LONG_SENTENCE = 110
+"""Characters of variable names, beyond which the sentence is set in smaller type."""
+_OPEN_WARNINGS = 2
+"""Any further warnings are folded away."""
 _PURPOSE = (
     "Each set of variables is scored by what its decisions gain or lose, less what it costs to "
     "collect. The answer will appear here."
@@ -45,15 +49,15 @@ def _marked(study: Study, text: str, style: str) -> str:
 
 def _expectation(state: State) -> str:
     """What to expect on new cases, or why that is not known yet."""
-    job = state.assessing.job
+    task = state.assessing
     if state.assessment:
         return answer.expectation(state.assessment, partial(_marked, state.study))
-    if state.assessing.busy:
-        so_far = f" {job.fraction:.0%}" * (job.fraction > 0)
+    if task.running:
+        so_far = f" {task.fraction:.0%}" * (task.fraction > 0)
         return tag("span", f"Working out what to expect on new cases…{so_far}", "aside")
     if state.search.running:
         return tag("span", "What to expect on new cases follows when the search ends.", "aside")
-    reason = job.error or "Press Run on the Trust page to find out."
+    reason = task.error or "Press Run on the Trust page to find out."
     return tag("span", answer.unknown(reason), "aside")
 
 
@@ -64,7 +68,7 @@ def _verdicts(assessment: Assessment) -> str:
 
 
 def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
-    """The rows stay while their figures are awaited, so that the page does not jump."""
+    """Make the table of utilities. It has its rows before its figures, so the page stays put."""
     awaited = [answer.Figure(label, "…", "") for label in answer.POLICIES.values()]
     own = answer.Figure(answer.OWN_SCORE, priced(study, score), "tends to flatter")
     rows = (
@@ -89,18 +93,19 @@ def audit_warnings(study: Study) -> str:
 
 
 class Headline(View):
-    """Its page calls `draw` when the result or the assessment changes."""
+    """The top of a page. The page calls `draw` when the result or the assessment changes."""
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.sentence, self.outlook, self.warnings = html(), html(), html()
+        self.sentence = html()
+        self.outlook = html()
+        self.warnings = html()
         for pane in (self.sentence, self.outlook):
             pane.stylesheets = [*pane.stylesheets, _CSS]
         self.layout = stack(stack(self.sentence, self.outlook, gap=0), self.warnings, gap=8)
-        state.assessing.param.watch(self._draw_outlook, "busy", precedence=1)
-        state.assessing.job.param.watch(self._draw_outlook, ["fraction", "error"], precedence=1)
-        state.search.param.watch(self._draw_outlook, "running", precedence=1)
-        state.param.watch(lambda _: None if state.result else self.draw(), "study", precedence=1)
+        self.follow(self._draw_outlook, "running", "fraction", "error", of=state.assessing)
+        self.follow(self._draw_outlook, "running", of=state.search)
+        state.param.watch(lambda _: None if state.result else self.draw(), "study")
 
     def draw(self) -> None:
         result = self.state.result
@@ -114,15 +119,16 @@ class Headline(View):
             return
         settled = self.state.settled
         study = result.study
-        best = next(result.top(1).itertuples())
+        best = result.top(1).iloc[0]
         mark = partial(_marked, study)
-        advice = answer.advice(study, best.variables, best.cost, settled, _MOST_NAMES, mark)
-        long = sum(map(len, best.variables[:_MOST_NAMES])) > _LONG_SENTENCE
+        advice = answer.advice(study, best["variables"], best["cost"], settled, _MOST_NAMES, mark)
+        long = sum(map(len, best["variables"][:_MOST_NAMES])) > _LONG_SENTENCE
         self.sentence.object = f'<h2 class="{"many" * long}">{advice}</h2>'
         self.warnings.param.update(object=audit_warnings(study), visible=bool(study.warnings))
 
-    def _draw_outlook(self, *_: object) -> None:
-        result, assessment = self.state.result, self.state.assessment
+    def _draw_outlook(self) -> None:
+        result = self.state.result
+        assessment = self.state.assessment
         if result is None:
             self.outlook.param.update(object="", visible=False)
             return

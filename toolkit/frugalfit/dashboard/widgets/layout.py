@@ -1,4 +1,4 @@
-"""The dashboard's theme, and the plain pieces that carry it."""
+"""The dashboard's theme, and its text panes, cards, rows and columns."""
 
 from html import escape
 from importlib.resources import files
@@ -6,10 +6,8 @@ from typing import Any
 
 import panel as pn
 
-TEXT_CSS, TABLE_CSS = (
-    (files("frugalfit.dashboard.widgets") / name).read_text("utf-8")
-    for name in ("text.css", "table.css")
-)
+TEXT_CSS = (files(__package__) / "text.css").read_text("utf-8")
+TABLE_CSS = (files(__package__) / "table.css").read_text("utf-8")
 
 # A column keeps an unseen button after its last item, which would earn a gap of its own.
 _NO_SCROLL_BUTTON = ".scroll-button { display: none }"
@@ -41,7 +39,7 @@ def hide_if_stale(layout: pn.Column, stale: bool) -> None:
 
 
 def load_extensions() -> None:
-    """Inline, so that a notebook needs no network. A page cannot add an extension once shown."""
+    """Load all of Panel's scripts inline, so that a notebook needs no network."""
     pn.extension("tabulator", "filedropper", inline=True)
 
 
@@ -50,7 +48,7 @@ def icon(path: str) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{path}"/></svg>'
 
 
-class _Markup(pn.pane.HTML):
+class _HtmlPane(pn.pane.HTML):
     def _update(self, ref: str, model: Any) -> None:
         # Panel would send the stylesheets again too, which a notebook would then ask a CDN for.
         properties = self._get_properties(model.document)
@@ -60,7 +58,7 @@ class _Markup(pn.pane.HTML):
 def html(markup: str = "", **params: Any) -> pn.pane.HTML:
     """A pane that knows the classes of text.css. Escape any user's text that goes into it."""
     usual = {"sizing_mode": "stretch_width", "margin": 0, "disable_math": True}
-    return _Markup(markup, stylesheets=[TEXT_CSS], **usual | params)
+    return _HtmlPane(markup, stylesheets=[TEXT_CSS], **usual | params)
 
 
 def tag(name: str, text: str, style: str = "") -> str:
@@ -90,13 +88,13 @@ def in_line(*items: Any, wrap: bool = False, **params: Any) -> pn.Row:
 
 
 def growing(item: pn.Column, width: int, align: str = "center") -> pn.Column:
-    """For a row that wraps. It goes to a new line rather than be narrower than `width`."""
+    """Let an item of a wrapping row grow, and take a new line rather than go below `width`."""
     rules = f"flex: {width} 1 {width}px !important; align-self: {align} !important"
     item.stylesheets = [*item.stylesheets, f":host {{ {rules}; height: auto !important }}"]
     return item
 
 
 def side_by_side(*columns: tuple[pn.Column, int], gap: int = 12) -> pn.Row:
-    """Layouts with the least width of each. They grow in proportion, or wrap if short of room."""
+    """Lay out (column, least width) pairs. They grow in proportion, or wrap if short of room."""
     items = (growing(item, width, "stretch") for item, width in columns)
     return in_line(*items, wrap=True, styles={"gap": f"{gap}px"})

@@ -60,8 +60,8 @@ function keepStylesHere(table) {
   }
 }
 
-if (!Bokeh.patient) {
-  Bokeh.patient = true
+if (!Bokeh.frugalfitPatched) {
+  Bokeh.frugalfitPatched = true
   const table = kind("tabulator.DataTabulator").default_view.prototype
   keepEarlyColumns(table)
   allowEarlyRemoval(table)

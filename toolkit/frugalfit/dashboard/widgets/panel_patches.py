@@ -1,4 +1,4 @@
-"""What Panel 1.9, the last for Python 3.11, lacks. On later versions these do nothing."""
+"""Workarounds for faults and costs in Panel, above all in 1.9, the last for Python 3.11."""
 
 import json
 import time
@@ -14,14 +14,15 @@ from panel_material_ui.base import MaterialComponent
 from frugalfit.dashboard.server.redraw_throttle import session_context
 from frugalfit.runs.progress import in_notebook
 
-_IN_USE = pn.__version__.startswith("1.9.")
+_IS_PANEL_1_9 = pn.__version__.startswith("1.9.")
 _CODE_ADDRESS = "globalThis.frugalfitMaterial"
 _get_model = MaterialComponent._get_model
 
 
 def remember_defaults() -> None:
-    """Bokeh works out and checks a default at each reading: a fifth of the cost of a session."""
-    find, is_unstable = PropertyDescriptor._get_default, PropertyDescriptor.has_unstable_default
+    """Cache Bokeh's defaults. Working them out at each reading is a fifth of a session's cost."""
+    find = PropertyDescriptor._get_default
+    is_unstable = PropertyDescriptor.has_unstable_default
     constants = dict[Any, Any]()
     stability = dict[Any, bool]()
 
@@ -41,14 +42,14 @@ def remember_defaults() -> None:
             constants[key] = value
         return value
 
-    if _IN_USE:
+    if _IS_PANEL_1_9:
         PropertyDescriptor._get_default = get_default
         PropertyDescriptor.has_unstable_default = has_unstable_default
 
 
 def share_material_code() -> None:
-    """In a notebook, every Material widget would bring its own copy of their 1.5 MB of code."""
-    if _IN_USE and in_notebook() and not session_context():
+    """Send a notebook the Material widgets' 1.5 MB of code once, and not with each widget."""
+    if _IS_PANEL_1_9 and in_notebook() and not session_context():
         from IPython.display import publish_display_data
 
         code = (files("panel_material_ui") / "dist/panel-material-ui.bundle.js").read_text("utf-8")
@@ -68,9 +69,10 @@ def _get_light_model(
 
 
 class BrowserPatches(JSComponent):
-    """Takes no room. One on a page serves it all.
+    """Runs panel_patches.js in the browser. It takes no room, and one serves a whole page.
 
-    A quick job's result tends to arrive while its page is being drawn.
+    The script makes a table or a widget that is still being drawn keep an update, which Panel
+    would lose. A quick job's result tends to arrive just then.
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -85,7 +87,7 @@ _awaited: dict[str, float] = {}
 
 
 class DisplayProbe(JSComponent):
-    """Takes no room. Wherever a notebook displays it, it reports that the output has arrived."""
+    """Reports when a notebook's output has reached the browser, since earlier updates are lost."""
 
     _esm = "export function render({model}) { model.send_msg({}) }"
 

@@ -39,8 +39,11 @@ class Picture(pn.viewable.Viewer):
         self._layout = stack(heading, self._pane, gap=6)
 
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
-        """Drawings of one `kind` differ only in their layers' data, on axes of numbers that fit
-        that data. Then only the data is sent, which costs a tenth as much and does not flicker."""
+        """Show a drawing in place of the last.
+
+        Drawings of one `kind` differ only in their layers' data, on numeric axes that fit that
+        data. Then only the data is sent, which costs a tenth as much and does not flicker.
+        """
         self.refill(lambda plot: _columns(plot, drawing), lambda: drawing, kind)
 
     def refill(
@@ -90,14 +93,14 @@ class Picture(pn.viewable.Viewer):
 
 
 def _weakly(hook: Callable[..., Any]) -> Callable[..., Any]:
-    """HoloViews keeps options in a global store, from which a method would keep its whole
-    session alive for ever."""
+    """Wrap a method in a weak reference. HoloViews keeps hooks in a global store, from which a
+    method would keep its whole session alive."""
     method = WeakMethod(hook)
     return lambda *arguments: alive(*arguments) if (alive := method()) else None
 
 
 def _fit_axes_to_data(plot: Any, _: Any) -> None:
-    """The browser then rescales the axes by itself."""
+    """Let the browser rescale the axes whenever the data change."""
     plot.state.x_range = DataRange1d(range_padding=0.06, syncable=False)
     plot.state.y_range = DataRange1d(range_padding=0.14, syncable=False)
 

@@ -41,14 +41,14 @@ def money_column(key: str, title: str, study: Study) -> TableColumn:
 
 
 def wrapped(text: str, aside: str = "") -> Markup:
-    """Whole, on as many lines as it needs, and then the `aside` in grey."""
+    """Make a cell that wraps onto as many lines as it needs, and ends with `aside` in grey."""
     more = f" {tag('span', aside, 'muted')}" * bool(aside)
     breakable = escape(text).replace("_", "_<wbr>")
     return Markup(f'<div class="wrapped">{breakable}{more}</div>')
 
 
 def one_line(text: str, style: str = "") -> Markup:
-    """Cut short if need be, and whole in a tooltip."""
+    """Make a cell of one line, with the whole text in a tooltip."""
     return Markup(f'<span class="{style}" title="{escape(text)}">{escape(text)}</span>')
 
 
@@ -61,7 +61,7 @@ def share_bar(share: float) -> Markup:
 
 class _Grid(pn.widgets.Tabulator):
     # Material restyles a table whose theme is its default, so "simple" must not be that.
-    theme = param.Selector(default="default")
+    theme: param.Parameter[str] = param.Selector(default="default")
 
     def _get_data(self) -> tuple[Any, dict[str, np.ndarray]]:
         """Our cells are all text. Bokeh's general conversion is slow, and makes pandas warn."""
@@ -91,7 +91,7 @@ def grid(page_size: int | None = None, **params: Any) -> pn.widgets.Tabulator:
 
 
 def refill(table: pn.widgets.Tabulator, cells: dict[str, list[str]]) -> None:
-    """Where the rows have the same names, send only the cells that differ, if any."""
+    """Put text into a grid. If its rows keep their names, only changed cells are sent."""
     old = table.value
     if old is None or old["name"].tolist() != cells["name"]:
         table.value = pd.DataFrame(cells, dtype=object)
@@ -158,7 +158,7 @@ class DataTable(pn.viewable.Viewer):
         chosen: int = -1,
         whole: pd.DataFrame | None = None,
     ) -> None:
-        """`chosen` is the position of a row to highlight, and `whole` the frame to download."""
+        """Show a frame. `chosen` is a row to highlight, and `whole` another frame to download."""
         self.frame = frame if whole is None else whole
         cells = {f"c{i}": _cells(frame[x.key], x.text) for i, x in enumerate(columns)}
         shown = dict(zip(cells, columns, strict=True))
