@@ -21,8 +21,7 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 
 import frugalfit as ff
 from decision_problems import DEVELOPMENT, REPORTING, RHC_ROWS, Problem, Truth, rhc_study
-from frugalfit.assessment.holdout.cases import outer_folds
-from frugalfit.assessment.holdout.cases import earnings
+from frugalfit.assessment.holdout.cases import earnings, outer_folds
 
 PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
 SAMPLES, REAL_SPLITS = 20, 10

@@ -6,7 +6,6 @@ from sklearn.metrics import r2_score
 
 import frugalfit as ff
 from frugalfit.datasets import populations
-from frugalfit.decisions.tree_rule import TreeRule
 from frugalfit.models.penalized import tree
 from rms_cases import assert_same, each_case, reference
 
@@ -32,7 +31,7 @@ def test_every_step_is_a_rule_with_the_stated_r2_price_and_utility(heart, method
     events = model.fitted * 0.2 / study.y.mean()
     others = (1 - model.fitted) * 0.8 / (1 - study.y.mean())
     for step in approximation.table().itertuples():
-        rule = TreeRule.from_json(approximation.rule(step.Index).to_json())
+        rule = ff.Rule.from_json(approximation.rule(step.Index).to_json())
         missed = events * ~rule.decide(study.table)
         alarms = others * rule.decide(study.table)
         assert step.r2 == pytest.approx(r2_score(target, logit(rule.risk(study.table))), abs=1e-6)

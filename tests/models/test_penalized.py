@@ -195,7 +195,7 @@ def test_pausing_after_every_trial_changes_no_choice(options, monkeypatch):
 def test_a_resample_s_short_search_ends_near_the_full_one(case, options):
     model = ff.penalize(reference(case)[0], **options)
     design, choosers = model.design, (model.recipe, replace(model.recipe, near=None))
-    for weights in map(Bootstrap(design, 6, 0).training, range(6)):
+    for weights in map(Bootstrap(model.study, 6, 0).training, range(6)):
         short, full = (chooser.choose(design, weights).amounts for chooser in choosers)
         assert short == pytest.approx(full, rel=0.1)
 

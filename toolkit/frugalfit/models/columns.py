@@ -13,9 +13,8 @@ from frugalfit.kernels.logistic.likelihood import (
     aligned_zeros,
     new_data_matrix,
 )
-from frugalfit.kernels.logistic.newton import RIDGE, fit_safely
+from frugalfit.kernels.logistic.newton import RIDGE, fit_safely, warm_start
 from frugalfit.kernels.logistic.sparse_rows import SparseRows, has_pure_level, sparse_rows
-from frugalfit.kernels.logistic.warm_start import approach
 from frugalfit.models.wide_fit import WIDE, WideLikelihood
 
 _TOLERANCE = 1e-10
@@ -134,7 +133,7 @@ class Columns:
         if start is None:
             beta[0] = self.null_log_odds(row)
         elif weights is not None and columns is None and self.width < WIDE:
-            beta = approach(self.single, weights, matrix, start)
+            beta = warm_start(self.single, weights, matrix, start)
         else:
             beta[:] = start
 

@@ -14,10 +14,8 @@ from frugalfit.decisions.risks import risk_of
 from frugalfit.errors import InputError
 from frugalfit.kernels.logistic.newton import RIDGE
 from frugalfit.models.columns import Columns, Fit, in_units
-from frugalfit.studies.study import Study
-from frugalfit.tables.cells import spelling_key
-from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import named, quoted
+from frugalfit.studies.study import Study, known_outcomes
+from frugalfit.tables.table import TableSource, read_table
 
 
 class Design:
@@ -35,7 +33,6 @@ class Design:
             )
         self.study = study
         self.y = study.y
-        self.units = study.units
         self.rows = study.y.size
         self.encoding = study.encoding.select(study.candidates)
         candidates = study.encoding.columns_of(study.candidates)
@@ -117,23 +114,6 @@ class Design:
     def null_log_likelihood(self, weights: np.ndarray | None = None) -> float:
         weights = np.ones(self.rows) if weights is None else weights
         return float(null_log_likelihood(weights @ self.y, weights.sum()))
-
-
-def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of a test table that have an outcome, and those outcomes."""
-    outcome = study.outcome
-    event = study.event
-    if outcome not in table.columns:
-        raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
-    labels = table.labels(outcome)
-    is_event = np.array([spelling_key(x) == spelling_key(event) for x in labels.categories])
-    if is_event.size != 2 or is_event.sum() != 1:
-        raise InputError(
-            f"In the test table, {quoted(outcome)} is {named(labels.categories) or 'empty'}. "
-            f"It needs two values, one of them the event {quoted(event)}."
-        )
-    rows = np.flatnonzero(labels.codes >= 0)
-    return rows, is_event[labels.codes[rows]].astype(float)
 
 
 def null_log_likelihood(events: np.ndarray, rows: np.ndarray) -> np.ndarray:

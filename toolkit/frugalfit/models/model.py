@@ -8,13 +8,12 @@ import pandas as pd
 from scipy.special import logit
 
 from frugalfit.decisions.rule import Rule
-from frugalfit.models.design import known_outcomes
 from frugalfit.models.validation.calibration import Calibration, calibration_job, calibration_of
 from frugalfit.models.validation.optimism import validate_on, validation_job
 from frugalfit.models.validation.resampling import Bootstrap, Folds, Refitter, Resampling, Rows
 from frugalfit.runs.blocking import blocking
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.studies.study import Study
+from frugalfit.studies.study import Study, known_outcomes
 from frugalfit.tables.table import Table, TableSource, read_table
 
 

@@ -35,7 +35,7 @@ class Bookmark:
     key: str = ""
     """A hash of the data, prices, payoffs, constraints and recipe."""
     enumerated: int = 0
-    journal: Sequence[float] = ()
+    replay_log: Sequence[float] = ()
 
 
 class Enumeration:
@@ -86,12 +86,12 @@ class Optimizing:
         scorer: Scorer,
         budget: Budget,
         seed: int,
-        journal: Sequence[float],
+        replay_log: Sequence[float],
     ) -> None:
         self._optimizer = optimizer
         self._scorer = scorer
         self._budget = budget
-        self.loop = Loop(problem, scorer, budget, seed, journal)
+        self.loop = Loop(problem, scorer, budget, seed, replay_log)
 
     @property
     def evaluations(self) -> int:
@@ -139,14 +139,14 @@ def choose_plan(
     problem = Problem(scorer.study, criterion)
     if unlimited:
         budget = Budget(default_evaluations(problem, scorer))
-    plan = Optimizing(method, problem, scorer, budget, recipe.seed, bookmark.journal)
+    plan = Optimizing(method, problem, scorer, budget, recipe.seed, bookmark.replay_log)
     return plan, method.title.lower()
 
 
 def bookmark_of(plan: Plan, key: str) -> Bookmark:
     """Where an unfinished plan stands."""
     if isinstance(plan, Optimizing):
-        return Bookmark(key, journal=plan.loop.journal.entries[:])
+        return Bookmark(key, replay_log=plan.loop.replay_log.entries[:])
     return Bookmark(key, enumerated=plan.done if isinstance(plan, Enumeration) else 0)
 
 

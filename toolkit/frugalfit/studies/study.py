@@ -26,8 +26,8 @@ from frugalfit.studies.settings import (
     checked_roles,
     checked_settings,
 )
-from frugalfit.tables.table import TableSource, read_table
-from frugalfit.wording import counted, listed, named, quoted, suggestion
+from frugalfit.tables.table import Table, TableSource, read_table
+from frugalfit.wording import counted, listed, named, quoted, spelling_key, suggestion
 
 ARGUMENTS = tuple(StudyArguments.__annotations__)
 
@@ -393,3 +393,20 @@ def _signature_of_replace() -> inspect.Signature:
 
 
 vars(Study.replace)["__signature__"] = _signature_of_replace()
+
+
+def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of a test table that have an outcome, and those outcomes."""
+    outcome = study.outcome
+    event = study.event
+    if outcome not in table.columns:
+        raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
+    labels = table.labels(outcome)
+    is_event = np.array([spelling_key(x) == spelling_key(event) for x in labels.categories])
+    if is_event.size != 2 or is_event.sum() != 1:
+        raise InputError(
+            f"In the test table, {quoted(outcome)} is {named(labels.categories) or 'empty'}. "
+            f"It needs two values, one of them the event {quoted(event)}."
+        )
+    rows = np.flatnonzero(labels.codes >= 0)
+    return rows, is_event[labels.codes[rows]].astype(float)

@@ -10,9 +10,8 @@ from scipy.special import stdtrit
 
 from frugalfit.decisions.utility import outcome_weights
 from frugalfit.errors import InputError
-from frugalfit.models.design import known_outcomes
 from frugalfit.studies.splits import assign_folds
-from frugalfit.studies.study import Study
+from frugalfit.studies.study import Study, known_outcomes
 from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import counted, known_names, quoted
 

@@ -37,7 +37,9 @@ class NeighbourFinder:
         training = priced[np.argsort(-priced.rounds, kind="stable")[:_TRAINING_SUBSETS]]
         for surrogate, payoff in zip(self._surrogates, training.payoff.T, strict=True):
             weights = np.sqrt(training.rounds / training.rounds.min())
-            surrogate.learn(training.packed, surrogate.theory(training.packed), payoff, weights)
+            surrogate.learn(
+                training.packed, surrogate.approximate(training.packed), payoff, weights
+            )
 
     def proposals(
         self,
@@ -50,11 +52,11 @@ class NeighbourFinder:
         """The most promising new subsets, a few moves from the leader or uphill from it."""
         surrogate = self._surrogates[column]
         start = leader.packed
-        error = leader.payoff[0, column] - surrogate.payoff(start, surrogate.theory(start))[0]
+        error = leader.payoff[0, column] - surrogate.payoff(start, surrogate.approximate(start))[0]
 
         def guessed(packed: np.ndarray) -> PricedSubsets:
-            theory = surrogate.theory(packed, start)
-            payoff = surrogate.payoff(packed, theory) + error
+            rough = surrogate.approximate(packed, start)
+            payoff = surrogate.payoff(packed, rough) + error
             columns = np.broadcast_to(payoff[:, None], (payoff.size, len(self._surrogates)))
             cost = self._problem.constraints.costs(packed)
             return PricedSubsets(packed, cost, columns, np.zeros(payoff.size, int))

@@ -1,17 +1,14 @@
 """Subsets with their costs and payoffs, and objectives by which to compare them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from frugalfit.scoring.subsets import as_masks
-from frugalfit.selection.result import Result
 from frugalfit.selection.result import need_result as need_result
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +54,3 @@ class PricedSubsets:
 Objective = Callable[[PricedSubsets], np.ndarray]
 """Says how good each subset is, with minus infinity for one that will not do. A higher payoff
 must never make a subset worse."""
-
-
-def kept(result: Result, key: Hashable, make: Callable[[], T]) -> T:
-    """Something that no price affects, made once for a search and all its repricings."""
-    return result.criterion.cached(key, make)

@@ -11,8 +11,8 @@ from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.least_squares import explained
 from frugalfit.kernels.logistic.all_rows import derive_models, fit_models
 from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME, aligned_zeros
-from frugalfit.kernels.reference import bin_decay, tally_expected
 from frugalfit.kernels.subsets import list_models
+from frugalfit.kernels.tallies import bin_decay, tally_expected
 from frugalfit.models.learners.base import FittedSubset, Learner
 from frugalfit.models.learners.layout import guide_for, lay_out
 from frugalfit.models.logistic import Logistic
@@ -82,17 +82,17 @@ class LinearLearner(Learner):
         rounds: range,
         halt: np.ndarray,
     ) -> np.ndarray:
-        models, betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
-        gradients = np.empty(models[0].shape)
+        (columns, sizes), betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
+        gradients = np.empty(columns.shape)
         inverted = np.zeros(len(subsets), bool)
-        inverses = derive_models(self._data, *models, betas, gradients, inverted, halt)
+        inverses = derive_models(self._data, columns, sizes, betas, gradients, inverted, halt)
         warm = betas, gradients, inverses, inverted
         safe_fits = np.zeros(len(subsets), int)
         step = _LABELS_AT_ONCE // self.targets.size + 1
         for first in rounds[::step]:
             labels = splits.labels(first, min(first + step, rounds.stop))
             settings = self._shift, self._tolerance, labels, splits.folds, splits.splits, first
-            safe_fits += tally_splits(self._data, *models, warm, *settings, tallies, halt)
+            safe_fits += tally_splits(self._data, columns, sizes, warm, *settings, tallies, halt)
             if halt[0]:
                 break
         return safe_fits

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.decisions.tree_rule import Condition, Leaf, TreeRule, leaf_indicators
+from frugalfit.decisions.predictors import Condition, Leaf, LeafPredictor, leaf_indicators
+from frugalfit.decisions.rule import Rule
 from frugalfit.models.design import Design
 from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.penalized.approximation import Approximation
@@ -36,7 +37,7 @@ class Tree:
             leaf_of += np.uint8(number) * inside
         return self.values[leaf_of]
 
-    def rule(self, cutoff: float | None = None) -> TreeRule:
+    def rule(self, cutoff: float | None = None) -> Rule:
         design = self.design
         study = design.study
         variables = self.variables
@@ -50,9 +51,10 @@ class Tree:
 
         cutoff = study.need_payoffs().break_even if cutoff is None else cutoff
         note = "A regression tree that approximates the penalised model."
-        plain = TreeRule.of(study, variables, np.zeros(columns.size + 1), cutoff, note)
         leaves = tuple(tuple(map(in_units, leaf)) for leaf in self.leaves)
-        return TreeRule.grown(plain, leaves, self.values + study.log_odds_shift)
+        values = tuple((self.values + study.log_odds_shift).tolist())
+        predictor = LeafPredictor(study.encoding.select(variables), leaves, values)
+        return Rule.for_study(study, predictor, cutoff, note)
 
 
 def approximate_by_tree(full: LogisticModel, leaves: int) -> Approximation:

@@ -27,7 +27,7 @@ Watcher = Callable[[Request, list[float], dict[str, Any]], None]
 class Loop:
     """One run of an optimizer: it answers the requests, charges the budget and keeps the best.
 
-    Given the `journal` of an earlier run's utilities, it first replays that run.
+    Given the `replay_log` of an earlier run's utilities, it first replays that run.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Loop:
         scorer: Scorer,
         budget: Budget,
         seed: int,
-        journal: Sequence[float] = (),
+        replay_log: Sequence[float] = (),
     ) -> None:
         self.problem = problem
         self.scorer = scorer
@@ -46,7 +46,7 @@ class Loop:
         self.visits = 0
         self.scored_at_length: list[int] = []
         """The subset of each visit that took more than one split or round."""
-        self.journal = ReplayLog(journal)
+        self.replay_log = ReplayLog(replay_log)
         self._own_choice: list[int] = []
         self._latest: dict[int, tuple[int, float]] = {}
         """The rounds and utility of each subset's last plain request on shared splits."""
@@ -178,7 +178,7 @@ class Loop:
         return utility
 
     def _score_shared(self, subsets: list[int], rounds: int) -> Steps[list[float]]:
-        return self.journal.recall(len(subsets), self.scorer.score(subsets, rounds))
+        return self.replay_log.recall(len(subsets), self.scorer.score(subsets, rounds))
 
     def _visit_fresh(self, subset: int, splits: int, adaptive: bool) -> Steps[float]:
         """Score a subset on new splits. If `adaptive`, stop after one unless it would enter."""
@@ -189,7 +189,7 @@ class Loop:
             self._spend(stop - had)
             self._drawn += stop - had
             had = stop
-            [utility] = yield from self.journal.recall(1, visit.score(stop))
+            [utility] = yield from self.replay_log.recall(1, visit.score(stop))
             if stop < splits and utility <= self.league.bar:
                 return utility
         self._offer(subset, utility, at_length=splits > 1, pooled=True)

@@ -85,7 +85,7 @@ def to_record(result: Result) -> tuple[Record, Arrays]:
             [result.criterion.blank(0), *(b.tallies for b in tallies.blocks)]
         ),
         # A replay is not checked, so it is safe only for code that cannot have been edited.
-        "journal": np.array(bookmark.journal if bookmark and name else (), np.float64),
+        "journal": np.array(bookmark.replay_log if bookmark and name else (), np.float64),
     }
     settings = method.settings() if name and not isinstance(method, str) else {}
     method_record = {"name": name, "settings": settings} if name else {"own": repr(method)}

@@ -123,7 +123,7 @@ class CandidatePool:
         """The surrogate's utility (minus infinity over the cap), approximation and cost."""
         constraints = self._problem.constraints
         cost = constraints.costs(packed)
-        approximation = self._surrogate.theory(packed, *hints)
+        approximation = self._surrogate.approximate(packed, *hints)
         estimate = self._surrogate.payoff(packed, approximation) - cost
         return np.where(cost <= constraints.cap, estimate, -np.inf), approximation, cost
 

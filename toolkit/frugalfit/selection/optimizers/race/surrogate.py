@@ -36,7 +36,7 @@ class Surrogate:
         self._corrections = np.zeros(variables + 2)
         """An intercept, a slope on the approximation, and an effect for each variable."""
 
-    def theory(self, packed: np.ndarray, *hints: np.ndarray) -> np.ndarray:
+    def approximate(self, packed: np.ndarray, *hints: np.ndarray) -> np.ndarray:
         """The normal approximation to each subset's payoff, above that of flagging no one.
 
         `hints` go to `Problem.explained`.
@@ -96,7 +96,7 @@ class Surrogate:
             singles = [1 << j for j in positions_in(extras)]
             deletions = singles + [bundle & extras for bundle in bundles if bundle & extras]
             packed = problem.pack([subset, *(subset ^ deletion for deletion in deletions)])
-            utility = self.theory(packed, packed[:1]) - problem.constraints.costs(packed)
+            utility = self.approximate(packed, packed[:1]) - problem.constraints.costs(packed)
             # Rounded, so that the unit of money cannot break a tie.
             gains = ((utility[1:] - utility[0]) / problem.payoffs.scale).round(12)
             # The variables behind one fee are judged together only once the idle ones are gone.
