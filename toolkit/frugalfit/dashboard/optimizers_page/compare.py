@@ -11,9 +11,8 @@ from frugalfit.comparison.comparison import Comparison
 from frugalfit.comparison.experiment import compare_job
 from frugalfit.comparison.presets import preset
 from frugalfit.comparison.timing import Timing, timing_job
+from frugalfit.dashboard.optimizers_page.base import PAPER_METHODS, RunView
 from frugalfit.dashboard.optimizers_page.comparison_tables import PaperTables, RankedSettings
-from frugalfit.dashboard.optimizers_page.run_view import RunView
-from frugalfit.dashboard.optimizers_page.settings import PAPER_METHODS
 from frugalfit.dashboard.task import RESOURCES, Task
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, tag
 from frugalfit.dashboard.widgets.pictures import Picture

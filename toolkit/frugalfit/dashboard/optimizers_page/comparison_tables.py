@@ -6,8 +6,8 @@ import pandas as pd
 import panel as pn
 
 from frugalfit.comparison.comparison import Comparison
+from frugalfit.dashboard.optimizers_page.base import OptimizersSettings
 from frugalfit.dashboard.optimizers_page.race import method_cell
-from frugalfit.dashboard.optimizers_page.settings import OptimizersSettings
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.fields import Field

@@ -6,15 +6,13 @@ import panel_material_ui as pmui
 import param
 
 from frugalfit.comparison.presets import RUNS
+from frugalfit.dashboard.optimizers_page.base import OptimizersSettings, RunView
 from frugalfit.dashboard.optimizers_page.compare import CompareView
 from frugalfit.dashboard.optimizers_page.race import RaceView
-from frugalfit.dashboard.optimizers_page.run_view import RunView
-from frugalfit.dashboard.optimizers_page.settings import OptimizersSettings
 from frugalfit.dashboard.optimizers_page.step_through import StepView
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import Field
 from frugalfit.dashboard.widgets.layout import html, in_line, stack, tag
-from frugalfit.selection.search import with_criterion
 
 _PARTS: dict[str, type[RunView[Any]]] = {"race": RaceView, "compare": CompareView, "step": StepView}
 _CRITERION = (
@@ -80,8 +78,8 @@ class OptimizersPage(Page, OptimizersSettings):
             self.state, switch, lambda: self.part, lambda part: setattr(self, "part", part)
         )
         self._main = stack()
-        self._take_study()
-        self.state.param.watch(self._take_study, ["study", "optimizer"])
+        self._update()
+        self.state.param.watch(self._update, ["study", "optimizer"])
         names = [name for name in OptimizersSettings.param if name != "name"]
         self.param.watch(self._take_settings, ["shown", *names])
         note = html(tag("p", _CRITERION, "caption"), align="center")
@@ -92,10 +90,6 @@ class OptimizersPage(Page, OptimizersSettings):
         """The part that is shown. It has `result`, `start()` and `job.wait()`."""
         return self.parts[self.part]
 
-    def _take_study(self, *_: Any) -> None:
-        self._study = with_criterion(self.state.study, "crossval")
-        self._update()
-
     def _take_settings(self, *events: Any) -> None:
         changed = {event.name for event in events}
         if "preset" in changed and "runs" not in changed:
@@ -103,11 +97,11 @@ class OptimizersPage(Page, OptimizersSettings):
         self._update()
 
     @param.depends("stepped.param", watch=True)
-    def _update(self) -> None:
+    def _update(self, *_: Any) -> None:
         if self.part not in self.parts:
             self.parts[self.part] = _PARTS[self.part](self.state, self)
         self._switch.refresh()
         for name, part in self.parts.items():
-            part.update(self._study, shown=self.shown and name == self.part)
+            part.update(shown=self.shown and name == self.part)
         if self._main.objects != [self.current.layout]:
             self._main.objects = [self.current.layout]

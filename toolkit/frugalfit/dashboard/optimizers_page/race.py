@@ -6,7 +6,7 @@ import pandas as pd
 import panel as pn
 
 from frugalfit.comparison.watching import contest_job
-from frugalfit.dashboard.optimizers_page.run_view import RunView
+from frugalfit.dashboard.optimizers_page.base import RunView
 from frugalfit.dashboard.widgets.layout import card, html, tag
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import (

@@ -8,8 +8,8 @@ import panel as pn
 import panel_material_ui as pmui
 
 from frugalfit.comparison.watching import step_job
+from frugalfit.dashboard.optimizers_page.base import RunView
 from frugalfit.dashboard.optimizers_page.narration import annotate_steps, narrate
-from frugalfit.dashboard.optimizers_page.run_view import RunView
 from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, parameter_field
 from frugalfit.dashboard.widgets.layout import RESULT_STYLES, card, html, in_line, side_by_side, tag

@@ -151,16 +151,8 @@ def base_job(data: DataSource, chosen_by: str) -> Job[BaseFits | None]:
     unpenalised = unpenalised._replace(curves=fitted_curves_table(best, data.population))
     yield Snapshot(None, 0.85)
     measure = "Q" if folds else criterion
-    yield Snapshot(
-        BaseFits(
-            data,
-            _with_reference_curves(unpenalised, _shrunk_fit(data, best)),
-            unpenalised,
-            trace,
-            measure,
-        ),
-        1,
-    )
+    shrunk = _with_reference_curves(unpenalised, _shrunk_fit(data, best))
+    yield Snapshot(BaseFits(data, shrunk, unpenalised, trace, measure), 1)
 
 
 def _with_reference_curves(unpenalised: ShrunkFit, shrunk: ShrunkFit) -> ShrunkFit:
@@ -197,9 +189,8 @@ def validation_job(base: BaseFits, model: PenalizedModel) -> Job[pd.DataFrame | 
     """Validate the model, beside the unpenalised fit and any simulation's test sample."""
     job = model.validate_job(RESAMPLES, **RESOURCES)
     table = yield from stage(job, 0, 0.8)
-    unpenalised = yield from stage(
-        base.unpenalised.model.validate_job(RESAMPLES, **RESOURCES), 0.8, 1
-    )
+    job = base.unpenalised.model.validate_job(RESAMPLES, **RESOURCES)
+    unpenalised = yield from stage(job, 0.8, 1)
     table = table.assign(unpenalised_corrected=unpenalised["corrected"])
     if (test := base.data.test) is not None:
         table = table.assign(test_sample=model.validate(test=test)["corrected"])

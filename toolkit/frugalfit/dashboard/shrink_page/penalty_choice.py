@@ -44,10 +44,9 @@ def _best_penalty_html(base: BaseFits) -> str:
         f"It leaves the full model {left} degrees of freedom.</h2>"
     )
     size = f"{counted(study.y.size, 'row')} and {counted(int(study.y.sum()), 'event')}"
-    origin = " Synthetic data, with invented prices and payoffs of its own." * bool(
-        base.data.population
-    )
-    caption = f"{_PURPOSE} Chosen on {size}.{origin}"
+    caption = f"{_PURPOSE} Chosen on {size}."
+    if base.data.population:
+        caption += " Synthetic data, with invented prices and payoffs of its own."
     notes = "".join(tag("p", note, "warning") for note in model.notes)
     return sentence + tag("p", caption, "caption") + notes
 

@@ -1,4 +1,4 @@
-"""What the page's three parts share: a task, its controls, and results that hide when stale."""
+"""What the page's three parts share: its settings, and a base class that runs a job."""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -6,8 +6,9 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 import panel as pn
+import param
 
-from frugalfit.dashboard.optimizers_page.settings import OptimizersSettings
+from frugalfit.comparison.presets import RUNS
 from frugalfit.dashboard.server.sharing import work_key
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.task import Task
@@ -16,10 +17,58 @@ from frugalfit.dashboard.widgets.controls import RunBar
 from frugalfit.dashboard.widgets.fields import Field, parameter_field
 from frugalfit.dashboard.widgets.layout import growing, hide_if_stale, in_line, stack
 from frugalfit.runs.jobs import Job
+from frugalfit.selection.optimizers.annealing import Annealing
+from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe
+from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
 
 T = TypeVar("T")
+
+PAPER_METHODS = {kind.title: name for name, kind in OPTIMIZERS.items() if name != "race"}
+"""The four optimizers of Fouskakis and Draper (2008): each title, with its name."""
+
+
+def _budget(default: int, most: int) -> param.Integer:
+    return param.Integer(default, bounds=(100, most), label="Evaluations a run")
+
+
+def _seed() -> param.Integer:
+    return param.Integer(0, bounds=(0, 2**32), label="Seed")
+
+
+class OptimizersSettings(param.Parameterized):
+    """The parameters of `OptimizersPage`, which its parts read and set."""
+
+    part: param.Parameter[str] = param.Selector(
+        objects={
+            "Watch a race": "race",
+            "Compare settings": "compare",
+            "Step through a run": "step",
+        }
+    )
+
+    race_evaluations = _budget(3000, 100_000)
+    race_seed = _seed()
+
+    preset: param.Parameter[str] = param.Selector(
+        objects={"Quick": "quick", "The paper’s size": "paper"}
+    )
+    runs = param.Integer(RUNS["quick"], bounds=(1, 100), label="Runs of each setting")
+    evaluations = _budget(3000, 100_000)
+    seed = _seed()
+    effects_of: param.Parameter[str] = param.Selector(
+        default="tabu", objects=PAPER_METHODS, label="Method"
+    )
+    listed: param.Parameter[str] = param.Selector(
+        objects={"All methods": "all"} | PAPER_METHODS, label="List"
+    )
+
+    stepped = param.ClassSelector(class_=Optimizer, default=Annealing())
+    step_evaluations = _budget(2000, 20_000)
+    step_seed = _seed()
+    step = param.Integer(1, bounds=(1, None))
+    playing = param.Boolean(False)
 
 
 class RunView(View, Generic[T]):
@@ -31,8 +80,6 @@ class RunView(View, Generic[T]):
     def __init__(self, state: State, settings: OptimizersSettings) -> None:
         super().__init__(state)
         self.settings = settings
-        self.study = state.study
-        """The state's study under cross-validation, once `update` has given it."""
         self.job = Task[T]()
         self.shown = False
         self.fields: dict[str, Field] = {}
@@ -60,9 +107,14 @@ class RunView(View, Generic[T]):
         raise NotImplementedError
 
     @property
+    def study(self) -> Study:
+        return with_criterion(self.state.study, "crossval")
+
+    @property
     def key(self) -> Hashable:
         """The task's key for the study and the settings as they now are."""
-        return self.study.fit_key, self.study.price_key, self.inputs()
+        study = self.study
+        return study.fit_key, study.price_key, self.inputs()
 
     @property
     def is_stale(self) -> bool:
@@ -81,9 +133,8 @@ class RunView(View, Generic[T]):
         share = partial(self.sharing_key, type(self).__name__, self.inputs())
         self.job.request(self.key, self.make_job, share=share)
 
-    def update(self, study: Study, shown: bool) -> None:
+    def update(self, shown: bool) -> None:
         """Take in a change to the study, to the settings, or to whether this part is shown."""
-        self.study = study
         self.shown = shown
         for field in self.fields.values():
             field.refresh()
