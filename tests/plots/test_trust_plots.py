@@ -49,7 +49,8 @@ def test_the_decision_curve_has_every_policy(assessment):
 
 
 def test_the_frontier_marks_the_best_on_its_line_of_equal_utility(result):
-    overlay, best = decisions.frontier(ff.frontier(result, progress=False)), result.model()
+    overlay = decisions.frontier(ff.frontier(result, progress=False))
+    best = result.model()
     line, star = overlay.get(0), layers(overlay)["best"]
     assert [*star["x"], *star["y"]] == pytest.approx([best.cost, best.payoff])
     assert line["y"] - line["x"] == pytest.approx(best.utility)

@@ -121,7 +121,8 @@ def test_a_study_with_nothing_to_choose_has_no_steps(small):
 @pytest.mark.parametrize("method", OPTIMIZERS)
 def test_every_method_can_be_stepped_through_within_a_limit(small, method):
     page = opened(small.replace(max_cost=8), part="step", stepped=OPTIMIZERS[method]())
-    steps, part = finished(page), page.current
+    steps = finished(page)
+    part = page.current
     assert all(narrate(rows, small).endswith(".") for _, rows in steps.groupby("step"))
     page.param.update(step=part.last_step - 1, playing=True)
     part.advance()

@@ -38,7 +38,8 @@ def test_a_user_shrinks_a_simulation_and_downloads_a_rule(open_app):
     with tab.page.expect_download() as started:
         tab.press("Download the rule")
     rule = ff.Rule.from_json(started.value.path().read_text())
-    assert rule.weights == pytest.approx(approximation.rule(3).weights, abs=1e-6)
+    expected = approximation.rule(3).coefficients.to_dict()
+    assert rule.coefficients.to_dict() == pytest.approx(expected, abs=1e-6)
 
     tab.table("validation").get_by_role("button", name="Run").click()
     tab.sees("each choosing its own penalty")

@@ -56,7 +56,8 @@ def test_the_rule_is_the_librarys_for_that_accuracy(page, small):
 
 
 def test_a_new_price_hides_the_old_utilities_and_keeps_the_fit(page):
-    base, cost = page.fits.base.value, page.rule().cost
+    base = page.fits.base.value
+    cost = page.rule().cost
     page.state.change(costs={"chest_pain": 11})
     assert hidden(page.approximation) and not hidden(page.penalty_plots)
     assert page.rule().cost == pytest.approx(cost + 10)
