@@ -13,7 +13,8 @@ EVENTS = {"outcome_text": "Died", "outcome_one_two": "2"}
 
 class User:
     def __init__(self, page):
-        self.page, self.state = page, page.state
+        self.page = page
+        self.state = page.state
 
     def at(self, step):
         self.page.step = step

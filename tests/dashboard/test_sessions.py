@@ -25,7 +25,8 @@ def study(small):
 @pytest.fixture
 def tallied(monkeypatch):
     """The size of each batch of subsets that is fitted, except for batches of one."""
-    sizes, add_rounds = [], CrossValidation.add_rounds
+    sizes = []
+    add_rounds = CrossValidation.add_rounds
 
     def counting(self, subsets, *rest):
         if len(subsets) > 1 and self.outcomes.size == 303:

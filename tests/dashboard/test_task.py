@@ -169,12 +169,15 @@ def test_a_job_stops_as_soon_as_its_tab_has_closed():
 
 def test_a_first_picture_waits_for_another_sessions_first_answer():
     RUNNING_TASKS.clear()  # of jobs that other tests left behind
-    theirs, ours, picture = Task(), Document(), Picture("Title", "Caption")
+    theirs = Task()
+    ours = Document()
+    picture = Picture("Title", "Caption")
     theirs.submit(endless)
     theirs._timer = SimpleNamespace(running=True)
     while not theirs.awaits_first_draw:
         time.sleep(0.001)
-    retries, context = [], SimpleNamespace(session=None, server_context=None)
+    retries = []
+    context = SimpleNamespace(session=None, server_context=None)
     ours._session_context = lambda: context
     ours.add_timeout_callback = lambda retry, _: retries.append(retry)
     with set_curdoc(ours):

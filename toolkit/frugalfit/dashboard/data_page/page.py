@@ -142,5 +142,5 @@ class DataPage(Page):
         self._next.param.update(label=label, disabled=page_state.pending, visible=not last)
 
     def _draw_result(self) -> None:
-        if self.shown and (step := self.steps.get(self.step)) and step.follows_result:
+        if (step := self.steps.get(self.step)) and step.follows_result:
             step.draw()

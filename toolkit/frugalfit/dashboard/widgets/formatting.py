@@ -61,7 +61,8 @@ def described(
     """A model's variables or, beyond `room` characters, how it differs from the best if that is
     shorter. `label` names the best, and `most` cuts each difference short."""
     whole = variable_list(names)
-    added, dropped = [x for x in names if x not in best], [x for x in best if x not in names]
+    added = [x for x in names if x not in best]
+    dropped = [x for x in best if x not in names]
     changes = [
         f"{word} {listed(x, most or len(x))}"
         for word, x in [("with", added), ("without", dropped)]
