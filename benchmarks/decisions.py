@@ -21,7 +21,8 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 
 import frugalfit as ff
 from decision_problems import DEVELOPMENT, REPORTING, RHC_ROWS, Problem, Truth, rhc_study
-from frugalfit.assessment.holdout.cases import earnings, outer_folds
+from frugalfit.assessment.holdout.cases import outer_folds
+from frugalfit.decisions.utility import case_payoffs
 
 PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
 SAMPLES, REAL_SPLITS = 20, 10
@@ -45,7 +46,7 @@ def forward(study: ff.Study) -> ff.Rule:
     design, model = (raw - centre) / spread, LogisticRegression(solver="newton-cholesky")
     selector = SequentialFeatureSelector(model, tol=1e-3, scoring="neg_log_loss", cv=3)
     kept = selector.fit(design, study.y).get_support()
-    payoff = make_scorer(lambda y, flagged: earnings(study.payoffs, y, flagged == 1).mean())
+    payoff = make_scorer(lambda y, flagged: case_payoffs(study.payoffs, y, flagged == 1).mean())
     tuned = TunedThresholdClassifierCV(model, scoring=payoff).fit(design[:, kept], study.y)
     slopes = np.zeros(kept.size)
     slopes[kept] = tuned.estimator_.coef_[0] / spread[kept]
@@ -119,7 +120,7 @@ def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: Mutabl
         else:
             seen = outer_folds(study, 5, split // 5) != split % 5
         rule = METHODS[method](study.take(seen))
-        amounts = earnings(study.payoffs, study.y, rule.decide(study.table)) - rule.cost
+        amounts = case_payoffs(study.payoffs, study.y, rule.decide(study.table)) - rule.cost
         return np.where(seen, np.nan, amounts)
 
     def by_row(method: str, count: int) -> pd.Series:

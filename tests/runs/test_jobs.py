@@ -8,8 +8,7 @@ from numba import njit
 
 from frugalfit.runs import progress as bars
 from frugalfit.runs.background import Run
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.runs.jobs import Job, Snapshot, blocking, drain
 from frugalfit.runs.workers import Workers
 
 

@@ -9,7 +9,7 @@ from frugalfit.runs import scheduler
 from frugalfit.runs.background import Run
 from frugalfit.runs.jobs import Pace, Snapshot
 from frugalfit.runs.processes import worker_processes
-from frugalfit.runs.scheduler import QUEUE, Party, Scheduler
+from frugalfit.runs.scheduler import SCHEDULER, Scheduler, Tenant
 from frugalfit.runs.sharing import SharedJobs
 from frugalfit.runs.workers import Workers
 
@@ -64,7 +64,7 @@ def finish(runs):
 def test_a_tenant_with_many_jobs_gets_no_more_than_one_with_one():
     queue = Scheduler(1)
     cores = Cores()
-    greedy, modest = Party(queue), Party(queue)
+    greedy, modest = Tenant(queue), Tenant(queue)
     runs = [Run(cores.job("greedy", 200), greedy) for _ in range(8)]
     finish([*runs, Run(cores.job("modest", 200), modest)])
     assert cores.most == 1 and 60 < cores.steps["modest"] < 140
@@ -85,7 +85,7 @@ def test_the_threads_of_a_job_are_scheduled_too():
         with Workers(4) as workers:
             yield Snapshot(list(workers.map(long_task, None, range(4))), 1.0)
 
-    finish([Run(job(), Party(queue)) for _ in range(4)])
+    finish([Run(job(), Tenant(queue)) for _ in range(4)])
     assert cores.most == 2 and cores.steps["task"] == 80
 
 
@@ -94,10 +94,10 @@ def test_each_tenant_knows_its_place_and_an_abandoned_job_never_begins():
     gate = threading.Event()
     entered = threading.Event()
     begun = threading.Event()
-    runs = [Run(blocked(gate, entered), Party(queue))]
+    runs = [Run(blocked(gate, entered), Tenant(queue))]
     entered.wait(60)
     for job in (blocked(gate, begun), blocked(gate)):
-        runs.append(Run(job, Party(queue)))
+        runs.append(Run(job, Tenant(queue)))
         until(lambda: runs[-1].place)
     assert [run.place for run in runs] == [0, 1, 2]
     runs[1].abandon()
@@ -112,10 +112,10 @@ def test_a_step_that_cannot_pause_stalls_nobody_else(monkeypatch):
     queue = Scheduler(1)
     gate = threading.Event()
     cores = Cores()
-    hog = Party(queue)
+    hog = Tenant(queue)
     stuck = [Run(blocked(gate), hog) for _ in range(6)]
     until(lambda: hog.running == 2)
-    finish([Run(cores.job("other", 2), Party(queue))])
+    finish([Run(cores.job("other", 2), Tenant(queue))])
     assert hog.running == 2 and all(run.running for run in stuck)
     gate.set()
     finish(stuck)
@@ -126,10 +126,10 @@ def test_queued_jobs_share_a_few_processes():
         with worker_processes(2, "os") as pool, Workers(2, pool) as workers:
             yield Snapshot(next(workers.map(lambda *_: os.getpid(), None, [1])), 1.0)
 
-    runs = [Run(job()) for _ in range(QUEUE.cores + 4)]
+    runs = [Run(job()) for _ in range(SCHEDULER.cores + 4)]
     finish(runs)
     pids = {run.latest.value for run in runs}
-    assert len(pids) <= QUEUE.cores + 1 and os.getpid() not in pids
+    assert len(pids) <= SCHEDULER.cores + 1 and os.getpid() not in pids
 
 
 def counting(steps, size=0, fault=None):

@@ -15,7 +15,7 @@ from frugalfit.selection.recipe import OPTIMIZERS
 
 def opened(study, **settings):
     page = OptimizersPage(study)
-    page.state.search.discard()
+    page.state.search.clear()
     page.param.update(race_evaluations=300, step_evaluations=600, runs=1, evaluations=200)
     page.param.update(**settings)
     page.__panel__().get_root()
@@ -60,7 +60,7 @@ def test_the_race_follows_prices_and_the_select_pages_optimizer_only_while_shown
     expected = ff.contest(page.state.study, methods, evaluations=300, progress=False)
     pd.testing.assert_frame_equal(finished(page), expected)
     assert not expected.equals(before)
-    page.state.search.discard()
+    page.state.search.clear()
 
 
 def test_a_comparison_waits_for_run_goes_out_of_date_and_lends_a_row(small, in_threads):
@@ -90,7 +90,7 @@ def test_a_comparison_waits_for_run_goes_out_of_date_and_lends_a_row(small, in_t
     assert part.result is None and "410 settings × 30 runs" in part.status()
     page.param.update(preset="quick", runs=1)
     assert part.result is found
-    page.state.search.discard()
+    page.state.search.clear()
 
 
 def test_a_change_of_prices_stops_a_comparison_even_behind_another_page(small, in_threads):
@@ -101,7 +101,7 @@ def test_a_change_of_prices_stops_a_comparison_even_behind_another_page(small, i
     page.state.change(costs={"age": 9})
     page.current.job.wait()
     assert not page.current.job.value.finished
-    page.state.search.discard()
+    page.state.search.clear()
 
 
 @pytest.mark.parametrize("part", ["race", "compare", "step"])

@@ -14,7 +14,7 @@ HARD = Path(__file__).parents[2] / "data" / "hard-inputs"
 
 def opened(study):
     state = State(study)
-    state.search.discard()
+    state.search.clear()
     return ShrinkPage(state)
 
 
@@ -23,7 +23,7 @@ def page(small):
     page = opened(small)
     page.wait()
     yield page
-    page.state.search.discard()
+    page.state.search.clear()
 
 
 def hidden(view):

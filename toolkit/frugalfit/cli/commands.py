@@ -13,7 +13,7 @@ from frugalfit.errors import InputError
 from frugalfit.files import summary
 from frugalfit.files.answer import SKIPPED, try_assessing
 from frugalfit.files.loading import load
-from frugalfit.files.predictions import predictions_csv, predictions_xlsx
+from frugalfit.files.tables import predictions_csv, predictions_xlsx
 from frugalfit.studies.study import ARGUMENTS, Study
 from frugalfit.tables.disk import split_sheet, write_atomically
 from frugalfit.tables.table import Table, read_table

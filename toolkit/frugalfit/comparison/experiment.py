@@ -13,8 +13,7 @@ from frugalfit.comparison.comparison import Comparison, RunRecord
 from frugalfit.comparison.presets import RUNS, as_optimizers, preset
 from frugalfit.comparison.setup import Setup
 from frugalfit.comparison.truth import find_truth
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Pace, Snapshot, finish, pausing
+from frugalfit.runs.jobs import Job, Pace, Snapshot, blocking, finish, pausing
 from frugalfit.runs.processes import worker_processes
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.optimizers.base import Optimizer

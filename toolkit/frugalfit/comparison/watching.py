@@ -10,8 +10,7 @@ import pandas as pd
 from frugalfit.comparison.presets import as_optimizers
 from frugalfit.comparison.setup import Setup
 from frugalfit.errors import InputError
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, pausing
+from frugalfit.runs.jobs import Job, Pace, Snapshot, blocking, drain, pausing
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.optimizers.base import Optimizer, Request
 from frugalfit.selection.recipe import OPTIMIZERS

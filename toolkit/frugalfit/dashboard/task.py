@@ -22,14 +22,14 @@ from frugalfit.dashboard.server.redraw_throttle import (
 from frugalfit.dashboard.widgets.panel_patches import awaiting_display
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
-from frugalfit.runs.compiler import COMPILER
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.runs.scheduler import QUEUE, Party
+from frugalfit.runs.progress import COMPILER
+from frugalfit.runs.scheduler import SCHEDULER, Tenant
 from frugalfit.runs.sharing import SharedJobs
 
 T = TypeVar("T")
 
-RESOURCES: dict[str, Any] = {"workers": QUEUE.cores, "executor": None}
+RESOURCES: dict[str, Any] = {"workers": SCHEDULER.cores, "executor": None}
 """Arguments for a page's jobs. One core stays free for the browser. A server adds its cluster."""
 SHARED_JOBS = SharedJobs(256 * 2**20)
 """Jobs on the built-in examples, which run once for all sessions."""
@@ -41,8 +41,8 @@ _DRAWING_SHARE = 0.15
 """The share of the server's time for drawing all sessions' partial results."""
 _STATUS_SHARE = 0.05
 """The share for drawing their progress bars."""
-_parties = WeakKeyDictionary[Any, Party]()
-_NOTEBOOK = Party(QUEUE)
+_parties = WeakKeyDictionary[Any, Tenant]()
+_NOTEBOOK = Tenant(SCHEDULER)
 
 
 def error_message(error: Exception) -> str:
@@ -118,7 +118,7 @@ class Task(param.Parameterized, Generic[T]):
         )
         self._party = _NOTEBOOK
         if self.session:
-            self._party = _parties.setdefault(pn.state.curdoc, Party(QUEUE))
+            self._party = _parties.setdefault(pn.state.curdoc, Tenant(SCHEDULER))
             pn.state.on_session_destroyed(self._end_with_session)
 
     @property
@@ -208,8 +208,6 @@ class Task(param.Parameterized, Generic[T]):
         self.param.update(
             value=None, last_value=None, running=False, fraction=0.0, compiling=False, error=""
         )
-
-    discard = clear
 
     def wait(self, seconds: float | None = None) -> None:
         """Skip any pause, and block until the task is idle or `seconds` have passed."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.models.validation.resampling import MOST_REPEATS
-from frugalfit.runs.blocking import blocking, stage
-from frugalfit.runs.jobs import Job, Pace, Snapshot
+from frugalfit.runs.jobs import Job, Pace, Snapshot, blocking, stage
 from frugalfit.wording import finite, whole_number
 
 Procedure = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -11,8 +11,7 @@ from frugalfit.decisions.rule import Rule
 from frugalfit.models.validation.calibration import Calibration, calibration_job, calibration_of
 from frugalfit.models.validation.optimism import validate_on, validation_job
 from frugalfit.models.validation.resampling import Bootstrap, Folds, Refitter, Resampling, Rows
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, blocking
 from frugalfit.studies.study import Study, known_outcomes
 from frugalfit.tables.table import Table, TableSource, read_table
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Generic, TypeVar
 
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.runs.scheduler import QUEUE, Party, scheduled, yield_core
+from frugalfit.runs.scheduler import SCHEDULER, Tenant, scheduled, yield_core
 
 T = TypeVar("T")
 
@@ -17,10 +17,10 @@ class Run(Generic[T]):
     divide its share of the cores between them.
     """
 
-    def __init__(self, job: Job[T], tenant: Party | None = None) -> None:
+    def __init__(self, job: Job[T], tenant: Tenant | None = None) -> None:
         self.latest: Snapshot[T] | None = None
         self.error: Exception | None = None
-        self._tenant = tenant or Party(QUEUE)
+        self._tenant = tenant or Tenant(SCHEDULER)
         self._stopping = threading.Event()
         self._abandoned = threading.Event()
         self._thread = threading.Thread(target=self._drain, args=(job,), daemon=True)

@@ -12,7 +12,7 @@ from typing import Any
 import loky
 
 from frugalfit.runs.jobs import SNAPSHOT_SECONDS
-from frugalfit.runs.scheduler import QUEUE, core_released, is_scheduled, with_same_tenant
+from frugalfit.runs.scheduler import SCHEDULER, core_released, is_scheduled, with_same_tenant
 
 _IDLE_SECONDS = 60
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -36,7 +36,7 @@ def _start(count: int, module: str) -> loky.ProcessPoolExecutor:
 
 
 _idle: list[loky.ProcessPoolExecutor] = []
-_free_slots = threading.Semaphore(QUEUE.cores + 1)
+_free_slots = threading.Semaphore(SCHEDULER.cores + 1)
 """One more process than cores, so that one very long task cannot hold up everyone's."""
 
 

@@ -3,9 +3,10 @@
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
-from frugalfit.runs.compiler import COMPILER
+from numba.core import event
 
 _QUIET_SECONDS = 1.0
 _COMPILING = "Compiling the engine, this once"
@@ -70,3 +71,36 @@ class Progress:
                 where = {"file": _NotebookLine(), "ncols": 70} if in_notebook() else {}
                 look = {"desc": self._label, "bar_format": _LAYOUT, "leave": False}
                 self._bar = tqdm(total=1.0, initial=fraction, **look, **where)
+
+
+class _CompileListener(event.Listener):
+    """Tells whether numba is compiling, so that a first launch can explain its wait.
+
+    Loading a cached kernel does not count.
+    """
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self.watchers: list[Callable[[], None]] = []
+        """Called in the compiling thread whenever `busy` changes."""
+
+    @property
+    def busy(self) -> bool:
+        return self._depth > 0
+
+    def on_start(self, _: Any) -> None:
+        self._move(1)
+
+    def on_end(self, _: Any) -> None:
+        self._move(-1)
+
+    def _move(self, change: int) -> None:
+        was_busy = self.busy
+        self._depth = max(self._depth + change, 0)
+        if self.busy != was_busy:
+            for watcher in self.watchers[:]:
+                watcher()
+
+
+COMPILER = _CompileListener()
+event.register("numba:compile", COMPILER)

@@ -34,7 +34,7 @@ def core_count() -> int:
 
 
 @dataclass(eq=False)
-class Party:
+class Tenant:
     """A tenant: whoever the work is for, such as one browser tab."""
 
     scheduler: "Scheduler"
@@ -48,7 +48,7 @@ class Party:
 class _Request:
     """One thread's claim on a core, waiting or granted."""
 
-    tenant: Party
+    tenant: Tenant
     began: float = 0.0
     granted: threading.Event = field(default_factory=threading.Event)
 
@@ -70,7 +70,7 @@ class Scheduler:
     def cores(self) -> int:
         return self._cores or max(core_count() - 1, 1)
 
-    def position(self, tenant: Party) -> int:
+    def position(self, tenant: Tenant) -> int:
         """The tenant's position in the queue, from 1; or 0 if it has a core or needs none."""
         with self._lock:
             queue = list(
@@ -139,7 +139,7 @@ def _priority(request: _Request) -> tuple[int, float]:
     return request.tenant.running, request.tenant.used
 
 
-QUEUE = Scheduler()
+SCHEDULER = Scheduler()
 """The one scheduler that all of a server's sessions share."""
 
 
@@ -156,7 +156,7 @@ def is_scheduled() -> bool:
 
 
 @contextmanager
-def scheduled(tenant: Party, unless: threading.Event | None = None) -> Iterator[None]:
+def scheduled(tenant: Tenant, unless: threading.Event | None = None) -> Iterator[None]:
     """Wait for a core, and run the block under the scheduler.
 
     Setting `unless` ends the wait, for a thread that has only to clean up.

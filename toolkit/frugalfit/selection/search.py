@@ -12,8 +12,7 @@ from typing import Any, ParamSpec
 
 from frugalfit.errors import InputError
 from frugalfit.models.reference.logistic import reference_job
-from frugalfit.runs.blocking import stage
-from frugalfit.runs.jobs import Job, Pace, Snapshot, drain
+from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, stage
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
 from frugalfit.scoring.scorer import Scorer

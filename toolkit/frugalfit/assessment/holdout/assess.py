@@ -22,8 +22,7 @@ from frugalfit.assessment.holdout.repeats import (
 )
 from frugalfit.decisions.utility import case_payoffs, error_losses
 from frugalfit.errors import InputError
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, blocking
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study

@@ -9,8 +9,7 @@ import pandas as pd
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.sensitivity.priced import Objective, PricedSubsets
 from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Steps
+from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.scoring.subsets import from_positions, positions_in
 from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study

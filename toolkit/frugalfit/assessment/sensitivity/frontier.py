@@ -15,8 +15,7 @@ from frugalfit.decisions.utility import case_payoffs
 from frugalfit.errors import InputError
 from frugalfit.models.selectors.lasso import lasso_job
 from frugalfit.models.selectors.stepwise import stepwise_job
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Steps
+from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.subsets import from_positions, pack, unpack
 from frugalfit.selection.result import Result, need_result

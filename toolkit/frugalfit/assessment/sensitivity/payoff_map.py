@@ -13,8 +13,7 @@ from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.sensitivity.priced import PricedSubsets
 from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
 from frugalfit.errors import InputError
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Steps
+from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.wording import counted, finite

@@ -25,7 +25,7 @@ from frugalfit.dashboard.widgets.layout import (
 )
 from frugalfit.dashboard.widgets.tables import DataTable
 from frugalfit.decisions.rule import Rule
-from frugalfit.files.predictions import predictions_csv, predictions_xlsx
+from frugalfit.files.tables import predictions_csv, predictions_xlsx
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import named
 

@@ -23,8 +23,7 @@ from frugalfit.models.selectors.stability import Stability
 from frugalfit.models.selectors.stepwise import stepwise_job
 from frugalfit.models.validation.calibration import Calibration
 from frugalfit.plots.effects import fitted_curves_table
-from frugalfit.runs.blocking import stage
-from frugalfit.runs.jobs import Job, Snapshot, drain
+from frugalfit.runs.jobs import Job, Snapshot, drain, stage
 from frugalfit.studies.codings import Number
 from frugalfit.studies.study import Study
 

@@ -26,8 +26,7 @@ from frugalfit.models.penalized.tree import approximate_by_tree
 from frugalfit.models.penalized.tuning import UNFINISHED
 from frugalfit.models.sandwich import covariance_of
 from frugalfit.models.validation.resampling import Rows
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job
+from frugalfit.runs.jobs import Job, blocking
 from frugalfit.tables.table import TableSource
 
 

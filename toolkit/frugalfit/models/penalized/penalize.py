@@ -23,8 +23,7 @@ from frugalfit.models.penalized.tuning import (
     TargetDfSearch,
 )
 from frugalfit.models.validation.resampling import Rows
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, blocking
 from frugalfit.studies.study import Study
 from frugalfit.wording import finite, quoted, suggestion
 

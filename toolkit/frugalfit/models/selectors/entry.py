@@ -15,8 +15,7 @@ from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import full_model
 from frugalfit.models.penalized.penalties import Criteria, criteria
 from frugalfit.models.sandwich import df_spent
-from frugalfit.runs.blocking import blocking, gathering
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, blocking, gathering
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted
 

@@ -12,8 +12,7 @@ from frugalfit.models.penalized.penalties import Penalty
 from frugalfit.models.penalized.tuning import CriterionSearch
 from frugalfit.models.selectors.sparse import SparseModel, SparseProblem, SparseRecipe, sparse_job
 from frugalfit.models.validation.resampling import Rows
-from frugalfit.runs.blocking import blocking, stage
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, blocking, stage
 from frugalfit.studies.study import Study
 
 _TITLE = "Non-negative garrote"

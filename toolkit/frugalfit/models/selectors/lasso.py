@@ -8,8 +8,7 @@ from frugalfit.models.design import Design
 from frugalfit.models.selectors.deletion import price_shares
 from frugalfit.models.selectors.sparse import SparseModel, SparseProblem, sparse_job
 from frugalfit.models.validation.resampling import Rows
-from frugalfit.runs.blocking import blocking
-from frugalfit.runs.jobs import Job
+from frugalfit.runs.jobs import Job, blocking
 from frugalfit.studies.study import Study
 
 

@@ -18,8 +18,7 @@ from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import full_model
 from frugalfit.models.penalized.penalties import LARGEST
 from frugalfit.models.validation.resampling import Folds, Rows
-from frugalfit.runs.blocking import collect, gathering
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, collect, gathering
 from frugalfit.wording import finite
 
 PATH_LENGTH = 41

@@ -20,8 +20,7 @@ from frugalfit.models.sandwich import covariance_of
 from frugalfit.models.selectors.deletion import Deletion, StepDown
 from frugalfit.models.selectors.stability import Stability, stability_of, terms_kept
 from frugalfit.models.validation.resampling import Bootstrap, Resampling, Rows
-from frugalfit.runs.blocking import blocking, collect
-from frugalfit.runs.jobs import Job, Snapshot
+from frugalfit.runs.jobs import Job, Snapshot, blocking, collect
 from frugalfit.studies.study import Study
 from frugalfit.wording import finite
 
