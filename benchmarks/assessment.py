@@ -18,7 +18,7 @@ import pandas as pd
 import frugalfit as ff
 from decision_problems import Problem, Truth
 from decisions import markdown, remembered
-from frugalfit.assessment.holdout.repeats import ComparedRules
+from frugalfit.assessment.holdout.repeats import compared_policies
 
 SEARCHES = {
     "reference": {"criterion": "reference"},
@@ -45,8 +45,9 @@ def pure_noise() -> ff.populations.Population:
 
 def trial(study: ff.Study, search: str, truth: Truth) -> dict[str, float]:
     result = ff.search(study, **SEARCHES[search], workers=1, progress=False)
-    found, rules = ff.assess(result, workers=1, progress=False), ComparedRules.of(result)
-    true, nothing = truth.utility(rules.chosen), truth.utility(rules.nothing)
+    found = ff.assess(result, workers=1, progress=False)
+    winner, baseline, _ = compared_policies(result)
+    true, nothing = truth.utility(winner), truth.utility(baseline)
     (low, high), (least, most) = found.interval, found.over_nothing.interval
     return {
         "overstatement": found.score - true,

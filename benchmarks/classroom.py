@@ -97,7 +97,7 @@ def same_as_alone(visits: list[Visit]) -> int:
     """How many league tables show the costs and utilities that the library finds by itself."""
     same = 0
     for x in visits:
-        result = ff.search(STUDY.replace(costs=x.prices), "exhaustive", seed=x.seed, progress=False)
+        result = ff.search(STUDY.replace(costs=x.prices), seed=x.seed, progress=False)
         top, shown = result.top(), x.student.table("league")
         columns = ([escape(amount(y)) for y in top[key]] for key in ("cost", "utility"))
         same += all(column in shown.values() for column in columns)

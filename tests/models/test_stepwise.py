@@ -37,7 +37,9 @@ def test_the_hierarchical_rule_keeps_the_parents_of_an_interaction():
 def test_stability_counts_what_selection_on_the_resampled_tables_keeps():
     study, _ = reference("B")
     resamples = np.random.default_rng(5).integers(250, size=(12, 250))
-    choices = [ff.stepwise(study.take(rows)).kept for rows in resamples]
+    # As new tables, since `take` would treat the copies of a row as one group.
+    tables = [study.table.iloc[rows] for rows in resamples]
+    choices = [ff.stepwise(study.replace(table=table)).kept for table in tables]
     stability = ff.stepwise(study).stability(resamples)
     shares = {name: np.mean([name in kept for kept in choices]) for name in study.variables}
     assert_same(stability.terms.set_index("term").share, shares)

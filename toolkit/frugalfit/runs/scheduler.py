@@ -45,7 +45,7 @@ class Tenant:
 
 
 @dataclass(eq=False)
-class _Request:
+class _CoreRequest:
     """One thread's claim on a core, waiting or granted."""
 
     tenant: Tenant
@@ -62,8 +62,8 @@ class Scheduler:
     def __init__(self, cores: int | None = None) -> None:
         self._cores = cores
         self._lock = threading.Lock()
-        self._waiting: list[_Request] = []
-        self._running: list[_Request] = []
+        self._waiting: list[_CoreRequest] = []
+        self._running: list[_CoreRequest] = []
         self._clock = 0.0
 
     @cached_property
@@ -78,36 +78,36 @@ class Scheduler:
             )
             return queue.index(tenant) + 1 if tenant in queue and not tenant.running else 0
 
-    def acquire(self, request: _Request, unless: threading.Event | None = None) -> None:
+    def acquire(self, request: _CoreRequest, unless: threading.Event | None = None) -> None:
         """Wait until the request is granted, or `unless` is set."""
         with self._lock:
             self._enqueue(request)
         self._await(request, unless)
 
-    def release(self, request: _Request) -> None:
+    def release(self, request: _CoreRequest) -> None:
         with self._lock:
             self._end(request)
             self._admit()
 
-    def renew(self, request: _Request, unless: threading.Event | None) -> None:
+    def renew(self, request: _CoreRequest, unless: threading.Event | None) -> None:
         """Release and acquire in one move, so that a tenant that is behind keeps its core."""
         with self._lock:
             self._end(request)
             self._enqueue(request)
         self._await(request, unless)
 
-    def _enqueue(self, request: _Request) -> None:
+    def _enqueue(self, request: _CoreRequest) -> None:
         # Time spent idle earns no credit.
         request.tenant.used = max(request.tenant.used, self._clock - SLICE_SECONDS)
         self._waiting.append(request)
         self._admit()
 
-    def _await(self, request: _Request, unless: threading.Event | None) -> None:
+    def _await(self, request: _CoreRequest, unless: threading.Event | None) -> None:
         while not request.granted.wait(_POLL_SECONDS) and not (unless and unless.is_set()):
             with self._lock:
                 self._admit()
 
-    def _end(self, request: _Request) -> None:
+    def _end(self, request: _CoreRequest) -> None:
         if request.granted.is_set():
             request.granted.clear()
             self._running.remove(request)
@@ -135,7 +135,7 @@ class Scheduler:
             request.granted.set()
 
 
-def _priority(request: _Request) -> tuple[int, float]:
+def _priority(request: _CoreRequest) -> tuple[int, float]:
     return request.tenant.running, request.tenant.used
 
 
@@ -144,7 +144,7 @@ SCHEDULER = Scheduler()
 
 
 class _ThreadState(threading.local):
-    request: _Request | None = None
+    request: _CoreRequest | None = None
 
 
 _thread = _ThreadState()
@@ -161,7 +161,7 @@ def scheduled(tenant: Tenant, unless: threading.Event | None = None) -> Iterator
 
     Setting `unless` ends the wait, for a thread that has only to clean up.
     """
-    _thread.request = request = _Request(tenant)
+    _thread.request = request = _CoreRequest(tenant)
     try:
         tenant.scheduler.acquire(request, unless)
         yield

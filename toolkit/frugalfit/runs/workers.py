@@ -1,5 +1,6 @@
 """Spreading a job's tasks over threads, an executor or a Dask cluster."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -63,24 +64,20 @@ class Workers:
         self, function: Callable[[Any, Any], T], shared: Any, tasks: Iterable[Any]
     ) -> Generator[T | None, None, None]:
         """As `map`, with a None for each short wait, so that slow tasks cannot delay a stop."""
-        pending: deque[Any] = deque()
-        submitted = (self._submit(function, shared, task) for task in tasks)
+        pending: deque[tuple[Any, threading.Event]] = deque()
+        submitted = (_with_event(self._submit(function, shared, task)) for task in tasks)
         try:
             pending.extend(islice(submitted, (4 if self._cluster else 2) * self.count))
             while pending:
-                try:
-                    with core_released():
-                        result = pending[0].result(SNAPSHOT_SECONDS)
-                except TimeoutError:
-                    if not pending[0].done():
-                        yield None
-                        continue
-                    result = pending[0].result()
-                pending.popleft()
-                pending.extend(islice(submitted, 1))
-                yield result
+                future, done = pending[0]
+                with core_released():
+                    results = [future.result()] if done.wait(SNAPSHOT_SECONDS) else []
+                if results:
+                    pending.popleft()
+                    pending.extend(islice(submitted, 1))
+                yield results[0] if results else None
         finally:
-            for future in pending:
+            for future, _ in pending:
                 future.cancel()
 
     def _submit(self, function: Callable[[Any, Any], T], shared: Any, task: Any) -> Any:
@@ -89,3 +86,13 @@ class Workers:
         if self.executor:
             return self.executor.submit(function, shared, task)
         return self._threads.submit(with_same_tenant(function), shared, task)
+
+
+def _with_event(future: Any) -> tuple[Any, threading.Event]:
+    """A future, and an event that is set when it ends.
+
+    Dask's `result(timeout)` can fail if the time runs out while the result is being fetched.
+    """
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    return future, done
