@@ -46,10 +46,10 @@ def test_an_unfinished_comparison_can_be_drawn(heart, scores):
 def test_standings_date_a_leader_from_its_latest_return(heart):
     rows = [("A", 10, ("x",), -1), ("A", 20, ("y",), -3), ("A", 30, ("x",), -1)]
     rows += [("A", 40, ("x",), -1), ("B", 15, (), -5), ("B", 40, (), -5)]
-    laps = pd.DataFrame(rows, columns=["method", "evaluations", "variables", "utility"])
-    table = optimizers.contest_table(laps)
+    history = pd.DataFrame(rows, columns=["method", "evaluations", "variables", "utility"])
+    table = optimizers.contest_table(history)
     assert table[["method", "behind", "since"]].to_numpy().tolist() == [["A", 0, 30], ["B", 4, 15]]
-    assert len(hv.render(optimizers.contest(laps, heart)).legend[0].items) == 2
+    assert len(hv.render(optimizers.contest(history, heart)).legend[0].items) == 2
 
 
 def test_a_run_too_short_to_draw_is_refused(heart):

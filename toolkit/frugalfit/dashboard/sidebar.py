@@ -14,10 +14,11 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, read_number
-from frugalfit.dashboard.widgets.formatting import percent, with_unit
+from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import heading, html, side_by_side, stack, tag
 from frugalfit.dashboard.widgets.tables import downloadable, grid, one_line, refill
 from frugalfit.datasets.examples import EXAMPLES
+from frugalfit.plots.style import with_unit
 from frugalfit.studies.payoffs import Payoffs, Ratios
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted

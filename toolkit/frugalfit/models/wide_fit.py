@@ -19,7 +19,7 @@ from frugalfit.kernels.logistic.sparse_rows import SparseRows, sparse_derivative
 WIDE = 100
 """The number of columns from which this is the faster way."""
 _BLOCK = 2048
-"""Rows are taken a block at a time, which lets Ctrl-C thin_float32."""
+"""Rows are taken a block at a time, which lets Ctrl-C through."""
 _MOST_STEPS = 200
 _MOST_HALVINGS = 60
 _FAST = 0.1

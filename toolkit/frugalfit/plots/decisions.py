@@ -24,6 +24,7 @@ from frugalfit.plots.style import (
     picture,
     text_column,
     variable_list,
+    with_unit,
 )
 
 _MARKS = {
@@ -157,7 +158,7 @@ def payoff_map(found: PayoffMap) -> hv.Overlay:
     ]
     return picture(
         layers,
-        "Cost of a false alarm" + (f" ({study.currency})" if study.currency else ""),
+        with_unit("Cost of a false alarm", study),
         "How many times worse a miss is",
         height=80 + 40 * max(ratios.size, 4),
         show_grid=False,

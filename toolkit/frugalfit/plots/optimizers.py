@@ -44,12 +44,12 @@ def method_colour(title: str) -> str:
     return _COLOURS.get(title, GREY)
 
 
-def contest_table(laps: pd.DataFrame) -> pd.DataFrame:
+def contest_table(history: pd.DataFrame) -> pd.DataFrame:
     """Tabulate the standings of a contest between optimizers.
 
     Parameters
     ----------
-    laps : pandas.DataFrame
+    history : pandas.DataFrame
         From `frugalfit.contest`.
 
     Returns
@@ -62,12 +62,12 @@ def contest_table(laps: pd.DataFrame) -> pd.DataFrame:
     --------
     >>> heart = ff.example("heart")
     >>> study = heart.replace(excluded=heart.variables[5:])
-    >>> laps = ff.contest(study, ["tabu", "genetic"], evaluations=200, progress=False)
-    >>> ff.plots.contest_table(laps).columns.tolist()
+    >>> history = ff.contest(study, ["tabu", "genetic"], evaluations=200, progress=False)
+    >>> ff.plots.contest_table(history).columns.tolist()
     ['method', 'variables', 'utility', 'behind', 'since']
     """
     rows = []
-    for method, own in laps.groupby("method", sort=False):
+    for method, own in history.groupby("method", sort=False):
         names = own["variables"].tolist()
         last = own.iloc[-1]
         took_over = max((i + 1 for i, x in enumerate(names) if x != names[-1]), default=0)
@@ -77,12 +77,12 @@ def contest_table(laps: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values(["behind", "since"], kind="stable", ignore_index=True)
 
 
-def contest(laps: pd.DataFrame, study: Study, evaluations: int = 0) -> hv.Overlay:
+def contest(history: pd.DataFrame, study: Study, evaluations: int = 0) -> hv.Overlay:
     """Plot the utility of each optimizer's leading model against the evaluations spent.
 
     Parameters
     ----------
-    laps : pandas.DataFrame
+    history : pandas.DataFrame
         From `frugalfit.contest`.
     study : Study
         The contest's study, for its currency.
@@ -98,13 +98,13 @@ def contest(laps: pd.DataFrame, study: Study, evaluations: int = 0) -> hv.Overla
     --------
     >>> heart = ff.example("heart")
     >>> study = heart.replace(excluded=heart.variables[5:])
-    >>> laps = ff.contest(study, ["tabu", "genetic"], evaluations=200, progress=False)
-    >>> plot = ff.plots.contest(laps, study)
+    >>> history = ff.contest(study, ["tabu", "genetic"], evaluations=200, progress=False)
+    >>> plot = ff.plots.contest(history, study)
     """
     layers = []
-    best = laps["utility"].max()
+    best = history["utility"].max()
     tips = [("Method", "@method"), ("Leader", "@names"), ("Utility", "@y{0,0.00[00]}")]
-    for (method, own), dash in zip(laps.groupby("method", sort=False), cycle(_DASHES)):
+    for (method, own), dash in zip(history.groupby("method", sort=False), cycle(_DASHES)):
         data = {
             "x": own["evaluations"].to_numpy(float),
             "y": own["utility"].to_numpy(float),

@@ -112,9 +112,14 @@ def _simplify_figure(plot: Any, _: Any) -> None:
         axis.update(axis_label_text_font_style="normal", minor_tick_line_color=None)
 
 
+def with_unit(label: str, study: Study) -> str:
+    """A label for money, with the study's currency if it has one: 'Cost (C$)'."""
+    return f"{label} ({study.currency})" if study.currency else label
+
+
 def per_case(quantity: str, study: Study) -> str:
     """An axis label or heading for money: 'Utility per case (C$)'."""
-    return f"{quantity} per case" + (f" ({study.currency})" if study.currency else "")
+    return with_unit(f"{quantity} per case", study)
 
 
 def variable_list(names: Sequence[str]) -> str:

@@ -35,7 +35,7 @@ def core_count() -> int:
 
 @dataclass(eq=False)
 class Tenant:
-    """A tenant: whoever the work is for, such as one browser tab."""
+    """Whoever the work is for, such as one browser tab."""
 
     scheduler: "Scheduler"
     used: float = 0.0

@@ -14,9 +14,9 @@ from frugalfit.dashboard.data_page.upload import Upload
 from frugalfit.dashboard.sidebar import limit_field, price_text
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import read_number
-from frugalfit.dashboard.widgets.formatting import with_unit
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
 from frugalfit.dashboard.widgets.tables import downloadable, grid, one_line, refill
+from frugalfit.plots.style import with_unit
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study

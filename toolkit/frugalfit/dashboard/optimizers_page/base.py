@@ -14,7 +14,7 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import RunBar
-from frugalfit.dashboard.widgets.fields import Field, parameter_field
+from frugalfit.dashboard.widgets.fields import Field, accessors, parameter_field
 from frugalfit.dashboard.widgets.layout import growing, hide_if_stale, in_line, stack
 from frugalfit.runs.jobs import Job
 from frugalfit.selection.optimizers.annealing import Annealing
@@ -156,9 +156,9 @@ class RunView(View, Generic[T]):
 
     def field(self, name: str, width: int = 140) -> Field:
         """An input for the page's setting of this name."""
-        settings = self.settings
-        read, write = partial(getattr, settings, name), partial(setattr, settings, name)
-        field = self.fields[name] = parameter_field(self.state, settings.param[name], read, write)
+        read, write = accessors(self.settings, name)
+        field = parameter_field(self.state, self.settings.param[name], read, write)
+        self.fields[name] = field
         field.widget.param.update(sizing_mode=None, width=width)
         return field
 

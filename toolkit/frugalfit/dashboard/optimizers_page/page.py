@@ -11,7 +11,7 @@ from frugalfit.dashboard.optimizers_page.compare import CompareView
 from frugalfit.dashboard.optimizers_page.race import RaceView
 from frugalfit.dashboard.optimizers_page.step_through import StepView
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.fields import Field
+from frugalfit.dashboard.widgets.fields import Field, accessors
 from frugalfit.dashboard.widgets.layout import html, in_line, stack, tag
 
 _PARTS: dict[str, type[RunView[Any]]] = {"race": RaceView, "compare": CompareView, "step": StepView}
@@ -74,9 +74,7 @@ class OptimizersPage(Page, OptimizersSettings):
         switch = pmui.RadioButtonGroup(
             options=self.param.part.get_range(), size="small", margin=0, sx={"whiteSpace": "nowrap"}
         )
-        self._switch = Field(
-            self.state, switch, lambda: self.part, lambda part: setattr(self, "part", part)
-        )
+        self._switch = Field(self.state, switch, *accessors(self, "part"))
         self._main = stack()
         self._update()
         self.state.param.watch(self._update, ["study", "optimizer"])

@@ -11,7 +11,7 @@ from frugalfit.dashboard.select_page.search_settings import SearchSettings
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page, View
 from frugalfit.dashboard.widgets.controls import RunBar, button
-from frugalfit.dashboard.widgets.fields import Field
+from frugalfit.dashboard.widgets.fields import Field, accessors
 from frugalfit.dashboard.widgets.formatting import (
     amount,
     described,
@@ -300,7 +300,7 @@ class OwnPick(View):
                 "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
             },
         )
-        self.ticks = Field(state, ticks, lambda: state.pick, lambda x: setattr(state, "pick", x))
+        self.ticks = Field(state, ticks, *accessors(state, "pick"))
         self.table = DataTable(
             "Try your own pick", "Tick variables to score them beside the best.", "own_pick"
         )

@@ -1,12 +1,11 @@
 """The criterion, the method, its budget and its settings."""
 
-from functools import partial
 from typing import Any
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
-from frugalfit.dashboard.widgets.fields import Field, choice_field, parameter_field
+from frugalfit.dashboard.widgets.fields import Field, accessors, choice_field, parameter_field
 from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import html, side_by_side, stack, tag
 from frugalfit.selection.recipe import OPTIMIZERS
@@ -51,19 +50,15 @@ class SearchSettings(View):
 
     def _build(self) -> list[Any]:
         state = self.state
-
-        def tied(name: str) -> tuple[Any, Any]:
-            return partial(getattr, state, name), partial(setattr, state, name)
-
         self.fields["method"] = choice_field(
             state,
             "Method",
             METHOD_NAMES,
-            *tied("method"),
+            *accessors(state, "method"),
             helper_text="Automatic screens every subset where that is quick, and otherwise races.",
         )
         for name in _SETTINGS:
-            self.fields[name] = parameter_field(state, state.param[name], *tied(name))
+            self.fields[name] = parameter_field(state, state.param[name], *accessors(state, name))
         grid = field_grid(*self.fields.values())
         criterion = self.fields["criterion"] = choice_field(
             state,

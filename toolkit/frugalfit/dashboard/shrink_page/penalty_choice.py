@@ -6,7 +6,7 @@ from frugalfit.dashboard.shrink_page.jobs import BaseFits
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
 from frugalfit.dashboard.shrink_page.widgets import ShrinkView, slider
 from frugalfit.dashboard.widgets.controls import RunBar, button
-from frugalfit.dashboard.widgets.fields import Field, parameter_field
+from frugalfit.dashboard.widgets.fields import Field, accessors, parameter_field
 from frugalfit.dashboard.widgets.formatting import digits, figures
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
@@ -58,12 +58,7 @@ class PenaltyChoice(ShrinkView):
         super().__init__(fits)
         settings = self.settings
         self.sentence = html(min_height=66)
-        seed = parameter_field(
-            self.state,
-            settings.param.seed,
-            lambda: settings.seed,
-            partial(setattr, settings, "seed"),
-        )
+        seed = parameter_field(self.state, settings.param.seed, *accessors(settings, "seed"))
         seed.widget.param.update(helper_text="", sizing_mode=None, width=90)
         self.follow(seed.refresh, "seed", of=settings)
         self._sample_controls = [seed.widget, button("New sample", self.new_sample)]

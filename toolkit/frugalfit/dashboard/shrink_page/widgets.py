@@ -1,7 +1,6 @@
 """The base class and the controls that the Shrink page's views share."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import panel as pn
@@ -9,7 +8,7 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.widgets.fields import Field, choice_field
+from frugalfit.dashboard.widgets.fields import Field, accessors, choice_field
 from frugalfit.plots.shrinkage import MEASURES
 
 
@@ -24,7 +23,7 @@ class ShrinkView(View):
     def field(self, name: str, widget: Any = None) -> Field:
         """Tie a widget, by default a drop-down list, to the setting of this name."""
         parameter = self.settings.param[name]
-        read, write = partial(getattr, self.settings, name), partial(setattr, self.settings, name)
+        read, write = accessors(self.settings, name)
         if widget is None:
             label = parameter.label or name
             field = choice_field(self.state, label, parameter.get_range(), read, write)

@@ -22,7 +22,7 @@ from frugalfit.dashboard.trust_page.what_if import (
 )
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.controls import RunBar
-from frugalfit.dashboard.widgets.fields import choice_field
+from frugalfit.dashboard.widgets.fields import accessors, choice_field
 from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import card, in_line, tag
 
@@ -118,9 +118,7 @@ class TrustPage(Page):
             lambda: self.provider_column if self.provider_column in self._columns else "",
             lambda name: setattr(self, "provider_column", name or None),
         )
-        self.model_field = field(
-            "Funnel of", _MODELS, lambda: self.funnel_model, partial(setattr, self, "funnel_model")
-        )
+        self.model_field = field("Funnel of", _MODELS, *accessors(self, "funnel_model"))
         return in_line(self.column_field, self.model_field, margin=(6, 0))
 
     def _list_columns(self) -> None:

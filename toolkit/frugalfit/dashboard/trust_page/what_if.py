@@ -10,11 +10,11 @@ from frugalfit.assessment.sensitivity.break_even import BreakEvenPrices
 from frugalfit.assessment.sensitivity.frontier import Frontier
 from frugalfit.assessment.sensitivity.payoff_map import PayoffMap
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, item_cells, two_columns
-from frugalfit.dashboard.widgets.formatting import amount, described, with_unit
+from frugalfit.dashboard.widgets.formatting import amount, described
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, money_column, wrapped
 from frugalfit.plots import decisions
-from frugalfit.plots.style import variable_list
+from frugalfit.plots.style import variable_list, with_unit
 from frugalfit.wording import listed
 
 F = TypeVar("F", bound=Analysis)

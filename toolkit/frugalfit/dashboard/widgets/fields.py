@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import panel as pn
@@ -53,6 +54,11 @@ class Field(pn.viewable.Viewer):
 
     def __panel__(self) -> Any:
         return self.widget
+
+
+def accessors(owner: object, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+    """The `read` and `write` of a field that shows one attribute as it is."""
+    return partial(getattr, owner, name), partial(setattr, owner, name)
 
 
 def number_field(

@@ -27,6 +27,7 @@ def amount(number: float) -> str:
 
 
 def priced(study: Study, number: float) -> str:
+    """Money with its currency, and a true minus sign."""
     return _true_minus(study.money(number))
 
 
@@ -49,10 +50,6 @@ def collect(names: Sequence[str], cost: str, most: int) -> str:
 def percent(share: float) -> str:
     """'25%' or '33.3%', with all the digits that a risk in either tail needs."""
     return f"{100 * share:.{3 if share < 0.99 else 5}g}%"
-
-
-def with_unit(label: str, study: Study) -> str:
-    return f"{label} ({study.currency})" if study.currency else label
 
 
 def described(

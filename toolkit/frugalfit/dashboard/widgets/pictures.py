@@ -14,7 +14,7 @@ from frugalfit.dashboard.server.redraw_throttle import (
     draw_after_other_sessions,
     other_sessions_wait,
 )
-from frugalfit.dashboard.widgets.layout import RESULT_STYLES, html, stack, tag
+from frugalfit.dashboard.widgets.layout import RESULT_STYLES, heading, html, stack
 from frugalfit.plots.style import Columns
 
 
@@ -35,8 +35,7 @@ class Picture(pn.viewable.Viewer):
             margin=0,
             styles=RESULT_STYLES | {"--bokeh-font-size": "13px"},
         )
-        heading = html(tag("h3", title) + tag("p", caption, "caption"))
-        self._layout = stack(heading, self._pane, gap=6)
+        self._layout = stack(html(heading(title, caption)), self._pane, gap=6)
 
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
         """Show a drawing in place of the last.

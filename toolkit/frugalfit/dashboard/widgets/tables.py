@@ -11,9 +11,10 @@ import panel as pn
 import param
 
 from frugalfit.dashboard.widgets.downloads import Download
-from frugalfit.dashboard.widgets.formatting import amount, with_unit
+from frugalfit.dashboard.widgets.formatting import amount
 from frugalfit.dashboard.widgets.layout import RESULT_STYLES, TABLE_CSS, heading, html, stack, tag
 from frugalfit.files.tables import to_csv
+from frugalfit.plots.style import with_unit
 from frugalfit.studies.study import Study
 
 _DIGIT_PIXELS = 7.4
