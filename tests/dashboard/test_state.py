@@ -1,12 +1,14 @@
 import random
 import threading
 
+import numpy as np
 import pandas as pd
 import pytest
 from bokeh.models import Plot
 
 import frugalfit as ff
 from frugalfit.dashboard.select_page import SelectPage
+from frugalfit.dashboard.server.sharing import EXAMPLE_TALLIES
 from frugalfit.dashboard.state import State
 from frugalfit.plots import selection
 from frugalfit.scoring.criteria import CrossValidation
@@ -195,3 +197,9 @@ def test_a_refilled_picture_holds_what_a_new_one_would(state, monkeypatch):
         state.selected = ("age",)
     assert all(drawn(root) != old for root, old in zip(roots, before, strict=True))
     assert list(map(drawn, roots)) == [drawn(pane.get_root()) for pane in panes]
+
+
+def test_the_shared_tallies_do_not_count_against_the_cache_of_results(monkeypatch):
+    monkeypatch.setattr(EXAMPLE_TALLIES, "ballast", np.empty(2**30, np.uint8), raising=False)
+    first, second = (State(evaluations=137, seed=41).wait() for _ in range(2))
+    assert first.tallies is second.tallies

@@ -33,6 +33,8 @@ class SharedJobs:
     """Jobs in progress by key, and a cache of the latest results, up to `capacity` bytes."""
 
     def __init__(self, capacity: int) -> None:
+        self.uncounted: list[object] = []
+        """Long-lived things that results refer to, whose memory has a limit of its own."""
         self._lock = threading.Lock()
         self._running: dict[Hashable, _SharedJob] = {}
         self._results: LRUCache[Hashable, tuple[Snapshot[Any], int]] = LRUCache(
@@ -91,7 +93,7 @@ class SharedJobs:
             shared.stepping.release()
 
     def _end(self, key: Hashable, shared: _SharedJob, result: Snapshot[Any] | None) -> None:
-        size = _bytes_held(result)  # slow, so outside the lock
+        size = _bytes_held(result, self.uncounted)  # slow, so outside the lock
         with self._lock:
             shared.ended = True
             del self._running[key]
@@ -99,9 +101,9 @@ class SharedJobs:
                 self._results[key] = result, size
 
 
-def _bytes_held(value: object) -> int:
-    """Estimate the memory of everything that a value refers to, apart from code."""
-    seen = set()
+def _bytes_held(value: object, uncounted: list[object]) -> int:
+    """Estimate the memory of all that a value refers to, apart from code and `uncounted`."""
+    seen = set(map(id, uncounted))
     waiting = [value]
     total = 0
     while waiting:

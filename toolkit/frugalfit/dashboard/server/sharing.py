@@ -19,6 +19,7 @@ shared_example = cache(example)
 """Studies never change, so all sessions can use the same one."""
 EXAMPLE_TALLIES = TallyStore(400 * 2**20)
 """The tally store of every search on an example."""
+SHARED_JOBS.uncounted.append(EXAMPLE_TALLIES)
 
 
 def is_variant(study: Study, original: Study) -> bool:
