@@ -8,11 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit
 
 import frugalfit as ff
-from frugalfit.datasets.simulations import DESIGN_ROWS, LOG_ODDS_SD
 from frugalfit.scoring.criteria import Reference
 from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.recipe import Recipe
@@ -44,15 +41,10 @@ class Problem:
         population = ff.populations.simulated(self.variables, self.effects, self.rate, self.seed)
         if not self.mixed_signs:
             return population
-        generator, cases = np.random.default_rng(self.seed), population.cases
+        generator = np.random.default_rng(self.seed)
         signs = generator.choice([-1, 1], self.variables)
-        cases = replace(cases, slopes=cases.slopes * signs, intercept=0.0)
-        _, signal = cases(generator, DESIGN_ROWS)
-        stretch = LOG_ODDS_SD / signal.std()
-        intercept = brentq(lambda x: expit(x + stretch * signal).mean() - self.rate, -50, 50)
-        slopes, bends = stretch * cases.slopes, stretch * cases.bends
-        cases = replace(cases, slopes=slopes, bends=bends, intercept=intercept)
-        return replace(population, cases=cases)
+        cases = replace(population.cases, slopes=population.cases.slopes * signs)
+        return replace(population, cases=cases.calibrated(generator, self.rate))
 
 
 DEVELOPMENT = (

@@ -1,67 +1,50 @@
-"""Populations of normal predictors: a general family, and the two of Harrell (2001)."""
+"""Simulated populations: a general family, and the two of Harrell (2001)."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
-import pandas as pd
-from scipy.optimize import brentq
-from scipy.special import expit
 
+from frugalfit.datasets.cases import (
+    BlankCases,
+    NormalCases,
+    PairedCases,
+    SimulatedCases,
+    SkewedCases,
+    ThresholdCases,
+)
 from frugalfit.datasets.population import DESIGN_STREAM, Population
 from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import Payoffs
 
-EFFECTS = ("dense", "sparse", "nonlinear")
+_SHAPED: dict[str, Callable[[np.ndarray, np.ndarray], SimulatedCases]] = {
+    "skewed": SkewedCases,
+    "thresholds": ThresholdCases,
+    "pairs": PairedCases,
+    "blanks": BlankCases,
+}
+EFFECTS = ("dense", "sparse", "nonlinear", *_SHAPED)
 FEWEST_VARIABLES = 3
 MOST_VARIABLES = 300
-LOG_ODDS_SD = 1.6
-"""The standard deviation of the true log odds, which sets how predictable the outcome is."""
-DESIGN_ROWS = 20_000
-"""The size of the draw on which the effects and the intercept are calibrated."""
 INVENTED = "The data are synthetic, and the prices and payoffs are invented."
-
-
-@dataclass(frozen=True, eq=False)
-class NormalCases:
-    """Standard normal predictors x1, x2, ... that share factors.
-
-    The log odds are `intercept + x @ slopes + |x| @ bends`.
-    """
-
-    loadings: np.ndarray
-    slopes: np.ndarray
-    bends: np.ndarray
-    intercept: float = 0.0
-
-    @property
-    def names(self) -> list[str]:
-        return [f"x{number}" for number in range(1, len(self.slopes) + 1)]
-
-    def __call__(
-        self, generator: np.random.Generator, rows: int
-    ) -> tuple[pd.DataFrame, np.ndarray]:
-        variables, factors = self.loadings.shape
-        values = generator.standard_normal((variables, rows))
-        values *= np.sqrt(1 - (self.loadings**2).sum(axis=1, keepdims=True))
-        values += self.loadings @ generator.standard_normal((factors, rows))
-        bent = self.bends != 0
-        log_odds = self.intercept + self.slopes @ values + self.bends[bent] @ np.abs(values[bent])
-        return pd.DataFrame(values.T, columns=self.names, copy=False), log_odds
 
 
 def simulated(
     variables: int = 14, effects: str = "dense", rate: float = 0.2, seed: int = 0
 ) -> Population:
-    """Make a population of correlated normal variables, of which a handful is worth buying.
+    """Make a population of correlated variables, of which a handful is worth buying.
 
     Parameters
     ----------
     variables : int, default 14
         The number of variables, from 3 to 300.
-    effects : {"dense", "sparse", "nonlinear"}, default "dense"
-        With "dense" every variable matters, most of them little; with "sparse" five at most do;
-        "nonlinear" is dense, with the three strongest effects bent.
+    effects : str, default "dense"
+        With "dense" every variable matters, most of them little; with "sparse" five at most do.
+        The rest are dense, with a change. "nonlinear" bends the three strongest effects, and
+        "thresholds" makes them steps. "skewed" makes half the variables log-normal. "pairs" adds
+        a product, and two variables that matter only together. "blanks" often leaves the three
+        strongest variables blank, and a blank says something of the risk.
     rate : float, default 0.2
         The share of events.
     seed : int, default 0
@@ -83,16 +66,15 @@ def simulated(
     # Signs follow the first factor, so that correlated variables overlap more than they cancel.
     slopes = strength * np.sign(loadings[:, 0])
     bends = np.where(rank < 3, 1.5 * strength, 0.0) * (effects == "nonlinear")
-    _, signal = NormalCases(loadings, slopes, bends)(generator, DESIGN_ROWS)
-    stretch = LOG_ODDS_SD / signal.std()
-    intercept = brentq(lambda shift: expit(shift + stretch * signal).mean() - rate, -50, 50)
-    cases = NormalCases(loadings, stretch * slopes, stretch * bends, intercept)
+    shaped = _SHAPED.get(effects)
+    cases = shaped(loadings, slopes) if shaped else NormalCases(loadings, slopes, bends)
+    cases = cases.calibrated(generator, rate)
 
     # Flagging everyone and flagging no one both lose 20 a case, whatever the rate.
     payoffs = Payoffs(tp=0, fn=-20 / rate, fp=-20 / (1 - rate), tn=0)
     prices = generator.lognormal(np.log(0.35), 0.6, variables).round(2)
     return Population(
-        title=f"{variables} simulated variables, {effects} effects",
+        title=f"{variables} simulated variables, {effects}" + " effects" * (shaped is None),
         about=INVENTED,
         cases=cases,
         prices=dict(zip(cases.names, prices.tolist(), strict=True)),
