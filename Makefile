@@ -22,7 +22,7 @@ lint: .venv/.dev
 
 # Others: make bench BENCH=optimizers. docs/performance.md lists them.
 BENCH ?= engine
-bench: .venv/.dev .venv/.kernels
+bench: .venv/.peers .venv/.kernels
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$(BENCH).py $(ARGS)
 
 $(BIN)/python:
@@ -35,6 +35,10 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.app
+
+.venv/.peers: .venv/.dev
+	$(BIN)/python -m pip install --quiet --editable ".[peers]"
+	touch $@
 
 # numba notices a change to a cached kernel's own file, but not to the kernels that it calls.
 .venv/.kernels: $(shell find toolkit/frugalfit/kernels -name "*.py") | $(BIN)/python
