@@ -19,6 +19,7 @@ import frugalfit as ff
 from decision_problems import Problem, Truth
 from decisions import markdown, remembered
 from frugalfit.assessment.holdout.repeats import compared_policies
+from frugalfit.runs.jobs import finish
 
 SEARCHES = {
     "reference": {"criterion": "reference"},
@@ -46,8 +47,8 @@ def pure_noise() -> ff.populations.Population:
 def trial(study: ff.Study, search: str, truth: Truth) -> dict[str, float]:
     result = ff.search(study, **SEARCHES[search], workers=1, progress=False)
     found = ff.assess(result, workers=1, progress=False)
-    winner, baseline, _ = compared_policies(result)
-    true, nothing = truth.utility(winner), truth.utility(baseline)
+    policies = finish(compared_policies(result, found.variables))
+    true, nothing = truth.utility(policies["chosen"]), truth.utility(policies["nothing"])
     (low, high), (least, most) = found.interval, found.over_nothing.interval
     return {
         "overstatement": found.score - true,

@@ -241,9 +241,6 @@ def test_verdicts():
     table = clinic_table(3000)
     clear = assessed(clinic(table, criterion="reference"))
     assert clear.beats_nothing and not clear.cautions
-    twins = table.assign(noise=table["marker"] + 0.02 * table["noise"])
-    close = assessed(clinic(twins, costs=COSTS | {"noise": 1.0}, criterion="reference"))
-    assert "cannot tell the best models apart" in close.cautions[0]
     dear = assessed(hard("nothing_worth_buying"), {"splits": 3})
     assert dear.verdicts[0] == "The search found nothing worth buying."
     assert dear.over_nothing.value == 0 and not dear.beats_nothing

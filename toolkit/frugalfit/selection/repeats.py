@@ -12,7 +12,7 @@ from frugalfit.runs.jobs import Pace, Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, CrossValidation, make_criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Constraints, census
+from frugalfit.scoring.subsets import Constraints, census, names_in
 from frugalfit.scoring.tallies import TallyStore
 from frugalfit.selection.plans import Bookmark, choose_plan, enumeration_seconds, will_screen
 from frugalfit.selection.recipe import Recipe
@@ -93,3 +93,31 @@ def choose_subset(study: Study, recipe: Recipe, criterion: Criterion, rank: int 
         with closing(plan.steps()) as steps:
             yield from (None for _ in steps if pace.due())
     return scorer.tallies.subsets[scorer.ranking().row[: rank + 1][-1]]
+
+
+def free_variables(study: Study) -> tuple[str, ...]:
+    """The candidates that have no price, and no shared fee to pay."""
+    return tuple(name for name in study.candidates if study.costs.total([name]) == 0)
+
+
+def choose_free(
+    study: Study, recipe: Recipe, criterion: Criterion, winner: tuple[str, ...]
+) -> Steps[tuple[str, ...]]:
+    """The variables of the best model that buys nothing, given those of the best of all.
+
+    It keeps the required variables that are free. In a study with no prices it has no variable,
+    since the only comparison left is with using none.
+    """
+    free = free_variables(study)
+    if not free or free == study.candidates:
+        return ()
+    if set(winner) <= set(free):
+        return winner
+    priced = [name for name in study.candidates if name not in free]
+    narrowed = study.replace(
+        excluded=[*study.arguments()["excluded"], *priced],
+        required=[name for name in study.required if name in free],
+    )
+    recipe = replace(recipe, method="auto", seconds=None)
+    quick = Procedure.of(narrowed, recipe, criterion, evaluations=0, finished=True).recipe
+    return names_in((yield from choose_subset(narrowed, quick, criterion)), study)

@@ -1,25 +1,40 @@
 """What to expect of a search's winner on new cases."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.assessment.holdout import verdicts
 from frugalfit.assessment.holdout.cases import Cases, Estimate
+from frugalfit.decisions.utility import case_payoffs
 from frugalfit.display import summary_html
+from frugalfit.selection.repeats import free_variables
 from frugalfit.studies.study import Study
-from frugalfit.wording import counted, listed
+from frugalfit.wording import listed
 
-FEW_CASES = 20
-"""With fewer held-out events, non-events or groups, an interval is itself only a rough guide."""
+_TRIFLE = 0.01
+"""The share of what a rule loses, to mistakes and prices, that is too little to act on."""
+
+
+class Rival(NamedTuple):
+    """A model that scores within chance of the winner."""
+
+    variables: tuple[str, ...]
+    saving: float
+    """How much less it costs for a case, or 0 unless it is clearly cheaper."""
+    differing: float
+    """The share of cases that it decides differently."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOutPolicy:
     """One way to decide, judged on held-out cases. The arrays line up with `Assessment.cases`."""
 
+    variables: tuple[str, ...]
+    """Those of the rule that the figures belong to. Each fold's rule chooses its own."""
     utility: float
     interval: tuple[float, float]
     risk: np.ndarray
@@ -43,17 +58,26 @@ class Assessment:
     """The search's own score of it, which flatters."""
     basis: str
     """Which cases were held out, in words."""
+    held_out: Literal["folds", "period", "test"]
     cases: Cases
     chosen: HeldOutPolicy
+    """The winner or, with a period, the winner of a search of the earlier rows."""
     nothing: HeldOutPolicy
+    """The best rule on the free variables, or acting on all or on none if that earned more."""
     everything: HeldOutPolicy
     over_nothing: Estimate
     over_everything: Estimate
     """What the chosen rule gains, from paired differences case by case."""
+    over_constant: Estimate
+    """The same over the better of acting on all and on none."""
+    constant_acts: bool
+    """Whether that is acting on all."""
+    trees_gain: Estimate | None
+    """What boosted trees on the same variables gain over the chosen rule, if they were tried."""
     choices: tuple[tuple[str, ...], ...]
     """The winner of the search in each outer fold."""
-    rivals: tuple[tuple[str, ...], ...]
-    """The runners-up that the data cannot tell from the winner."""
+    close_rivals: tuple[Rival, ...]
+    """The models that the data cannot tell from the winner, where the choice matters."""
     notes: tuple[str, ...]
 
     @property
@@ -65,9 +89,40 @@ class Assessment:
         return self.chosen.interval
 
     @property
+    def rivals(self) -> tuple[tuple[str, ...], ...]:
+        """The variables of each of `close_rivals`."""
+        return tuple(rival.variables for rival in self.close_rivals)
+
+    @property
+    def has_prices(self) -> bool:
+        """Whether any candidate costs something."""
+        return free_variables(self.study) != self.study.candidates
+
+    @property
+    def spends(self) -> bool:
+        """Whether the chosen rule pays for a variable or, where none has a price, uses one."""
+        used = self.chosen.variables
+        return self.study.costs.total(used) > 0 if self.has_prices else bool(used)
+
+    @property
     def beats_nothing(self) -> bool:
-        """Whether the data show that the winner is worth its price."""
-        return bool(self.variables) and self.over_nothing.interval[0] > 0
+        """Whether the data show that the chosen rule is worth its price."""
+        return self.spends and self.over_nothing.interval[0] > 0
+
+    @property
+    def trees_are_better(self) -> bool:
+        """Whether the data show that trees would save more, and by more than a trifle."""
+        gain = self.trees_gain
+        return (
+            gain is not None
+            and gain.interval[0] > 0
+            and gain.value > trifle(self.study, self.cases, self.utility)
+        )
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What to call "chosen", "nothing" and "everything" beside their figures."""
+        return verdicts.labels(self)
 
     @cached_property
     def stability(self) -> pd.Series:
@@ -104,18 +159,19 @@ class Assessment:
     @property
     def headline(self) -> str:
         """What to expect, in one sentence."""
-        expected = _amount(self.study, Estimate(self.utility, self.interval))
-        return f"On new cases, expect a utility of {expected}."
+        utility = verdicts.amount_text(self.study, Estimate(self.utility, self.interval))
+        return verdicts.expectation(self, utility)
 
     @property
     def verdicts(self) -> tuple[str, ...]:
         """What the data can and cannot show, in plain sentences."""
-        return _findings(self) + _cautions(self)
+        found = sorted(verdicts.verdicts(self), key=lambda verdict: verdict.is_caution)
+        return tuple(verdict.text for verdict in found)
 
     @property
     def cautions(self) -> tuple[str, ...]:
         """Those of the verdicts that say what the data cannot show."""
-        return _cautions(self)
+        return tuple(text for text, is_caution in verdicts.verdicts(self) if is_caution)
 
     def __repr__(self) -> str:
         return "\n".join([self.headline, *self.verdicts])
@@ -129,65 +185,15 @@ class Assessment:
             "Expect": self.headline,
             "Verdict": " ".join(self.verdicts),
             "Judged on": self.basis,
-            "The search's own score": money(self.score),
+            "The winner": listed(self.variables, 30) or "no variable",
+            "The search's own score of it": money(self.score),
             f"Chosen in {len(self.choices)} repeated searches": ", ".join(often) or "nothing",
             "About": self.study.about,
         }
         return summary_html(self.study.title or "Assessment", facts, shown.reset_index())
 
 
-def _findings(found: Assessment) -> tuple[str, ...]:
-    """What the data show."""
-    study = found.study
-    said = []
-    if not found.variables:
-        said.append("The search found nothing worth buying.")
-    elif found.beats_nothing:
-        said.append(f"The winner beats buying nothing by {_amount(study, found.over_nothing)}.")
-    if found.variables != study.candidates and found.over_everything.interval[0] > 0:
-        said.append(
-            f"The winner beats buying everything by {_amount(study, found.over_everything)}."
-        )
-    return tuple(said)
-
-
-def _cautions(found: Assessment) -> tuple[str, ...]:
-    """What the data cannot show."""
-    study = found.study
-    said = []
-    if found.variables and not found.beats_nothing:
-        said.append(_doubt(study, "nothing", found.over_nothing))
-    if found.variables != study.candidates and found.over_everything.interval[0] <= 0:
-        said.append(_doubt(study, "everything", found.over_everything))
-    if found.rivals:
-        agreeing = sum(choice == found.variables for choice in found.choices)
-        usual = 2 * agreeing > len(found.choices)
-        said.append(
-            "The data cannot tell the best models apart: the winner is within chance of at least "
-            f"{counted(len(found.rivals), 'other model')} near the top, such as the one that buys "
-            f"{listed(found.rivals[0]) or 'nothing'}{', though' if usual else ', and'} it won "
-            f"{agreeing} of {len(found.choices)} repeated searches."
-        )
-    events = int(found.cases.y.sum())
-    groups = found.cases.groups
-    counts = {"event": events, "non-event": found.cases.y.size - events}
-    if groups is not None:
-        counts["group"] = len(set(groups.tolist()))
-    if scarce := [counted(count, noun) for noun, count in counts.items() if count < FEW_CASES]:
-        said.append(f"With only {listed(scarce)} to judge by, even the intervals are rough.")
-    return (*said, *found.notes)
-
-
-def _doubt(study: Study, rival: str, gain: Estimate) -> str:
-    if gain.interval[1] < 0:
-        return f"Buying {rival} does better: the winner's gain over it is {_amount(study, gain)}."
-    return (
-        f"The data cannot show that the winner beats buying {rival}: its gain is "
-        f"{_amount(study, gain)}."
-    )
-
-
-def _amount(study: Study, amount: Estimate) -> str:
-    low, high = amount.interval
-    span = f"95% interval {study.money(low)} to {study.money(high)}"
-    return f"{study.money(amount.value)} a case ({span if math.isfinite(low) else 'no interval'})"
+def trifle(study: Study, cases: Cases, utility: float) -> float:
+    """An amount too small to change course for, where a rule has this utility on these cases."""
+    perfect = cases.weights @ case_payoffs(study.need_payoffs(), cases.y, cases.y == 1)
+    return _TRIFLE * float(perfect - utility)

@@ -18,6 +18,7 @@ from frugalfit.models.selectors.stepwise import stepwise_job
 from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.subsets import from_positions, pack, unpack
+from frugalfit.selection.repeats import choose_free
 from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
@@ -30,7 +31,6 @@ TOLERANCE = 0.1
 _WEIGHTS = (1, 0, 1 / 16, 1 / 4, 1 / 2, 2, 4, 16)
 """What cost is multiplied by, in looking for the corners of the frontier."""
 _BUDGETS = 24
-_METHODS = ("full model", "stepwise", "lasso", "nothing")
 _FITTED: dict[str, Callable[[Study], Job[Any]]] = {"stepwise": stepwise_job, "lasso": lasso_job}
 
 
@@ -39,8 +39,8 @@ class Frontier(Analysis):
     """`table` has the allowed models that no other beats on both cost and payoff, cheapest first.
 
     `marks` has the models "best", "as good", "full model", "stepwise", "lasso" and "nothing", and
-    whether the study's constraints allow each. `shortfall` is the utility lost against the best.
-    All are the search's own scores.
+    whether the study's constraints allow each. "nothing" is the best model of the free variables.
+    `shortfall` is the utility lost against the best. All are the search's own scores.
     """
 
     title = "Cost against payoff"
@@ -74,7 +74,7 @@ def frontier_job(
 
     A cheaper model on it is as good as the best when its score trails by no more than one
     standard error of their paired per-row differences, those differences do not show it to be
-    worse, and it keeps nine tenths of what the best gains over buying the least allowed.
+    worse, and it keeps nine tenths of what the best gains over spending the least allowed.
 
     Parameters
     ----------
@@ -106,10 +106,10 @@ def _tracing(search: WhatIfSearch) -> Steps[Frontier]:
     result = search.result
     study = search.result.study
     yield from search.score_all([study])
-    usual = {}
+    usual = {"full model": from_positions(study.positions(study.candidates))}
     notes = []
     chosen = result.criterion.cached(("usual", study.candidates, study.required), dict[str, Names])
-    for method in _METHODS:
+    for method in _FITTED:
         try:
             if method not in chosen:
                 chosen[method] = yield from _choice(method, study)
@@ -117,6 +117,9 @@ def _tracing(search: WhatIfSearch) -> Steps[Frontier]:
         except InputError as error:
             notes.append(f"The {method} is left out. {error}")
         yield
+    leader = search.best(search.within_cap(lambda priced: priced.utility)).subset(0)
+    free = yield from choose_free(study, result.recipe, result.criterion, search.names(leader))
+    usual["nothing"] = from_positions(study.positions(free))
     yield from search.score(usual.values())
     yield from _complete(search)
 
@@ -140,8 +143,6 @@ def _tracing(search: WhatIfSearch) -> Steps[Frontier]:
 
 
 def _choice(method: str, study: Study) -> Steps[tuple[str, ...]]:
-    if method not in _FITTED:
-        return study.candidates if method == "full model" else ()
     for snapshot in _FITTED[method](study):
         model = snapshot.value
         yield
@@ -187,9 +188,8 @@ def _cheapest_as_good(
     result = search.result
     study = search.result.study
     top = best.subset(0)
-    least = search.full.packed == pack([search.constraints.required], len(study.variables))
-    gain = best.utility[0] - search.full.utility[least.all(axis=1)][0]
     shortfalls = best.utility[0] - front.utility
+    gain = shortfalls[0]  # over the best of the cheapest, which uses whatever is free
     close = np.flatnonzero((front.cost < best.cost[0]) & (shortfalls <= TOLERANCE * gain))
     if not close.size:
         return top
