@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from frugalfit.assessment.holdout import verdicts
 from frugalfit.errors import InputError
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
     from frugalfit.selection.result import Result
 
-POLICIES = {"chosen": "this choice", "nothing": "buying nothing", "everything": "buying everything"}
+POLICIES = verdicts.LABELS
 OWN_SCORE = "the search's own score"
 UTILITY = "Utility is what the decisions gain or lose, less the price of the variables."
 SKIPPED = "The assessment was skipped."
@@ -83,7 +84,7 @@ def expectation(assessment: "Assessment", mark: Mark = _plain) -> str:
     study = assessment.study
     utility = mark(study.money(assessment.utility), "amount")
     interval = mark(f"(95% interval: {_interval_text(study, assessment.interval)})", "aside")
-    return f"On new cases, expect a utility of {utility} a case {interval}."
+    return verdicts.expectation(assessment, f"{utility} a case {interval}", mark)
 
 
 def unknown(reason: str) -> str:
@@ -94,7 +95,7 @@ def unknown(reason: str) -> str:
 def figures(assessment: "Assessment") -> tuple[Figure, ...]:
     """The utility to expect of the winner, of buying nothing and of buying everything."""
     study = assessment.study
-    policies = {label: getattr(assessment, name) for name, label in POLICIES.items()}
+    policies = {label: getattr(assessment, name) for name, label in assessment.labels.items()}
     return tuple(
         Figure(label, study.money(policy.utility), _interval_text(study, policy.interval))
         for label, policy in policies.items()
@@ -107,10 +108,10 @@ def findings(assessment: "Assessment") -> tuple[str, ...]:
     return tuple(verdict for verdict in assessment.verdicts if verdict not in cautions)
 
 
-def _own_score_text(study: Study, utility: float) -> str:
+def _own_score_text(study: Study, utility: float, whose: str) -> str:
     return (
-        f"{OWN_SCORE.capitalize()} is {study.money(utility)} a case. That only ranks the models: "
-        "the best of many scores tends to flatter."
+        f"{OWN_SCORE.capitalize()}{whose} is {study.money(utility)} a case. That only ranks the "
+        "models: the best of many scores tends to flatter."
     )
 
 
@@ -135,7 +136,8 @@ def answer(result: "Result", assessment: "Assessment | str") -> Answer:
     headline = advice(study, best.variables, best.cost, settled)
     if not best.variables:
         headline += f" {best.rule().instructions}"
-    score = _own_score_text(study, best.utility)
+    other_rule = not isinstance(assessment, str) and assessment.held_out == "period"
+    score = _own_score_text(study, best.utility, " of the winner" * other_rule)
     if isinstance(assessment, str):
         return Answer(headline, unknown(assessment), cautions=status, score=score)
     return Answer(

@@ -35,7 +35,8 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
     Returns
     -------
     holoviews.Overlay
-        A dot with a 95% interval for each. The diamond is the search's own score of the winner.
+        A dot with a 95% interval for each. The diamond is the search's own score of the winner;
+        with a period, the dot is another rule's, so there is no diamond.
 
     Examples
     --------
@@ -57,10 +58,11 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
         hv.Points((table["utility"].to_numpy(), place), label="to expect").opts(
             color=BLUE, size=12, hover_tooltips=tips, padding=(0.06, 0)
         ),
-        hv.Points(([assessment.score], [0]), label="the search's own score").opts(
-            color=ORANGE, marker="diamond", size=18, fill_alpha=0, line_width=2, hover_tooltips=tips
-        ),
     ]
+    if assessment.held_out != "period":
+        score = hv.Points(([assessment.score], [0]), label="the search's own score")
+        hollow = {"marker": "diamond", "size": 18, "fill_alpha": 0, "line_width": 2}
+        layers.append(score.opts(color=ORANGE, hover_tooltips=tips, **hollow))
     return picture(
         layers,
         per_case("Utility", study),
@@ -68,7 +70,7 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
         height=215,
         padding=(0.06, 0),
         xformatter=numerals(),
-        **named_rows(["This choice", "Buying nothing", "Buying everything"]) | legend(),
+        **named_rows([label.capitalize() for label in assessment.labels.values()]) | legend(),
     )
 
 

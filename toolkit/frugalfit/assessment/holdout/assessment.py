@@ -93,10 +93,15 @@ class Assessment:
         """The variables of each of `close_rivals`."""
         return tuple(rival.variables for rival in self.close_rivals)
 
+    @cached_property
+    def free(self) -> tuple[str, ...]:
+        """The candidates that have no price, and no shared fee to pay."""
+        return free_variables(self.study)
+
     @property
     def has_prices(self) -> bool:
         """Whether any candidate costs something."""
-        return free_variables(self.study) != self.study.candidates
+        return self.free != self.study.candidates
 
     @property
     def spends(self) -> bool:

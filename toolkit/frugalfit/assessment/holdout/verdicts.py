@@ -1,16 +1,15 @@
 """An assessment in sentences, each of which claims only what its held-out cases show."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from frugalfit.assessment.holdout.cases import Estimate
-from frugalfit.selection.repeats import free_variables
 from frugalfit.studies.study import Study
 from frugalfit.wording import counted, listed
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.assessment.holdout.cases import Estimate
 
 FEW_CASES = 20
 """With fewer held-out events, non-events or groups, an interval is itself only a rough guide."""
@@ -32,17 +31,20 @@ def labels(found: "Assessment") -> dict[str, str]:
     return names | ({"chosen": _EARLIER_RULE} if found.held_out == "period" else {})
 
 
-def expectation(found: "Assessment", utility: str) -> str:
-    """The sentence that reports the utility, given that figure as text."""
+def expectation(
+    found: "Assessment", utility: str, mark: Callable[[str, str], str] = lambda text, _: text
+) -> str:
+    """The sentence that reports the utility, given as text. `mark` formats each "name" in it."""
     if found.held_out == "folds":
         return f"On new cases, expect a utility of {utility}."
-    uses = f"which uses {listed(found.chosen.variables) or 'no variable'}"
+    names = listed([mark(name, "name") for name in found.chosen.variables], 30)
+    uses = f"which uses {names or 'no variable'}"
     if found.held_out == "test":
         return f"On new cases, expect a utility of {utility} from the winner, {uses}."
     return f"On the later cases, {_EARLIER_RULE}, {uses}, had a utility of {utility}."
 
 
-def amount_text(study: Study, amount: Estimate) -> str:
+def amount_text(study: Study, amount: "Estimate") -> str:
     low, high = amount.interval
     span = f"95% interval {study.money(low)} to {study.money(high)}"
     return f"{study.money(amount.value)} a case ({span if math.isfinite(low) else 'no interval'})"
@@ -71,7 +73,7 @@ def _subject(found: "Assessment") -> str:
     return _EARLIER_RULE if found.held_out == "period" else "the winner"
 
 
-def _comparison(found: "Assessment", other: str, gain: Estimate) -> Verdict:
+def _comparison(found: "Assessment", other: str, gain: "Estimate") -> Verdict:
     subject = _subject(found)
     amount = amount_text(found.study, gain)
     if gain.interval[0] > 0:
@@ -110,7 +112,7 @@ def nothing_text(found: "Assessment") -> str:
     label = labels(found)["nothing"].capitalize()
     if used := found.nothing.variables:
         return f"{label} means the best rule on what is free, which uses {listed(used, 5)}."
-    unhelpful = found.has_prices and free_variables(found.study)
+    unhelpful = found.has_prices and found.free
     reason = ", since the free variables did no better" if unhelpful else ""
     return f"{label} means {_constant_text(found)}{reason}."
 

@@ -15,7 +15,6 @@ from frugalfit.dashboard.widgets.tables import (
     money_column,
     share_bar,
 )
-from frugalfit.files.answer import POLICIES
 from frugalfit.plots import trust
 
 _THRESHOLDS_LISTED = 11
@@ -62,7 +61,9 @@ class OptimismSection(Section[Assessment]):
         self.gains.show(
             table.assign(span=list(map(_interval_text, table["gain_low"], table["gain_high"])))[1:],
             [
-                TableColumn("buy", "Over", lambda name: POLICIES[name].capitalize(), align="left"),
+                TableColumn(
+                    "buy", "Over", lambda name: found.labels[name].capitalize(), align="left"
+                ),
                 money_column("gain", "Gain", study),
                 TableColumn("span", "95% interval", width=170),
             ],
