@@ -27,7 +27,8 @@ class Setup:
     def of(cls, study: Study, splits: int, seed: int) -> "Setup":
         """Prepare a study, with this many `splits` kept for judging."""
         study.need_payoffs()
-        return cls(study, make_criterion(study, make_rounds(study, splits, seed, "truth"), seed))
+        judge = make_criterion(study, make_rounds(study, splits, seed, "truth"), seed)
+        return cls(study, judge.proposer)
 
     def scorer(self, workers: Workers, criterion: Criterion | None = None) -> Scorer:
         """A scorer, by default the judge's. Its store is new, so no run reuses another's work."""

@@ -32,16 +32,19 @@ class Predictor(ABC):
         """Each row's log odds of the event, at the study's prevalence."""
 
     @property
-    @abstractmethod
     def coefficients(self) -> pd.Series:
         """The intercept, then the log odds for each unit of each named column."""
+        raise InputError(
+            "Boosted trees and classifiers have no coefficients. Search with "
+            'learner="points" for a rule that has.'
+        )
 
     @abstractmethod
     def table(self) -> pd.DataFrame:
         """The predictor in a form that a person can read."""
 
     def to_data(self) -> dict[str, Any]:
-        """Plain data for JSON, which `predictor_from_data` reads."""
+        """Plain data for JSON, which `Rule.from_json` reads."""
         intercept, *slopes = self.coefficients.items()
         return {
             "intercept": intercept[1],
@@ -175,8 +178,3 @@ class LeafPredictor(Predictor):
         if len(values := _weights_in(data)[1:]) != len(leaves):
             raise ValueError("its coefficients do not match its leaves")
         return cls(encoding, leaves, values)
-
-
-def predictor_from_data(data: Mapping[str, Any]) -> Predictor:
-    """The reverse of `to_data`. Damaged data raises KeyError, TypeError or ValueError."""
-    return (LeafPredictor if "leaves" in data else LinearPredictor).from_data(data)

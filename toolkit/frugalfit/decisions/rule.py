@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.forest import ForestPredictor
 from frugalfit.decisions.policy import LABELS, Decisions, Policy
-from frugalfit.decisions.predictors import LinearPredictor, Predictor, predictor_from_data
+from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor, Predictor
 from frugalfit.decisions.risks import risk_of
 from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
@@ -22,7 +23,7 @@ from frugalfit.tables.table import Table
 from frugalfit.wording import finite, listed, quoted
 
 KIND = "frugalfit rule"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +39,8 @@ class Rule(Policy):
         Turns a case into log odds.
     cutoff : float
         The risk above which to act. 0 means every case, and 1 none.
+    learner : str, default "linear"
+        The kind of model: "points", "linear", "trees" or "classifier".
     costs, payoffs, prevalence
         What the rule was chosen under.
     note : str
@@ -57,6 +60,7 @@ class Rule(Policy):
 
     predictor: Predictor
     cutoff: float
+    learner: str = "linear"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cutoff", finite(self.cutoff, "The cutoff"))
@@ -64,11 +68,19 @@ class Rule(Policy):
             raise InputError(f"The cutoff is {self.cutoff:g}. Give a risk from 0 to 1.")
 
     @classmethod
-    def for_study(cls, study: Study, predictor: Predictor, cutoff: float, note: str = "") -> "Rule":
+    def for_study(
+        cls,
+        study: Study,
+        predictor: Predictor,
+        cutoff: float,
+        note: str = "",
+        learner: str = "linear",
+    ) -> "Rule":
         """A rule with the study's prices, payoffs and labels."""
         return cls(
             predictor,
             cutoff,
+            learner,
             costs=study.costs.select(predictor.encoding.variables),
             payoffs=study.payoffs,
             prevalence=study.prevalence,
@@ -153,6 +165,7 @@ class Rule(Policy):
             "kind": KIND,
             "format": FORMAT,
             **{label: getattr(self, label) for label in (*LABELS, "note")},
+            "learner": self.learner,
             "cutoff": self.cutoff,
             **self.predictor.to_data(),
             "costs": self.costs.to_data(),
@@ -167,7 +180,7 @@ class Rule(Policy):
         try:
             data = json.loads(content)
             is_rule = isinstance(data, dict) and data.get("kind") == KIND
-            if is_rule and data["format"] == FORMAT:
+            if is_rule and data["format"] in range(1, FORMAT + 1):
                 return cls._from_data(data)
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
@@ -188,6 +201,7 @@ class Rule(Policy):
         return cls(
             predictor,
             data["cutoff"],
+            "linear" if data["format"] == 1 else str(data["learner"]),
             # Text in this place would be taken for a path, which a rule must never open.
             costs=read_costs({**data["costs"]}).select(predictor.encoding.variables),
             payoffs=as_payoffs(data["payoffs"]),
@@ -212,3 +226,10 @@ class Rule(Policy):
         }
         points = self.table().astype(str).rename(columns={"if_missing": "if missing, use"})
         return summary_html(f"Rule for {self.title}" if self.title else "Rule", facts, points)
+
+
+def predictor_from_data(data: dict[str, Any]) -> Predictor:
+    """The reverse of `Predictor.to_data`. Damage raises KeyError, TypeError or ValueError."""
+    if "trees" in data:
+        return ForestPredictor.from_data(data)
+    return (LeafPredictor if "leaves" in data else LinearPredictor).from_data(data)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from frugalfit.studies.codings import Category, Coding
-from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.codings import Category, Coding, Curve
+from frugalfit.studies.encoding import Encoding, Factor
 from frugalfit.studies.splines import cube_weights
 
 
@@ -23,22 +23,49 @@ class Item(NamedTuple):
 
 def scorecard(encoding: Encoding, coefficients: np.ndarray) -> pd.DataFrame:
     """Columns variable, item, points and if_missing. The points add up to the log odds."""
-    codings = {coding.name: coding for coding in encoding.codings}
     rows = [("", "every case starts with", _rounded(coefficients[0], 1.0), "")]
-    for term in encoding.terms:
+    for term in encoding.terms[: len(encoding.terms) - len(encoding.products)]:
         slopes = coefficients[1:][term.columns.start : term.columns.stop]
-        parents = [codings[name] for name in term.variables]
+        parents = [encoding.coding(name) for name in term.variables]
         fill = _fill_text(parents[0]) if len(parents) == 1 else ""
         for items in product(*map(_items, parents)):
             weights = items[0].weights if len(items) == 1 else np.kron(*(x.weights for x in items))
             if len(items) == 1 or weights.any():
-                points = _rounded(float(weights @ slopes), math.prod(x.size for x in items))
-                rows.append((term.name, _item_text(items), points, fill))
+                rows.append((term.name, *_entry(items, float(weights @ slopes)), fill))
                 fill = ""
+    last = coefficients[coefficients.size - len(encoding.products) :]
+    for factors, slope in zip(encoding.products, last, strict=True):
+        items = tuple(_factor_item(encoding.coding(x.variable), x) for x in factors)
+        rows.append((" * ".join(x.variable for x in factors), *_entry(items, slope), ""))
     return pd.DataFrame(rows, columns=["variable", "item", "points", "if_missing"])
 
 
+def _entry(items: tuple[Item, ...], points: float) -> tuple[str, float]:
+    return _item_text(items), _rounded(points, math.prod(item.size for item in items))
+
+
+def _factor_item(coding: Coding, factor: Factor) -> Item:
+    """The item that some columns of a curve or a category add up to."""
+    name, start, stop = factor
+    weights = np.zeros(len(coding.nonlinear))
+    weights[start:stop] = 1
+    if isinstance(coding, Category):
+        level = coding.levels[stop] if stop - start == 1 else f"not {coding.levels[0]}"
+        return Item(f"{name} is {level}", False, 1.0, weights)
+    assert isinstance(coding, Curve)
+    if start == coding.pieces:
+        return Item(f"{name} is blank", False, 1.0, weights)
+    low, high = coding.breaks[start], coding.breaks[stop]
+    if coding.pieces == 1:
+        text = f"{name} (at least {low:.12g}, at most {high:.12g})"
+        return Item(text, True, max(-low, high), weights)
+    return Item(f"{name} above {low:.12g} (up to {high:.12g})", True, high - low, weights)
+
+
 def _items(coding: Coding) -> list[Item]:
+    if isinstance(coding, Curve):
+        factors = (Factor(coding.name, k, k + 1) for k in range(len(coding.nonlinear)))
+        return [_factor_item(coding, factor) for factor in factors]
     unit = np.eye(len(coding.column_names) + 1)[:, 1:]
     if isinstance(coding, Category):
         return [

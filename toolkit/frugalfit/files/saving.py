@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from frugalfit.errors import InputError
-from frugalfit.models.reference.logistic import adopt_risks
 from frugalfit.scoring.criteria import make_criterion
 from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.result import Result
@@ -80,9 +78,7 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
     if study.sample.is_part:  # it remembers the rows that it left out, which must not be saved
         study = study.replace(table=study.table)
     source = study.sample.source
-    arguments = study.arguments()
-    arguments["costs"] = study.price_list and study.price_list.to_data()
-    arguments["payoffs"] = study.payoffs and asdict(study.payoffs)
+    arguments = study.to_data()
     table = {
         "file_name": source.file_name,
         "index": source.frame.index.name if source.file_name else None,
@@ -99,8 +95,8 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
             )
         entries["search"], tallies = records.to_record(work)
         arrays.update(tallies)
-        if study.criterion == "reference":  # so that no later reference model changes its rules
-            arrays["risks"] = work.criterion.outcomes
+        if reference := work.criterion.reference:  # so that no later reference changes its rules
+            arrays["risks"] = reference.risks
     archive.write_archive(file, archive.WORK, entries, arrays)
 
 
@@ -127,9 +123,8 @@ def from_bytes(
             size = 8 * arrays["splits"].size * int(record["recipe"]["splits"]["per_round"])
             limits.check_bytes(size, limit, f"The list of splits in {name}")
         recipe = records.read_recipe(record, arrays)
-        if "risks" in arrays:
-            adopt_risks(study, arrays["risks"])
-        criterion = make_criterion(study, recipe.splits, recipe.seed)
+        reference = record["reference"] and records.read_reference(record, arrays["risks"], study)
+        criterion = make_criterion(study, recipe.splits, recipe.seed, reference=reference)
         if records.matches(record, criterion):
             result = records.read_result(manifest, arrays, study, recipe, criterion)
             _ = result.ranking  # now, so that a bad cutoff counts as a fault of the file

@@ -99,6 +99,22 @@ def add_round(histogram: np.ndarray, earlier: int, flagged: np.ndarray, tally: n
             tally[row, c] += weight * flagged[a, c]
 
 
+@kernel
+def tally_observed(
+    data: np.ndarray,
+    model: np.ndarray,
+    beta: np.ndarray,
+    rows: int,
+    earlier: int,
+    tally: np.ndarray,
+) -> None:
+    """Add one round, in which one model decides all the rows, to a tally of `earlier` rounds."""
+    cells = np.empty((1, data.shape[1]), np.uint32)
+    histogram = np.zeros(LANES * 2 * STRIDE, np.int32)
+    count_observed(data, model, beta, intp(0), rows, cells, histogram)
+    add_round(histogram, earlier, np.zeros((2, STRIDE), np.float32), tally)
+
+
 CASES, FITTED, EXPECTED, WEIGHT, POOL, SHIFT = range(6)
 """The columns of `bins`: three sums over a risk bin's cases, then working values."""
 

@@ -10,8 +10,9 @@ from cachetools import LRUCache
 
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
 from frugalfit.models.learners.base import Learner
-from frugalfit.models.learners.linear import LinearLearner
-from frugalfit.models.reference.logistic import reference_risks
+from frugalfit.models.learners.registry import make_learner
+from frugalfit.models.reference.blend import fit_reference
+from frugalfit.models.reference.risks import ReferenceFit
 from frugalfit.scoring.tallies import TallyStore
 from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
@@ -32,12 +33,41 @@ class Criterion(ABC):
     """How many rounds make a full tally."""
     splits_per_round: int
     tally_rows: int
-    identity: tuple[Any, ...]
-    """Equal for criteria whose tallies can be mixed."""
+    _rows_key: tuple[Any, ...]
+    """Identifies the data, and the rows that are fitted and judged."""
 
-    def __init__(self, learner: Learner) -> None:
-        self.learner = learner
+    def __init__(self, study: Study, reference: ReferenceFit | None) -> None:
+        self.learner: Learner = make_learner(study, reference)
+        # Files of format 1 hold identities with no learner, and their fits are still made alike.
+        as_format_1 = study.learner_name == "linear" and (reference is None or reference.format_1)
+        self._learner_key: tuple[str, ...] = () if as_format_1 else (study.learner_key,)
         self._clear()
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """Equal for criteria whose tallies can be mixed."""
+        return self._rows_key + self._learner_key
+
+    @property
+    def reference(self) -> ReferenceFit | None:
+        return self.learner.reference
+
+    @property
+    def proposer(self) -> Self:
+        """This criterion with a learner quick enough to search with, which may be its own."""
+        if (learner := self.learner.proposer) is None:
+            return self
+        other = self._copy()
+        other.learner = learner
+        other._learner_key += ("proposer",)
+        other._cache = self.cached("proposer", lambda: LRUCache[Hashable, Any](_CACHED_ITEMS))
+        return other
+
+    def _copy(self) -> Self:
+        """A criterion that shares this one's learner, store and cache."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def _clear(self) -> None:
         self.store = TallyStore()
@@ -63,11 +93,6 @@ class Criterion(ABC):
 
     def has_cached(self, key: Hashable) -> bool:
         return key in self._cache
-
-    @property
-    def outcomes(self) -> np.ndarray:
-        """What models are fitted to."""
-        return self.learner.targets
 
     def blank(self, count: int) -> np.ndarray:
         """This many empty tallies."""
@@ -99,7 +124,7 @@ class CrossValidation(Criterion):
     """Fouskakis & Draper (2008): fit on some rows, and count the decisions on the rest."""
 
     def __init__(self, study: Study, splits: Rounds) -> None:
-        super().__init__(LinearLearner(study))
+        super().__init__(study, None)
         self._fingerprint = study.fingerprint
         self._use(splits)
 
@@ -108,12 +133,11 @@ class CrossValidation(Criterion):
         self.rounds = splits.count
         self.splits_per_round = splits.splits
         self.tally_rows = BALANCED_ROWS if splits.balanced else GENERAL_ROWS
-        self.identity = ("crossval", self._fingerprint, *splits.identity)
+        self._rows_key = ("crossval", self._fingerprint, *splits.identity)
 
     def on(self, splits: Rounds) -> Self:
         """The same learner and caches, not copied, on other splits."""
-        other = object.__new__(type(self))
-        vars(other).update(vars(self))
+        other = self._copy()
         other._use(splits)
         return other
 
@@ -131,17 +155,14 @@ class CrossValidation(Criterion):
 
 
 class Reference(Criterion):
-    """Take a shrunken model of all the candidates as the truth, and fit subsets to its risks.
-
-    `risks` stand in for the reference model's, where the truth is known.
-    """
+    """Take the best model of all the candidates as the truth, and fit subsets to its risks."""
 
     rounds = splits_per_round = 1
     tally_rows = COUNT_ROWS
 
-    def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
-        super().__init__(LinearLearner(study, reference_risks(study) if risks is None else risks))
-        self.identity = ("reference", study.fingerprint, *study.candidates)
+    def __init__(self, study: Study, reference: ReferenceFit) -> None:
+        super().__init__(study, reference)
+        self._rows_key = ("reference", study.fingerprint, *study.candidates)
 
     def seconds(self, variables: float, rounds: int) -> float:
         return self.learner.seconds(variables, 0)
@@ -153,11 +174,18 @@ class Reference(Criterion):
 
 
 def make_criterion(
-    study: Study, splits: Any, seed: int, earlier: Criterion | None = None
+    study: Study,
+    splits: Any,
+    seed: int,
+    earlier: Criterion | None = None,
+    reference: ReferenceFit | None = None,
 ) -> Criterion:
-    """The study's criterion. An `earlier` one for the same fits is reused as far as it can be."""
+    """The study's criterion. An `earlier` one for the same fits is reused as far as it can be.
+
+    `reference` is the study's reference model, where that has been fitted or stored.
+    """
     if study.criterion == "reference":
-        return earlier or Reference(study)
+        return earlier or Reference(study, reference or fit_reference(study))
     rounds = splits if isinstance(splits, Rounds) else make_rounds(study, splits, seed)
     if isinstance(earlier, CrossValidation):
         return earlier.on(rounds)

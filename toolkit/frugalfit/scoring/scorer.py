@@ -16,8 +16,6 @@ from frugalfit.scoring.tallies import CAPACITY, Tallies, TallyBlock, TallyStore
 from frugalfit.studies.study import Study
 
 _TASK_SECONDS = 0.02
-_TASK_SUBSETS = 64
-"""A task sorts its columns into folds once, so it pays to give it at least this many subsets."""
 _TASK_BYTES = 8_000_000
 """The most that a task may carry of tallies to continue. Dask warns of a task much larger."""
 _HANDOVER_SECONDS = 0.002
@@ -87,7 +85,7 @@ def _make(
     each = criterion.seconds(sum(map(int.bit_count, subsets)) / len(subsets), rounds)
     local = workers.executor is None
     factor = 1 if local else _REMOTE_FACTOR
-    size = max(int(_TASK_SECONDS * factor / each), _TASK_SUBSETS)
+    size = max(int(_TASK_SECONDS * factor / each), criterion.learner.batch)
     size = min(size, _TASK_BYTES // criterion.blank(1).nbytes)
     brief = each * len(subsets) < _HANDOVER_SECONDS * factor
     if not brief:

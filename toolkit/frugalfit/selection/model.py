@@ -106,7 +106,8 @@ class SubsetModel(Model):
         """
         predictor, ridged = self._fitted
         cutoff = self.cutoff if cutoff is None else cutoff
-        return Rule.for_study(self.study, predictor, cutoff, _RIDGE_NOTE if ridged else "")
+        note = _RIDGE_NOTE if ridged else ""
+        return Rule.for_study(self.study, predictor, cutoff, note, self.study.learner_name)
 
     def _log_odds(self) -> np.ndarray:
         log_odds = self._fitted.predictor.log_odds(Table(self.study.table))
@@ -117,7 +118,9 @@ class SubsetModel(Model):
         return partial(_refit, self._procedure(), choice)
 
     def __repr__(self) -> str:
-        return f"<Model of {', '.join(self.variables) or 'nothing'}: utility {self.utility:.6g}>"
+        return (
+            f"<SubsetModel of {', '.join(self.variables) or 'nothing'}: utility {self.utility:.6g}>"
+        )
 
     def _repr_html_(self) -> str:
         money = self.study.money

@@ -1,4 +1,4 @@
-"""The three ways to carry out a search, and the choice among them."""
+"""The ways to carry out a search, and the choice among them."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -9,7 +9,7 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Steps
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Census, census, feasible_subsets
+from frugalfit.scoring.subsets import Census, census, feasible_subsets, positions_in
 from frugalfit.selection.optimizers.base import Budget, Optimizer, Problem
 from frugalfit.selection.optimizers.loop import Loop
 from frugalfit.selection.optimizers.race.race import Race
@@ -26,6 +26,9 @@ _DEFAULT_SECONDS, _USUAL_SIZE = 20.0, 10
 """A default budget takes at most this long, at this many variables a model."""
 _FIRST_TABLE, _TABLE_GROWTH = 250, 1.25
 """The league table is scored after this many evaluations, and then as they grow by this factor."""
+_LEADERS, _SIZE_STEPS = 10, (-4, -2, -1, 1, 2, 4, 8)
+"""A shortlist has so many of the best models, and the best whose sizes differ by these steps."""
+_CLIMBS, _NEIGHBOURS, _FINALISTS = 3, 7, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +119,54 @@ class Optimizing:
         yield from self._scorer.score([*self.loop.table(), self.loop.problem.required], rounds)
 
 
-Plan = Enumeration | Screening | Optimizing
+class Shortlisting:
+    """For a slow learner: scores only subsets that did well in a search with a quick one.
+
+    The shortlist is that search's leaders, and its best of each size near theirs. Then the best
+    so far is changed by one variable at a time, in the quick learner's order, while that helps.
+    """
+
+    def __init__(self, search: "Plan", proposer: Scorer, scorer: Scorer) -> None:
+        self._search = search
+        self._proposer = proposer
+        self._scorer = scorer
+        self._utilities: dict[int, float] = {}
+
+    @property
+    def evaluations(self) -> int:
+        return self._search.evaluations
+
+    @property
+    def fraction(self) -> float:
+        done = len(self._utilities)
+        return 0.2 * self._search.fraction + 0.8 * done / (done + _LEADERS)
+
+    def steps(self) -> Steps[None]:
+        yield from self._search.steps()
+        constraints = self._scorer.constraints
+        ranked = [self._proposer.tallies.subsets[row] for row in self._proposer.ranking().row]
+        best_of_size = {subset.bit_count(): subset for subset in reversed(ranked)}
+        sizes = (ranked[0].bit_count() + step for step in _SIZE_STEPS)
+        spread = [best_of_size[size] for size in sizes if size in best_of_size]
+        best = yield from self._best_with([*ranked[:_LEADERS], *spread, constraints.required])
+        for _ in range(_CLIMBS):
+            flipped = (best ^ 1 << j for j in positions_in(constraints.optional))
+            near = [x for x in flipped if constraints.allow(x) and x not in self._utilities]
+            guesses = yield from self._proposer.score(near, 1)
+            likeliest = [x for _, x in sorted(zip(guesses, near, strict=True), reverse=True)]
+            if best == (best := (yield from self._best_with(likeliest[:_NEIGHBOURS]))):
+                break
+        finalists = sorted(self._utilities, key=self._utilities.__getitem__)[-_FINALISTS:]
+        yield from self._scorer.score(finalists, self._scorer.criterion.rounds)
+
+    def _best_with(self, subsets: list[int]) -> Steps[int]:
+        """Score these on one round, and return the best of all so far."""
+        utilities = yield from self._scorer.score(subsets, 1)
+        self._utilities.update(zip(subsets, utilities, strict=True))
+        return max(self._utilities, key=self._utilities.__getitem__)
+
+
+Plan = Enumeration | Screening | Optimizing | Shortlisting
 
 
 def choose_plan(
@@ -125,6 +175,10 @@ def choose_plan(
     """The plan that a recipe asks for, and its description. "auto" screens if it can, or races."""
     method = recipe.method
     criterion = scorer.criterion
+    if method != "exhaustive" and (quick := criterion.proposer) is not criterion:
+        proposer = Scorer(quick, scorer.study, recipe.cutoff, scorer.workers)
+        search, description = choose_plan(recipe, proposer, bookmark, _LEADERS)
+        return Shortlisting(search, proposer, scorer), f"a shortlist from points, by {description}"
     budget = Budget(recipe.evaluations, recipe.seconds)
     unlimited = recipe.evaluations is None and recipe.seconds is None
     if isinstance(method, str):

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.models.reference.logistic import reference_job
+from frugalfit.models.reference.blend import reference_job
 from frugalfit.runs.jobs import Pace, Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, CrossValidation, make_criterion
@@ -40,6 +40,7 @@ class Procedure:
     ) -> "Procedure":
         """For a search that has made this many evaluations."""
         count = census(Constraints(study))
+        criterion = criterion.proposer
         screened = will_screen(recipe, criterion, count)
         if (
             screened

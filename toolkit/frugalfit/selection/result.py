@@ -36,6 +36,8 @@ from frugalfit.studies.study import Study
 from frugalfit.tables.table import TableSource
 from frugalfit.wording import counted, listed, whole_number
 
+_SAME_FITS = ("fingerprint", "criterion", "learner_key")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -300,14 +302,14 @@ class Result:
         return result
 
     def _why_not(self, study: Study) -> str:
-        if (study.fingerprint, study.criterion) == (self.study.fingerprint, self.study.criterion):
+        if all(getattr(study, key) == getattr(self.study, key) for key in _SAME_FITS):
             return (
                 "Under the reference criterion, what is excluded alters the reference model, and "
                 "so every tally. Use ff.search(result.study.replace(excluded=...), resume=result)."
             )
         return (
-            "That change alters the fits (the data, variables, prevalence or criterion), so the "
-            "stored tallies do not apply. Run a new search."
+            "That change alters the fits (the data, variables, prevalence, criterion or learner), "
+            "so the stored tallies do not apply. Run a new search."
         )
 
     @property

@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any, ParamSpec
 
 from frugalfit.errors import InputError
-from frugalfit.models.reference.logistic import reference_job
+from frugalfit.models.reference.blend import reference_job
 from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, stage
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
@@ -126,7 +126,9 @@ def search(
     earlier = checkpoint.read(study, recipe)
     if earlier and earlier.finished:
         return earlier
-    job = search_job(study, recipe, earlier or resume, workers, executor)
+    job = search_job(
+        earlier.study if earlier else study, recipe, earlier or resume, workers, executor
+    )
     return drain(checkpoint.following(job), "Searching", progress)
 
 

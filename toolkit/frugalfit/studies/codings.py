@@ -1,6 +1,7 @@
 """How one variable becomes model columns."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -40,13 +41,71 @@ class Number:
     def nonlinear(self) -> tuple[bool, ...]:
         return tuple(order > 0 for order in range(len(self.column_names)))
 
-    def write(self, table: Table, out: np.ndarray) -> None:
-        """Write this variable's model columns for `table` into `out`."""
-        values = table.numbers(self.name)
+    def values(self, table: Table) -> np.ndarray:
+        """Each row's number, with NaN for a blank."""
+        return table.numbers(self.name)
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Write the model columns of these `values` into `out`."""
         values = np.where(np.isnan(values), self.fill, values)
         out[:, 0] = values
         if self.knots:
             out[:, 1:] = nonlinear_columns(values, self.knots)
+
+    def missing(self, table: Table) -> np.ndarray:
+        return np.isnan(table.numbers(self.name))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Straight pieces between `breaks`, and flat beyond the first and the last of them.
+
+    A piece's column is the part of the value that lies in it. A single piece has the clipped value
+    itself, so that its coefficients read as a straight line's. A missing value becomes `fill`, and
+    with `flags_blanks` it also sets a last column.
+    """
+
+    name: str
+    fill: float
+    breaks: tuple[float, ...]
+    flags_blanks: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "curve"
+
+    @property
+    def pieces(self) -> int:
+        return len(self.breaks) - 1
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(self.span_name(k, k + 1) for k in range(len(self.nonlinear)))
+
+    @property
+    def nonlinear(self) -> tuple[bool, ...]:
+        return tuple(k > 0 for k in range(self.pieces + self.flags_blanks))
+
+    def span_name(self, start: int, stop: int) -> str:
+        """What the sum of these columns stands for."""
+        if start == self.pieces:
+            return f"{self.name} is blank"
+        if self.pieces == 1:
+            return self.name
+        return f"{self.name} from {self.breaks[start]:.12g} to {self.breaks[stop]:.12g}"
+
+    def values(self, table: Table) -> np.ndarray:
+        """Each row's number, with NaN for a blank."""
+        return table.numbers(self.name)
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Write the model columns of these `values` into `out`."""
+        blank = np.isnan(values)
+        values = np.where(blank, self.fill, values)
+        for k, (low, high) in enumerate(pairwise(self.breaks)):
+            out[:, k] = values.clip(low, high) - (low if self.pieces > 1 else 0)
+        if self.flags_blanks:
+            out[:, -1] = blank
 
     def missing(self, table: Table) -> np.ndarray:
         return np.isnan(table.numbers(self.name))
@@ -89,16 +148,21 @@ class Category:
     def nonlinear(self) -> tuple[bool, ...]:
         return (False,) * (len(self.levels) - 1)
 
-    def write(self, table: Table, out: np.ndarray) -> None:
-        """Write this variable's model columns for `table` into `out`."""
-        codes = self._codes(table)
+    def span_name(self, start: int, stop: int) -> str:
+        """What the sum of one column, or of all of them, stands for."""
+        if stop - start == 1:
+            return f"{self.name}={self.levels[stop]}"
+        return f"{self.name}≠{self.levels[0]}"
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Write the model columns of these `values` into `out`."""
         for index in range(out.shape[1]):
-            out[:, index] = codes == index + 1
+            out[:, index] = values == index + 1
 
     def missing(self, table: Table) -> np.ndarray:
         return table.labels(self.name).codes < 0
 
-    def _codes(self, table: Table) -> np.ndarray:
+    def values(self, table: Table) -> np.ndarray:
         """Each row's index in `levels`. An unknown level is refused."""
         labels = table.labels(self.name)
         exact = dict.fromkeys(self.absent, self.levels.index(self.commonest))
@@ -120,7 +184,7 @@ class Category:
         return codes
 
 
-Coding = Number | Category
+Coding = Number | Curve | Category
 
 
 def level_codes(column: pd.Series) -> tuple[list[str], np.ndarray]:

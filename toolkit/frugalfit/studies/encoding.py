@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.codings import Category, Coding, Number
+from frugalfit.studies.codings import Category, Coding, Curve, Number
 from frugalfit.tables.limits import check_design
-from frugalfit.tables.table import TableSource, read_table
+from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import closest, find_name, finite, listed, quoted, suggestion
 
 
@@ -28,12 +28,28 @@ class Term:
     column_names: tuple[str, ...]
 
 
+class Factor(NamedTuple):
+    """The sum of one variable's own columns from `start` up to `stop`."""
+
+    variable: str
+    start: int
+    stop: int
+
+
+Product = tuple[Factor, Factor]
+
+
 @dataclass(frozen=True)
 class Encoding:
-    """One coding for each variable, in order; the interactions' columns come last."""
+    """One coding for each variable, in order, and then the columns that two variables share.
+
+    An interaction multiplies every column of one by every column of the other. A product is a
+    single column, which a learner found.
+    """
 
     codings: tuple[Coding, ...]
     interactions: tuple[tuple[str, str], ...] = ()
+    products: tuple[Product, ...] = ()
 
     @classmethod
     def learn(
@@ -72,7 +88,33 @@ class Encoding:
             nonlinear = tuple(map(any, product(a.nonlinear, b.nonlinear)))
             names = tuple(map(" * ".join, product(a.column_names, b.column_names)))
             add(pair, "interaction", nonlinear, names)
+        for factors in self.products:
+            pair = factors[0].variable, factors[1].variable
+            add(pair, "product", (True,), (" * ".join(map(self._factor_name, factors)),))
         return tuple(terms)
+
+    def coding(self, name: str) -> Coding:
+        return self.codings[self.variables.index(name)]
+
+    def _factor_name(self, factor: Factor) -> str:
+        coding = self.coding(factor.variable)
+        if isinstance(coding, Number):
+            raise ValueError(f"{quoted(coding.name)} cannot be in a product")
+        return coding.span_name(factor.start, factor.stop)
+
+    @cached_property
+    def multiplied(self) -> tuple[tuple[slice, slice], ...]:
+        """For each shared column, the two runs of own columns whose sums it multiplies."""
+        own = dict(zip(self.variables, (term.columns for term in self.terms), strict=False))
+        pairs = [
+            (slice(a, a + 1), slice(b, b + 1))
+            for first, second in self.interactions
+            for a, b in product(own[first], own[second])
+        ]
+        for factors in self.products:
+            a, b = (own[factor.variable][factor.start : factor.stop] for factor in factors)
+            pairs.append((slice(a.start, a.stop), slice(b.start, b.stop)))
+        return tuple(pairs)
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
@@ -82,7 +124,8 @@ class Encoding:
     def widths(self) -> dict[str, int]:
         """Each term's number of columns. Unlike `terms`, this is cheap for an oversized design."""
         own = {coding.name: len(coding.nonlinear) for coding in self.codings}
-        return own | {f"{a} * {b}": own[a] * own[b] for a, b in self.interactions}
+        shared = {f"{a} * {b}": own[a] * own[b] for a, b in self.interactions}
+        return own | shared | {repr(factors): 1 for factors in self.products}
 
     def select(self, names: Iterable[str]) -> "Encoding":
         """These variables alone, in this encoding's order, with the interactions among them."""
@@ -90,6 +133,7 @@ class Encoding:
         return Encoding(
             tuple(coding for coding in self.codings if coding.name in chosen),
             tuple(pair for pair in self.interactions if chosen.issuperset(pair)),
+            tuple((a, b) for a, b in self.products if {a.variable, b.variable} <= chosen),
         )
 
     def columns_of(self, names: Iterable[str]) -> np.ndarray:
@@ -111,15 +155,31 @@ class Encoding:
         table = read_table(table)
         self._check_present(table.columns, table.name)
         check_design(len(table), self.widths)
-        design = np.empty((len(table), len(self.column_names)), order="F")
-        blocks = [design[:, term.columns.start : term.columns.stop] for term in self.terms]
-        for coding, block in zip(self.codings, blocks, strict=False):
-            coding.write(table, block)
-        for pair, block in zip(self.interactions, blocks[len(self.codings) :], strict=True):
-            first, second = (blocks[self.variables.index(name)].T for name in pair)
-            for index, (a, b) in enumerate(product(first, second)):
-                block[:, index] = a * b
+        return self._design(len(table), (coding.values(table) for coding in self.codings))
+
+    def values(self, table: Table) -> np.ndarray:
+        """A row for each variable: its numbers with NaN for a blank, or its levels' indexes."""
+        self._check_present(table.columns, table.name)
+        values = np.empty((len(self.codings), len(table)))
+        for row, coding in zip(values, self.codings, strict=True):
+            row[:] = coding.values(table)
+        return values
+
+    def columns(self, values: np.ndarray) -> np.ndarray:
+        """The model columns of cases that are given as by `values`."""
+        return self._design(values.shape[1], values)
+
+    def _design(self, rows: int, values: Iterable[np.ndarray]) -> np.ndarray:
+        design = np.empty((rows, len(self.column_names)), order="F")
+        for coding, term, own in zip(self.codings, self.terms, values, strict=False):
+            coding.write(own, design[:, term.columns.start : term.columns.stop])
+        self.multiply(design)
         return design
+
+    def multiply(self, design: np.ndarray) -> None:
+        """Fill a design's shared columns from its own ones."""
+        for column, (a, b) in enumerate(self.multiplied, design.shape[1] - len(self.multiplied)):
+            design[:, column] = design[:, a].sum(axis=1) * design[:, b].sum(axis=1)
 
     def _check_present(self, columns: Sequence[str], table_name: str) -> None:
         present = set(columns)
@@ -148,7 +208,11 @@ class Encoding:
             }
             for coding in self.codings
         ]
-        return {"variables": variables, "interactions": [list(x) for x in self.interactions]}
+        return {
+            "variables": variables,
+            "interactions": [list(pair) for pair in self.interactions],
+            "products": [[factor._asdict() for factor in pair] for pair in self.products],
+        }
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Encoding":
@@ -156,8 +220,12 @@ class Encoding:
         encoding = cls(
             tuple(map(_coding_from, data["variables"])),
             tuple((a, b) for a, b in data["interactions"]),
+            tuple((Factor(**a), Factor(**b)) for a, b in data.get("products", ())),
         )
         encoding._known(name for pair in encoding.interactions for name in pair)
+        for name, start, stop in (factor for pair in encoding.products for factor in pair):
+            if not 0 <= start < stop <= encoding.widths[name]:
+                raise ValueError(f"a product has columns that {quoted(name)} lacks")
         if len(set(encoding.variables)) < len(encoding.variables):
             raise ValueError("a variable is listed twice")
         check_design(1, encoding.widths)
@@ -171,6 +239,11 @@ def _coding_from(entry: Mapping[str, Any]) -> Coding:
         levels, absent = (tuple(map(str, x)) for x in (entry["levels"], entry.get("absent", ())))
         coding = Category(name, levels, entry["commonest"], absent)
         consistent = coding.commonest in levels and len(set(levels)) == len(levels)
+    elif entry["kind"] == "curve":
+        breaks = tuple(finite(x, f"A break of {quoted(name)}") for x in entry["breaks"])
+        fill = finite(entry["fill"], f"The fill of {quoted(name)}")
+        coding = Curve(name, fill, breaks, bool(entry["flags_blanks"]))
+        consistent = bool(breaks) and list(breaks) == sorted(set(breaks))
     else:
         knots = tuple(finite(x, f"A knot of {quoted(name)}") for x in entry.get("knots", ()))
         coding = Number(name, finite(entry["fill"], f"The fill of {quoted(name)}"), knots)

@@ -86,6 +86,12 @@ class Sample:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
+    @cached_property
+    def blanks_digest(self) -> str:
+        """A hash of which cells are blank, which the design's filled values do not show."""
+        blanks = self.frame[list(self.encoding.variables)].isna().to_numpy(bool)
+        return hashlib.sha256(np.packbits(blanks).data).hexdigest()
+
 
 def clean(source: Table, roles: Roles, excluded: Collection[str]) -> Sample:
     """Drop the rows with no outcome, parse each column, and encode those that are variables."""

@@ -17,6 +17,7 @@ from frugalfit.tables.table import TableSource
 from frugalfit.wording import finite, known_names, named, quoted, suggestion
 
 CRITERIA = ("crossval", "reference")
+LEARNERS = ("points", "linear", "trees")
 LABELS = ("currency", "title", "about", "action", "no_action")
 MAX_KNOTS = 12
 
@@ -38,6 +39,7 @@ class StudyArguments(TypedDict, total=False):
     prevalence: float | None
     currency: str
     criterion: str
+    learner: Any
     title: str
     about: str
     action: str
@@ -70,6 +72,7 @@ class Settings:
     prevalence: float | None
     currency: str
     criterion: str
+    learner: Any
     title: str
     about: str
     action: str
@@ -119,7 +122,32 @@ def checked_settings(given: Mapping[str, Any], columns: Sequence[str]) -> Settin
             f"There is no criterion {quoted(settings.criterion)}. "
             + suggestion(settings.criterion, CRITERIA)
         )
+    if settings.learner is not None:
+        values["learner"] = _checked_learner(settings.learner)
     return settings
+
+
+def _checked_learner(learner: Any) -> Any:
+    """A learner's name, or an unfitted copy of a classifier whose fits repeat."""
+    if isinstance(learner, str):
+        if learner not in LEARNERS:
+            raise InputError(
+                f"There is no learner {quoted(learner)}. {suggestion(learner, LEARNERS)}"
+            )
+        return learner
+    from sklearn.base import BaseEstimator, clone, is_classifier  # Slow to import.
+
+    if not (isinstance(learner, BaseEstimator) and is_classifier(learner)):
+        raise InputError(
+            f"learner is {learner!r}. Give {named(LEARNERS)}, or an instance of a scikit-learn "
+            "classifier, such as RandomForestClassifier()."
+        )
+    unseeded = [
+        name
+        for name, x in learner.get_params().items()
+        if name.endswith("random_state") and x is None
+    ]
+    return clone(learner).set_params(**dict.fromkeys(unseeded, 0))
 
 
 def _checked_knots(knots: Any, columns: Sequence[str]) -> dict[str, int]:

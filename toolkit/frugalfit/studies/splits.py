@@ -90,14 +90,14 @@ class Rounds:
         key = _key(f"fresh {seed}".encode())
         return Rounds(MAX_SPLITS, 2, 1, key, (units, held_out, units - held_out), self.group_codes)
 
-    def pairs(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Every split as (modelling rows, validation rows)."""
+    def pairs(self, start: int = 0, stop: int | None = None) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The splits of these rounds, by default all, as (modelling rows, validation rows)."""
         return [
             (
                 np.flatnonzero((labels != fold) & (labels != UNUSED)),
                 np.flatnonzero((labels == fold) | (labels == BOTH)),
             )
-            for labels in self.labels(0, self.count)
+            for labels in self.labels(start, self.count if stop is None else stop)
             for fold in range(self.splits)
         ]
 

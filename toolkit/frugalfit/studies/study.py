@@ -70,6 +70,9 @@ class Study(Settings):
         The symbol or code to show with amounts.
     criterion : {"reference", "crossval"}, default "reference"
         Score a model against the reference model's risks, or by cross-validation.
+    learner : {"points", "linear", "trees"} or classifier, optional
+        The kind of rule: points that may bend, a logistic model of the declared terms, boosted
+        trees, or any scikit-learn classifier. By default "points", or "linear" under "crossval".
     title, about : str, default ""
         A name and a description, for pages and reports.
     action, no_action : str, default "act" and "do not act"
@@ -123,6 +126,7 @@ class Study(Settings):
         prevalence: float | None = None,
         currency: str = "",
         criterion: str = "reference",
+        learner: Any = None,
         title: str = "",
         about: str = "",
         action: str = "act",
@@ -138,10 +142,12 @@ class Study(Settings):
     def _assemble(self, sample: Sample, price_list: Costs | None, settings: Settings) -> "Study":
         """Set the attributes from parts that are already checked, and return this study."""
         variables = sample.encoding.variables
+        usual = "points" if settings.criterion == "reference" else "linear"
         self.__dict__.update(
             {name: getattr(sample.roles, name) for name in ROLES} | vars(settings),
             # A column that is not a variable has no position, so it needs no excluding.
             excluded=tuple(name for name in settings.excluded if name in variables),
+            learner=usual if settings.learner is None else settings.learner,
             sample=sample,
             price_list=price_list,
             costs=(price_list or Costs.of(dict.fromkeys(variables, 0.0))).select(variables),
@@ -231,6 +237,19 @@ class Study(Settings):
         """A hash of what fits depend on, which leaves out prices, payoffs and constraints."""
         return hashlib.sha256(f"{self.sample.digest} {self.prevalence}".encode()).hexdigest()[:32]
 
+    @property
+    def learner_name(self) -> str:
+        """The name of the learner, which is "classifier" for any of scikit-learn's."""
+        return self.learner if isinstance(self.learner, str) else "classifier"
+
+    @cached_property
+    def learner_key(self) -> str:
+        """What flexible fits depend on beyond the fingerprint: the learner, and the blank cells."""
+        learner = self.learner
+        if not isinstance(learner, str):
+            learner = type(learner).__qualname__, learner.get_params()
+        return hashlib.sha256(f"{learner!r} {self.sample.blanks_digest}".encode()).hexdigest()[:32]
+
     @cached_property
     def fit_key(self) -> Hashable:
         """Equal for two studies that can share their fits and tallies.
@@ -238,7 +257,7 @@ class Study(Settings):
         The reference model is fitted to the candidates, so under that criterion they count too.
         """
         candidates = self.candidates if self.criterion == "reference" else None
-        return self.fingerprint, self.criterion, candidates
+        return self.fingerprint, self.criterion, self.learner_key, candidates
 
     @cached_property
     def price_key(self) -> Hashable:
@@ -282,6 +301,18 @@ class Study(Settings):
         """The keywords that make this study again from its table."""
         roles = {name: getattr(self, name) for name in ROLES}
         return roles | {"costs": self.price_list} | vars(self._settings)
+
+    def to_data(self) -> dict[str, Any]:
+        """`arguments` as plain data, for a file."""
+        if self.learner_name == "classifier":
+            raise InputError(
+                "This study's learner is a scikit-learn classifier, which is code and cannot be "
+                'saved. Use learner="trees" or "points" for work that can.'
+            )
+        return self.arguments() | {
+            "costs": self.price_list and self.price_list.to_data(),
+            "payoffs": self.payoffs and dataclasses.asdict(self.payoffs),
+        }
 
     def replace(
         self, *, table: TableSource | None = None, **changes: Unpack[StudyArguments]

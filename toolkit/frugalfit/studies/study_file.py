@@ -1,7 +1,6 @@
 """Study files: TOML whose keys are the arguments of `Study`."""
 
 import tomllib
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +80,7 @@ def study_toml(study: Study, data: str | None = None) -> str:
     str
         TOML that `load` reads back.
     """
-    arguments = study.arguments()
-    arguments["costs"] = study.price_list and study.price_list.to_data()
-    arguments["payoffs"] = study.payoffs and asdict(study.payoffs)
+    arguments = study.to_data()
     # A CSV file forgets which columns of numbers were Categoricals.
     given = study.sample.source.frame
     coded = [

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frugalfit.decisions.predictors import Predictor
+from frugalfit.models.reference.risks import ReferenceFit
 from frugalfit.studies.splits import Rounds
 from frugalfit.studies.study import Study
 
@@ -26,16 +27,26 @@ class Learner(ABC):
     ends either early and voids its tallies.
     """
 
-    targets: np.ndarray
-    """What models are fitted to: the outcomes, or a reference model's risks."""
-    widths: np.ndarray
-    """Each variable's number of model columns, which shows how much it can overfit."""
+    reference: ReferenceFit | None
+    """The model whose risks are fitted. With none, the outcomes are."""
+    batch = 1
+    """The fewest subsets that it pays to tally in one call."""
+
+    @property
+    def proposer(self) -> "Learner | None":
+        """A quicker learner to search with, if this one is too slow for more than a shortlist."""
+        return None
+
+    @property
+    @abstractmethod
+    def widths(self) -> np.ndarray:
+        """Each variable's number of model columns, which shows how much it can overfit."""
 
     @abstractmethod
     def tally_expected(
         self, subsets: np.ndarray, tallies: np.ndarray, halt: np.ndarray
     ) -> np.ndarray:
-        """Fit each subset to all rows, and count the cases that `targets` expect at each cutoff."""
+        """Fit each subset to all rows, and count the cases that the reference expects by cutoff."""
 
     @abstractmethod
     def tally_splits(

@@ -1,6 +1,6 @@
 """Logistic regression on a study's own terms, by the compiled kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,20 @@ from frugalfit.decisions.predictors import LinearPredictor
 from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.least_squares import explained
 from frugalfit.kernels.logistic.all_rows import derive_models, fit_models
-from frugalfit.kernels.logistic.likelihood import INTERCEPT, OUTCOME, aligned_zeros
+from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros
 from frugalfit.kernels.subsets import list_models
 from frugalfit.kernels.tallies import bin_decay, tally_expected
 from frugalfit.models.learners.base import FittedSubset, Learner
-from frugalfit.models.learners.layout import guide_for, lay_out
+from frugalfit.models.learners.layout import (
+    TermColumns,
+    centre,
+    declared_terms,
+    guide_for,
+    lay_out,
+    uncentred,
+)
 from frugalfit.models.logistic import Logistic
+from frugalfit.models.reference.risks import ReferenceFit
 from frugalfit.studies.splits import Rounds
 from frugalfit.studies.study import Study
 
@@ -28,23 +36,43 @@ BANDWIDTH = 1.4
 """Of the smoothing of expected counts, in log odds, before it is scaled by the number of rows."""
 
 
-class LinearLearner(Learner):
-    """`risks` are a reference model's, to be fitted in place of the outcomes."""
+def smoothing_decay(rows: int) -> np.ndarray:
+    """For `tally_expected`, at the usual rate for a bandwidth: its bias fades as the noise does."""
+    return bin_decay(BANDWIDTH * rows**-0.2)
 
-    def __init__(self, study: Study, risks: np.ndarray | None = None) -> None:
-        self.targets = targets = study.y if risks is None else risks
-        self._data, self._terms = lay_out(study, targets)
-        own = self._terms[: len(study.variables)]
-        self.widths = own[:, 3] - own[:, 2]
-        self._columns_per_variable = study.design.shape[1] / max(len(study.variables), 1)
-        self._thin_levels = _thin_levels(study)
+
+class LinearLearner(Learner):
+    """The study's declared terms, fitted by maximum likelihood."""
+
+    batch = 64  # A call sorts its columns into folds once.
+
+    def __init__(self, study: Study, reference: ReferenceFit | None = None) -> None:
+        self.reference = reference
+        targets, terms = self._search_terms(study)
+        self._rows = targets.size
+        self._variables = len(study.variables)
+        self._data, self._terms = lay_out(terms, targets)
+        self._columns_per_variable = (len(self._data) - FIRST_COLUMN) / max(self._variables, 1)
+        self._thin_levels = _thin_levels(study) if reference is None else 0
         self._rate = float(study.y.mean())
         self._shift = study.log_odds_shift
         # One case on the wrong side of a cutoff matters more in a small table.
         self._tolerance = float(np.clip(2e-7 * (targets.size / 2500) ** 3, 1e-9, 1e-5))
         # Most fits start near the reference risks. Any that fails there starts from the mean.
-        starts = [*([] if risks is None else [risks]), np.full(targets.size, targets.mean())]
+        starts = [*([] if reference is None else [targets]), np.full(targets.size, targets.mean())]
         self._guides = np.stack([guide_for(self._data, start) for start in starts])
+
+    def _targets(self, study: Study) -> np.ndarray:
+        return study.y if self.reference is None else self.reference.risks
+
+    def _search_terms(self, study: Study) -> tuple[np.ndarray, Iterator[TermColumns]]:
+        """What subsets are fitted to, and the columns: each variable's own, then shared ones."""
+        return self._targets(study), declared_terms(study)
+
+    @property
+    def widths(self) -> np.ndarray:
+        own = self._terms[: self._variables]
+        return np.asarray(own[:, 3] - own[:, 2])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be unaligned or read-only, and the kernels accept neither.
@@ -67,9 +95,8 @@ class LinearLearner(Learner):
     def tally_expected(
         self, subsets: np.ndarray, tallies: np.ndarray, halt: np.ndarray
     ) -> np.ndarray:
-        rows = self.targets.size
-        # The usual rate for a smoother's bandwidth, so that its bias fades as the noise does.
-        decay = bin_decay(BANDWIDTH * rows**-0.2)
+        rows = self._rows
+        decay = smoothing_decay(rows)
         models, betas, safe_fits = self._fit_all_rows(subsets, self._tolerance, halt)
         tally_expected(self._data, *models, betas, self._shift, rows, decay, tallies, halt)
         return safe_fits
@@ -88,7 +115,7 @@ class LinearLearner(Learner):
         inverses = derive_models(self._data, columns, sizes, betas, gradients, inverted, halt)
         warm = betas, gradients, inverses, inverted
         safe_fits = np.zeros(len(subsets), int)
-        step = _LABELS_AT_ONCE // self.targets.size + 1
+        step = _LABELS_AT_ONCE // self._rows + 1
         for first in rounds[::step]:
             labels = splits.labels(first, min(first + step, rounds.stop))
             settings = self._shift, self._tolerance, labels, splits.folds, splits.splits, first
@@ -99,7 +126,7 @@ class LinearLearner(Learner):
 
     def seconds(self, variables: float, splits: int) -> float:
         size = 1 + variables * self._columns_per_variable
-        rows = self.targets.size
+        rows = self._rows
         if not splits:
             return 3e-6 + (1.5e-10 * rows * (size + 10) + 4e-9 * size**2) * (1 + size / 100)
         warm_start = 2e-6 + 1.2e-11 * rows * (size + 6) ** 2
@@ -117,16 +144,21 @@ class LinearLearner(Learner):
         for start in range(0, self._data.shape[1], _ROWS_AT_ONCE):
             block = self._data[:, start : start + _ROWS_AT_ONCE].astype(np.float64)
             products += block @ block.T
-        products /= self.targets.size
+        products /= self._rows
         score = products[OUTCOME] / np.sqrt(self._rate * (1 - self._rate))
         score[INTERCEPT] = 0
         products += _RIDGE * np.eye(len(self._data))
         return np.block([[products, score[:, None]], [score, 0]])
 
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
-        fit = Logistic(study.design[:, study.encoding.columns_of(variables)], self.targets).fit()
-        weights = (fit.coefficients[0] + self._shift, *fit.coefficients[1:])
-        return FittedSubset(LinearPredictor(study.encoding.select(variables), weights), fit.ridged)
+        encoding = study.encoding.select(variables)
+        design = study.design[:, study.encoding.columns_of(variables)]
+        means = centre(encoding, design)
+        fit = Logistic(design, self._targets(study)).fit()
+        intercept, *slopes = uncentred(encoding, means, fit.coefficients)
+        return FittedSubset(
+            LinearPredictor(encoding, (intercept + self._shift, *slopes)), fit.ridged
+        )
 
 
 def _thin_levels(study: Study) -> int:

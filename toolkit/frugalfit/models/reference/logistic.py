@@ -1,20 +1,18 @@
-"""The model whose risks the reference criterion takes as the truth.
+"""The smooth part of the reference model: a logistic regression with a ridge for each term.
 
-It is a logistic regression with a ridge penalty for each term. The penalties are those at which
-the fit matches the posterior mean under the adaptive prior of `shrinkage`.
+The penalties are those at which the fit matches the posterior mean under the adaptive prior of
+`shrinkage`.
 """
 
-from collections.abc import Generator
-from weakref import WeakKeyDictionary
-
 import numpy as np
+from scipy import sparse
+from scipy.special import logit
 
 from frugalfit.decisions.risks import risk_of
-from frugalfit.models.logistic import Logistic
+from frugalfit.models.logistic import Fit, Logistic
 from frugalfit.models.reference.shrinkage import kept_shares
-from frugalfit.models.reference.terms import Family, Terms, reference_terms
-from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.studies.sample import Sample
+from frugalfit.models.reference.terms import Family, Terms
+from frugalfit.runs.jobs import Steps
 from frugalfit.studies.study import Study
 
 _REFITS = 2
@@ -22,43 +20,20 @@ _UPDATES = 4
 _STEP = 0.7
 _FIRST_PENALTY = 10.0
 _LEAST_PENALTY, _MOST_PENALTY = 1e-2, 1e7
-
-# Studies that differ only in prices share a sample, and so need only one fit.
-_latest: WeakKeyDictionary[Sample, tuple[tuple[str, ...], np.ndarray]] = WeakKeyDictionary()
+_MOST_LEVERAGE = 0.9
 
 
-def reference_risks(study: Study) -> np.ndarray:
-    """Each row's risk, at the event rate of the table itself."""
-    *_, last = reference_job(study)
-    assert last.value is not None
-    return last.value.copy()
-
-
-def reference_job(study: Study) -> Job[np.ndarray | None]:
-    """Fit the reference model, or recall its last fit. The value is None until the end."""
-    known = _latest.get(study.sample)
-    if known is None or known[0] != study.candidates:
-        known = _latest[study.sample] = study.candidates, (yield from _fit(study))
-    yield Snapshot(known[1], 1.0)
-
-
-def adopt_risks(study: Study, risks: np.ndarray) -> None:
-    """Take saved risks for those of the study's reference model."""
-    if risks.shape != study.y.shape or not ((risks >= 0) & (risks <= 1)).all():
-        raise ValueError("its risks do not fit its study")
-    _latest[study.sample] = study.candidates, risks.astype(float)
-
-
-def _fit(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
-    terms = reference_terms(study)
+def fit_logistic(study: Study, terms: Terms) -> Steps[tuple[np.ndarray, np.ndarray]]:
+    """Each row's log odds from the fit, and about what they would be had it been left out."""
     if not terms.widths.size:
-        return np.full(study.y.size, study.y.mean())
+        flat = np.full(study.y.size, logit(study.y.mean()))
+        return flat, flat
     logistic = Logistic(terms.columns.T, study.y)
     inflation = design_effect(study, terms.columns)
     penalties = _FIRST_PENALTY * terms.widths * np.where(terms.families == Family.MAIN, 1, 10)
     start = None
     for refit in range(_REFITS + 1):
-        yield Snapshot(None, (refit + 1) / (_REFITS + 2))
+        yield
         diagonal = np.repeat(penalties, terms.widths)
         fit = logistic.fit(penalty=np.diag(inflation * diagonal), start=start)
         if refit == _REFITS:
@@ -70,7 +45,21 @@ def _fit(study: Study) -> Generator[Snapshot[None], None, np.ndarray]:
         for _ in range(_UPDATES):
             penalties = _updated(penalties, terms, information, weighted_estimate)
         start = fit.coefficients
-    return risk_of(logistic.log_odds(fit))
+    log_odds = logistic.log_odds(fit)
+    return log_odds, log_odds - _own_pull(study, terms.columns, fit, risk_of(log_odds))
+
+
+def _own_pull(study: Study, columns: np.ndarray, fit: Fit, risks: np.ndarray) -> np.ndarray:
+    """How far each row's group moved its log odds, by one Newton step (Pregibon 1981)."""
+    root = fit.root.astype(np.float32)
+    whitened = columns.T @ root[1:] + root[0]
+    variances = np.einsum("ij,ij->i", whitened, whitened)
+    residuals = study.y - risks
+    pull = variances * residuals
+    if (codes := study.group_codes) is not None:
+        members = sparse.csr_array((residuals.astype(np.float32), (codes, np.arange(codes.size))))
+        pull = np.einsum("ij,ij->i", whitened, (members @ whitened)[codes])
+    return np.asarray(pull / (1 - np.minimum(variances * risks * (1 - risks), _MOST_LEVERAGE)))
 
 
 def _updated(

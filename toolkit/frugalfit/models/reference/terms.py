@@ -1,15 +1,15 @@
 """The columns of the reference model: the study's own, and more to bring it nearer the truth.
 
-Every term's columns are uncorrelated and standardised, so units and reference levels play no part.
+Every term's columns are standardised, so units and reference levels play no part.
 """
 
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN
-from frugalfit.models.learners.layout import lay_out, orthonormal, stretch
+from frugalfit.models.learners.layout import declared_terms, orthonormal, stretch
 from frugalfit.studies.splines import nonlinear_columns, place_knots
 from frugalfit.studies.study import Study
 
@@ -17,6 +17,10 @@ _FACTORS, _KNOTS = 3, 3
 _MOST_TO_EXTEND = 400
 """With more model columns than this, further ones would cost much and add little."""
 _MOST_CELLS = 20_000_000
+_TAIL = 0.01
+"""The share of a number's values at each end that is pulled in to the rest."""
+_LEAST_CORRELATION = 0.9
+"""With its normal scores, below which a number is so skewed that the scores are the better line."""
 
 
 class Family(IntEnum):
@@ -26,6 +30,8 @@ class Family(IntEnum):
     BEND = 1
     INTERACTION = 2
     FACTOR = 3
+    SKEWED = 4
+    BLANK = 5
 
 
 class Terms(NamedTuple):
@@ -35,28 +41,29 @@ class Terms(NamedTuple):
     families: np.ndarray
 
 
-def reference_terms(study: Study) -> Terms:
-    """The candidates' terms, a bend in each number, and the factors that variables share."""
-    data, places = lay_out(study, study.y)
-    rows = study.y.size
+def reference_terms(study: Study, robust: bool = True) -> Terms:
+    """The candidates' terms, a bend in each number, and the factors that variables share.
+
+    `robust` terms allow for outliers, skew, telling blanks and rare levels. Checkpoints of format 1
+    were scored without.
+    """
+    rows, width = study.design.shape
     candidates = set(study.candidates)
-    width = len(data) - FIRST_COLUMN
     extend = width <= _MOST_TO_EXTEND and width * rows <= _MOST_CELLS
     found: list[tuple[Family, np.ndarray]] = []
-    for term, (_, _, start, stop) in zip(study.encoding.terms, places, strict=True):
-        if start == stop or not candidates.issuperset(term.variables):
+    for term, (_, _, own) in zip(study.encoding.terms, declared_terms(study), strict=True):
+        if not (len(own) and candidates.issuperset(term.variables)):
             continue
-        own = data[start:stop, :rows]
         raw = study.design.T[term.columns.start : term.columns.stop]
-        if term.kind in ("category", "interaction"):
-            found.append((Family.MAIN if term.kind == "category" else Family.INTERACTION, own))
-            continue
-        line = (raw[0] - raw[0].mean()) / raw[0].std()
-        found.append((Family.MAIN, (line * stretch(line[None])).astype(np.float32)))
-        if term.kind == "spline":
-            found.append((Family.BEND, _beyond(line, raw[1:])))
-        elif extend and (knots := place_knots(raw[0], _KNOTS)):
-            found.append((Family.BEND, _beyond(line, nonlinear_columns(raw[0], knots).T)))
+        if term.kind == "interaction":
+            found.append((Family.INTERACTION, own.astype(np.float32)))
+        elif term.kind == "category":
+            levels = _levels(raw) if robust and len(raw) > 1 else own
+            found.append((Family.MAIN, levels.astype(np.float32)))
+        else:
+            found += _number_terms(raw, extend, robust and term.kind == "number")
+            if robust and (blank := study.sample.frame[term.name].isna().to_numpy()).any():
+                found.append((Family.BLANK, _standard(blank)[None].astype(np.float32)))
     if extend and (main := [columns for family, columns in found if family == Family.MAIN]):
         found += [(Family.FACTOR, scores[None]) for scores in _factors(np.vstack(main))]
     found = [(family, columns) for family, columns in found if len(columns)]
@@ -65,6 +72,37 @@ def reference_terms(study: Study) -> Terms:
         np.array([len(columns) for _, columns in found], np.intp),
         np.array([family for family, _ in found], np.intp),
     )
+
+
+def _number_terms(raw: np.ndarray, bend: bool, robust: bool) -> list[tuple[Family, np.ndarray]]:
+    """The line of a number whose model columns are `raw`, and its declared or an added bend."""
+    values = raw[0]
+    found = []
+    if robust:
+        clipped = values.clip(*np.quantile(values, [_TAIL, 1 - _TAIL]))
+        values = clipped if np.ptp(clipped) else values
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        scores = ndtri((counts.cumsum() - counts / 2) / values.size)[codes]
+        if _standard(scores) @ _standard(values) < _LEAST_CORRELATION * values.size:
+            found.append((Family.SKEWED, _beyond(_standard(scores), values[None])))
+            values = scores
+    line = _standard(values)
+    found.append((Family.MAIN, (line * stretch(line[None])).astype(np.float32)))
+    if len(raw) > 1:
+        found.append((Family.BEND, _beyond(line, raw[1:])))
+    elif bend and (knots := place_knots(values, _KNOTS)):
+        found.append((Family.BEND, _beyond(line, nonlinear_columns(values, knots).T)))
+    return found
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return np.asarray((values - values.mean()) / values.std())
+
+
+def _levels(indicators: np.ndarray) -> np.ndarray:
+    """A column for every level, scaled so that all share one prior, however rare they are."""
+    every = np.vstack([1 - indicators.sum(axis=0), indicators])
+    return np.asarray((every - every.mean(axis=1, keepdims=True)) * np.sqrt(len(every)))
 
 
 def _beyond(line: np.ndarray, curves: np.ndarray) -> np.ndarray:

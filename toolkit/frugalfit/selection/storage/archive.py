@@ -16,7 +16,7 @@ import pyarrow as pa
 from frugalfit.errors import InputError
 from frugalfit.tables import limits
 
-FORMAT = 1
+FORMAT = 2
 # The two kinds of archive.
 WORK = "frugalfit work"
 CHECKPOINT = "frugalfit checkpoint"
@@ -80,7 +80,19 @@ def read_archive(
             packed = _read_member(archive, f"{key}.zst", len(content))
             plain = pa.decompress(packed, _byte_count(layout), "zstd")
             arrays[key] = np.frombuffer(plain, layout["dtype"]).reshape(layout["shape"])
+        if manifest["format"] == 1:
+            _upgrade_format_1(manifest)
         return manifest, arrays
+
+
+def _upgrade_format_1(manifest: dict[str, Any]) -> None:
+    """Format 1 knew one learner, and a reference model with no trees."""
+    if "study" in manifest:
+        manifest["study"]["learner"] = "linear"
+    if search := manifest["search"]:
+        plain = {"tree_share": 0.0, "format_1": True}
+        search["learner"] = "linear"
+        search["reference"] = plain if search["criterion"][0] == "reference" else None
 
 
 @contextmanager

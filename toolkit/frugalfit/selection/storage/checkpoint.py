@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from frugalfit.errors import InputError
+from frugalfit.models.reference.blend import format_1_reference
 from frugalfit.runs.jobs import Job
 from frugalfit.scoring.criteria import Criterion, make_criterion
 from frugalfit.selection.recipe import Recipe, search_key
@@ -50,7 +51,7 @@ class Checkpoint:
             for file in folder.iterdir():
                 if time.time() - file.stat().st_mtime > _ABANDONED_SECONDS:
                     file.unlink()
-        fits = (study.fingerprint, study.criterion, records.splits_text(recipe.splits))
+        fits = (study.fit_key, records.splits_text(recipe.splits))
         budget = (recipe.evaluations, recipe.seconds)
         key = search_key(study, recipe, fits, budget, version("frugalfit"))
         return cls(folder / f"{key[:20]}.checkpoint", temporary=True)
@@ -70,7 +71,12 @@ class Checkpoint:
             record = manifest["search"]
             if record["criterion"][:2] != [study.criterion, study.fingerprint]:
                 raise self._refusal("other data, variables, prevalence or criterion")
-            criterion = make_criterion(study, recipe.splits, recipe.seed)
+            reference = None
+            if record["reference"] and record["reference"]["format_1"]:
+                # The call that began this search named no learner, and had the linear one.
+                study = study.replace(learner=study.arguments()["learner"] or "linear")
+                reference = format_1_reference(study)
+            criterion = make_criterion(study, recipe.splits, recipe.seed, reference=reference)
             if not records.matches(record, criterion) and _has_unseeded_splits(
                 study, recipe, criterion
             ):
@@ -78,7 +84,7 @@ class Checkpoint:
                 if records.splits_text(earlier) == records.splits_text(recipe.splits):
                     criterion = make_criterion(study, earlier, recipe.seed, criterion)
             if not records.matches(record, criterion):
-                raise self._refusal("other splits, candidates or seed")
+                raise self._refusal("other splits, candidates, learner or seed")
             found = records.read_result(manifest, arrays, study, recipe, criterion)
             is_same = records.method_name(recipe.method) and manifest["call"] == _call_key(found)
             return replace(found, finished=found.finished and bool(is_same))

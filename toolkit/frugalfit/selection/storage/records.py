@@ -10,6 +10,7 @@ import numpy as np
 import param
 
 from frugalfit.errors import InputError
+from frugalfit.models.reference.risks import ReferenceFit
 from frugalfit.scoring.criteria import Criterion, CrossValidation
 from frugalfit.scoring.subsets import unpack
 from frugalfit.scoring.tallies import Tallies, TallyBlock
@@ -20,7 +21,7 @@ from frugalfit.selection.result import Result
 from frugalfit.selection.storage.archive import Arrays
 from frugalfit.studies.splits import IndependentSplits, Rounds, make_rounds
 from frugalfit.studies.study import Study
-from frugalfit.wording import whole_number
+from frugalfit.wording import finite, whole_number
 
 Record = Mapping[str, Any]
 
@@ -74,6 +75,7 @@ def to_record(result: Result) -> tuple[Record, Arrays]:
     recipe = result.recipe
     tallies = result.tallies
     bookmark = result.bookmark
+    reference = result.criterion.reference
     splits, arrays = _splits_record(result)
     method = recipe.method
     name = method_name(method)
@@ -92,6 +94,9 @@ def to_record(result: Result) -> tuple[Record, Arrays]:
     return {
         "recipe": vars(recipe) | {"method": method_record, "splits": splits},
         "criterion": _signature(result.criterion),
+        "learner": result.study.learner_name,
+        "reference": reference
+        and {"tree_share": reference.tree_share, "format_1": reference.format_1},
         "rounds": result.criterion.rounds,
         "method": result.method,
         "evaluations": result.evaluations,
@@ -140,6 +145,14 @@ def read_recipe(record: Record, arrays: Arrays) -> Recipe:
     elif isinstance(splits, dict):
         given["splits"] = IndependentSplits(**splits)
     return Recipe(**given)
+
+
+def read_reference(record: Record, risks: np.ndarray, study: Study) -> ReferenceFit:
+    """The reference model whose risks were stored with this record."""
+    if risks.shape != study.y.shape or not ((risks >= 0) & (risks <= 1)).all():
+        raise ValueError("its risks do not fit its study")
+    share = float(np.clip(finite(record["reference"]["tree_share"], "The trees' share"), 0, 1))
+    return ReferenceFit(risks.astype(float), share, bool(record["reference"]["format_1"]))
 
 
 def matches(record: Record, criterion: Criterion) -> bool:

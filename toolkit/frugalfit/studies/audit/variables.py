@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Number, level_codes
+from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Curve, Number, level_codes
 from frugalfit.studies.columns import FEW_VALUES
 from frugalfit.studies.sample import Sample
 from frugalfit.tables.findings import Finding
@@ -107,7 +107,7 @@ def _levels(
 
 
 def _odd_values(
-    coding: Number, distinct: np.ndarray, values: np.ndarray, place: Place
+    coding: Number | Curve, distinct: np.ndarray, values: np.ndarray, place: Place
 ) -> Iterator[Finding]:
     """Numbers that may be category codes, codes for missing, or outliers."""
     name = coding.name

@@ -1,0 +1,215 @@
+"""Learners that fit each subset in Python: boosted trees, and any scikit-learn classifier.
+
+A fit takes them a thousand times as long as the kernels, so points propose their subsets.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from frugalfit.decisions.forest import ForestPredictor
+from frugalfit.decisions.predictors import LinearPredictor, Predictor
+from frugalfit.errors import InputError
+from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, INTERCEPT, new_data_matrix
+from frugalfit.kernels.tallies import tally_expected, tally_observed
+from frugalfit.models.boosting import Booster, can_grow_trees
+from frugalfit.models.learners.base import FittedSubset, Learner
+from frugalfit.models.learners.linear import smoothing_decay
+from frugalfit.models.learners.points import PointsLearner, fit_points
+from frugalfit.models.reference.risks import ReferenceFit
+from frugalfit.runs.jobs import finish
+from frugalfit.studies.splits import Rounds, assign_folds
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table
+
+_SCORING_FOLDS, _SCORING_RATE = 3, 0.2
+_RULE_FOLDS, _RULE_RATE = 5, 0.05
+_SURE = 1e-9
+"""A classifier's risks are kept this far from 0 and 1."""
+
+
+class RefittedLearner(Learner):
+    """Tallies any model that can be fitted to some rows and predict others."""
+
+    def __init__(self, study: Study, reference: ReferenceFit | None) -> None:
+        self._study = study
+        self.reference = reference
+
+    @cached_property
+    def proposer(self) -> Learner:
+        return PointsLearner(self._study, self.reference)
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.proposer.widths
+
+    def explained(self, subsets: np.ndarray, near: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        return self.proposer.explained(subsets, near, owners)
+
+    def seconds(self, variables: float, splits: int) -> float:
+        return (5e-3 + 4e-7 * self._study.y.size * (variables + 5)) * max(splits, 1)
+
+    def _names(self, subset: np.ndarray) -> list[str]:
+        bought = np.unpackbits(subset, bitorder="little")
+        return list(compress(self._study.variables, bought))
+
+    def _predict(self, names: Sequence[str], fitted: np.ndarray, judged: np.ndarray) -> np.ndarray:
+        """The log odds of the `judged` rows, at the table's event rate, from a fit to others."""
+        part = self._study.take(fitted)
+        if not 0 < part.y.sum() < part.y.size:
+            return np.full(judged.size, logit(np.clip(part.y.mean(), _SURE, 1 - _SURE)))
+        cases = Table(self._study.table.take(judged))
+        return self._fit(part, names, None).log_odds(cases) - part.log_odds_shift
+
+    def _held_out(self, names: Sequence[str]) -> np.ndarray:
+        """Each row's log odds, at the table's event rate, from a fit that did not see it."""
+        folds = assign_folds(self._study, _SCORING_FOLDS, 0, stratify=True)
+        log_odds = np.empty(folds.size)
+        for fold in range(folds.max() + 1):
+            judged = np.flatnonzero(folds == fold)
+            log_odds[judged] = self._predict(names, np.flatnonzero(folds != fold), judged)
+        return log_odds
+
+    def tally_expected(
+        self, subsets: np.ndarray, tallies: np.ndarray, halt: np.ndarray
+    ) -> np.ndarray:
+        assert self.reference is not None
+        risks = self.reference.risks
+        shift = self._study.log_odds_shift
+        decay = smoothing_decay(risks.size)
+        for m, subset in enumerate(subsets):
+            if halt[0]:
+                break
+            data, model, beta = _as_model(self._held_out(self._names(subset)), risks)
+            sizes = np.full(1, model.size, np.intp)
+            tally_expected(
+                data, model, sizes, beta, shift, risks.size, decay, tallies[m : m + 1], halt
+            )
+        return np.zeros(len(subsets), int)
+
+    def tally_splits(
+        self,
+        subsets: np.ndarray,
+        tallies: np.ndarray,
+        splits: Rounds,
+        rounds: range,
+        halt: np.ndarray,
+    ) -> np.ndarray:
+        for subset, tally in zip(subsets, tallies, strict=True):
+            for number in rounds:
+                if halt[0]:
+                    break
+                pairs = splits.pairs(number, number + 1)
+                log_odds = np.concatenate([self._predict(self._names(subset), *x) for x in pairs])
+                y = self._study.y[np.concatenate([judged for _, judged in pairs])]
+                data, model, beta = _as_model(log_odds + self._study.log_odds_shift, y)
+                tally_observed(data, model[0], beta[0], y.size, number, tally)
+        return np.zeros(len(subsets), int)
+
+    def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
+        return FittedSubset(self._fit(study, variables, self.reference))
+
+    @abstractmethod
+    def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
+        """Fit these variables to the study, which may be a part of the learner's own."""
+
+
+def _as_model(log_odds: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A data matrix, and a batch of one model that gives these log odds, for the tally kernels."""
+    data = new_data_matrix(targets, 1, np.float32)
+    data[FIRST_COLUMN, : log_odds.size] = log_odds
+    return data, np.array([[INTERCEPT, FIRST_COLUMN]], np.intp), np.array([[0, 1]], np.float32)
+
+
+class TreesLearner(RefittedLearner):
+    """Boosted trees that start from the points model, the more so the less the reference model
+    owes to trees. Where trees add nothing on held-out rows, the points model is left."""
+
+    def _boost(
+        self,
+        study: Study,
+        names: Sequence[str],
+        reference: ReferenceFit | None,
+        folds: int,
+        rate: float,
+    ) -> tuple[LinearPredictor, Booster]:
+        """The points that the trees start from, at the table's event rate, and the trees."""
+        points = fit_points(study, names, reference).predictor(0.0)
+        table = Table(study.table)
+        growing = bool(names) and can_grow_trees(study)
+        if growing and reference is not None:
+            share = reference.tree_share
+            weights = (1 - share) * np.array(points.weights)
+            weights[0] += share * logit(study.y.mean())
+            points = LinearPredictor(points.encoding, tuple(weights))
+        targets = study.y if reference is None else reference.rule_targets(study.y)
+        encoding = points.encoding
+        booster = Booster(encoding.codings, encoding.values(table), targets, points.log_odds(table))
+        if growing:
+            finish(booster.fit(assign_folds(study, folds, 0, stratify=True), rate))
+        return points, booster
+
+    def _held_out(self, names: Sequence[str]) -> np.ndarray:
+        _, booster = self._boost(self._study, names, self.reference, _SCORING_FOLDS, _SCORING_RATE)
+        return booster.held_out
+
+    def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
+        scoring = study is not self._study and study.y.size < self._study.y.size
+        folds, rate = (_SCORING_FOLDS, _SCORING_RATE) if scoring else (_RULE_FOLDS, _RULE_RATE)
+        points, booster = self._boost(study, names, reference, folds, rate)
+        if not (trees := booster.trees()):
+            return fit_points(study, names, reference).predictor(study.log_odds_shift)
+        intercept, *slopes = points.weights
+        return ForestPredictor(points.encoding, (intercept + study.log_odds_shift, *slopes), trees)
+
+
+@dataclass(frozen=True)
+class ClassifierPredictor(Predictor):
+    """A fitted scikit-learn classifier of the encoding's columns. As code, it cannot be saved."""
+
+    classifier: Any
+    shift: float
+
+    by_hand = (
+        "A classifier cannot be applied by hand: use the rule's predict. If the risk is above "
+        "{percent:.4g}%, {action}; otherwise {no_action}."
+    )
+
+    def log_odds(self, table: Table) -> np.ndarray:
+        columns = self.encoding.encode(table)
+        risks = self.classifier.predict_proba(columns)[:, 1] if len(columns) else np.empty(0)
+        return np.asarray(logit(risks.clip(_SURE, 1 - _SURE)) + self.shift)
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"variable": self.encoding.variables})
+
+    def to_data(self) -> dict[str, Any]:
+        raise InputError(
+            "This rule holds a scikit-learn classifier, which is code and cannot be saved. Search "
+            'with learner="trees" or "points" for a rule that can.'
+        )
+
+
+class ClassifierLearner(RefittedLearner):
+    """The study's own classifier, fitted to the outcomes on the study's model columns."""
+
+    def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
+        from sklearn.base import clone  # It takes most of a second to import.
+        from sklearn.calibration import CalibratedClassifierCV
+
+        encoding = study.encoding.select(names)
+        columns = study.design[:, study.encoding.columns_of(names)]
+        if not columns.shape[1]:
+            return LinearPredictor(encoding, (logit(study.y.mean()) + study.log_odds_shift,))
+        classifier = clone(study.learner)
+        if not hasattr(classifier, "predict_proba"):
+            classifier = CalibratedClassifierCV(classifier, ensemble=False)
+        classifier.fit(columns, study.y.astype(int))
+        return ClassifierPredictor(encoding, classifier, study.log_odds_shift)
