@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Curve, Number, level_codes
+from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Number, level_codes
 from frugalfit.studies.columns import FEW_VALUES
 from frugalfit.studies.sample import Sample
 from frugalfit.tables.findings import Finding
@@ -35,7 +35,7 @@ def check_variables(sample: Sample) -> Iterator[Finding]:
         missing = column.isna().to_numpy()
         if missing.any():
             yield _missing(coding, missing, place)
-        if isinstance(coding, Category):
+        if not isinstance(coding, Number):
             names, codes = level_codes(column)
             yield from _levels(coding.name, names, codes, is_event, place)
             continue
@@ -107,7 +107,7 @@ def _levels(
 
 
 def _odd_values(
-    coding: Number | Curve, distinct: np.ndarray, values: np.ndarray, place: Place
+    coding: Number, distinct: np.ndarray, values: np.ndarray, place: Place
 ) -> Iterator[Finding]:
     """Numbers that may be category codes, codes for missing, or outliers."""
     name = coding.name
