@@ -4,6 +4,7 @@ A peer is prepared from a study, which is not timed, and then fitted, which is. 
 `variables`, `decide` and `spending`, as a frugalfit policy has.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -165,7 +166,10 @@ class ExplainableBoosting(Peer):
         if not self.variables:
             return PeerRule(self.study, (), lambda table: np.full(len(table), self.y.mean()))
         kinds = ["nominal" if name in self.levels else "continuous" for name in self.variables]
-        model = ExplainableBoostingClassifier(feature_types=kinds, n_jobs=1).fit(self.x, self.y)
+        model = ExplainableBoostingClassifier(feature_types=kinds, n_jobs=1)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Missing values detected")  # about its plots
+            model.fit(self.x, self.y)
         return PeerRule(
             self.study, self.variables, lambda table: model.predict_proba(self.encode(table))[:, 1]
         )
