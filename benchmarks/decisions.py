@@ -1,8 +1,8 @@
 """How much true utility does each way of choosing variables lose?
 
-Regret is the utility lost against the best subset for a logistic fit to the true risks of 100,000
-cases. Each population's mean regret is divided by that of the paper's method, and those ratios are
-averaged. Real tables have no known truth, so there the methods are judged on held-out rows.
+Regret is the utility lost against the best subset that any learner fits to the true risks of
+100,000 cases. Each population's mean regret is divided by that of the paper's method, and those
+ratios are averaged. Real tables have no known truth, so there methods are judged on held-out rows.
 """
 
 import argparse
@@ -28,6 +28,12 @@ PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
 SAMPLES, REAL_SPLITS = 20, 10
 FORWARD_SAMPLES = 2
 """Forward selection takes longer than all the other methods together, so it gets fewer."""
+GROUPS: dict[str, Callable[[Problem], bool]] = {
+    "Straight or gently bent effects": lambda problem: not problem.is_shaped,
+    "Skew, thresholds, pairs or blanks": lambda problem: problem.is_shaped,
+    "300 rows": lambda problem: problem.rows == 300,
+    "All": lambda problem: True,
+}
 
 
 def paper(study: ff.Study) -> ff.Rule:
@@ -60,6 +66,7 @@ METHODS: dict[str, Callable[[ff.Study], ff.Rule]] = {
     PAPER: paper,
     OURS: partial(reference, cutoff="tuned"),
     "Reference, break-even cutoff": partial(reference, cutoff="break-even"),
+    "Reference, linear rule": lambda study: reference(study.replace(learner="linear"), "tuned"),
     "Priced lasso": lambda study: ff.lasso(study, by_price=True, progress=False).rule(),
     "Full model": lambda study: ff.penalize(study, penalty=0).rule(),
     "Stepwise": lambda study: ff.stepwise(study).rule(),
@@ -73,12 +80,17 @@ def remembered(store: MutableMapping, key: str, compute: Callable[[], object]):
     return store[key]
 
 
-def regrets(problem: Problem, samples: int, methods: Sequence[str], store: MutableMapping):
+def regrets(
+    problem: Problem, samples: int, methods: Sequence[str], yardstick: str, store: MutableMapping
+):
     """A row for each sample and a column for each method."""
     population = problem.population()
     truth = cache(lambda: Truth(population))
     study = cache(lambda sample: population.study(problem.rows, sample))
-    best = remembered(store, f"best {problem!r}", lambda: truth().best)
+    best = remembered(store, f"best linear {problem!r}", lambda: truth().best_linear())
+    if yardstick == "flexible":
+        key = f"best flexible {problem!r}"
+        best = max(best, remembered(store, key, lambda: truth().best_flexible()))
 
     def regret(method: str, sample: int) -> float:
         if method == FORWARD and sample >= FORWARD_SAMPLES:
@@ -92,23 +104,35 @@ def regrets(problem: Problem, samples: int, methods: Sequence[str], store: Mutab
 
 
 def simulated_table(tables: dict[Problem, pd.DataFrame]) -> pd.DataFrame:
+    """Each population's mean regrets."""
     means = pd.DataFrame({str(problem): table.mean() for problem, table in tables.items()}).T
-    ratios = means.div(means[PAPER], axis=0)
-    shown = means.map("{:.2f}".format)
-    shown.loc["**Mean regret relative to the paper's**"] = ratios.mean().map("**{:.2f}**".format)
+    if OURS in means:
+        means["Reference / paper's"] = means[OURS] / means[PAPER]
+    return means.map("{:.2f}".format).rename_axis("Population")
+
+
+def ratio_table(tables: dict[Problem, pd.DataFrame]) -> pd.DataFrame:
+    """Each group's mean ratio of regrets, with a bootstrap standard error over samples."""
     generator = np.random.default_rng(0)
-    resampled = [
-        np.array(
-            [table.sample(frac=1, replace=True, random_state=generator).mean() for _ in range(200)]
-        )
-        for table in tables.values()
-    ]
-    place = list(means.columns).index(PAPER)
-    error = np.mean([x / x[:, [place]] for x in resampled], axis=0)
-    shown.loc["Its standard error"] = pd.DataFrame(error).std().map("{:.2f}".format).to_numpy()
-    if OURS in ratios:
-        shown["Reference / paper's"] = ratios[OURS].map("{:.2f}".format)
-    return shown.fillna("").rename_axis("Population")
+
+    def ratios(table: pd.DataFrame) -> pd.Series:
+        return table.mean().drop(PAPER) / table[PAPER].mean()
+
+    def variances(table: pd.DataFrame) -> pd.Series:
+        resamples = (table.sample(frac=1, replace=True, random_state=generator) for _ in range(200))
+        return pd.DataFrame(map(ratios, resamples)).var()
+
+    ratio = pd.DataFrame(map(ratios, tables.values()))
+    variance = pd.DataFrame(map(variances, tables.values()))
+    rows = {}
+    for label, belongs in GROUPS.items():
+        members = [belongs(problem) for problem in tables]
+        if count := sum(members):
+            error = np.sqrt(variance[members].sum()) / count
+            rows[f"{label} ({count})"] = (
+                ratio[members].mean().combine(error, "{:.2f} ± {:.2f}".format)
+            )
+    return pd.DataFrame(rows).T.rename_axis("Populations")
 
 
 def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: MutableMapping):
@@ -151,6 +175,12 @@ def main() -> None:
     parser.add_argument("--development", action="store_true", help="the populations for tuning")
     parser.add_argument("--samples", type=int, default=SAMPLES)
     parser.add_argument("--without", nargs="*", default=[], choices=list(METHODS)[1:])
+    parser.add_argument(
+        "--yardstick",
+        default="flexible",
+        choices=["flexible", "linear"],
+        help="with linear, regret is against the best linear rule, which one that bends can beat",
+    )
     parser.add_argument("--rhc", help="a CSV file of the right heart catheterisation cohort")
     parser.add_argument("--cache", help="a file that keeps results; delete it when code changes")
     options = parser.parse_args()
@@ -164,9 +194,19 @@ def main() -> None:
         studies, splits = studies[:1], 1
 
     with shelve.open(options.cache) if options.cache else nullcontext({}) as store:
-        tables = {problem: regrets(problem, samples, methods, store) for problem in problems}
+        tables = {
+            problem: regrets(problem, samples, methods, options.yardstick, store)
+            for problem in problems
+        }
         print(f"Mean regret a case over {samples} samples ({FORWARD_SAMPLES} for {FORWARD}).\n")
-        print(markdown(simulated_table(tables)), flush=True)
+        print(markdown(simulated_table(tables)))
+        print(f"Mean regret ÷ the paper's, by the {options.yardstick} yardstick.\n")
+        print(markdown(ratio_table(tables)))
+        regret = pd.concat(tables.values())
+        print(
+            f"{(regret < 0).sum().sum()} of {regret.count().sum()} rules beat the yardstick.\n",
+            flush=True,
+        )
         if not options.development:
             real = {study.title: held_out(study, splits, methods, store) for study in studies}
             print("Held-out utility a case of the paper's method, and the others' gains over it.\n")
