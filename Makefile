@@ -3,14 +3,14 @@ BIN := .venv/bin
 
 .PHONY: run lab test lint bench
 
-run: .venv/.app .venv/.kernels
+run: .venv/.app
 	$(BIN)/frugalfit serve $(ARGS)
 
-lab: .venv/.dev .venv/.kernels
+lab: .venv/.dev
 	$(BIN)/jupyter lab notebooks
 
 # The kernels are compiled first, or each test process would compile its own.
-test: .venv/.dev .venv/.kernels
+test: .venv/.dev
 	$(BIN)/python -c "import frugalfit as ff; ff.search(ff.example('heart'), 'race', evaluations=99, progress=False).rule()"
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
@@ -22,7 +22,7 @@ lint: .venv/.dev
 
 # Others: make bench BENCH=optimizers. docs/performance.md lists them.
 BENCH ?= engine
-bench: .venv/.peers .venv/.kernels
+bench: .venv/.peers
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$(BENCH).py $(ARGS)
 
 $(BIN)/python:
@@ -38,9 +38,4 @@ $(BIN)/python:
 
 .venv/.peers: .venv/.dev
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
-	touch $@
-
-# numba notices a change to a cached kernel's own file, but not to the kernels that it calls.
-.venv/.kernels: $(shell find toolkit/frugalfit/kernels -name "*.py") | $(BIN)/python
-	find toolkit/frugalfit/kernels -name "*.nb[ic]" -delete
 	touch $@

@@ -6,14 +6,16 @@ enter it. Kernels release the GIL instead, and callers run them under plain thre
 Kernels pass constants to each other as `intp(0)` or `boolean(True)`, because numba would compile
 the callee again for each bare literal.
 
-numba's disk cache notices a change only in a function's own file, and not in what it calls. After
-editing any file here, delete the cache: `find toolkit -name '*.nb[ic]' -delete`.
+The disk cache is keyed on this package's source, so a kernel must use no constant, function or
+named tuple from outside it.
 """
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import njit
+
+from frugalfit.kernels.cache import cache_for
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,7 +28,7 @@ def kernel(function: F) -> F:
     It should not return a tuple of arrays to Python: numba would turn a Ctrl-C during the call
     into a SystemError.
     """
-    return njit(function, cache=True, _nrt=True, **_OPTIONS)
+    return _cached(function, _nrt=True)
 
 
 def helper(function: F) -> F:
@@ -34,10 +36,15 @@ def helper(function: F) -> F:
 
     It cannot allocate, and so has no atomic reference counts for threads to contest.
     """
-    no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(function, cache=True, _nrt=False, **no_wrappers, **_OPTIONS)
+    return _cached(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def inline(function: F) -> F:
     """Compile a function into each of its callers, so that its tiles stay in registers."""
     return njit(function, inline="always", **_OPTIONS)
+
+
+def _cached(function: F, **options: bool) -> F:
+    dispatcher = njit(function, **options, **_OPTIONS)
+    dispatcher._cache = cache_for(function)
+    return dispatcher

@@ -34,8 +34,8 @@ Upgrading numba
 ---------------
 `numba.extending` is public. These are not, which is why pyproject.toml caps numba's version:
 `magic_tuple` (the target's features), `cgutils.get_or_insert_function`, and the context's `cast`,
-`make_array` and `get_constant`. Before raising the cap, run tests/kernels/test_tiles.py, which
-compares every operation with numpy, and benchmarks/engine.py.
+`make_array` and `get_constant`. Before raising the cap, run benchmarks/engine.py and
+tests/kernels, which compare every operation with numpy and try the internals that `cache` uses.
 """
 
 import operator
