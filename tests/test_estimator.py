@@ -120,6 +120,8 @@ def test_in_pipelines_and_grids(data):
 
 def test_groups_and_awkward_names(data):
     X, y = data[0].rename(columns={"age": "outcome", "marker": "groups"}), data[1]
+    with pytest.raises(TypeError, match="positional"):
+        classifier(costs=None).fit(X, y, np.ones(240))  # where other estimators take weights
     fitted = classifier(costs=None).fit(X, y, groups=np.arange(240) // 4)
     assert fitted.result_.study.group_codes.max() == 59
     assert fitted.result_.study.variables == tuple(X.columns)

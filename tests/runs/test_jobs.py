@@ -20,7 +20,13 @@ def counting(fault=None):
     yield Snapshot(5, 1.0)
 
 
-def test_a_bar_shows_only_on_a_long_call_that_wants_one(monkeypatch, capsys):
+def test_a_bar_shows_only_in_a_terminal_on_a_long_call_that_wants_one(monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(bars, "_QUIET_SECONDS", -1)
+        drain(counting(), "Counting")
+        patch.setattr(sys, "stderr", None)
+        drain(counting(), "Counting")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert drain(counting(), "Counting") == 5
     monkeypatch.setattr(bars, "_QUIET_SECONDS", -1)
     drain(counting(), "Counting", progress=False)
@@ -62,7 +68,9 @@ def test_the_library_loads_no_drawing_code():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
 
 
-def test_a_wait_for_the_compiler_is_explained(capsys):
+def test_a_wait_for_the_compiler_is_explained(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+
     def compiling():
         yield Snapshot(njit(lambda: 7)(), 1.0)
 

@@ -134,7 +134,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.workers = workers
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Search for the features worth their price, and fit the rule on them.
 
         Parameters

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from frugalfit.cli.streams import guarded_streams
 from frugalfit.errors import InputError
 
 # Exit codes.
@@ -27,7 +28,14 @@ _SOURCE = (
 )
 _SCHEDULER = "Send the work, and so the data, to this Dask cluster, as in tcp://127.0.0.1:8786."
 
-app = typer.Typer(
+
+class _App(typer.Typer):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with guarded_streams():
+            return super().__call__(*args, **kwargs)
+
+
+app = _App(
     help="Which measurements are worth paying for? To see, try: frugalfit select heart",
     epilog=f"Exit codes: 0 done, {BAD_INPUT} a fault in the input, {INTERRUPTED} stopped by "
     "Ctrl-C, 1 anything else.",

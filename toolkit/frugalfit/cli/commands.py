@@ -80,7 +80,7 @@ def select(
     if earlier and earlier.finished and not earlier.provisional and recipe is earlier.recipe:
         result = earlier
     else:
-        if checkpoint.path.exists() and not quiet:
+        if checkpoint.exists() and not quiet:
             say(f"Going on from the checkpoint {checkpoint.path}")
         settings: dict[str, Any] = vars(recipe) | {"criterion": study.criterion}
         result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **running)

@@ -84,10 +84,11 @@ class Pace:
 
 def drain(job: Job[T], label: str, progress: bool = True) -> T:
     """Run a job to its end and return its last value. Ctrl-C returns what it had found by then."""
-    from frugalfit.runs.progress import Progress  # Late, so that applying a rule loads no numba.
+    # Late, so that applying a rule loads no numba.
+    from frugalfit.runs.progress import Progress, can_draw
 
     latest = None
-    bar = Progress(label) if progress else None
+    bar = Progress(label) if progress and can_draw() else None
     try:
         with closing(job):
             for latest in job:

@@ -23,6 +23,14 @@ def in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
+def can_draw() -> bool:
+    """Whether a bar could be redrawn in place. In a file or a pipe it would only be litter."""
+    try:
+        return in_notebook() or sys.stderr.isatty()
+    except (AttributeError, ValueError):  # there is no standard error, or it is closed
+        return False
+
+
 class _NotebookLine:
     """An output that is rewritten in place. tqdm's own notebook bar needs ipywidgets."""
 

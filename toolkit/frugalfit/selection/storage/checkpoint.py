@@ -56,14 +56,34 @@ class Checkpoint:
         key = search_key(study, recipe, fits, budget, version("frugalfit"))
         return cls(folder / f"{key[:20]}.checkpoint", temporary=True)
 
+    def exists(self) -> bool:
+        """Whether the file is there, in a folder that this user may open."""
+        try:
+            return self.path.exists()
+        except OSError:
+            return False
+
     def discard_if_temporary(self) -> None:
         if self._temporary:
             with suppress(OSError):
                 self.path.unlink()
 
     def read(self, study: Study, recipe: Recipe) -> Result | None:
-        """The result in the file, if any. It counts as finished only if it is this very search."""
-        if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
+        """The result in the file, if any. It counts as finished only if it is this very search.
+
+        A temporary checkpoint that cannot be used is deleted, since the user never asked for it.
+        """
+        try:
+            return self._read(study, recipe)
+        except InputError:
+            if not self._temporary:
+                raise
+        self.discard_if_temporary()
+        warnings.warn("The checkpoint cannot be used, so the search starts afresh.", stacklevel=1)
+        return None
+
+    def _read(self, study: Study, recipe: Recipe) -> Result | None:
+        if not self.exists() or (self.path.is_file() and not self.path.stat().st_size):
             return None
         name = self.path.name
         manifest, arrays = read_archive(read_bytes(self.path), name, CHECKPOINT)
@@ -103,7 +123,7 @@ class Checkpoint:
         try:
             with closing(job):
                 for snapshot in job:
-                    if latest is None and not self._temporary and not self.path.exists():
+                    if latest is None and not self._temporary and not self.exists():
                         self._write(snapshot.value)  # a bad path should fail before the work
                     latest = snapshot.value
                     if snapshot.fraction < 1 and (began := time.monotonic()) >= due:
