@@ -1,17 +1,25 @@
 """A policy gives each case an action and a bill. Assessment and prediction rely on this alone."""
 
+import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.new_cases import NOTHING_FILLED, Needed, NewCases
+from frugalfit.decisions.readings import Reading
+from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs
+from frugalfit.studies.encoding import Encoding
+from frugalfit.wording import counted
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.tables.disk import FilePath, write_atomically
 from frugalfit.tables.table import Table, TableSource, read_table
 
+NO_DECISION = "no decision"
 LABELS = ("title", "about", "outcome", "event", "action", "no_action", "currency")
 """The words that a policy takes from its study."""
 
@@ -26,7 +34,11 @@ class Decisions(NamedTuple):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Policy(ABC):
-    """A way to decide cases, with the prices and payoffs that it was chosen under."""
+    """A way to decide cases, with the prices and payoffs that it was chosen under.
+
+    `apply` trusts its table, and is for a study's own rows. The public methods first check new
+    cases against `readings`, which a rule of format 1 lacks.
+    """
 
     costs: Costs
     payoffs: Payoffs | None
@@ -39,19 +51,47 @@ class Policy(ABC):
     action: str
     no_action: str
     currency: str
+    readings: Mapping[str, Reading] = field(default_factory=dict, hash=False)
 
     @property
     def variables(self) -> tuple[str, ...]:
         """Everything that the policy may measure."""
         return self.costs.variables
 
+    @property
     @abstractmethod
-    def apply(self, table: Table) -> Decisions:
-        """Decide every row of a table."""
+    def encoding(self) -> Encoding:
+        """A coding for each of the variables."""
 
     @abstractmethod
-    def _filled(self, table: Table) -> np.ndarray:
-        """For each row, the names of the variables that were needed and missing, as one text."""
+    def apply(self, table: Table) -> Decisions:
+        """Decide every row of a study's cleaned table, or of `NewCases.table`."""
+
+    def read(self, table: TableSource) -> NewCases:
+        """Read new cases as the study read its own table."""
+        return NewCases.read(read_table(table), self.encoding, self.readings)
+
+    def _needed(self, cases: NewCases) -> Needed:
+        """For each variable, the rows that buy it."""
+        return cases.everything()
+
+    def _checked(self, table: TableSource) -> Decisions:
+        """Decide new cases, all or none: an array has no place for a reason."""
+        cases = self.read(table)
+        needed = self._needed(cases)
+        cases.check_scales(needed)
+        reasons = cases.reasons(needed)
+        rows = np.flatnonzero(reasons.astype(bool))
+        if (faulty := rows[reasons[rows] != NOTHING_FILLED]).size:
+            raise InputError(
+                f"{counted(faulty.size, 'case')} cannot be decided. "
+                f"{cases.describe(reasons, faulty)} Correct or empty such cells, or call predict, "
+                "which decides the other cases."
+            )
+        if rows.size:
+            message = f"{cases.describe(reasons, rows)} Such a case is scored on fills alone."
+            warnings.warn(message, stacklevel=3)
+        return self.apply(cases.table)
 
     @abstractmethod
     def to_json(self) -> str:
@@ -70,7 +110,7 @@ class Policy(ABC):
         ndarray
             One risk for each row, at the study's `prevalence` if it has one.
         """
-        return self.apply(read_table(table)).risk
+        return self._checked(table).risk
 
     def decide(self, table: TableSource) -> np.ndarray:
         """Which cases to act on.
@@ -85,7 +125,7 @@ class Policy(ABC):
         ndarray
             True for each row to act on.
         """
-        return self.apply(read_table(table)).acted
+        return self._checked(table).acted
 
     def spending(self, table: TableSource) -> np.ndarray:
         """What is paid to measure each case.
@@ -100,7 +140,7 @@ class Policy(ABC):
         ndarray
             One amount for each row.
         """
-        return self.apply(read_table(table)).spending
+        return self._checked(table).spending
 
     def predict(self, table: TableSource) -> pd.DataFrame:
         """Each case's risk and decision, as a table.
@@ -113,17 +153,37 @@ class Policy(ABC):
         Returns
         -------
         DataFrame
-            `risk`, `decision` in the study's words, and `filled`: the variables that were missing.
-            The index is the DataFrame's, or the line numbers of the file.
+            `risk`, `decision` in the study's words, `filled`: the variables that were missing, and
+            `reason`. A case with an impossible value, an unseen level or nothing filled in has no
+            risk, "no decision" and a reason. The index is the DataFrame's, or the file's lines.
+
+        Raises
+        ------
+        InputError
+            If a variable's column is missing, or is on another scale than the study's.
         """
-        table = read_table(table)
-        risk, acted, _ = self.apply(table)
-        filled = pd.array(self._filled(table), dtype="str")
-        columns = {"risk": risk, "decision": self._words(acted), "filled": filled}
-        return pd.DataFrame(columns, index=table.frame.index)
+        cases = self.read(table)
+        risk, acted, _ = self.apply(cases.table)
+        return self._predictions(cases, self._needed(cases), risk, self._words(acted))
+
+    def _predictions(
+        self, cases: NewCases, needed: Needed, risk: np.ndarray, decisions: np.ndarray
+    ) -> pd.DataFrame:
+        """The table that `predict` gives, in which a case with a reason loses its decision."""
+        cases.check_scales(needed)
+        reasons = cases.reasons(needed)
+        undecided = reasons.astype(bool)
+        texts = {
+            "decision": np.where(undecided, NO_DECISION, decisions),
+            "filled": np.where(undecided, "", cases.filled(needed)),
+            "reason": reasons,
+        }
+        columns = {name: pd.array(x, dtype="str") for name, x in texts.items()}
+        risk = np.where(undecided, np.nan, risk)
+        return pd.DataFrame({"risk": risk, **columns}, index=cases.source.frame.index)
 
     def _words(self, acted: np.ndarray) -> np.ndarray:
-        return np.where(acted, self.action, self.no_action)
+        return np.array([self.no_action, self.action], object)[acted.astype(np.intp)]
 
     def save(self, path: FilePath) -> None:
         """Write the policy as JSON, which `frugalfit.load` reads.

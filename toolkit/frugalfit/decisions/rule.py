@@ -12,6 +12,7 @@ import pandas as pd
 from frugalfit.decisions.forest import ForestPredictor
 from frugalfit.decisions.policy import LABELS, Decisions, Policy
 from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor, Predictor
+from frugalfit.decisions.readings import learn_readings, readings_from_data, readings_to_data
 from frugalfit.decisions.risks import risk_of
 from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
@@ -43,6 +44,8 @@ class Rule(Policy):
         The kind of model: "points", "linear", "trees" or "classifier".
     costs, payoffs, prevalence
         What the rule was chosen under.
+    readings : mapping, optional
+        How each variable was written, and its plausible range. New cases are checked against them.
     note : str
         A remark on the fit, such as that it needed a ridge.
     title, about, outcome, event, action, no_action, currency : str
@@ -55,7 +58,7 @@ class Rule(Policy):
     >>> rule.variables
     ('age', 'sex')
     >>> list(rule.predict(study.table).columns)
-    ['risk', 'decision', 'filled']
+    ['risk', 'decision', 'filled', 'reason']
     """
 
     predictor: Predictor
@@ -84,6 +87,7 @@ class Rule(Policy):
             costs=study.costs.select(predictor.encoding.variables),
             payoffs=study.payoffs,
             prevalence=study.prevalence,
+            readings=learn_readings(study, predictor.encoding.variables),
             note=note,
             **{label: getattr(study, label) for label in LABELS},
         )
@@ -126,14 +130,6 @@ class Rule(Policy):
         # A cutoff of 0 means everyone, even where a risk has rounded to 0.
         return (risk > self.cutoff) | (self.cutoff == 0)
 
-    def _filled(self, table: Table) -> np.ndarray:
-        filled = np.full(len(table), "", dtype=object)
-        for coding in self.encoding.codings:
-            missing = coding.missing(table)
-            filled[missing & (filled != "")] += ", "
-            filled[missing] += coding.name
-        return filled
-
     def table(self) -> pd.DataFrame:
         """The rule for use by hand; `instructions` says how.
 
@@ -151,7 +147,7 @@ class Rule(Policy):
     def instructions(self) -> str:
         """How to reach a decision from `table`."""
         if not self.variables or self.cutoff in (0, 1):
-            acts = self.decide(pd.DataFrame(np.nan, [0], list(self.variables)))[0]
+            acts = self.apply(Table(pd.DataFrame(np.nan, [0], list(self.variables)))).acted[0]
             return f"Every case gets the same decision: {self.action if acts else self.no_action}."
         return self.predictor.by_hand.format(
             threshold=math.log(self.cutoff / (1 - self.cutoff)),
@@ -168,6 +164,7 @@ class Rule(Policy):
             "learner": self.learner,
             "cutoff": self.cutoff,
             **self.predictor.to_data(),
+            "readings": readings_to_data(self.readings),
             "costs": self.costs.to_data(),
             "payoffs": self.payoffs and asdict(self.payoffs),
             "prevalence": self.prevalence,
@@ -204,6 +201,7 @@ class Rule(Policy):
             "linear" if data["format"] == 1 else str(data["learner"]),
             # Text in this place would be taken for a path, which a rule must never open.
             costs=read_costs({**data["costs"]}).select(predictor.encoding.variables),
+            readings=readings_from_data(data.get("readings", {}), predictor.encoding.variables),
             payoffs=as_payoffs(data["payoffs"]),
             prevalence=None if prevalence is None else finite(prevalence, "The prevalence"),
             **{label: str(data[label]) for label in (*LABELS, "note")},

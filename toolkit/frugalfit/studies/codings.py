@@ -1,5 +1,6 @@
 """How one variable becomes model columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -52,8 +53,6 @@ class Number:
         if self.knots:
             out[:, 1:] = nonlinear_columns(values, self.knots)
 
-    def missing(self, table: Table) -> np.ndarray:
-        return np.isnan(table.numbers(self.name))
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,6 @@ class Curve:
         if self.flags_blanks:
             out[:, -1] = blank
 
-    def missing(self, table: Table) -> np.ndarray:
-        return np.isnan(table.numbers(self.name))
 
 
 @dataclass(frozen=True)
@@ -159,12 +156,8 @@ class Category:
         for index in range(out.shape[1]):
             out[:, index] = values == index + 1
 
-    def missing(self, table: Table) -> np.ndarray:
-        return table.labels(self.name).codes < 0
-
-    def values(self, table: Table) -> np.ndarray:
-        """Each row's index in `levels`. An unknown level is refused."""
-        labels = table.labels(self.name)
+    def indexes(self, labels: Iterable[str]) -> list[int]:
+        """Each label's index in `levels`, or -1 if it is unknown."""
         exact = dict.fromkeys(self.absent, self.levels.index(self.commonest))
         exact |= {level: index for index, level in enumerate(self.levels)}
         loose: dict[str, int] = {}
@@ -172,8 +165,12 @@ class Category:
             # Where two levels differ only in case, a third spelling could be either.
             key = spelling_key(level)
             loose[key] = -1 if key in loose else index
-        found = [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels.categories.tolist()]
-        codes = np.array([*found, exact[self.fill]])[labels.codes]
+        return [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels]
+
+    def values(self, table: Table) -> np.ndarray:
+        """Each row's index in `levels`. An unknown level is refused."""
+        labels = table.labels(self.name)
+        codes = np.array(self.indexes([*labels.categories.tolist(), self.fill]))[labels.codes]
         unseen = np.flatnonzero(codes < 0)
         if unseen.size:
             raise InputError(

@@ -153,13 +153,13 @@ class Encoding:
     def encode(self, table: TableSource) -> np.ndarray:
         """The model columns, without an intercept, in the table's own units."""
         table = read_table(table)
-        self._check_present(table.columns, table.name)
+        self.check_present(table)
         check_design(len(table), self.widths)
         return self._design(len(table), (coding.values(table) for coding in self.codings))
 
     def values(self, table: Table) -> np.ndarray:
         """A row for each variable: its numbers with NaN for a blank, or its levels' indexes."""
-        self._check_present(table.columns, table.name)
+        self.check_present(table)
         values = np.empty((len(self.codings), len(table)))
         for row, coding in zip(values, self.codings, strict=True):
             row[:] = coding.values(table)
@@ -181,7 +181,9 @@ class Encoding:
         for column, (a, b) in enumerate(self.multiplied, design.shape[1] - len(self.multiplied)):
             design[:, column] = design[:, a].sum(axis=1) * design[:, b].sum(axis=1)
 
-    def _check_present(self, columns: Sequence[str], table_name: str) -> None:
+    def check_present(self, table: Table) -> None:
+        """Refuse a table that lacks any of the variables."""
+        columns = table.columns
         present = set(columns)
         if missing := [
             name for name in self.variables if name not in present and not find_name(name, columns)
@@ -193,7 +195,7 @@ class Encoding:
                 for name in missing
             ]
             raise InputError(
-                f"The model needs {listed(hints)}, which {table_name} lacks. Add or rename the "
+                f"The model needs {listed(hints)}, which {table.name} lacks. Add or rename the "
                 "columns; their order does not matter."
             )
 

@@ -18,6 +18,7 @@ UNIT = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪%]|USD|EUR|GBP|CAD|A
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 """Numbers such as 1,250, whose mark could be a decimal point or a thousands separator."""
 OTHER_MARK = {".": ",", ",": "."}
+_NOTATION_ROWS = 20_000
 _DIGITS = r"-?[\d.,]+"
 # Full-width digits and typographic signs. NFKC would also turn 10³ into 103.
 _ASCII = str.maketrans("−–’\xa0\u202f\u2009", "--'   ") | {
@@ -39,6 +40,13 @@ class Numbers(NamedTuple):
 
     values: np.ndarray
     remark: str = ""
+
+
+class Notation(NamedTuple):
+    """A column's currency or percent sign, and its decimal mark. Either is '' if it shows none."""
+
+    unit: str = ""
+    decimal_mark: str = ""
 
 
 class NumberError(Exception):
@@ -74,6 +82,32 @@ def decimal_marks(texts: pa.Array) -> set[str]:
     return _certain_marks(_valid_under(_strip_units(texts)))
 
 
+def units_of(texts: pa.Array) -> np.ndarray:
+    """Each text's currency or percent sign, or ''."""
+    units = np.full(len(texts), "", "U4")
+    if (rest := ~matches(texts, _DIGITS)).any():
+        found = pc.extract_regex(texts.filter(rest), f"(?P<unit>{UNIT})")
+        units[rest] = pc.struct_field(found, "unit").fill_null("").to_pylist()
+    return units
+
+
+def unclear_marks(texts: pa.Array) -> np.ndarray:
+    """The mark in each text such as 1,250, which could be read in two ways, and otherwise ''."""
+    bare = _strip_units(texts)
+    return np.where(matches(bare, AMBIGUOUS), np.where(contains(bare, ","), ",", "."), "")
+
+
+def notation(column: pd.Series, usual_mark: Callable[[str], str]) -> Notation:
+    """How a column's numbers are written. `usual_mark` is as for `read_numbers`."""
+    if column.dtype.kind in "biuf":
+        return Notation()
+    texts = distinct_texts(column.dropna().iloc[:_NOTATION_ROWS])[1]
+    texts = texts.filter(matches(texts, r".*\pN.*"))
+    units = set(units_of(texts).tolist()) - {""}
+    marks = decimal_marks(texts) or set(map(usual_mark, set(unclear_marks(texts).tolist()) - {""}))
+    return Notation(*(found.pop() if len(found) == 1 else "" for found in (units, marks)))
+
+
 def _plain(texts: pa.Array) -> Numbers | None:
     """The fast path, for numbers that a program wrote. None if the texts need more care."""
     head = texts[:500]
@@ -101,9 +135,8 @@ def _formatted(texts: pa.Array, usual_mark: Callable[[str], str]) -> Numbers:
         pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", "."),
         pc.replace_substring(bare, ",", ""),
     )
-    divisor = _divisor(texts)
-    percent = "Percentages were read as fractions: 12% as 0.12." if divisor > 1 else ""
-    return Numbers(_floats(plain) / divisor, f"{remark} {percent}".strip())
+    _check_one_unit(texts)
+    return Numbers(_floats(plain), remark)
 
 
 def _decimal_mark(
@@ -134,12 +167,8 @@ def _decimal_mark(
     )
 
 
-def _divisor(texts: pa.Array) -> float:
-    """100 for percentages, which spreadsheets hold as fractions; otherwise 1."""
-    if matches(texts, _DIGITS).all():
-        return 1.0
-    found = pc.struct_field(pc.extract_regex(texts, f"(?P<unit>{UNIT})"), "unit")
-    units = found.to_pandas().fillna("")
+def _check_one_unit(texts: pa.Array) -> None:
+    units = pd.Series(units_of(texts))
     kinds = set(units.unique())
     if len(kinds - {""}) > 1 or kinds == {"%", ""}:
         commonest = units.mode().iloc[0]
@@ -147,7 +176,6 @@ def _divisor(texts: pa.Array) -> float:
         raise NumberError(
             (units != commonest).to_numpy(), f"but other cells {others}. Use one unit throughout."
         )
-    return 100.0 if "%" in kinds else 1.0
 
 
 def _strip_units(texts: pa.Array) -> pa.Array:

@@ -16,7 +16,7 @@ from frugalfit.tables.cells import distinct_texts, label_of, matches, read_label
 from frugalfit.tables.disk import FilePath, read_bytes, split_sheet
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import ParsedFile, check_unique
-from frugalfit.tables.numerals import NumberError, Numbers, decimal_marks, read_numbers
+from frugalfit.tables.numerals import Notation, NumberError, Numbers, decimal_marks, notation, read_numbers
 from frugalfit.wording import find_name, located, named, quoted
 
 
@@ -70,7 +70,7 @@ class Table:
         """Parse a column as numbers. A refusal also gives `other_fix` and the `row_names`."""
         column = self.column(name)
         try:
-            return read_numbers(column, self._usual_mark)
+            return read_numbers(column, self.usual_mark)
         except NumberError as fault:
             values = dict.fromkeys(map(label_of, column.iloc[fault.rows[:3]]))
             owners = [row_names[x] for x in fault.rows[:3] if row_names and row_names[x]]
@@ -80,7 +80,17 @@ class Table:
                 f"{subject} is {named(values)} on {place}, {fault} {other_fix}".strip()
             ) from None
 
-    def _usual_mark(self, seen: str) -> str:
+    def notation(self, name: str) -> Notation:
+        """How the numbers of a column are written."""
+        if name not in self._notations:
+            self._notations[name] = notation(self.column(name), self.usual_mark)
+        return self._notations[name]
+
+    @cached_property
+    def _notations(self) -> dict[str, Notation]:
+        return {}
+
+    def usual_mark(self, seen: str) -> str:
         """The decimal mark that the other columns or the delimiter point to, or '' if none."""
         if len(self._marks) == 1:
             return next(iter(self._marks))

@@ -44,7 +44,7 @@ def close_rivals(
     for variables in others[:_MOST_FITS]:
         yield
         model = result.model(variables)
-        flagged = model.rule().decide(table)
+        flagged = model.rule().apply(table).acted
         differing = float(cases.weights @ (flagged != acted))
         lead = of_winner - case_payoffs(payoffs, study.y, flagged)
         gap = estimate(cases, lead, error_losses(payoffs) * (differing > 0), 0.0)

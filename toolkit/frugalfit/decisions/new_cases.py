@@ -1,0 +1,148 @@
+"""The checks on new cases: which rows can be decided, and why the others cannot."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from frugalfit.decisions.case_columns import CaseColumn, read_column
+from frugalfit.decisions.readings import Reading
+from frugalfit.errors import InputError
+from frugalfit.studies.encoding import Encoding
+from frugalfit.tables.table import Table
+from frugalfit.tables.totals import total_rows
+from frugalfit.wording import counted, find_name, quoted
+
+NOTHING_FILLED = "nothing is filled in"
+TOTAL_ROW = "the row is a total of other rows"
+_FEW = 3
+"""So many different values can show that a column is on another scale."""
+_MANY = 20
+"""So many can show it even where they lie within the study's range."""
+
+Needed = Mapping[str, np.ndarray]
+"""For each variable, the rows whose decision uses it."""
+
+
+@dataclass(frozen=True, eq=False)
+class NewCases:
+    """A table, read as the study read its own.
+
+    `table` is what `Policy.apply` takes: numbers and known levels, with a blank for each unusable
+    cell. `columns` says which cells those were. The methods ask only about the cells that were
+    `needed`, so a value that a case did not buy is never held against it.
+    """
+
+    source: Table
+    table: Table
+    columns: Mapping[str, CaseColumn]
+    readings: Mapping[str, Reading]
+
+    @classmethod
+    def read(
+        cls,
+        source: Table,
+        encoding: Encoding,
+        readings: Mapping[str, Reading],
+        optional: Collection[str] = (),
+    ) -> "NewCases":
+        """Read the encoding's variables. A missing column is refused, unless it is `optional`."""
+        absent = [name for name in optional if not find_name(name, source.columns)]
+        whole = replace(source, frame=source.frame.assign(**dict.fromkeys(absent, np.nan)))
+        whole = whole if absent else source
+        encoding.check_present(whole)
+        columns = {x.name: read_column(whole, x, readings.get(x.name)) for x in encoding.codings}
+        frame = pd.DataFrame({name: x.values for name, x in columns.items()}, source.frame.index)
+        return cls(source, Table(frame, source.file_name), columns, readings)
+
+    def everything(self) -> Needed:
+        """Every variable, for every row."""
+        return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
+
+    def check_scales(self, needed: Needed) -> None:
+        """Refuse a column that is on another scale than the study's, such as grams for kilograms."""
+        for name, reading in self.readings.items():
+            if reading.usual is None or (numbers := self.columns[name].numbers) is None:
+                continue
+            values = numbers[needed[name] & ~np.isnan(numbers)]
+            if _is_rescaled(values, reading):
+                raise InputError(
+                    f"{quoted(name)} is on another scale in {self.source.name}: it runs from "
+                    f"{values.min():.4g} to {values.max():.4g}, and the study's values were about "
+                    f"{reading.span(reading.usual)}. Convert it to the study's units."
+                )
+            if self._may_be_fractions(name, values):
+                raise InputError(
+                    f"{quoted(name)} is in percent, but is never above 1 in {self.source.name}, "
+                    f"so it looks like fractions. Write {values.max():.4g} as "
+                    f"{100 * values.max():.4g}, or as {values.max():.4g}% if that is meant."
+                )
+
+    def _may_be_fractions(self, name: str, values: np.ndarray) -> bool:
+        reading = self.readings[name]
+        if reading.unit != "%" or reading.size < 10 or not 0 < values.max(initial=0) <= 1:
+            return False
+        return values.min() >= 0 and self.source.notation(name).unit != "%"
+
+    def reasons(self, needed: Needed) -> np.ndarray:
+        """For each row, why it cannot be decided, or ''."""
+        reasons = np.full(len(self.source), "", object)
+        for name, column in self.columns.items():
+            counts = needed[name][column.rows]
+            _append(reasons, column.rows[counts], column.reasons[counts], "; ")
+        if self.readings:  # A rule of format 1 keeps its answers.
+            blank = [column.blank for column in self.columns.values()]
+            needs_any = np.logical_or.reduce([needed[name] for name in self.columns])
+            has_any = np.logical_or.reduce(
+                [needed[name] & ~x for name, x in zip(self.columns, blank, strict=True)]
+            )
+            reasons[needs_any & ~has_any] = NOTHING_FILLED
+            numbers = {x: y.numbers for x, y in self.columns.items() if y.numbers is not None}
+            reasons[total_rows(self.source, numbers, self.columns)] = TOTAL_ROW
+        return reasons
+
+    def filled(self, needed: Needed) -> np.ndarray:
+        """For each row, the names of the variables that were needed and blank, as one text."""
+        filled = np.full(len(self.source), "", object)
+        for name, column in self.columns.items():
+            _append(filled, np.flatnonzero(needed[name] & column.blank), name, ", ")
+        return filled
+
+    def describe(self, reasons: np.ndarray, rows: np.ndarray) -> str:
+        """Where these rows are, and the reason of the first."""
+        first = f"On {self.source.place(rows[:1])} of {self.source.name}, {reasons[rows[0]]}."
+        if rows.size == 1:
+            return first
+        return f"{first} See also {self.source.place(rows[1:])}."
+
+    def blanked(self) -> str:
+        """A note for a caller that scores `table` as it is: what was unusable, or ''."""
+        reasons = np.full(len(self.source), "", object)
+        for column in self.columns.values():
+            _append(reasons, column.rows, column.reasons, "; ")
+        if not (rows := np.flatnonzero(reasons.astype(bool))).size:
+            return ""
+        return (
+            f"In {counted(rows.size, 'case')}, a value could not be used and was taken as blank. "
+            + self.describe(reasons, rows)
+        )
+
+
+def _append(texts: np.ndarray, rows: np.ndarray, more: str | np.ndarray, separator: str) -> None:
+    texts[rows[texts[rows].astype(bool)]] += separator
+    texts[rows] += more
+
+
+def _is_rescaled(values: np.ndarray, reading: Reading) -> bool:
+    # Each value counts once, so that a code for a missing value cannot outvote the real ones.
+    sample = values[:: 1 + values.size // 100_000]
+    distinct = np.unique(sample[sample != 0])
+    if distinct.size < _FEW:
+        return False
+    ratio = float(np.median(np.abs(sample[sample != 0]))) / (reading.size or 1)
+    if reading.allows(sample).mean() < 0.5 and (~reading.allows(distinct)).sum() >= _FEW:
+        return bool(reading.allows(distinct).mean() < 0.5)
+    if distinct.size < _MANY:
+        return False
+    return ratio < 1 / 50 or (not 0.5 < ratio < 2 and reading.is_usual(distinct).mean() < 0.5)

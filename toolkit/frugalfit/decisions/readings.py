@@ -1,0 +1,152 @@
+"""What a policy remembers of each variable: how it was written, and which values are plausible."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from frugalfit.studies.codings import Category
+from frugalfit.studies.study import Study
+from frugalfit.wording import finite, quoted
+
+_MISSING_CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
+_LONGEST_TAIL = 100
+"""The most by which a plausible value may multiply the largest that the study saw."""
+
+
+class Range(NamedTuple):
+    """The numbers from `low` to `high`, both included."""
+
+    low: float
+    high: float
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        return (values >= self.low) & (values <= self.high)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read one variable of new cases. Its figures are rounded, so that it holds no row.
+
+    `usual` covers the study's values, `plausible` is much wider, and `size` is their typical
+    distance from zero. A flag can take only the two ends of `plausible`. A category has no ranges.
+    """
+
+    unit: str = ""
+    decimal_mark: str = ""
+    usual: Range | None = None
+    plausible: Range | None = None
+    size: float = 0.0
+    is_flag: bool = False
+
+    def allows(self, values: np.ndarray) -> np.ndarray:
+        """Which values a real case could have."""
+        if self.usual is None or self.plausible is None:
+            return ~np.isnan(values)
+        if self.is_flag:
+            return np.isin(values, self.plausible)
+        is_code = np.isin(values, _MISSING_CODES) & ~self.usual.holds(values)
+        return self.plausible.holds(values) & ~is_code
+
+    def is_usual(self, values: np.ndarray) -> np.ndarray:
+        """Which values are like those of the study."""
+        return ~np.isnan(values) if self.usual is None else self.usual.holds(values)
+
+    def amount(self, value: float) -> str:
+        """A value as text, with the sign of a percentage."""
+        return f"{value:.12g}{'%' * (self.unit == '%')}"
+
+    def span(self, ends: Range) -> str:
+        """'0 to 30', or '0 or 1' for a flag."""
+        return (" or " if self.is_flag else " to ").join(map(self.amount, ends))
+
+    def objection(self, value: float) -> str:
+        """Why a value that `allows` rejects cannot be used, as the rest of a sentence."""
+        assert self.plausible is not None
+        if self.is_flag:
+            return f"but can only be {self.span(self.plausible)}"
+        if self.plausible.low <= value <= self.plausible.high:
+            return "which looks like a code for a missing value"
+        return f"outside its plausible range of {self.span(self.plausible)}"
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain data for JSON."""
+        return {key: value for key, value in asdict(self).items() if value}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Reading":
+        """The reverse of `to_data`. Damaged data raises KeyError, TypeError or ValueError."""
+        usual = plausible = None
+        if "usual" in data or "plausible" in data:
+            usual, plausible = (
+                Range(*(finite(end, "The end of a range") for end in data[key]))
+                for key in ("usual", "plausible")
+            )
+            if usual.low > usual.high or plausible.low > plausible.high:
+                raise ValueError("a range ends before it starts")
+        if (mark := data.get("decimal_mark", "")) not in ("", ".", ","):
+            raise ValueError(f"{quoted(mark)} is no decimal mark")
+        return cls(
+            str(data.get("unit", "")),
+            mark,
+            usual,
+            plausible,
+            finite(data.get("size", 0), "A typical size"),
+            bool(data.get("is_flag")),
+        )
+
+
+def learn_readings(study: Study, variables: Iterable[str]) -> dict[str, Reading]:
+    """The reading of each of these variables, from the study's own rows."""
+    return {name: _learn(study, name) for name in variables}
+
+
+def readings_to_data(readings: Mapping[str, Reading]) -> dict[str, Any]:
+    """Plain data for JSON."""
+    return {name: reading.to_data() for name, reading in readings.items()}
+
+
+def readings_from_data(data: Mapping[str, Any], variables: Iterable[str]) -> dict[str, Reading]:
+    """The reverse of `readings_to_data`. There is one for every variable, or none at all."""
+    return {name: Reading.from_data({**data[name]}) for name in variables} if data else {}
+
+
+def _learn(study: Study, name: str) -> Reading:
+    if isinstance(study.encoding.coding(name), Category):
+        return Reading()
+    unit, mark = study.sample.source.notation(name)
+    values = study.sample.frame[name].to_numpy(float)
+    values = values[~np.isnan(values)]
+    if not values.size or values.min() == values.max():
+        return Reading(unit, mark)
+    seen = Range(float(values.min()), float(values.max()))
+    size = float(np.median(np.abs(values[values != 0])))
+    if seen in ((0, 1), (1, 2), (-1, 1)) and np.isin(values, seen).all():
+        return Reading(unit, mark, seen, seen, 1.0, is_flag=True)
+    plausible = _plausible(seen, size, unit)
+    return Reading(unit, mark, _rounded(seen), plausible, float(f"{size:.0e}"))
+
+
+def _plausible(seen: Range, size: float, unit: str) -> Range:
+    """Twice the seen range again on each side, and further where the tail is long."""
+    margin = 2 * (seen.high - seen.low)
+    largest = max(-seen.low, seen.high)
+    # On a log scale, this is as far beyond the largest value as that is beyond a typical one.
+    tail = largest * min(largest / size, _LONGEST_TAIL)
+    if seen.low < 0:
+        return _rounded(Range(min(seen.low - margin, -tail), max(seen.high + margin, tail)))
+    low, high = _rounded(Range(seen.low - margin, max(seen.high + margin, tail)))
+    if unit == "%" and 90 <= seen.high <= 100:
+        high = 100.0
+    # What was never negative cannot be, and what stayed far from zero cannot be zero.
+    floor = _rounded(Range(0, seen.low / 8)).high if 5 * seen.low > size else 0.0
+    return Range(max(low, floor), high)
+
+
+def _rounded(ends: Range) -> Range:
+    """Round outwards, to the first digit of the range's width."""
+    step = 10.0 ** math.floor(math.log10(ends.high - ends.low))
+    low, high = math.floor(ends.low / step) * step, math.ceil(ends.high / step) * step
+    return Range(min(float(f"{low:.15g}"), ends.low), max(float(f"{high:.15g}"), ends.high))
