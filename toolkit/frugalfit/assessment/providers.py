@@ -138,7 +138,7 @@ def compare_providers(
     names = tuple(name for name in result.model(model).variables if name != column)
     others = tuple(name for name in study.candidates if name != column)
     risks = {
-        "cheap": result.rule(names).risk(table),
+        "cheap": result.rule(names).apply(table).risk,
         "full": result.criterion.cached(("penalised", others), lambda: _full_risks(study, others)),
     }
     groups = None if study.group_codes is None else study.group_codes[rows]

@@ -15,6 +15,7 @@ from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.settings import StudyArguments
 from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table
 
 TEST_ROWS = 10_000
 TRUTH_ROWS = 200_000
@@ -158,7 +159,7 @@ class Population:
             The expected payoff per case less the rule's cost, at the population's prices.
         """
         table, risk = self._truth
-        payoffs = case_payoffs(self.payoffs, risk, rule.decide(table))
+        payoffs = case_payoffs(self.payoffs, risk, rule.apply(Table(table)).acted)
         return float(payoffs.mean() - sum(self.prices[name] for name in rule.variables))
 
     @cached_property

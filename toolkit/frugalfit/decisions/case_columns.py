@@ -134,7 +134,9 @@ def _from_texts(
     for mark in ".,":
         if (cells := (marks == mark) & ~np.isnan(values)).any():
             expected = _expected_mark(texts.filter(marks == ""), mark, table, reading)
-            choose(cells, (1000 * values[cells]).round(), int(expected != mark) if expected else None)
+            choose(
+                cells, (1000 * values[cells]).round(), int(expected != mark) if expected else None
+            )
     if (cells := (units == "%") & ~np.isnan(values)).any():
         if reading is None:
             values[cells] /= 100

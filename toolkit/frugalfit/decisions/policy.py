@@ -14,10 +14,10 @@ from frugalfit.decisions.readings import Reading
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.encoding import Encoding
-from frugalfit.wording import counted
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.tables.disk import FilePath, write_atomically
 from frugalfit.tables.table import Table, TableSource, read_table
+from frugalfit.wording import counted
 
 NO_DECISION = "no decision"
 LABELS = ("title", "about", "outcome", "event", "action", "no_action", "currency")

@@ -54,7 +54,6 @@ class Number:
             out[:, 1:] = nonlinear_columns(values, self.knots)
 
 
-
 @dataclass(frozen=True)
 class Curve:
     """Straight pieces between `breaks`, and flat beyond the first and the last of them.
@@ -105,7 +104,6 @@ class Curve:
             out[:, k] = values.clip(low, high) - (low if self.pieces > 1 else 0)
         if self.flags_blanks:
             out[:, -1] = blank
-
 
 
 @dataclass(frozen=True)

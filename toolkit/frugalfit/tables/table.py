@@ -16,7 +16,14 @@ from frugalfit.tables.cells import distinct_texts, label_of, matches, read_label
 from frugalfit.tables.disk import FilePath, read_bytes, split_sheet
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import ParsedFile, check_unique
-from frugalfit.tables.numerals import Notation, NumberError, Numbers, decimal_marks, notation, read_numbers
+from frugalfit.tables.numerals import (
+    Notation,
+    NumberError,
+    Numbers,
+    decimal_marks,
+    notation,
+    read_numbers,
+)
 from frugalfit.wording import find_name, located, named, quoted
 
 
