@@ -137,7 +137,7 @@ class Truth:
         self._if_cleared = self._risk * pay.fn + (1 - self._risk) * pay.tn
 
     def utility(self, rule: ff.Rule) -> float:
-        earned = np.where(rule.decide(self._table), self._if_flagged, self._if_cleared)
+        earned = np.where(rule.apply(self._table).acted, self._if_flagged, self._if_cleared)
         return float(earned.mean() - rule.cost)
 
     def best_linear(self) -> float:

@@ -23,6 +23,7 @@ import frugalfit as ff
 from decision_problems import DEVELOPMENT, REPORTING, RHC_ROWS, Problem, Truth, rhc_study
 from frugalfit.assessment.holdout.cases import outer_folds
 from frugalfit.decisions.utility import case_payoffs
+from frugalfit.tables.table import read_table
 
 PAPER, OURS, FORWARD = "Paper's", "Reference", "Forward (sklearn)"
 SAMPLES, REAL_SPLITS = 20, 10
@@ -144,7 +145,10 @@ def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: Mutabl
         else:
             seen = outer_folds(study, 5, split // 5) != split % 5
         rule = METHODS[method](study.take(seen))
-        amounts = case_payoffs(study.payoffs, study.y, rule.decide(study.table)) - rule.cost
+        amounts = (
+            case_payoffs(study.payoffs, study.y, rule.apply(read_table(study.table)).acted)
+            - rule.cost
+        )
         return np.where(seen, np.nan, amounts)
 
     def by_row(method: str, count: int) -> pd.Series:

@@ -22,7 +22,9 @@ from threadpoolctl import threadpool_limits
 
 import frugalfit as ff
 from decisions import markdown, remembered
+from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.utility import case_payoffs
+from frugalfit.tables.table import read_table
 from peers import BackwardElimination, ExplainableBoosting
 
 DEFAULT = "default"
@@ -103,9 +105,13 @@ def trial(fit: Callable[[], Any], study: ff.Study, split: Split, count_lines: bo
     policy = fit()
     seconds = time.process_time() - began
     best = max(study.payoffs.tp, study.payoffs.tn)
-    earned = case_payoffs(study.payoffs, split.outcomes, policy.decide(split.held_out))
+    if isinstance(policy, Policy):  # like its peers, it must decide even an implausible case
+        _, acted, spending = policy.apply(read_table(split.held_out))
+    else:
+        acted, spending = policy.decide(split.held_out), policy.spending(split.held_out)
+    earned = case_payoffs(study.payoffs, split.outcomes, acted)
     return {
-        "loss": float(np.mean(best - earned + policy.spending(split.held_out))),
+        "loss": float(np.mean(best - earned + spending)),
         "seconds": seconds,
         "variables": tuple(policy.variables),
         "lines": len(policy.table()) if count_lines else np.nan,

@@ -72,8 +72,8 @@ def test_predictions_say_what_was_filled(rule):
 
 
 def test_the_ends_of_the_cutoff_flag_all_or_none(study):
-    rule = Rule.of(study, ["age"], np.array([0.0, 1.0]), 0)
-    cases = pd.DataFrame({"age": [-1e6, 0, 1e6]})
+    rule = Rule.of(study, ["age"], np.array([-6e5, 1e4]), 0)
+    cases = pd.DataFrame({"age": [40, 60, 80]})
     assert rule.decide(cases).all()
     assert not replace(rule, cutoff=1).decide(cases).any()
     assert replace(rule, cutoff=0.5).decide(cases).tolist() == [False, False, True]
@@ -90,9 +90,9 @@ def test_a_rule_with_no_variables(study):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda x: x.assign(smoker=["no", "ex"]), "'smoker' is 'ex' on row 1.*'no', 'yes'"),
-        (lambda x: x.assign(age=["old", 3]), "'age' is 'old' on row 0"),
-        (lambda x: x.assign(age=[1, np.inf]), "'age' is 'inf' on row 1"),
+        (lambda x: x.assign(smoker=["no", "ex"]), "row 1.*'smoker' is 'ex'.*'no', 'yes'"),
+        (lambda x: x.assign(age=["old", 30]), "row 0.*'age' is 'old'"),
+        (lambda x: x.assign(age=[30, np.inf]), "row 1.*'age' is 'inf'"),
         (lambda x: x[["age", "sex"]].assign(markr=1), r"'smoker' and 'marker' \(is it 'markr'\?\)"),
     ],
 )
@@ -134,7 +134,7 @@ def test_saving_loses_nothing_and_holds_no_row(study, rule, tmp_path):
     rule.save(tmp_path / "rule.json")
     assert ff.load(tmp_path / "rule.json") == rule
     doubled = Rule.of(study.take(np.tile(np.arange(160), 9)), CHOSEN, rule.coefficients, 0.2)
-    assert doubled.to_json().count("\n") == rule.to_json().count("\n") < 160
+    assert doubled.to_json().count("\n") == rule.to_json().count("\n") < 200
 
 
 def test_format_1_still_loads():

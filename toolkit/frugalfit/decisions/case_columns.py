@@ -22,7 +22,7 @@ from frugalfit.wording import named, quoted
 
 
 class CaseColumn(NamedTuple):
-    """A variable's `values`, which are blank in the unusable `rows`, and a reason for each of those.
+    """A variable's `values`, blank in the unusable `rows`, and a reason for each of those.
 
     `numbers` also holds the implausible values, and is None for a category.
     """
@@ -134,9 +134,8 @@ def _from_texts(
     for mark in ".,":
         if (cells := (marks == mark) & ~np.isnan(values)).any():
             expected = _expected_mark(texts.filter(marks == ""), mark, table, reading)
-            choose(
-                cells, (1000 * values[cells]).round(), int(expected != mark) if expected else None
-            )
+            preferred = int(expected != mark) if expected else None
+            choose(cells, (1000 * values[cells]).round(), preferred)
     if (cells := (units == "%") & ~np.isnan(values)).any():
         if reading is None:
             values[cells] /= 100

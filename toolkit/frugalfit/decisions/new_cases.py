@@ -47,7 +47,7 @@ class NewCases:
         readings: Mapping[str, Reading],
         optional: Collection[str] = (),
     ) -> "NewCases":
-        """Read the encoding's variables. A missing column is refused, unless it is `optional`."""
+        """Read the encoding's variables. An absent column is refused, or blank if `optional`."""
         absent = [name for name in optional if not find_name(name, source.columns)]
         whole = replace(source, frame=source.frame.assign(**dict.fromkeys(absent, np.nan)))
         whole = whole if absent else source
@@ -61,7 +61,7 @@ class NewCases:
         return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
 
     def check_scales(self, needed: Needed) -> None:
-        """Refuse a column that is on another scale than the study's, such as grams for kilograms."""
+        """Refuse a column that is on another scale than the study's, as grams are to kilograms."""
         for name, reading in self.readings.items():
             if reading.usual is None or (numbers := self.columns[name].numbers) is None:
                 continue

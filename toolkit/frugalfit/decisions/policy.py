@@ -72,7 +72,7 @@ class Policy(ABC):
         return NewCases.read(read_table(table), self.encoding, self.readings)
 
     def _needed(self, cases: NewCases) -> Needed:
-        """For each variable, the rows that buy it."""
+        """For each variable, the rows that buy it. Only their cells are checked."""
         return cases.everything()
 
     def _checked(self, table: TableSource) -> Decisions:

@@ -9,9 +9,7 @@ from frugalfit.tables.cells import matches
 from frugalfit.tables.table import Table
 from frugalfit.wording import find_name
 
-_LABEL = (
-    r"(?i)[\s*]*(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|totaal|totale|average|mean)\W*"
-)
+_LABEL = r"(?i)[\s*]*(?:(?:grand|sub)[ -]?)?(?:total[es]?|sum|summe|gesamt|average|mean)\W*"
 _PART_LABEL = r"(?i).*\b(?:sub)?totals?\b.*"
 _FOOT = 3
 """So many last rows may be taken for totals by their label alone."""
