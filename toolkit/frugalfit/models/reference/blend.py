@@ -5,6 +5,7 @@ from itertools import count
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import logit
 
 from frugalfit.decisions.risks import log_likelihoods, risk_of
@@ -73,8 +74,10 @@ def _fit(study: Study) -> Steps[ReferenceFit]:
     # Trees that stop early are too timid, so the blend is calibrated on held-out log odds.
     held_out = share * trees + (1 - share) * smooth_held_out
     calibration = Logistic(held_out[:, None], y).fit(penalty=np.ones((1, 1)))
-    blend = share * trees + (1 - share) * smooth
-    return ReferenceFit(risk_of(calibration.log_odds(blend[:, None])), share)
+    blend = calibration.log_odds((share * trees + (1 - share) * smooth)[:, None])
+    # Tallies count the events that these risks expect, which must be the table's own.
+    shift = brentq(lambda shift: risk_of(blend + shift).mean() - y.mean(), -20, 20)
+    return ReferenceFit(risk_of(blend + shift), share)
 
 
 def _tree_share(study: Study, trees: np.ndarray, smooth: np.ndarray) -> float:
