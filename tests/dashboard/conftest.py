@@ -5,8 +5,8 @@ import frugalfit as ff
 
 @pytest.fixture(scope="session")
 def small():
-    """Heart, with seven candidates."""
-    study = ff.example("heart")
+    """Heart, with seven candidates, under the paper's criterion."""
+    study = ff.example("heart").replace(criterion="crossval")
     return study.replace(excluded=study.variables[7:])
 
 

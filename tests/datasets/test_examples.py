@@ -16,7 +16,7 @@ def test_each_example_says_what_is_illustrative(name):
     study = ff.example(name)
     assert "illustrative" in study.about
     assert ("synthetic" in study.title) == name.startswith("pneumonia")
-    assert study.criterion == ("reference" if name == "credit" else "crossval")
+    assert study.criterion == ("crossval" if name.startswith("pneumonia") else "reference")
 
 
 def test_an_unknown_name_lists_the_choices():

@@ -150,7 +150,7 @@ def test_format_1_still_loads():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "format 2.*Upgrade"),
+        ('"format": 1', '"format": 3', "format 3.*Upgrade"),
         ("frugalfit rule", "something", "not a frugalfit rule"),
         ('"cutoff": 0.2', '"cutoff": 20', "damaged: The cutoff is 20"),
         ('"cutoff": 0.2', '"cutoff": NaN', "damaged"),

@@ -34,7 +34,7 @@ def assert_study_file_reproduces(result):
             exec(line.removeprefix("# Get the table with "), {"ff": ff})
     command = text.partition("run: frugalfit ")[2].splitlines()[0]
     ran = CliRunner().invoke(app, [*shlex.split(command), "--json"])
-    top = pd.DataFrame(json.loads(ran.stdout)["top"])
+    top = pd.DataFrame(json.loads(ran.stdout)["top"]).astype({"se": float})  # null with no splits
     pd.testing.assert_frame_equal(top.assign(variables=top["variables"].map(tuple)), result.top())
 
 

@@ -184,7 +184,7 @@ def test_damage_never_changes_an_answer(result):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda x: x.update(format=2), "format 2.*Upgrade"),
+        (lambda x: x.update(format=3), "format 3.*Upgrade"),
         (lambda x: x["arrays"]["tallies"].update(shape=[2**30]), "once unpacked.*limit"),
         (lambda x: x["arrays"]["tallies"].update(dtype="O"), "is damaged"),
         (lambda x: x["arrays"]["rounds"].update(dtype="<f8"), "tallies do not fit"),

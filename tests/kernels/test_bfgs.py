@@ -10,7 +10,7 @@ import frugalfit as ff
 from frugalfit.kernels.logistic.all_rows import fit_models
 from frugalfit.kernels.logistic.bfgs import invert
 from frugalfit.kernels.logistic.likelihood import aligned_zeros
-from frugalfit.models.learners.layout import guide_for, lay_out
+from frugalfit.models.learners.layout import declared_terms, guide_for, lay_out
 from oracle import PAYOFFS
 
 
@@ -54,7 +54,7 @@ def test_fits_to_risks_reach_the_maximum_however_strong_or_rare_the_outcome(seed
     signal = (values - values.mean(axis=0)) / values.std(axis=0) @ rng.normal(size=8)
     risks = expit(intercept + strength * signal / signal.std())
     table = pd.DataFrame(values).add_prefix("x").assign(y=np.arange(rows) % 2)
-    data, _ = lay_out(ff.Study(table, outcome="y", payoffs=PAYOFFS), risks)
+    data, _ = lay_out(declared_terms(ff.Study(table, outcome="y", payoffs=PAYOFFS)), risks)
     guides = np.stack([guide_for(data, guess) for guess in (risks, np.full(rows, risks.mean()))])
     sizes = rng.integers(1, 10, 20)
     fallbacks = np.zeros(20, int)

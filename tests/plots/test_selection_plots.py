@@ -9,7 +9,7 @@ from frugalfit.plots.style import distinct_labels
 
 @pytest.fixture(scope="module")
 def result():
-    study = ff.example("heart")
+    study = ff.example("heart").replace(criterion="crossval")
     return ff.search(study.replace(excluded=study.variables[7:]), "exhaustive", progress=False)
 
 

@@ -27,7 +27,7 @@ def test_pneumonia_is_within_a_cent():
 
 
 def test_heart_is_within_its_tolerance_wherever_maximum_likelihood_exists():
-    study = ff.example("heart")
+    study = ff.example("heart").replace(criterion="crossval")
     models, splits = [(), ("sex",), ("chest_pain",), *random_models(study, 40)], thirds(303, 16)
     expected = pd.Series([oracle.utility(study, model, splits) for model in models], dtype=float)
     errors = (ff.evaluate(study, models, splits=splits)["utility"] - expected).dropna()

@@ -13,11 +13,16 @@ import frugalfit as ff
 from clinic import clinic, clinic_table
 from frugalfit.models.learners.linear import BANDWIDTH
 from frugalfit.models.reference import shrinkage
-from frugalfit.models.reference.logistic import design_effect, reference_risks
+from frugalfit.models.reference.blend import fit_reference
+from frugalfit.models.reference.logistic import design_effect
 from frugalfit.models.reference.terms import reference_terms
 from oracle import GRID, PAYOFFS, design_of, toy_study
 
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
+
+
+def reference_risks(study):
+    return fit_reference(study).risks
 
 
 def smoothed_payoffs(study, variables):
@@ -37,7 +42,7 @@ def smoothed_payoffs(study, variables):
 @pytest.mark.parametrize("prevalence", [None, 0.1])
 @pytest.mark.parametrize("variables", [(), ("x3",), ("x0", "x2"), ("x0", "x1", "x2", "x5")])
 def test_tallies_match_a_plain_calculation_at_every_cutoff(variables, prevalence):
-    study = toy_study(criterion="reference", prevalence=prevalence)
+    study = toy_study(criterion="reference", learner="linear", prevalence=prevalence)
     model = ff.search(study, workers=1).model(variables)
     expected = smoothed_payoffs(study, variables)
     # The kernel measures distances between the middles of bins, not between rows.
@@ -47,7 +52,7 @@ def test_tallies_match_a_plain_calculation_at_every_cutoff(variables, prevalence
 
 
 def test_the_rule_is_the_fit_to_the_reference_risks():
-    study = clinic(criterion="reference")
+    study = clinic(criterion="reference", learner="linear")
     design = design_of(study, ["age", "ward"])
     fit = sm.GLM(reference_risks(study), design, family=sm.families.Binomial()).fit()
     rule = ff.search(study, workers=1).rule(["age", "ward"])
@@ -55,7 +60,7 @@ def test_the_rule_is_the_fit_to_the_reference_risks():
 
 
 def test_a_category_is_tallied_exactly_however_near_its_levels_lie():
-    study = clinic(criterion="reference")
+    study = clinic(criterion="reference", learner="linear")
     risks, result = reference_risks(study), ff.search(study, workers=1)
     model = result.model(["ward"])
     for row in model.by_cutoff.iloc[30:100:7].itertuples():
@@ -150,7 +155,7 @@ def test_awkward_data_give_sound_risks_and_tallies(case):
     files = {"table": HARD / case / "data.csv", "costs": HARD / case / "costs.csv"}
     study = ff.Study(**files, outcome="outcome", payoffs=PAYOFFS, criterion="reference")
     result = ff.search(study, evaluations=300, workers=1)
-    risks = result.criterion.outcomes
+    risks = result.criterion.reference.risks
     assert ((risks >= 0) & (risks <= 1)).all()
     assert risks.mean() == pytest.approx(study.y.mean(), abs=1e-5)
     tallies = np.concatenate([block.tallies for block in result.tallies.blocks])
@@ -165,5 +170,6 @@ def test_a_remembered_reference_model_follows_the_candidates():
     narrowed = reference_risks(study.replace(excluded=["marker"]))
     assert narrowed == pytest.approx(reference_risks(clinic(excluded=["marker"])))
     assert np.abs(narrowed - whole).max() > 0.01
-    reference_risks(study)[:] = 0
+    with pytest.raises(ValueError, match="read-only"):
+        reference_risks(study)[:] = 0
     assert reference_risks(study.replace(costs={"age": 9})) == pytest.approx(whole)

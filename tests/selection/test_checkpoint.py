@@ -30,7 +30,8 @@ def write_and_stall(self, result):
 
 checkpoint.Checkpoint._write, Pace.due = write_and_stall, lambda _: True
 checkpoint.INTERVAL_SECONDS, checkpoint._WORK_PER_WRITE = 0, 0
-ff.search(ff.example("heart"), checkpoint=sys.argv[1], **json.loads(sys.argv[2]))
+study = ff.example("heart").replace(criterion="crossval")
+ff.search(study, checkpoint=sys.argv[1], **json.loads(sys.argv[2]))
 """
 
 
@@ -75,7 +76,7 @@ def test_a_killed_search_resumes_to_the_unbroken_result(settings, path, fits):
         said = process.stdout.readline()
         process.kill()
     assert (said, process.returncode) == ("written\n", -signal.SIGKILL)
-    study = ff.example("heart")
+    study = ff.example("heart").replace(criterion="crossval")
     resumed = ff.search(study, checkpoint=path, **settings)
     left = sum(fits)
     unbroken = ff.search(study, **settings)
@@ -87,7 +88,7 @@ def test_a_killed_search_resumes_to_the_unbroken_result(settings, path, fits):
 @pytest.mark.parametrize("method", ["auto", "race", "tabu", "genetic", Coin()], ids=str)
 def test_ctrl_c_keeps_the_progress(method, path, monkeypatch):
     settings = {"method": method, "evaluations": None if method == "auto" else 600}
-    study = ff.example("heart").replace(max_cost=120)
+    study = ff.example("heart").replace(criterion="crossval", max_cost=120)
     unbroken = ff.search(study, **settings)
     interrupt_after(monkeypatch, 2)
     stopped = ff.search(study, checkpoint=path, **settings)
@@ -98,7 +99,7 @@ def test_ctrl_c_keeps_the_progress(method, path, monkeypatch):
 
 def test_an_enumeration_that_forgets_its_worst_resumes_too(path, monkeypatch):
     monkeypatch.setattr(scorer, "CAPACITY", 1000)
-    study = ff.example("heart")
+    study = ff.example("heart").replace(criterion="crossval")
     unbroken = ff.search(study, "exhaustive", splits=3)
     ff.search(study, "exhaustive", splits=3, evaluations=12_000, checkpoint=path)
     resumed = ff.search(study, "exhaustive", splits=3, checkpoint=path)

@@ -85,7 +85,7 @@ def test_workers_change_nothing(method):
 
 
 def test_a_tally_does_not_depend_on_its_batch():
-    study = ff.example("heart")
+    study = ff.example("heart").replace(criterion="crossval")
     top = ff.search(study.replace(required=study.variables[:5]), "exhaustive").top(None)[::23]
     alone = pd.concat([ff.evaluate(study, [model]) for model in top["variables"]])
     assert_frame_equal(alone.set_axis(top.index), top, check_exact=True)

@@ -90,7 +90,7 @@ def test_desirability_of_free_useless_shared_and_categorical_variables():
         4,
         math.inf,
     ]
-    study = ff.example("heart")
+    study = ff.example("heart").replace(criterion="crossval")
     problem = problem_of(study)
     position = study.variables.index
     assert own_costs(problem)[position("st_slope")] == pytest.approx(1 + 86.3 / 3)
