@@ -47,7 +47,7 @@ class CurveGrid:
         # A step needs two bends, of which the first may gain little alone.
         while hinges.size and fit.used[hinges].sum() <= MOST_BENDS:
             gains = np.where(fit.used[hinges], 0, fit.gains()[hinges])
-            if gains.max() < least_gain / 3:
+            if gains.max() <= least_gain / 3:
                 break
             fit.toggle(hinges[gains.argmax()])
             fit.relocate(hinges)
