@@ -63,6 +63,12 @@ class Criterion(ABC):
         other._cache = self.cached("proposer", lambda: LRUCache[Hashable, Any](_CACHED_ITEMS))
         return other
 
+    def with_store(self, store: TallyStore) -> Self:
+        """The same learner and cached fits, with their tallies kept elsewhere."""
+        other = self._copy()
+        other.store = store
+        return other
+
     def _copy(self) -> Self:
         """A criterion that shares this one's learner, store and cache."""
         other = object.__new__(type(self))

@@ -133,15 +133,18 @@ class TallyStore:
     """A cache of tallies, of at most `capacity` bytes, which any number of threads may share.
 
     A tally depends on its subset, criterion and rounds alone, so the store changes how soon an
-    answer comes and never the answer.
+    answer comes and never the answer. One that is `shared` among users keeps the tallies of
+    repeated searches too, which would weigh down a single result.
     """
 
-    def __init__(self, capacity: int = 128 * 2**20) -> None:
+    def __init__(self, capacity: int = 128 * 2**20, shared: bool = False) -> None:
+        self.shared = shared
         self._indexes = LRUCache[tuple[Hashable, int], TallyIndex](capacity, lambda x: x.bytes)
         self._lock = threading.Lock()
 
-    def __reduce__(self) -> tuple[type["TallyStore"], tuple[int]]:
-        return TallyStore, (int(self._indexes.maxsize),)  # another process starts with it empty
+    def __reduce__(self) -> tuple[type["TallyStore"], tuple[int, bool]]:
+        # Another process starts with it empty.
+        return TallyStore, (int(self._indexes.maxsize), self.shared)
 
     def index(self, identity: Hashable, rounds: int) -> TallyIndex:
         """The tallies of this many rounds, for the criterion with this identity."""

@@ -1,13 +1,17 @@
 """Repeating a whole search on some of a study's rows, as validation and assessment do."""
 
+import hashlib
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.models.reference.blend import reference_job
+from frugalfit.models.reference.risks import ReferenceFit
 from frugalfit.runs.jobs import Pace, Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, CrossValidation, make_criterion
@@ -23,6 +27,34 @@ _MANY_SUBSETS, _SLOW_SECONDS = 200, 0.04
 """A screening of fewer subsets, or one quicker than this, is repeated as it is."""
 _RACING_SHARE, _FINALISTS = 0.25, 16
 """A race gets this share of one round for all subsets, and at least so many full tallies."""
+_KEPT_CELLS = 1_200_000
+"""The most cells of model columns, over all parts, for which their learners and rules are kept."""
+
+
+@dataclass(eq=False)
+class PartFits:
+    """What has been fitted to some of a study's rows. No price affects it.
+
+    Only the reference model travels between processes.
+    """
+
+    keeps_criterion: bool = False
+    reference: ReferenceFit | None = None
+    criterion: Criterion | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"criterion": None}
+
+
+def recall_fits(study: Study, criterion: Criterion, parts: Sequence[np.ndarray]) -> list[PartFits]:
+    """The fits to each set of rows. The criterion keeps the latest call's, for the next one."""
+    small = sum(rows.size for rows in parts) * study.design.shape[1] <= _KEPT_CELLS
+    kept = criterion.cached("parts", dict[bytes, PartFits])
+    keys = [hashlib.sha256(rows.tobytes()).digest() for rows in parts]
+    fits = [kept.setdefault(key, PartFits(small)) for key in keys]
+    for key in set(kept).difference(keys):
+        kept.pop(key, None)
+    return fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +64,8 @@ class Procedure:
     study: Study
     recipe: Recipe
     splits: Rounds | None
-    store: TallyStore
+    store: TallyStore | None
+    """Keeps the repeats' tallies. With none, each repeat's go when it ends."""
 
     @classmethod
     def of(
@@ -56,17 +89,29 @@ class Procedure:
             done = None if screened else max(evaluations, 1)
             recipe = replace(recipe, seconds=None, evaluations=done)
         splits = criterion.splits if isinstance(criterion, CrossValidation) else None
-        return cls(study, recipe, splits, criterion.store)
+        return cls(study, recipe, splits, criterion.store if criterion.store.shared else None)
 
-    def prepare(self, rows: np.ndarray) -> Steps[tuple[Study, Recipe, Criterion]]:
-        """The study of these rows alone, with its recipe and criterion."""
-        part = self.study.take(rows)
+    def prepare(
+        self, rows: np.ndarray, fits: PartFits | None = None
+    ) -> Steps[tuple[Study, Recipe, Criterion]]:
+        """The study of these rows alone, with its recipe and criterion.
+
+        `fits` gives what has been fitted to these rows, and receives what it lacks.
+        """
+        fits = fits or PartFits()
+        study = self.study.take(rows)
         recipe = self._recipe_for(rows)
-        if part.criterion == "reference":
-            yield from (None for _ in reference_job(part))
-        criterion = make_criterion(part, recipe.splits, recipe.seed)
-        criterion.store = self.store
-        return part, recipe, criterion
+        if study.criterion == "reference" and fits.reference is None:
+            with closing(reference_job(study)) as job:
+                for snapshot in job:
+                    fits.reference = snapshot.value or fits.reference
+                    yield
+        criterion = make_criterion(
+            study, recipe.splits, recipe.seed, fits.criterion, fits.reference
+        )
+        if fits.keeps_criterion:
+            fits.criterion = criterion
+        return study, recipe, criterion.with_store(self.store or TallyStore())
 
     def _recipe_for(self, rows: np.ndarray) -> Recipe:
         """Splits are drawn again where they can be, and otherwise cut down to these rows."""

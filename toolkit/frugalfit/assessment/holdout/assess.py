@@ -9,11 +9,18 @@ import numpy as np
 from frugalfit.assessment.holdout.assessment import Assessment, trifle
 from frugalfit.assessment.holdout.cases import Cases, later_period, other_table, outer_folds
 from frugalfit.assessment.holdout.judge import CONSTANTS, Judge
-from frugalfit.assessment.holdout.repeats import Trial, compared_policies, repeat
+from frugalfit.assessment.holdout.repeats import (
+    RepeatTask,
+    Trial,
+    compared_policies,
+    repeat,
+    trees_may_help,
+)
 from frugalfit.assessment.holdout.rivals import close_rivals
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot, blocking, pausing
 from frugalfit.runs.workers import Workers
+from frugalfit.selection.repeats import recall_fits
 from frugalfit.selection.result import Result, need_result
 from frugalfit.tables.table import Table, TableSource
 from frugalfit.wording import counted, listed, whole_number
@@ -99,12 +106,15 @@ def assess_job(
         parts.append(earlier)
 
     yield Snapshot(None, 0.0)
-    rules = yield from pausing(compared_policies(result, winner), lambda: Snapshot(None, 0.0))
+    with_trees = trees_may_help(result, winner)
+    rules = yield from pausing(
+        compared_policies(result, winner, with_trees), lambda: Snapshot(None, 0.0)
+    )
     own = Trial.of(rules, Table(study.table))
     one_trial = np.zeros(cases.rows.size, np.intp)
     if held_out == "test":  # before the repeats, so that a faulty table is refused at once
         judge = Judge(study, cases, [Trial.of(rules, table)], one_trial, own, own, ())
-    trials = yield from _repeats(result, parts, pool)
+    trials = yield from _repeats(result, parts, with_trees, pool)
     if held_out == "period":
         judge = Judge(study, cases, trials[-1:], one_trial, trials[-1], own, trials)
     elif held_out == "folds":
@@ -132,7 +142,7 @@ def assess_job(
         over_everything=judge.gain("chosen", "everything"),
         over_constant=judge.gain("chosen", constant),
         constant_acts=CONSTANTS[constant],
-        trees_gain=judge.gain("trees", "chosen") if "trees" in rules else None,
+        trees_gain=judge.gain("trees", "chosen") if with_trees else None,
         choices=choices,
         close_rivals=(yield from pausing(finding, lambda: Snapshot(None, _NEARLY_DONE))),
         notes=_notes(result, winner, chosen.variables),
@@ -152,15 +162,18 @@ def _check(result: Result, period: str | None, since: Any, test: TableSource | N
 
 
 def _repeats(
-    result: Result, parts: list[np.ndarray], pool: Workers
+    result: Result, parts: list[np.ndarray], with_trees: bool, pool: Workers
 ) -> Generator[Snapshot[None], None, list[Trial]]:
     trials = list[Trial]()
     halt = np.zeros(1, np.uint8)
-    tasks = [(rows, halt) for rows in parts]
+    fits = recall_fits(result.study, result.criterion, parts)
+    tasks = [RepeatTask(*part, with_trees, halt) for part in zip(parts, fits, strict=True)]
     with pool, closing(pool.poll(repeat, result.procedure(), tasks)) as arrivals:
         try:
-            for trial in arrivals:
-                trials += [] if trial is None else [trial]
+            for arrival in arrivals:
+                if arrival is not None:
+                    trial, fits[len(trials)].reference = arrival
+                    trials.append(trial)
                 yield Snapshot(None, min(len(trials) / len(parts), _NEARLY_DONE))
         finally:
             halt[0] = 1

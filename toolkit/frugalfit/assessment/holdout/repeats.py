@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
 from frugalfit.decisions.policy import Decisions, Policy
 from frugalfit.decisions.rule import Rule
+from frugalfit.models.learners.registry import make_learner
+from frugalfit.models.reference.risks import ReferenceFit
 from frugalfit.runs.jobs import Steps
 from frugalfit.scoring.subsets import names_in
 from frugalfit.scoring.tallies import Tallies
-from frugalfit.selection.repeats import Procedure, choose_free, choose_subset
+from frugalfit.selection.repeats import PartFits, Procedure, choose_free, choose_subset
 from frugalfit.selection.result import Result
 from frugalfit.tables.table import Table
 
@@ -32,8 +35,26 @@ class Trial:
         )
 
 
-def compared_policies(result: Result, winner: tuple[str, ...]) -> Steps[dict[str, Policy]]:
-    """The rules that are "chosen", that buy "nothing" and that buy "everything"."""
+class RepeatTask(NamedTuple):
+    """Search these rows alone. Setting `halt[0]` from another thread abandons the search."""
+
+    rows: np.ndarray
+    fits: PartFits
+    with_trees: bool
+    halt: np.ndarray
+
+
+def trees_may_help(result: Result, winner: tuple[str, ...]) -> bool:
+    """Whether the rule adds up points, though the reference model found a use for trees."""
+    reference = result.criterion.reference
+    additive = result.study.learner in ("points", "linear")
+    return bool(winner and additive and reference is not None and reference.tree_share)
+
+
+def compared_policies(
+    result: Result, winner: tuple[str, ...], with_trees: bool = False
+) -> Steps[dict[str, Policy]]:
+    """The rules that are "chosen", that buy "nothing" and "everything", and perhaps "trees"."""
     study = result.study
     free = yield from choose_free(study, result.recipe, result.criterion, winner)
     intercept = np.array([logit(study.prevalence or study.y.mean())])
@@ -42,23 +63,37 @@ def compared_policies(result: Result, winner: tuple[str, ...]) -> Steps[dict[str
     for name, variables in (("chosen", winner), ("everything", study.candidates)):
         yield
         policies[name] = result.rule(variables)
+    if with_trees:
+        yield
+        policies["trees"] = _trees_rule(result, winner)
     return policies
 
 
-def repeat(procedure: Procedure, task: tuple[np.ndarray, np.ndarray]) -> Trial | None:
-    """Search the task's rows alone. Setting its flag from another thread abandons the search."""
-    rows, halt = task
-    with closing(_repeating(procedure, rows)) as steps:
+def _trees_rule(result: Result, variables: tuple[str, ...]) -> Rule:
+    """Boosted trees on these variables. Their risks can be trusted, so no cutoff is tuned."""
+    study = result.study.replace(learner="trees")
+    criterion = result.criterion
+    fitted = criterion.cached(
+        ("trees", variables), lambda: make_learner(study, criterion.reference).fit(study, variables)
+    )
+    cutoff = result.recipe.cutoff
+    cutoff = cutoff if isinstance(cutoff, float) else study.need_payoffs().break_even
+    return Rule.for_study(study, fitted.predictor, cutoff)
+
+
+def repeat(procedure: Procedure, task: RepeatTask) -> tuple[Trial, ReferenceFit | None] | None:
+    """The part's policies on all rows, and its reference model for the caller to keep."""
+    with closing(_repeating(procedure, task)) as steps:
         try:
-            while not halt[0]:
+            while not task.halt[0]:
                 next(steps)
         except StopIteration as ending:
-            return Trial.of(ending.value, Table(procedure.study.table))
+            return Trial.of(ending.value, Table(procedure.study.table)), task.fits.reference
     return None
 
 
-def _repeating(procedure: Procedure, rows: np.ndarray) -> Steps[dict[str, Policy]]:
-    part, recipe, criterion = yield from procedure.prepare(rows)
-    winner = yield from choose_subset(part, recipe, criterion)
-    unscored = Result(part, recipe, criterion, Tallies(), "", 0, False)
-    return (yield from compared_policies(unscored, names_in(winner, part)))
+def _repeating(procedure: Procedure, task: RepeatTask) -> Steps[dict[str, Policy]]:
+    study, recipe, criterion = yield from procedure.prepare(task.rows, task.fits)
+    winner = names_in((yield from choose_subset(study, recipe, criterion)), study)
+    unscored = Result(study, recipe, criterion, Tallies(), "", 0, False)
+    return (yield from compared_policies(unscored, winner, task.with_trees))

@@ -17,7 +17,7 @@ from frugalfit.studies.study import Study
 
 shared_example = cache(example)
 """Studies never change, so all sessions can use the same one."""
-EXAMPLE_TALLIES = TallyStore(400 * 2**20)
+EXAMPLE_TALLIES = TallyStore(400 * 2**20, shared=True)
 """The tally store of every search on an example."""
 SHARED_JOBS.uncounted.append(EXAMPLE_TALLIES)
 
