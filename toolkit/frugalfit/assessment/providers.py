@@ -10,9 +10,12 @@ from scipy.special import expit, logit
 
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.funnel_limits import UpperTail, count_distributions, design_effects
+from frugalfit.assessment.holdout.cases import outer_folds
+from frugalfit.decisions.risks import risk_of
 from frugalfit.errors import InputError
+from frugalfit.models.learners.registry import make_learner
 from frugalfit.models.means import FEWEST_GROUPS, shrink_means
-from frugalfit.models.penalized.penalize import full_model
+from frugalfit.models.reference.blend import fit_reference
 from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
@@ -22,6 +25,7 @@ OUTER_LEVEL = 0.998
 """The coverage of a funnel plot's outer limits, about three standard deviations."""
 _LEAST_RISK = 1e-12
 """Risks stay this far from 0 and 1, so that their log odds are finite."""
+_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -94,8 +98,8 @@ def compare_providers(
 ) -> ProviderComparison:
     """Judge each provider by its events, against those that its cases' risks predict.
 
-    That is done with a cheap rule and with the penalised full model, to show which flags change
-    when the one replaces the other. Neither model uses `column` itself.
+    That is done with a cheap rule and with the reference model of all the candidates, to show which
+    flags change when the one replaces the other. Neither model uses `column` itself.
 
     Parameters
     ----------
@@ -137,9 +141,10 @@ def compare_providers(
     # A model that knew the provider would expect the very differences that are being sought.
     names = tuple(name for name in result.model(model).variables if name != column)
     others = tuple(name for name in study.candidates if name != column)
+    cached = result.criterion.cached
     risks = {
-        "cheap": result.rule(names).apply(table).risk,
-        "full": result.criterion.cached(("penalised", others), lambda: _full_risks(study, others)),
+        "cheap": cached(("cheap risks", names), lambda: _cheap_risks(result, names)),
+        "full": cached(("full risks", others), lambda: _full_risks(result, others)),
     }
     groups = None if study.group_codes is None else study.group_codes[rows]
     parts = {
@@ -200,12 +205,29 @@ def _notes(study: Study, column: str, rows: int, providers: int) -> tuple[str, .
     return tuple(notes)
 
 
-def _full_risks(study: Study, variables: tuple[str, ...]) -> np.ndarray:
-    """The full model's risks. It is penalised, since an overfitted model would flag no one."""
-    if not variables:
-        return np.full(study.y.size, study.y.mean())
-    excluded = [name for name in study.variables if name not in variables]
-    return full_model(study.replace(excluded=excluded, required=(), max_cost=None)).fitted
+def _cheap_risks(result: Result, variables: tuple[str, ...]) -> np.ndarray:
+    """The rule's risks. A classifier can learn its rows by heart, and so expect whatever
+    happened; each row's risk then comes from a fit that did not see it."""
+    study = result.study
+    if isinstance(study.learner, str):
+        return result.rule(variables).apply(Table(study.table)).risk
+    folds = outer_folds(study, _FOLDS, 0)
+    risks = np.empty(folds.size)
+    for fold in range(folds.max() + 1):
+        part = study.take(folds != fold)
+        predictor = make_learner(part, None).fit(part, variables).predictor
+        risks[folds == fold] = risk_of(predictor.log_odds(Table(study.table[folds == fold])))
+    return risks
+
+
+def _full_risks(result: Result, variables: tuple[str, ...]) -> np.ndarray:
+    """The reference model's risks. It bends wherever a rule can, yet does not overfit."""
+    study = result.study
+    if result.criterion.reference is not None and variables == study.candidates:
+        return result.criterion.reference.risks
+    dropped = [name for name in study.candidates if name not in variables]
+    excluded = [*study.arguments()["excluded"], *dropped]
+    return fit_reference(study.replace(excluded=excluded, required=(), max_cost=None)).risks
 
 
 def _calibrated(risks: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -15,6 +15,17 @@ from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
 
 COLUMNS = ("name", "kind", "status", "price", "break_even", "change", "adds", "drops")
+_NO_GAIN = {
+    "no gain found": "“No gain found”: at a price of 0, no model that was tried would buy it.",
+    "not worth its fee": "“Not worth its fee”: at a price of 0, its shared fee would keep it out.",
+    "no gain as a line": (
+        "“No gain as a line”: a straight line in it would not help even if free. A curve might, "
+        "which the points learner would find."
+    ),
+    "not even if free": "“Not even if free” holds for {rules}; another learner might use it.",
+}
+"""The statuses of an item that would not be bought at a price of 0, and what each has shown."""
+_RULES = {"linear": "the study's own terms", "points": "points rules", "trees": "boosted trees"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -22,7 +33,8 @@ class BreakEvenPrices(Analysis):
     """A row for each variable and shared fee, those nearest to a change first.
 
     With all other prices fixed, the best model buys an item below its `break_even` and not above.
-    That is NaN for one that is not bought even when free, and infinite for a required one.
+    That is infinite for a required one, and NaN for one that would not be bought at a price of 0,
+    whose `status` says how far that was shown.
     `change` is its distance from `price`; `adds` and `drops` lead from the best model to the one
     just beyond it.
     """
@@ -150,7 +162,7 @@ def _break_even(search: WhatIfSearch) -> Steps[BreakEvenPrices]:
     return BreakEvenPrices(
         study=study,
         table=table.sort_values("change", key=np.abs, kind="stable", ignore_index=True),
-        notes=(COVERAGE[search.coverage], *search.notes(leader)),
+        notes=(COVERAGE[search.coverage], *search.notes(leader), *_notes(study, table)),
         best=search.names(best),
         coverage=search.coverage,
     )
@@ -173,6 +185,31 @@ def _row(search: WhatIfSearch, item: _PricedItem, best: int) -> tuple[Any, ...]:
         status = "not bought"
         other = buyer.subset(0)
     else:
-        return item.name, item.kind, "not even if free", item.price, np.nan, np.nan, None, None
+        status = _no_gain(search, item, best)
+        return item.name, item.kind, status, item.price, np.nan, np.nan, None, None
     moves = search.names(other & ~best), search.names(best & ~other)
     return item.name, item.kind, status, item.price, threshold, threshold - item.price, *moves
+
+
+def _no_gain(search: WhatIfSearch, item: _PricedItem, best: int) -> str:
+    """The most that can be said of an item that no model scored would buy at a price of 0."""
+    study = search.result.study
+    names = search.names(item.members)
+    if search.coverage == "searched":
+        return "no gain found"
+    if item.kind == "variable":
+        fee = study.costs.fee_of[positions_in(item.members)[0]]
+        paid = study.costs.fee_of[positions_in(best)]
+        if fee >= 0 and study.costs.fees[fee] > 0 and fee not in paid:
+            return "not worth its fee"
+    if study.learner == "linear":
+        codings = study.encoding.select(names).codings
+        if any(x.kind == "number" and study.table[x.name].nunique() > 2 for x in codings):
+            return "no gain as a line"
+    return "not even if free"
+
+
+def _notes(study: Study, table: pd.DataFrame) -> list[str]:
+    rules = _RULES[study.learner] if isinstance(study.learner, str) else "this classifier"
+    statuses = set(table["status"])
+    return [note.format(rules=rules) for status, note in _NO_GAIN.items() if status in statuses]

@@ -18,10 +18,11 @@ from frugalfit.assessment.sensitivity.neighbours import NeighbourFinder
 from frugalfit.assessment.sensitivity.priced import Objective, PricedSubsets
 from frugalfit.runs.jobs import Job, Snapshot, Steps, pausing
 from frugalfit.runs.workers import Workers
+from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.pricing import Pricer
 from frugalfit.scoring.scorer import tally
 from frugalfit.scoring.subsets import Constraints, census, feasible_subsets, names_in, pack, unpack
-from frugalfit.scoring.tallies import CAPACITY
+from frugalfit.scoring.tallies import CAPACITY, Tallies
 from frugalfit.selection.optimizers.base import Problem
 from frugalfit.selection.optimizers.race.pool import highest
 from frugalfit.selection.result import Result
@@ -35,7 +36,7 @@ T = TypeVar("T")
 COVERAGE = {
     "exact": "Every subset that matters was scored in full.",
     "screened": "Every subset that matters was scored briefly, and the contenders in full.",
-    "searched": "There are too many subsets to score, so these are the best that were found.",
+    "searched": "Scoring every subset would take too long, so these are the best that were found.",
 }
 _LISTABLE = 1 << 17
 _FULL_SECONDS, _BRIEF_SECONDS, _SEARCH_SECONDS = 0.5, 2.0, 2.0
@@ -49,6 +50,8 @@ _PROPOSALS, _RECENT = 16, 2000
 """In a pass: the neighbours tried for each goal, and the brief tallies looked at again."""
 _TRIES, _PASSES = 2, 12
 """Passes without improvement after which a goal is settled, and passes in all."""
+_SHORTLIST = 4
+"""The most subsets that a slow learner scores for a goal, of those that its proposer ranks best."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,9 @@ class WhatIfSearch:
         ]
         self.coverage = "searched"
         self.seconds = 0.0
+        self._studies = [study]
+        """Those whose allowed subsets matter."""
+        self._proposing: WhatIfSearch | None = None
 
         nothing = self._priced(pack([], len(study.variables)), self._criterion.blank(0), 1)
         made = [self._priced(block.packed, block.tallies, block.rounds) for block in tallies.blocks]
@@ -144,8 +150,9 @@ class WhatIfSearch:
             else:
                 self._brief = PricedSubsets.joined([self._brief, priced[self._eligible(priced)]])
 
-    def score_all(self, studies: Iterable[Study]) -> Steps[None]:
+    def score_all(self, studies: Sequence[Study]) -> Steps[None]:
         """Score all that these studies allow, if that is quick or no slower than the search was."""
+        self._studies = list(studies)
         best = self.result.ranking.row[: _SAMPLE // 2].tolist()
         leaders = [self.result.tallies.subsets[row] for row in best]
         yield from self.score([self.constraints.required, *leaders])
@@ -171,10 +178,28 @@ class WhatIfSearch:
 
     def optimize(self, goals: Sequence[Goal]) -> Steps[None]:
         """Score what is needed for `best` to meet these goals."""
-        if self.coverage == "searched":
-            yield from self._explore(goals)
-        else:
+        if self.coverage != "searched":
             yield from self.refine_brief([goal.objective for goal in goals])
+        elif (proposer := self._criterion.proposer) is self._criterion:
+            yield from self._explore(goals)
+        elif goals:
+            yield from self._shortlist(goals, proposer)
+
+    def _shortlist(self, goals: Sequence[Goal], proposer: Criterion) -> Steps[None]:
+        """Let a quick criterion pursue the goals, and score its best few subsets for each."""
+        if self._proposing is None:
+            unscored = replace(self.result, criterion=proposer, tallies=Tallies())
+            self._proposing = WhatIfSearch(unscored, self._payoffs, self._pool)
+            yield from self._proposing.score_all(self._studies)
+        quick = self._proposing
+        yield from quick.score(unpack(self.full.packed))
+        yield from quick.optimize(goals)
+        leaders = [quick.best(goal.objective).subset(0) for goal in goals]
+        each = self._time(list(set(leaders)), self._criterion.rounds)
+        count = int(np.clip(_SEARCH_SECONDS / each, 1, _SHORTLIST))
+        for goal in goals:
+            leaders += unpack(quick.full.packed[highest(goal.objective(quick.full), count)])
+        yield from self.score(leaders)
 
     def refine_brief(self, objectives: Sequence[Objective], latest: int = 0) -> Steps[None]:
         """Give more rounds to the brief tallies that could, but for luck, beat a leader.
