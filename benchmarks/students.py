@@ -1,7 +1,6 @@
 """A scripted browser tab: it speaks Bokeh's protocol over a real websocket, and draws nothing."""
 
 import asyncio
-import inspect
 import json
 import re
 import time
@@ -10,14 +9,11 @@ from itertools import count
 from typing import Any
 from urllib.parse import parse_qs
 
-from panel.models.tabulator import TableEditEvent
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
 PATIENCE_SECONDS = 300
 _message_ids = count()
-_EDITS_TWICE = "pre" in inspect.signature(TableEditEvent).parameters
-"""Panel 1.9 announces an edit before its patch and after it. Later versions do so once."""
 
 
 def _models(node: Any) -> Iterator[dict[str, Any]]:
@@ -45,6 +41,7 @@ class Student:
         self.queued = False
         """Whether the page ever showed a place in the queue."""
         self._news = asyncio.Event()
+        self._price_grid = ""
         self._grids: dict[str, tuple[str, str]] = {}
 
     async def open(self, port: int, query: str) -> "Student":
@@ -85,17 +82,10 @@ class Student:
 
     async def edit_price(self, name: str, price: float) -> float:
         """Seconds until the address bar changes, which it does after all else is redrawn."""
-        grid, source = self._grids["prices"]
-        row = next(i for i, x in enumerate(self.table("prices")["name"]) if f">{name}<" in x)
-        patches = {"type": "map", "entries": [["price", [[row, str(price)]]]]}
-        cell = {"model": {"id": grid}, "column": "price", "row": row}
-        patch = {"kind": "ColumnsPatched", "model": {"id": source}, "attr": "data"}
-        first = {"pre": True} if _EDITS_TWICE else {"value": str(price)}
+        entries = [["prices", [[name, str(price)]]], ["serial", next(_message_ids)]]
+        data = {"type": "map", "entries": entries}
         began = time.perf_counter()
-        self._patch(self._event("table-edit", **cell, **first))
-        self._patch(patch | {"patches": patches})
-        if _EDITS_TWICE:
-            self._patch(self._event("table-edit", **cell, pre=False))
+        self._patch(self._event("data_event", model={"id": self._price_grid}, data=data))
         await self.until(lambda: self.link.get(f"price.{name}") == [str(price)])
         return time.perf_counter() - began
 
@@ -132,7 +122,13 @@ class Student:
             if isinstance(attributes.get("text"), str):
                 self.texts[model["id"]] = attributes["text"]
             for style in attributes.get("css_classes", ()):
-                if style.startswith("table-"):
+                if style == "table-prices":
+                    self._price_grid = next(
+                        x["id"]
+                        for x in _models(model)
+                        if x.get("attributes", {}).get("class_name") == "PriceGrid"
+                    )
+                elif style.startswith("table-"):
                     grid = next(x for x in _models(model) if x["name"].endswith("DataTabulator"))
                     source = grid["attributes"]["source"]
                     self._grids[style.removeprefix("table-")] = grid["id"], source["id"]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pandas as pd
+from playwright.sync_api import expect
 
 PATIENCE_SECONDS = 120
 """Enough for a busy machine that has yet to compile the kernels."""
@@ -90,16 +91,19 @@ class Tab:
             self.table(filename).get_by_role("button", name="CSV").click()
         return pd.read_csv(started.value.path(), encoding="utf-8-sig")
 
-    def price_cell(self, name, column="price"):
-        row = (
-            self.table("prices")
-            .get_by_role("row")
-            .filter(has=self.page.get_by_title(name, exact=True))
-        )
-        return row.locator(f'[tabulator-field="{column}"]')
+    def price_box(self, name, table="prices"):
+        return self.table(table).get_by_label(f"Price of {name}", exact=True)
+
+    def sees_price(self, name, text, table="prices"):
+        box = self.price_box(name, table)
+        expect(box).to_have_value(text, timeout=1000 * PATIENCE_SECONDS)
+
+    def type_prices(self, texts):
+        """From the box that has the cursor, as fast as the browser takes keys."""
+        for text in texts:
+            self.page.keyboard.type(text)
+            self.page.keyboard.press("Tab")
 
     def set_price(self, name, text):
-        self.price_cell(name).click()
-        box = self.price_cell(name).locator("input")
-        box.fill(text)
-        box.press("Enter")
+        self.price_box(name).fill(text)
+        self.price_box(name).press("Enter")

@@ -17,15 +17,19 @@ from frugalfit.dashboard.sidebar import price_rows
 
 
 def edit(explorer, name, column, value):
-    row = price_rows(explorer.study)["name"].tolist().index(name)
-    explorer.sidebar.prices.edit(row, column, value)
-    return explorer.sidebar.prices.grid.value[column].iloc[row]
+    """Give the row's price and its fault."""
+    prices = explorer.sidebar.prices
+    if column == "price":
+        prices.grid.enter({name: value})
+    else:
+        prices.set_status(name, value)
+    return next(tuple(row[2:4]) for row in prices.grid.cells["rows"] if row[0] == name)
 
 
 def test_a_shared_fee_stands_above_its_variables_and_speaks_for_them(explorer):
     names = price_rows(explorer.study)["name"].tolist()
     assert names[4:7] == ["blood_draw", "cholesterol", "high_fasting_sugar"]
-    assert edit(explorer, "blood_draw", "price", "10") == "10.00"
+    assert edit(explorer, "blood_draw", "price", "10") == ("10.00", "")
     assert explorer.result.study.costs.total(names[5:7]) == pytest.approx(10 + 5.17 + 3.1)
     edit(explorer, "blood_draw", "status", "require")
     assert explorer.study.required == tuple(names[5:7])
@@ -33,13 +37,19 @@ def test_a_shared_fee_stands_above_its_variables_and_speaks_for_them(explorer):
     assert price_rows(explorer.study)["status"][4:7].tolist() == ["mixed", "never", "require"]
 
 
-@pytest.mark.parametrize("typed", ["-3", "", None, "cheap", "1,5", "inf", "nan"])
-def test_a_bad_price_is_explained_and_undone(explorer, typed):
+@pytest.mark.parametrize("typed", ["-3", "", "cheap", "5%", "1,2,3", "NA", "inf", "nan"])
+def test_a_bad_price_stays_marked_until_it_is_corrected(explorer, typed):
     before = explorer.result
-    assert edit(explorer, "age", "price", typed) == "1.00"
-    assert "price of 'age'" in explorer.message and explorer.result is before
-    edit(explorer, "age", "price", "2")
-    assert explorer.message == ""
+    text, fault = edit(explorer, "age", "price", typed)
+    assert text == typed and "price of 'age'" in fault and explorer.result is before
+    edit(explorer, "sex", "price", "2")
+    assert explorer.sidebar.prices.grid.cells["rows"][0][2:4] == [text, fault]
+    assert edit(explorer, "age", "price", "2") == ("2.00", "")
+
+
+def test_a_price_is_read_as_in_a_file(explorer):
+    for typed, shown in {"£5": "5.00", "1,200": "1200.00", " 1,5 €": "1.50"}.items():
+        assert edit(explorer, "age", "price", typed) == (shown, "")
 
 
 def test_ratios_and_amounts_stay_in_step(explorer):

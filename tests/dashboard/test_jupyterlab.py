@@ -92,7 +92,7 @@ def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
         tab.sees(" ".join(["Best:", *after.model().variables]))
 
         run_cell(tab, 2)
-        tab.price_cell("sex").get_by_text("77.00").wait_for()
+        tab.sees_price("sex", "77.00")
         tab.press("Search settings")
         run_cell(tab, 3)
         tab.page.get_by_role("combobox").filter(has_text="Tabu").wait_for()

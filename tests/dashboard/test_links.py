@@ -147,15 +147,31 @@ def test_the_study_that_is_served_goes_by_position(follow, idle):
         ("method=tabu&set.name=x", "no setting 'name'"),
         ("method=tabu&set.list_size=1e30", "at most"),
         ("method=annealing&set.end_temperature=0", "end_temperature"),
-        ("method=tabu&evaluations=1e9", "at most 2,000,000"),
-        ("example=pneumonia83&method=exhaustive", "at most 2,000,000"),
-        ("method=exhaustive&criterion=crossval&splits=3000&max_cost=", "at most 2,000,000"),
     ],
 )
 def test_a_bad_link_is_explained_and_ignored_whole(follow, idle, link, reason):
     explorer = follow(f"max_cost=50&{link}")
     assert explorer.message.startswith("This link cannot be opened.") and reason in explorer.message
     assert write_link(explorer, HEART) == "example=heart"
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "method=tabu&evaluations=1e9",
+        "example=pneumonia83&method=exhaustive",
+        "method=exhaustive&criterion=crossval&splits=3000",
+    ],
+)
+def test_a_link_to_a_long_search_keeps_its_edits_and_waits_for_run(follow, link, monkeypatch):
+    started = []
+    monkeypatch.setattr(Task, "request", lambda task, *_, **__: started.append(task))
+    explorer = follow(f"max_cost=500&{link}")
+    assert explorer.study.max_cost == 500 and explorer.message == ""
+    explorer.change(max_cost=600)
+    assert "Press Run" in explorer.notice and not started
+    explorer.run()
+    assert explorer.notice == "" and started == [explorer.search]
 
 
 def test_saved_work_opens_whole_and_a_link_reprices_it(follow):

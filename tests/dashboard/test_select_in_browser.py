@@ -35,13 +35,13 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     result = result.reprice(costs={"vessels_coloured": 400})
     tab.sees(best_utility(result))
     tab.set_price("age", "-3")
-    tab.sees("Not changed. The price of 'age' is -3")
-    tab.price_cell("age").get_by_text("1.00").wait_for()
+    tab.sees("The price of 'age' is -3")
+    tab.price_box("age").press("Escape")
+    tab.sees_price("age", "1.00")
 
     tab.fill("A miss", "1")
     tab.sees("risk of 50%")
-    tab.price_cell("sex", "status").click()
-    tab.page.get_by_text("never", exact=True).click()
+    tab.page.get_by_label("Use of sex").select_option("never")
     result = result.reprice(payoffs=ff.Payoffs(0, -2500, -2500, 0), excluded=["sex"])
     tab.sees("Finished: 4,096 models")
     assert tab.download("league")["utility"].tolist() == pytest.approx(

@@ -203,3 +203,35 @@ def test_the_shared_tallies_do_not_count_against_the_cache_of_results(monkeypatc
     monkeypatch.setattr(EXAMPLE_TALLIES, "ballast", np.empty(2**30, np.uint8), raising=False)
     first, second = (State(evaluations=137, seed=41).wait() for _ in range(2))
     assert first.tallies is second.tallies
+
+
+def test_an_optimizer_that_was_replaced_is_no_longer_followed(small):
+    old = ff.Tabu()
+    state = State(small.replace(payoffs=None), optimizer=old)
+    heard = []
+    state.method = "genetic"
+    state.param.watch(heard.append, "optimizer")
+    old.n_star = 3
+    assert not heard and not old.param.watchers.get("n_star", {}).get("value")
+    state.optimizer = old
+    old.n_star = 4
+    assert len(heard) == 2
+
+
+def test_a_failure_to_score_a_pick_is_told_and_the_next_pick_is_tried(small, monkeypatch):
+    def failing(*_):
+        yield from ()
+        raise ff.InputError("No memory.")
+
+    state = State(small)
+    state.wait()
+    with monkeypatch.context() as patch:
+        patch.setattr("frugalfit.dashboard.state._AT_ONCE_SECONDS", 0.0)
+        patch.setattr(ff.Result, "is_ready", lambda *_: False)
+        patch.setattr(ff.Result, "prepare_job", failing)
+        state.pick = ["age"]
+        state.wait()
+    assert state.scoring.error == "No memory." and "No memory." in state.notice
+    state.pick = ["sex"]
+    state.wait()
+    assert state.models.pick.variables == ("sex",) and state.notice == state.scoring.error == ""

@@ -36,6 +36,15 @@ def test_stop_keeps_what_was_found_and_may_be_repeated():
     assert (task.value, task.fraction, task.running, task.error) == ("so far", 0.5, False, "")
 
 
+def test_a_job_that_is_stopped_before_it_starts_is_done():
+    ends = []
+    task = Task(on_done=lambda: ends.append((task.running, task.value)))
+    task.submit(endless, pause=60)
+    task.stop()
+    task.stop()
+    assert ends == [(False, None)]
+
+
 def test_a_new_job_ends_the_old_one():
     task = Task()
     task.submit(endless)

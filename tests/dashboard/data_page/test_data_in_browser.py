@@ -48,10 +48,8 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     tab.sees("Not opened, and nothing has changed")
 
     tab.press("Next: prices")
-    tab.table("price_list").locator(".tabulator-editable").first.click()
-    for price, key in [("1", "Tab"), ("50", "Tab"), ("2", "Enter")]:
-        tab.table("price_list").locator("input").fill(price)
-        tab.page.keyboard.press(key)
+    tab.price_box(SCRIPT, "price_list").click()
+    tab.type_prices(["1", "50", "2"])
     tab.sees("3 candidates")
     tab.press("Next: audit")
     tab.sees("The event is 'ill")

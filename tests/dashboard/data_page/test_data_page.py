@@ -34,18 +34,18 @@ def test_typed_prices_queue_and_survive_a_refusal_and_a_sidebar_edit(user):
     user.set("Table", "outcome", "outcome")
     prices = user.at("Prices")
     for name, typed in [("age", "1"), ("sex", "-2"), ("marker", "12.5"), ("enzyme", "0")]:
-        prices.set_price(name, typed)
+        prices.grid.enter({name: typed})
     user.state.change(max_cost=20)
     user.page.page_state.wait()
     assert user.state.study.costs.to_data() == {"age": 1, "marker": 12.5, "enzyme": 0}
-    assert user.state.study.max_cost == 20 and "'sex' is -2" in user.state.message
+    assert user.state.study.max_cost == 20 and "'sex' is -2" in str(prices.grid.cells)
 
     prices.fee_name.value, prices.fee_amount.value = "draw", "3"
     prices.fee_members.value = ["marker", "pressure"]
     prices.set_fee()
     prices.rest.value = "7"
     prices.price_rest()
-    prices.set_price("age", "")
+    prices.grid.enter({"age": ""})
     user.page.page_state.wait()
     costs = user.state.study.costs
     assert costs.total(["marker", "pressure"]) == 15.5 and costs.total(["sex", "smoker"]) == 14

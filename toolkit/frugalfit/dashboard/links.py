@@ -1,7 +1,6 @@
 """What a dashboard shows, as the query of an address, and back. No data is ever part of it."""
 
 import json
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -14,15 +13,11 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import read_number, within_bounds
 from frugalfit.errors import InputError
-from frugalfit.scoring.subsets import Constraints, census
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted, suggestion
-
-MOST_EVALUATIONS = 2_000_000
-"""The most work that opening a link may start."""
 
 _SETTINGS = ("page", "method", "evaluations", "splits", "seed", "cutoff")
 SHOWN = ("study", "optimizer", "pick", *_SETTINGS)
@@ -104,8 +99,7 @@ def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> d
     params["pick"] = _named(entries.get("pick", "").split(","), names)
     study.positions(params["pick"])
     params["optimizer"] = read_optimizer(params["method"], prefixed(entries, _TUNING))
-    _check_work(study, params)
-    return params
+    return params | {"ask_first": True}
 
 
 def _named(aliases: Iterable[str], names: Mapping[str, str]) -> list[str]:
@@ -136,19 +130,6 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
         # A column that is set aside and is no variable has no alias, and must stay set aside.
         changes["excluded"] += set(original.arguments()["excluded"]) - set(original.variables)
     return original.replace(**changes) if changes else original
-
-
-def _check_work(study: Study, params: Mapping[str, Any]) -> None:
-    """Refuse a link that starts too much work. Only enumeration has no budget of its own."""
-    work = params["evaluations"] or 0
-    if params["method"] == "exhaustive":
-        splits = params["splits"] if study.criterion == "crossval" else 1
-        work = min(work or math.inf, census(Constraints(study)).subsets * splits)
-    if work > MOST_EVALUATIONS:
-        raise InputError(
-            f"It asks for {work:.2g} evaluations, and a link may start at most "
-            f"{MOST_EVALUATIONS:,}. Set a larger search by hand, under Search settings."
-        )
 
 
 _LARGEST_SETTING = 2**32

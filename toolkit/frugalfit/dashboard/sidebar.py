@@ -13,15 +13,15 @@ from frugalfit.dashboard.server.sharing import shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
-from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, read_number
+from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import heading, html, side_by_side, stack, tag
-from frugalfit.dashboard.widgets.tables import downloadable, grid, one_line, refill
+from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
+from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.payoffs import Payoffs, Ratios
 from frugalfit.studies.study import Study
-from frugalfit.wording import quoted
 
 _OWN = "own"
 
@@ -225,17 +225,6 @@ def price_rows(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "kind", "price", "status", "covers"])
 
 
-def _label(name: str, kind: str) -> str:
-    if kind == "fee":
-        return f"<b>{one_line(name)}</b> {tag('span', 'shared', 'muted')}"
-    return str(one_line(name, kind))
-
-
-def price_text(price: float) -> str:
-    """Write a price with two decimals, or with more if it has them."""
-    return f"{price:.2f}" if round(price, 2) == price else f"{price:.12g}"
-
-
 def limit_field(state: State) -> Field:
     return number_field(
         state,
@@ -262,48 +251,39 @@ class PricesEditor(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._heading = html()
-        self.grid = grid(
-            titles={"name": "Variable", "price": "Price", "status": "Use?"},
-            widths={"price": 70, "status": 68},
-            text_align={"price": "right"},
-            header_align={"price": "right"},
-            css_classes=["wrapping"],
-            formatters={"name": {"type": "html"}},
-            editors={
-                "name": None,
-                "price": {"type": "input", "selectContents": True},
-                "status": {"type": "list", "values": [USE, REQUIRE, NEVER]},
-            },
+        self.grid = PriceGrid(
+            state,
+            self._rows,
+            lambda study, amounts: study.replace(costs=amounts),
+            set_status=self.set_status,
+            titles=["Variable", "Price", "Use?"],
+            columns="minmax(0, 1fr) 70px 70px",
+            statuses=[USE, REQUIRE, NEVER],
         )
-        self.grid.on_edit(lambda event: self.edit(event.row, event.column, event.value))
         self._limit = limit_field(state)
         table = downloadable(self._heading, self.grid, "prices", lambda: state.study.costs.table())
         self.layout = stack(self._limit, table, gap=14)
         self.follow(self._draw, "study")
+        self.follow(self.grid.draw, "running", of=state.editing)
 
-    def edit(self, row: int, column: str, value: Any) -> None:
-        line = self._rows.iloc[row]
-        with self.state.reporting():
-            if column == "price":
-                price = read_number(str(value or ""), f"The price of {quoted(line['name'])}")
-                self.state.change(costs={line["name"]: price})
-            elif value in (USE, REQUIRE, NEVER):
-                self.state.edit(partial(_with_status, names=line["covers"], status=value))
-        self._draw()  # which undoes a refused edit
+    def set_status(self, name: str, status: str) -> None:
+        """Use, require or exclude a variable, or all those that share a fee."""
+        rows = price_rows(self.state.study)
+        for covers in rows["covers"][rows["name"] == name]:
+            with self.state.reporting():
+                self.state.edit(partial(_with_status, names=covers, status=status))
+
+    def _rows(self) -> list[PriceRow]:
+        rows = price_rows(self.state.study).to_dict("records")
+        return [PriceRow(x["name"], x["price"], [x["status"]], x["kind"]) for x in rows]
 
     def _draw(self) -> None:
         study = self.state.study
-        self._rows = rows = price_rows(study)
-        hint = "Click to edit." + " Shared fees count once." * bool(study.costs.fee_names)
+        hint = "Type or paste." + " Shared fees count once." * bool(study.costs.fee_names)
         self._heading.object = heading(
             with_unit("Prices per case", study),
-            hint if len(rows) else "Give some on the Data page.",
+            hint if study.variables else "Give some on the Data page.",
         )
         self._limit.widget.label = with_unit("Spending limit per case", study)
         self._limit.refresh()
-        cells = {
-            "name": list(map(_label, rows["name"], rows["kind"])),
-            "price": list(map(price_text, rows["price"].tolist())),
-            "status": rows["status"].tolist(),
-        }
-        refill(self.grid, cells)
+        self.grid.draw()

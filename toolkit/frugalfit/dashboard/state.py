@@ -11,6 +11,7 @@ from param.parameterized import batch_call_watchers
 
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.dashboard.recipes import MOST_SPLITS, reason_to_ask, settings_of
 from frugalfit.dashboard.server.sharing import result_key, shared_example, shared_search_job
 from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task, job_of
 from frugalfit.datasets.examples import EXAMPLES
@@ -18,7 +19,7 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import drain
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.optimizers.base import Optimizer
-from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe, as_method
+from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 
@@ -28,8 +29,8 @@ _Labelled = TypeVar("_Labelled", Result, Assessment)
 
 _AT_ONCE_SECONDS = 0.03
 """Models in view that take longer than this to score are scored in the background."""
-_MOST_SPLITS = 3000
-_OUTPUTS = ("result", "assessment", "models")
+OUTPUTS = ("result", "assessment", "models", "message", "notice", "ask_first")
+"""The parameters that the state sets by itself. The user sets the others."""
 
 
 class ModelsInView(NamedTuple):
@@ -71,7 +72,7 @@ class State(param.Parameterized):
     )
     splits = param.Integer(
         48,
-        bounds=(1, _MOST_SPLITS),
+        bounds=(1, MOST_SPLITS),
         doc="How often each model is fitted to some rows and tried on others.",
     )
     seed = param.Integer(0, bounds=(0, 2**32), doc="The same seed gives the same result.")
@@ -97,6 +98,8 @@ class State(param.Parameterized):
     )
     models = param.ClassSelector(class_=ModelsInView, default=ModelsInView(), instantiate=False)
     message = param.String("", doc="Why the last edit was refused.")
+    notice = param.String("", doc="What else the user should know, until the next change.")
+    ask_first = param.Boolean(False, doc="A long search waits for `run`. Any search ends this.")
 
     def __init__(self, study: Study | None = None, **params: Any) -> None:
         if study is not None and not isinstance(study, Study):
@@ -117,10 +120,10 @@ class State(param.Parameterized):
         self._edit_base = self.study
         """The study that `editing` started from."""
         self._searched: _Searched | None = None
-        self._followed: Optimizer | None = None
+        self._optimizer_watcher: Any = None
         self._match_method({"optimizer" if self.optimizer else "method"})
         self._update_search()
-        self.param.watch(self._react, [name for name in self.param if name not in _OUTPUTS])
+        self.param.watch(self._react, ["message", *(x for x in self.param if x not in OUTPUTS)])
 
     @property
     def example(self) -> str | None:
@@ -199,27 +202,15 @@ class State(param.Parameterized):
 
     def adopt(self, result: Result) -> None:
         """Show a result from elsewhere, such as saved work, with its study and settings."""
-        recipe = result.recipe
-        named = isinstance(result.recipe.method, str)
-        settings: dict[str, Any] = {
-            "method": recipe.method if named else self.method,
-            "optimizer": None if named else as_method(recipe.method),
-            "evaluations": recipe.evaluations,
-            "seed": recipe.seed,
-        }
-        carried: dict[str, Any] = {"seconds": recipe.seconds} if recipe.seconds else {}
-        countable = isinstance(recipe.splits, int) and recipe.splits <= _MOST_SPLITS
-        (settings if countable else carried)["splits"] = recipe.splits
-        cutoff = self.param.cutoff.default if recipe.cutoff is None else recipe.cutoff
-        (settings if isinstance(cutoff, str) else carried)["cutoff"] = cutoff
         self._searched = None
-        self.param.update(study=result.study, selected=None, pick=[], carried=carried, **settings)
+        self.param.update(study=result.study, selected=None, pick=[], **settings_of(result.recipe))
         self._searched = _Searched(self.study, self.fit_key, self.price_key)
         self.search.clear()
         self._publish(result)
 
     def run(self) -> None:
         """Go on with an unfinished search, or else search afresh."""
+        self.param.update(ask_first=False, notice="")
         self._start_search(None if self.settled else self.result)
 
     def wait(self) -> Result | None:
@@ -271,6 +262,10 @@ class State(param.Parameterized):
     def _react(self, *events: Any) -> None:
         changed = {event.name for event in events}
         with batch_call_watchers(self):
+            if changed - {"page", "message"}:
+                self.notice = ""
+                if self.scoring.error:  # so that it is tried again
+                    self.scoring.clear()
             self._match_method(changed)
             self._expire_carried(changed)
             self._update_search()
@@ -288,10 +283,13 @@ class State(param.Parameterized):
             self.method = next(names, self.method)
         elif changed & {"method", "optimizer"} and type(self.optimizer) is not kind:
             self.optimizer = kind() if kind else None
-        if (optimizer := self.optimizer) and optimizer is not self._followed:
-            self._followed = optimizer
-            settings = list(optimizer.settings())
-            optimizer.param.watch(lambda *_: self.param.trigger("optimizer"), settings)
+        if watcher := self._optimizer_watcher:
+            if watcher.inst is self.optimizer:
+                return
+            watcher.inst.param.unwatch(watcher)
+        self._optimizer_watcher = self.optimizer and self.optimizer.param.watch(
+            lambda *_: self.param.trigger("optimizer"), list(self.optimizer.settings())
+        )
 
     def _expire_carried(self, changed: set[str]) -> None:
         """Drop a carried setting when its parameter is edited, or when the rows change."""
@@ -334,7 +332,12 @@ class State(param.Parameterized):
             self._start_search(repriced)
 
     def _start_search(self, resume: Result | None) -> None:
-        self.search.submit(partial(shared_search_job, self.study, self.recipe, resume))
+        if self.ask_first and (reason := reason_to_ask(self.study, self.recipe)):
+            self.search.clear()
+            self.notice = reason
+        else:
+            self.ask_first = False
+            self.search.submit(partial(shared_search_job, self.study, self.recipe, resume))
         self._publish(resume)
 
     def _receive_result(self, result: Result) -> None:
@@ -384,6 +387,9 @@ class State(param.Parameterized):
         return ModelsInView(*map(scored.get, wanted))
 
     def _finish_scoring(self) -> None:
+        if self.scoring.error:
+            self.notice = f"A model could not be scored. {self.scoring.error}"
+            return
         is_complete = self.scoring.fraction == 1
         self.scoring.clear()
         if is_complete:

@@ -41,7 +41,7 @@ _DRAWING_SHARE = 0.15
 """The share of the server's time for drawing all sessions' partial results."""
 _STATUS_SHARE = 0.05
 """The share for drawing their progress bars."""
-_parties = WeakKeyDictionary[Any, Tenant]()
+_tenants = WeakKeyDictionary[Any, Tenant]()
 _NOTEBOOK = Tenant(SCHEDULER)
 
 
@@ -116,9 +116,9 @@ class Task(param.Parameterized, Generic[T]):
         self._timer = pn.io.PeriodicCallback(
             callback=self._tick, period=_POLL_MILLISECONDS, background=True
         )
-        self._party = _NOTEBOOK
+        self._tenant = _NOTEBOOK
         if self.session:
-            self._party = _parties.setdefault(pn.state.curdoc, Tenant(SCHEDULER))
+            self._tenant = _tenants.setdefault(pn.state.curdoc, Tenant(SCHEDULER))
             pn.state.on_session_destroyed(self._end_with_session)
 
     @property
@@ -197,7 +197,10 @@ class Task(param.Parameterized, Generic[T]):
         if self._start_at is not None:
             self._start_at = None
             self._abandon()
-            self.param.update(running=False, compiling=False)
+            with batch_call_watchers(self):
+                self.param.update(running=False, compiling=False)
+                if self._on_done:
+                    self._on_done()
         elif self._run:
             self._run.stop()
 
@@ -247,7 +250,7 @@ class Task(param.Parameterized, Generic[T]):
         assert self._make_job is not None
         self._start_at = None
         job = SHARED_JOBS.follow(self._share() if self._share else None, self._make_job())
-        self._run = Run(job, self._party)
+        self._run = Run(job, self._tenant)
         self._drawing = Throttle(_DRAWING_SHARE)
         self._status = Throttle(_STATUS_SHARE)
         RUNNING_TASKS.add(self)

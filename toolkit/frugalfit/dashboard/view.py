@@ -15,7 +15,14 @@ import param
 from holoviews.core.data import disable_pipeline
 
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.widgets.layout import THEME, html, load_extensions, stack, tag
+from frugalfit.dashboard.widgets.layout import (
+    STALE_STYLES,
+    THEME,
+    html,
+    load_extensions,
+    stack,
+    tag,
+)
 from frugalfit.dashboard.widgets.panel_patches import (
     BrowserPatches,
     DisplayProbe,
@@ -64,7 +71,8 @@ class Page(View):
         sticky = {"position": "sticky", "top": "8px", "z-index": "10"}
         self._notice = html(styles=sticky)
         self.layout = stack(self._notice, *self.build())
-        self.follow(self._draw_notice, "message")
+        self.follow(self._draw_notice, "message", "notice")
+        self.follow(self._mark_stale, "running", of=self.state.editing)
 
     def build(self) -> list[Any]:
         """The page's rows, from the top down."""
@@ -93,8 +101,14 @@ class Page(View):
 
     def _draw_notice(self) -> None:
         message = self.state.message
+        notice = self.state.notice
         markup = f'<div role="alert">{tag("p", f"Not changed. {message}", "error")}</div>'
-        self._notice.param.update(object=markup, visible=bool(message))
+        markup = markup * bool(message) + tag("p", notice, "warning") * bool(notice)
+        self._notice.param.update(object=markup, visible=bool(markup))
+
+    def _mark_stale(self) -> None:
+        styles = {key: x for key, x in self.layout.styles.items() if key not in STALE_STYLES}
+        self.layout.styles = styles | (STALE_STYLES if self.state.editing.running else {})
 
     def __panel__(self) -> pmui.Column:
         load_scripts()

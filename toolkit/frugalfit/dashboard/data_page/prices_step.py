@@ -1,6 +1,6 @@
 """The second step: which columns are candidates, and what each costs."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,23 +9,20 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.data_page import edits
 from frugalfit.dashboard.data_page.state import DataPageState
-from frugalfit.dashboard.data_page.step import INPUT_STYLE, ROWS_PER_PAGE, DataStep
+from frugalfit.dashboard.data_page.step import INPUT_STYLE, DataStep
 from frugalfit.dashboard.data_page.upload import Upload
-from frugalfit.dashboard.sidebar import limit_field, price_text
+from frugalfit.dashboard.sidebar import limit_field
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import read_number
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
-from frugalfit.dashboard.widgets.tables import downloadable, grid, one_line, refill
+from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow, price_text
+from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import read_table
-from frugalfit.wording import counted, quoted
-
-# A blank price has no text to underline, so the cell itself must look open to typing.
-_BOXES = """.tabulator .tabulator-row .tabulator-cell.tabulator-editable {
-  background: #2b8acb1c; min-height: 26px !important; text-decoration: none }"""
+from frugalfit.wording import counted
 
 
 def price_sheet(study: Study) -> pd.DataFrame:
@@ -38,19 +35,14 @@ class PricesStep(DataStep):
     def __init__(self, page_state: DataPageState) -> None:
         super().__init__(page_state)
         self.upload = Upload("prices", self._read, self._take)
-        self.grid = grid(
-            ROWS_PER_PAGE,
-            titles={"name": "Column", "price": "Price", "fee": "Shared fee", "values": "Values"},
-            widths={"name": "30%", "price": 84, "fee": "26%"},
-            text_align={"price": "right"},
-            header_align={"price": "right"},
-            css_classes=["wrapping"],
-            formatters={key: {"type": "html"} for key in ("name", "fee", "values")},
-            editors=dict.fromkeys(["name", "fee", "values"])
-            | {"price": {"type": "input", "selectContents": True}},
+        self.grid = PriceGrid(
+            self.state,
+            self._rows,
+            edits.with_prices,
+            optional=True,
+            titles=["Column", "Price", "Shared fee", "Values"],
+            columns="minmax(0, 3fr) 84px minmax(0, 2.5fr) minmax(0, 3fr)",
         )
-        self.grid.stylesheets = [*self.grid.stylesheets, _BOXES]
-        self.grid.on_edit(lambda event: self.set_price(self._names[event.row], event.value))
         self._names: list[str] = []
         self._heading = html()
         self.rest = pmui.TextInput(label="Price for all the rest", **INPUT_STYLE)
@@ -107,13 +99,6 @@ class PricesStep(DataStep):
             ),
         ]
 
-    def set_price(self, name: str, typed: Any) -> None:
-        with self.state.reporting():
-            text = str(typed or "").strip()
-            amount = read_number(text, f"The price of {quoted(name)}") if text else None
-            self.page_state.edit(partial(edits.with_prices, prices={name: amount}))
-        self.draw()
-
     def price_rest(self) -> None:
         with self.state.reporting():
             amount = read_number(self.rest.value, self.rest.label)
@@ -153,41 +138,24 @@ class PricesStep(DataStep):
         study = self.state.study
         self._heading.object = heading(
             with_unit("What each column costs per case", study),
-            "Type a price and press Tab for the next; 0 is a price. Leave blank any column that is "
-            "not known when you decide.",
+            "Type a price and press Tab for the next, or paste a column from a spreadsheet. 0 is a "
+            "price. Leave blank any column that is not known when you decide.",
         )
         self.fields["max_cost"].widget.label = with_unit("Spending limit per case", study)
         for field in self.fields.values():
             field.refresh()
-        if not self.page_state.busy:
-            self._draw_sheet(study)
-
-    def _draw_sheet(self, study: Study) -> None:
-        sheet = price_sheet(study)
-        profiles = self.page_state.profiles() or {}
-        names = sheet["variable"].tolist()
-        same = names and names == self._names
-        typed = self.grid.value["price"].tolist() if same else [""] * len(names)
+        names = price_sheet(study)["variable"].tolist()
         if names != self._names:
             self._names = names
             self.upload.say("")
             self.fee_members.param.update(options=names, value=[])
-        fees = zip(sheet["shared"], sheet["shared_cost"], strict=True)
-        cells = {
-            "name": [str(one_line(x)) for x in names],
-            "price": list(map(_as_typed, sheet["cost"].tolist(), typed)),
-            "fee": ["" if pd.isna(x) else str(one_line(f"{x}: {price_text(y)}")) for x, y in fees],
-            "values": [
-                str(one_line(profiles[x].examples, "muted")) if profiles else "" for x in names
-            ],
-        }
-        refill(self.grid, cells)
+        self.grid.draw()
 
-
-def _as_typed(amount: float, typed: str) -> str:
-    """Keep an accepted price as it was typed. Reformatting it would redraw the grid, and so close
-    the next cell while it is being typed in."""
-    with suppress(TypeError, ValueError):
-        if float(typed) == amount:
-            return typed
-    return "" if pd.isna(amount) else price_text(amount)
+    def _rows(self) -> Iterator[PriceRow]:
+        profiles = self.page_state.profiles() or {}
+        for line in price_sheet(self.state.study).to_dict("records"):
+            name = line["variable"]
+            is_alone = pd.isna(line["shared"])
+            fee = "" if is_alone else f"{line['shared']}: {price_text(line['shared_cost'])}"
+            values = profiles[name].examples if name in profiles else ""
+            yield PriceRow(name, line["cost"], [fee, values])

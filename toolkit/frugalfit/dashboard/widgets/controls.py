@@ -115,7 +115,8 @@ class RunBar(pn.viewable.Viewer):
         bar = f'<div class="progress"><div style="width:{task.fraction:.0%}"></div></div>'
         waiting = f" Sharing the server: number {task.place} in the queue."
         text = self._describe() + waiting * (task.running and task.place > 0)
-        status = tag("p", COMPILING if task.compiling else text, "caption")
+        status = tag("p", COMPILING if task.compiling else text, "caption if-current")
+        status += tag("p", "Out of date: applying your edit…", "caption if-stale")
         self._status.object = (
             tag("p", task.error, "error") if task.error else status + bar * task.running
         )

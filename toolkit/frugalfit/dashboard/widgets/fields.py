@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 import param
 
 from frugalfit.dashboard.state import State
 from frugalfit.errors import InputError
+from frugalfit.tables.numerals import NumberError, read_numbers
 from frugalfit.wording import quoted
 
 _HELP = ":host .MuiFormHelperText-root { line-height: 1.3; margin-inline: 4px }"
@@ -18,11 +21,17 @@ _LOOK = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
 
 
 def read_number(text: str, what: str) -> float:
+    """Read a number as a file's cell is read, such as £5 or 1,200. Errors call it `what`."""
+    number = math.nan
     try:
-        if math.isfinite(number := float(text)):
-            return number
+        number = float(text)
     except ValueError:
-        pass
+        # A percentage would become a fraction, even in a box that asks for percent.
+        if "%" not in text:
+            with suppress(NumberError):
+                [number] = read_numbers(pd.Series([text]), lambda _: ".").values.tolist()
+    if math.isfinite(number):
+        return number
     raise InputError(
         f"{what}: {quoted(text) if text.strip() else 'an empty box'} is not a number. Type "
         "digits, with a point for any decimals, such as 1250.5."

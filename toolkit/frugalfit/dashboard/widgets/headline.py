@@ -6,7 +6,7 @@ from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.formatting import next_step, priced, signed
-from frugalfit.dashboard.widgets.layout import html, stack, tag
+from frugalfit.dashboard.widgets.layout import DIMMED_IF_STALE, html, stack, tag
 from frugalfit.files import answer
 from frugalfit.studies.study import Study
 
@@ -97,8 +97,8 @@ class Headline(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.sentence = html()
-        self.outlook = html()
+        self.sentence = html(styles=DIMMED_IF_STALE)
+        self.outlook = html(styles=DIMMED_IF_STALE)
         self.warnings = html()
         for pane in (self.sentence, self.outlook):
             pane.stylesheets = [*pane.stylesheets, _CSS]

@@ -26,8 +26,11 @@ TABS_SX = {
     "& .MuiTab-root.Mui-selected": {"color": "white"},
 }
 
-RESULT_STYLES = {"visibility": "var(--results, visible)"}
+DIMMED_IF_STALE = {"opacity": "var(--stale-opacity, 1)", "transition": "opacity 0.1s 0.1s"}
+RESULT_STYLES = {"visibility": "var(--results, visible)"} | DIMMED_IF_STALE
 """The styles of anything that shows a result."""
+STALE_STYLES = {"--stale-opacity": "0.3", "--if-stale": "block", "--if-current": "none"}
+"""Set around results while an edit is on its way, these mark them all as out of date."""
 
 
 def hide_if_stale(layout: pn.Column, stale: bool) -> None:
