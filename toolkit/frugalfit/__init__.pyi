@@ -18,6 +18,7 @@ from .dashboard.shrink_page.page import ShrinkPage as ShrinkPage
 from .dashboard.trust_page.page import TrustPage as TrustPage
 from .datasets import populations as populations
 from .datasets.examples import example as example
+from .decisions.pathway import Pathway as Pathway
 from .decisions.rule import Rule as Rule
 from .errors import InputError as InputError
 from .estimator import FrugalClassifier as FrugalClassifier
@@ -33,6 +34,7 @@ from .models.selectors.entry import enter_in_order as enter_in_order
 from .models.selectors.garrote import garrote as garrote
 from .models.selectors.lasso import lasso as lasso
 from .models.selectors.stepwise import stepwise as stepwise
+from .pathways.planned import pathway as pathway
 from .selection.evaluation import evaluate as evaluate
 from .selection.optimizers.annealing import Annealing as Annealing
 from .selection.optimizers.base import Optimizer as Optimizer

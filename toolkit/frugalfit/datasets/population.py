@@ -1,7 +1,7 @@
 """A simulated population: draw as many cases as you like, and learn what a rule is truly worth."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple, Unpack
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.rule import Rule
+from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.utility import case_payoffs
 from frugalfit.errors import InputError
+from frugalfit.studies.costs import Costs
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.settings import StudyArguments
 from frugalfit.studies.study import Study
@@ -145,13 +146,13 @@ class Population:
         """
         return self._draw(TEST_ROWS, seed, TEST_STREAM).table
 
-    def utility(self, rule: Rule) -> float:
+    def utility(self, rule: Policy) -> float:
         """Measure what a rule is truly worth, on one large fixed draw.
 
         Parameters
         ----------
-        rule : Rule
-            A rule whose variables are this population's.
+        rule : Rule or Pathway
+            One whose variables are this population's.
 
         Returns
         -------
@@ -159,8 +160,9 @@ class Population:
             The expected payoff per case less the rule's cost, at the population's prices.
         """
         table, risk = self._truth
-        payoffs = case_payoffs(self.payoffs, risk, rule.apply(Table(table)).acted)
-        return float(payoffs.mean() - sum(self.prices[name] for name in rule.variables))
+        priced = replace(rule, costs=Costs.of(self.prices).select(rule.variables))
+        _, acted, spending = priced.apply(Table(table))
+        return float((case_payoffs(self.payoffs, risk, acted) - spending).mean())
 
     @cached_property
     def _truth(self) -> Draw:

@@ -1,23 +1,25 @@
 """A policy gives each case an action and a bill. Assessment and prediction rely on this alone."""
 
+import json
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.new_cases import NOTHING_FILLED, Needed, NewCases
-from frugalfit.decisions.readings import Reading
+from frugalfit.decisions.readings import Reading, readings_from_data, readings_to_data
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.payoffs import Payoffs
+from frugalfit.studies.payoffs import Payoffs, as_payoffs
+from frugalfit.studies.price_lists import read_costs
 from frugalfit.tables.disk import FilePath, write_atomically
 from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import counted
+from frugalfit.wording import counted, finite
 
 NO_DECISION = "no decision"
 LABELS = ("title", "about", "outcome", "event", "action", "no_action", "currency")
@@ -52,6 +54,11 @@ class Policy(ABC):
     no_action: str
     currency: str
     readings: Mapping[str, Reading] = field(default_factory=dict, hash=False)
+
+    kind: ClassVar[str]
+    """What files and messages call it."""
+    format: ClassVar[int]
+    """The version of its file."""
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -94,8 +101,50 @@ class Policy(ABC):
         return self.apply(cases.table)
 
     @abstractmethod
+    def _own_data(self) -> dict[str, Any]:
+        """Plain data for the fields that this kind of policy adds."""
+
+    @classmethod
+    @abstractmethod
+    def _from_data(cls, data: dict[str, Any], **shared: Any) -> Self:
+        """The reverse of `_own_data`, given the fields that every policy has."""
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain data for JSON."""
+        return {
+            "kind": f"frugalfit {self.kind}",
+            "format": self.format,
+            **{label: getattr(self, label) for label in (*LABELS, "note")},
+            **self._own_data(),
+            "readings": readings_to_data(self.readings),
+            "costs": self.costs.to_data(),
+            "payoffs": self.payoffs and asdict(self.payoffs),
+            "prevalence": self.prevalence,
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        """The reverse of `to_data`. Damage raises KeyError, TypeError or ValueError."""
+        prevalence = data["prevalence"]
+        # Text in this place would be taken for a path, which a policy must never open.
+        costs = read_costs({**data["costs"]})
+        return cls._from_data(
+            data,
+            costs=costs,
+            readings=readings_from_data(data.get("readings", {}), costs.variables),
+            payoffs=as_payoffs(data["payoffs"]),
+            prevalence=None if prevalence is None else finite(prevalence, "The prevalence"),
+            **{label: str(data[label]) for label in (*LABELS, "note")},
+        )
+
     def to_json(self) -> str:
         """The text of the file that `save` writes."""
+        return json.dumps(self.to_data(), indent=2, ensure_ascii=False) + "\n"
+
+    @classmethod
+    def from_json(cls, content: str | bytes, name: str = "The file") -> Self:
+        """The reverse of `to_json`; `name` is what messages call the file."""
+        return read_policy(content, name, cls)
 
     def risk(self, table: TableSource) -> np.ndarray:
         """Each case's probability of the event.
@@ -194,3 +243,32 @@ class Policy(ABC):
             The file. An existing one is replaced only once the new one is complete.
         """
         write_atomically(path, self.to_json())
+
+
+P = TypeVar("P", bound=Policy)
+
+
+def read_policy(content: str | bytes, name: str, *kinds: type[P]) -> P:
+    """The policy in this JSON, which must be of one of these kinds."""
+    found = None
+    try:
+        data = json.loads(content)
+        stated = data.get("kind") if isinstance(data, dict) else None
+        found = next((x for x in kinds if stated == f"frugalfit {x.kind}"), None)
+        if found and data["format"] in range(1, found.format + 1):
+            return found.from_data(data)
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(
+            f"{name} is damaged: {cause.rstrip('.')}. Restore a copy, or save the "
+            f"{(found or kinds[0]).kind} again."
+        ) from None
+    if found is None:
+        raise InputError(
+            f"{name} is not a frugalfit {' or '.join(x.kind for x in kinds)}. Give a file that "
+            f"{' or '.join(f'{x.__name__}.save' for x in kinds)} wrote."
+        )
+    raise InputError(
+        f"{name} has format {data['format']!r}, so a newer frugalfit wrote it: this one reads "
+        f"format {found.format}. Upgrade frugalfit."
+    )

@@ -1,10 +1,9 @@
 """A decision rule: what to measure, how to turn it into a risk, and when to act."""
 
-import json
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,19 +11,14 @@ import pandas as pd
 from frugalfit.decisions.forest import ForestPredictor
 from frugalfit.decisions.policy import LABELS, Decisions, Policy
 from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor, Predictor
-from frugalfit.decisions.readings import learn_readings, readings_from_data, readings_to_data
+from frugalfit.decisions.readings import learn_readings
 from frugalfit.decisions.risks import risk_of
 from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.payoffs import as_payoffs
-from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.wording import finite, listed, quoted
-
-KIND = "frugalfit rule"
-FORMAT = 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +58,9 @@ class Rule(Policy):
     predictor: Predictor
     cutoff: float
     learner: str = "linear"
+
+    kind = "rule"
+    format = 2
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cutoff", finite(self.cutoff, "The cutoff"))
@@ -156,56 +153,15 @@ class Rule(Policy):
             no_action=self.no_action,
         )
 
-    def to_json(self) -> str:
-        data = {
-            "kind": KIND,
-            "format": FORMAT,
-            **{label: getattr(self, label) for label in (*LABELS, "note")},
-            "learner": self.learner,
-            "cutoff": self.cutoff,
-            **self.predictor.to_data(),
-            "readings": readings_to_data(self.readings),
-            "costs": self.costs.to_data(),
-            "payoffs": self.payoffs and asdict(self.payoffs),
-            "prevalence": self.prevalence,
-        }
-        return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    def _own_data(self) -> dict[str, Any]:
+        return {"learner": self.learner, "cutoff": self.cutoff, **self.predictor.to_data()}
 
     @classmethod
-    def from_json(cls, content: str | bytes, name: str = "The file") -> "Rule":
-        """The reverse of `to_json`; `name` is what messages call the file."""
-        try:
-            data = json.loads(content)
-            is_rule = isinstance(data, dict) and data.get("kind") == KIND
-            if is_rule and data["format"] in range(1, FORMAT + 1):
-                return cls._from_data(data)
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            raise InputError(
-                f"{name} is damaged: {cause.rstrip('.')}. Restore a copy, or save the rule again."
-            ) from None
-        if not is_rule:
-            raise InputError(f"{name} is not a frugalfit rule. Give a file that Rule.save wrote.")
-        raise InputError(
-            f"{name} has format {data['format']!r}, so a newer frugalfit wrote it: this one reads "
-            f"format {FORMAT}. Upgrade frugalfit."
-        )
-
-    @classmethod
-    def _from_data(cls, data: dict[str, Any]) -> "Rule":
+    def _from_data(cls, data: dict[str, Any], **shared: Any) -> Self:
         predictor = predictor_from_data(data)
-        prevalence = data["prevalence"]
-        return cls(
-            predictor,
-            data["cutoff"],
-            "linear" if data["format"] == 1 else str(data["learner"]),
-            # Text in this place would be taken for a path, which a rule must never open.
-            costs=read_costs({**data["costs"]}).select(predictor.encoding.variables),
-            readings=readings_from_data(data.get("readings", {}), predictor.encoding.variables),
-            payoffs=as_payoffs(data["payoffs"]),
-            prevalence=None if prevalence is None else finite(prevalence, "The prevalence"),
-            **{label: str(data[label]) for label in (*LABELS, "note")},
-        )
+        shared["costs"] = shared["costs"].select(predictor.encoding.variables)
+        learner = "linear" if data["format"] == 1 else str(data["learner"])
+        return cls(predictor, data["cutoff"], learner, **shared)
 
     def __repr__(self) -> str:
         return (

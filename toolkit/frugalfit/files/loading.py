@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from frugalfit.decisions.pathway import Pathway
+from frugalfit.decisions.policy import Policy, read_policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.studies.study_file import read_study
@@ -18,18 +20,18 @@ MAX_UNPACKED_UPLOAD_BYTES = 2**30
 
 
 def load(path: FilePath) -> Any:
-    """Open a study file, a rule or saved work.
+    """Open a study file, a rule, a pathway or saved work.
 
     No file holds code, so opening one runs none.
 
     Parameters
     ----------
     path : str or path-like
-        A study file (.toml), a rule (.json), or a file that `save` wrote.
+        A study file (.toml), a rule or a pathway (.json), or a file that `save` wrote.
 
     Returns
     -------
-    Study, Rule or Result
+    Study, Rule, Pathway or Result
         Whichever the file holds.
 
     Examples
@@ -45,7 +47,7 @@ def load(path: FilePath) -> Any:
     return _parse(read_bytes(path), path.name)
 
 
-def load_upload(content: bytes, name: str) -> "Result | Study | Rule":
+def load_upload(content: bytes, name: str) -> "Result | Study | Policy":
     """Open saved work or a rule within a server's limits, reading no path that the file names."""
     limits.check_bytes(len(content), limits.MAX_UPLOAD_BYTES, name)
     return _parse(content, name, limit=MAX_UNPACKED_UPLOAD_BYTES)
@@ -64,14 +66,14 @@ def _has_saved_header(content: bytes) -> bool:
     return content.startswith(b"PK") and content.startswith(b"frugalfit.json", 30)
 
 
-def _parse(content: bytes, name: str, **limit: int) -> "Result | Study | Rule":
+def _parse(content: bytes, name: str, **limit: int) -> "Result | Study | Policy":
     # Only saved work needs the kernels, which are slow to import.
     if _has_saved_header(content) or name.lower().endswith(".frugalfit"):
         from frugalfit.files.saving import from_bytes
 
         return from_bytes(content, name, **limit)
     if name.lower().endswith(".json") or content.startswith(b"{"):
-        return Rule.from_json(content, name)
+        return read_policy(content, name, Rule, Pathway)
     raise InputError(
         f"{name} is neither a study (.toml), a rule (.json) nor saved work (.frugalfit). To start "
         "from a table of data, make a study of it: Study(path, outcome=...)."

@@ -82,6 +82,19 @@ class Pace:
         return True
 
 
+def paced(steps: Steps[T], pause: Callable[[], S]) -> Generator[S, None, T]:
+    """As `pausing`, for steps that pause far more often than a snapshot is due."""
+    pace = Pace()
+    with closing(steps):
+        try:
+            while True:
+                next(steps)
+                if pace.due():
+                    yield pause()
+        except StopIteration as ending:
+            return ending.value
+
+
 def drain(job: Job[T], label: str, progress: bool = True) -> T:
     """Run a job to its end and return its last value. Ctrl-C returns what it had found by then."""
     # Late, so that applying a rule loads no numba.

@@ -97,6 +97,11 @@ class Criterion(ABC):
             self._cache[key] = value
         return value
 
+    def peek(self, key: Hashable) -> Any:
+        """What `cached` holds for this key, or None."""
+        with self._lock:
+            return self._cache.get(key)
+
     def has_cached(self, key: Hashable) -> bool:
         return key in self._cache
 

@@ -23,10 +23,12 @@ from frugalfit.kernels.logistic.likelihood import (
     add_derivatives,
     aligned_zeros,
     clear,
+    log_odds_at,
     padded,
     scratch_for,
 )
 from frugalfit.kernels.logistic.newton import refit_by_newton
+from frugalfit.kernels.tiles import PADDING, store
 
 _STEPS = 30
 
@@ -78,6 +80,18 @@ def fit_models(
             refit_by_newton(data, model, (end, end, end), betas[m])
             fallbacks[m] = 1
     return betas
+
+
+@kernel
+def fitted_log_odds(
+    data: np.ndarray, models: np.ndarray, sizes: np.ndarray, betas: np.ndarray
+) -> np.ndarray:
+    """A row of log odds for each model, as long as the data's padded rows."""
+    log_odds = aligned_zeros(len(models), data.shape[1], data)
+    for m in range(len(models)):
+        for i in range(0, data.shape[1], PADDING):
+            store(log_odds, m, i, log_odds_at(data, models[m, : sizes[m]], betas[m], i))
+    return log_odds
 
 
 @kernel

@@ -31,6 +31,8 @@ class Learner(ABC):
     """The model whose risks are fitted. With none, the outcomes are."""
     batch = 1
     """The fewest subsets that it pays to tally in one call."""
+    searched_rows: np.ndarray | slice = slice(None)
+    """The rows that subsets are scored on: all, or a sample of a large table."""
 
     @property
     def proposer(self) -> "Learner | None":
@@ -72,6 +74,18 @@ class Learner(ABC):
 
         Subset i is reached from `near[owners[i]]`, which is quick if the two differ little.
         """
+
+    def log_odds(self, subsets: np.ndarray) -> np.ndarray:
+        """Each subset's fitted log odds for the `searched_rows`, at the table's event rate."""
+        assert self.proposer is not None
+        return self.proposer.log_odds(subsets)
+
+    def held_out(self, names: Sequence[str]) -> np.ndarray | None:
+        """Each row's log odds at the table's event rate, from a fit that did not see the row.
+
+        None for a kind of model that is too stiff to flatter the rows that it was fitted to.
+        """
+        return None
 
     @abstractmethod
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:

@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.decisions.predictors import LinearPredictor
 from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.least_squares import explained
-from frugalfit.kernels.logistic.all_rows import derive_models, fit_models
+from frugalfit.kernels.logistic.all_rows import derive_models, fit_models, fitted_log_odds
 from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros
 from frugalfit.kernels.subsets import list_models
 from frugalfit.kernels.tallies import bin_decay, tally_expected
@@ -100,6 +100,10 @@ class LinearLearner(Learner):
         models, betas, safe_fits = self._fit_all_rows(subsets, self._tolerance, halt)
         tally_expected(self._data, *models, betas, self._shift, rows, decay, tallies, halt)
         return safe_fits
+
+    def log_odds(self, subsets: np.ndarray) -> np.ndarray:
+        models, betas, _ = self._fit_all_rows(subsets, self._tolerance, np.zeros(1, np.uint8))
+        return fitted_log_odds(self._data, *models, betas)[:, : self._rows]
 
     def tally_splits(
         self,

@@ -41,7 +41,7 @@ class PointsLearner(LinearLearner):
         if self.reference is None:
             return study.y, _quantile_terms(study)
         risks = self.reference.risks
-        rows = sample_rows(risks, _SEARCH_ROWS, _SEARCH_EVENTS)
+        rows = self.searched_rows = sample_rows(risks, _SEARCH_ROWS, _SEARCH_EVENTS)
         return risks[rows], _pooled_terms(study, risks, rows)
 
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:

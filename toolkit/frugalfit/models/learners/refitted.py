@@ -68,7 +68,7 @@ class RefittedLearner(Learner):
         cases = Table(self._study.table.take(judged))
         return self._fit(part, names, None).log_odds(cases) - part.log_odds_shift
 
-    def _held_out(self, names: Sequence[str]) -> np.ndarray:
+    def held_out(self, names: Sequence[str]) -> np.ndarray:
         """Each row's log odds, at the table's event rate, from a fit that did not see it."""
         folds = assign_folds(self._study, _SCORING_FOLDS, 0, stratify=True)
         log_odds = np.empty(folds.size)
@@ -87,7 +87,7 @@ class RefittedLearner(Learner):
         for m, subset in enumerate(subsets):
             if halt[0]:
                 break
-            data, model, beta = _as_model(self._held_out(self._names(subset)), risks)
+            data, model, beta = _as_model(self.held_out(self._names(subset)), risks)
             sizes = np.full(1, model.size, np.intp)
             tally_expected(
                 data, model, sizes, beta, shift, risks.size, decay, tallies[m : m + 1], halt
@@ -156,7 +156,7 @@ class TreesLearner(RefittedLearner):
             finish(booster.fit(assign_folds(study, folds, 0, stratify=True), rate))
         return points, booster
 
-    def _held_out(self, names: Sequence[str]) -> np.ndarray:
+    def held_out(self, names: Sequence[str]) -> np.ndarray:
         _, booster = self._boost(self._study, names, self.reference, _SCORING_FOLDS, _SCORING_RATE)
         return booster.held_out
 

@@ -1,0 +1,165 @@
+"""From a search's result to the steps of a pathway."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from frugalfit.decisions.pathway import Step
+from frugalfit.decisions.rule import Rule
+from frugalfit.kernels.bands import EDGES
+from frugalfit.models.learners.base import FittedSubset, Learner
+from frugalfit.pathways.cases import PlanningCases, SubsetBins
+from frugalfit.pathways.options import PathwayOptions
+from frugalfit.pathways.orders import OrderSearch
+from frugalfit.pathways.valuation import Order, Valuation, Valued, known_after, simplified
+from frugalfit.runs.jobs import Steps
+from frugalfit.runs.workers import Workers
+from frugalfit.scoring.criteria import Criterion
+from frugalfit.scoring.subsets import names_in
+from frugalfit.selection.model import SubsetModel
+from frugalfit.selection.result import Result
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table
+
+_LIMITS = (2, 3, 4, 6, 8)
+"""The numbers of steps that are planned for on the way to the most allowed."""
+
+
+class Finalist(NamedTuple):
+    """The best order of at most `limit` steps, its gain over the fixed rule and its mean bill."""
+
+    limit: int
+    order: Order
+    gain: float
+    spending: float
+
+
+class Planner:
+    """Plans pathways for one result and one set of options.
+
+    `criterion` has the reference model. Orders are searched on its quick fits, and the bands of the
+    chosen one are set on the learner's own fits.
+    """
+
+    def __init__(self, result: Result, criterion: Criterion, options: PathwayOptions) -> None:
+        self.result = result
+        self.study = result.study
+        self.criterion = criterion
+        self.options = options
+        self.fraction = 0.0
+        """Roughly how much of `finalists` is done."""
+        quick = criterion.proposer
+        make = partial(PlanningCases, self.study, quick, quick.learner.searched_rows)
+        self._quick_cases = criterion.cached("searched cases", make)
+        make = partial(PlanningCases, self.study, criterion, slice(None))
+        self.quick = self.valuation(self._quick_cases)
+        self.full = self.valuation(criterion.cached("all cases", make))
+        self.search = OrderSearch(self.study, self.quick)
+
+    def valuation(self, cases: PlanningCases, price_factor: float = 1.0) -> Valuation:
+        return Valuation(self.study, self.options, self.result.recipe.cutoff, cases, price_factor)
+
+    @cached_property
+    def fixed_order(self) -> Order:
+        """The search's best subset that the options allow."""
+        subsets = self.result.tallies.subsets
+        orders = ((subsets[row],) for row in self.result.ranking.row)
+        return next(filter(self.quick.allows, orders), (self.quick.constraints.required,))
+
+    @cached_property
+    def fixed(self) -> SubsetModel:
+        return self.result.model(names_in(self.fixed_order[0], self.study))
+
+    def finalist(self, limit: int, valued: Valued) -> Finalist:
+        gain = valued.worth - self.search.value(self.fixed_order).worth
+        bins = self._quick_cases.bins(known_after(valued.order))
+        return Finalist(limit, valued.order, gain, self.quick.spending(valued, bins))
+
+    def finalists(self) -> Steps[list[Finalist]]:
+        """The best order for each of some limits on the steps, from one up to the most allowed."""
+        most = self.options.steps
+        limits = [*(limit for limit in _LIMITS if limit < most), most] if most > 1 else []
+        best = self.search.value(self.fixed_order)
+        found = [Finalist(1, self.fixed_order, 0.0, self.fixed.cost)]
+        for done, limit in enumerate(limits):
+            self.fraction = done / len(limits)
+            best = yield from self.search.improve(best, limit)
+            # Among single steps, the search has already chosen, and on better evidence.
+            if len(best.order) == 1:
+                found.append(found[0]._replace(limit=limit))
+            else:
+                found.append(self.finalist(limit, best))
+        self.fraction = 1.0
+        return found
+
+    def steps(self, order: Order, workers: Workers) -> Steps[tuple[Step, ...]]:
+        """Fit each step's model in full, and set the bands on those fits."""
+        while True:
+            known = known_after(order)
+            fits = yield from self._fits(known, workers)
+            bins = {subset: bins for subset, (_, bins) in zip(known, fits, strict=True)}
+            valued = self.full.value(order, bins, exact=True)
+            if (simpler := simplified(valued)) == order:
+                break
+            order = simpler
+        shares = self.full.shares(valued, bins)
+        reaching = np.append(1.0, (1 - shares.sum(axis=1).cumsum()).clip(0).round(12))
+        steps = []
+        for k, (fitted, _) in enumerate(fits):
+            low, high = EDGES[valued.bands[k]].tolist()
+            rule = Rule.for_study(self.study, fitted.predictor, high, "", self.study.learner_name)
+            names = names_in(order[k], self.study)
+            steps.append(Step(names, rule, low, reaching[k].item(), *shares[k].tolist()))
+        return tuple(steps)
+
+    def single_step(self, model: SubsetModel) -> tuple[Step, ...]:
+        """A fixed rule as the only step."""
+        rule = model.rule()
+        key = "risks", model.variables
+        risks = self.result.criterion.cached(key, lambda: rule.apply(Table(self.study.table)).risk)
+        acted = min(float(self.full.row_weights @ rule.flags(risks)), 1.0)
+        return (Step(model.variables, rule, rule.cutoff, 1.0, 1 - acted, acted),)
+
+    def _fits(
+        self, subsets: Sequence[int], workers: Workers
+    ) -> Steps[list[tuple[FittedSubset, SubsetBins]]]:
+        criterion = self.criterion
+        models = [names_in(subset, self.study) for subset in subsets]
+        found = {names: criterion.peek(("step", names)) for names in models}
+        tasks = [(names, criterion.peek(("fit", names))) for names in models if not found[names]]
+        waiting = iter(tasks)
+        with closing(workers.poll(_fit_step, (criterion.learner, self.study), tasks)) as results:
+            for result in results:
+                if result is not None:
+                    names, _ = next(waiting)
+                    found[names] = self._keep(names, *result)
+                yield
+        return [found[names] for names in models]
+
+    def _keep(
+        self,
+        names: tuple[str, ...],
+        fitted: FittedSubset,
+        own: np.ndarray,
+        held_out: np.ndarray | None,
+    ) -> tuple[FittedSubset, SubsetBins]:
+        cases = self.full.cases
+        bins = cases.binned(own)
+        if held_out is not None:
+            bins = bins._replace(cases=cases.binned(held_out).cases)
+        self.criterion.cached(("fit", names), lambda: fitted)
+        return self.criterion.cached(("step", names), lambda: (fitted, bins))
+
+
+def _fit_step(
+    shared: tuple[Learner, Study], task: tuple[tuple[str, ...], FittedSubset | None]
+) -> tuple[FittedSubset, np.ndarray, np.ndarray | None]:
+    """A subset's fit, unless that is given, its log odds for the rows, and any held-out ones."""
+    learner, study = shared
+    names, fitted = task
+    fitted = fitted or learner.fit(study, names)
+    own = fitted.predictor.log_odds(Table(study.table)) - study.log_odds_shift
+    return fitted, own, learner.held_out(names)
