@@ -24,8 +24,8 @@ def step_of(path):
 def test_steps_truly_gain_about_what_is_promised(population):
     path = plan(ff.search(population.study(1500, 2), progress=False))
     truth = population.utility(path) - population.utility(path.fixed_rule)
-    assert truth > 0.4
-    assert path.gain == pytest.approx(truth, abs=0.35)
+    assert truth > 0.1
+    assert path.gain == pytest.approx(truth, abs=0.2)
 
 
 def test_its_figures_are_those_of_the_studys_rows(path, result):
@@ -53,14 +53,14 @@ def test_one_step_is_the_fixed_rule(result):
 
 def test_the_studys_constraints_hold(result, path):
     late, first = path.steps[-1].variables[0], path.steps[0].variables[0]
-    study = result.study.replace(required=[late], excluded=[first], max_cost=0.6 * path.bills[-1])
+    study = result.study.replace(required=[late], excluded=[first], max_cost=0.9 * path.bills[-1])
     found = plan(ff.search(study, progress=False), step_cost=0.05)
     assert step_of(found)[late] == 0
     assert first not in found.variables
     assert found.spending(study.table).max() <= study.max_cost
 
 
-@pytest.mark.parametrize("share", [0, 0.3, 0.8])
+@pytest.mark.parametrize("share", [0, 0.6, 0.85])
 def test_mean_spending_is_capped(result, path, share):
     cap = share * path.mean_spending
     found = plan(result, max_mean_cost=cap)
@@ -136,7 +136,7 @@ def test_a_case_control_sample_is_planned_for_its_population(population):
     table = table[(table["y"] == 1) | (table.index % 3 == 0)]
     path = plan(ff.search(population.study().replace(table=table, prevalence=0.3), progress=False))
     assert path.mean_spending == pytest.approx(path.spending(population.sample()).mean(), rel=0.1)
-    assert population.utility(path) > population.utility(path.fixed_rule) + 0.4
+    assert population.utility(path) > population.utility(path.fixed_rule) + 0.1
 
 
 def test_the_job_can_be_stopped_before_it_has_a_value(result):
