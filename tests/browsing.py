@@ -1,5 +1,7 @@
 """Starting a server, and using its pages in a browser."""
 
+import os
+import shutil
 import socket
 import subprocess
 import time
@@ -19,6 +21,11 @@ class Server(NamedTuple):
     url: str
     process: subprocess.Popen
     log: Path
+
+
+def chromium_path():
+    names = filter(None, [os.environ.get("FRUGALFIT_CHROMIUM"), "chromium", "chromium-browser"])
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def free_port():

@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 import signal
 import sys
 from pathlib import Path
 
 import pytest
 
-from browsing import Tab, free_port, serving
+from browsing import Tab, chromium_path, free_port, serving
 
 TESTS = Path(__file__).parent
 
@@ -36,8 +35,7 @@ def _fail_a_skip_in_ci(report):
 @pytest.fixture(scope="module")
 def chromium():
     """Playwright keeps an event loop that seldom turns, where later tests' timers would wait."""
-    names = filter(None, [os.environ.get("FRUGALFIT_CHROMIUM"), "chromium", "chromium-browser"])
-    path = next(filter(None, map(shutil.which, names)), None)
+    path = chromium_path()
     if path is None:
         pytest.skip("No browser: install chromium, or set FRUGALFIT_CHROMIUM to its path.")
     from playwright.sync_api import sync_playwright

@@ -69,7 +69,7 @@ def test_a_student_logs_in_follows_a_link_and_leaves_another(chromium, classroom
     [
         ({"password": ""}, "empty"),
         ({"password": "no-such-class.json"}, "does not exist"),
-        ({"origins": ["https://localhost:1"]}, "host and its port"),
+        ({"origins": ["localhost:web"]}, "not an address"),
     ],
 )
 def test_a_mistake_in_the_login_or_origins_is_refused(options, message):

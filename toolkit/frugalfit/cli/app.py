@@ -212,8 +212,9 @@ def serve(
         list[str] | None,
         typer.Option(
             "--allow-websocket-origin",
-            metavar="HOST:PORT",
-            help="Another name by which browsers reach this server. Repeat for more.",
+            metavar="ADDRESS",
+            help="Another name by which browsers reach this server, as a URL or HOST:PORT. Repeat "
+            "for more.",
         ),
     ] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER)] = None,

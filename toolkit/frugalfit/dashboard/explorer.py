@@ -18,6 +18,7 @@ from frugalfit.dashboard.links import (
     read_link,
     write_link,
 )
+from frugalfit.dashboard.server.login import logout_links
 from frugalfit.dashboard.server.redraw_throttle import session_context
 from frugalfit.dashboard.server.sharing import shared_example
 from frugalfit.dashboard.sidebar import Sidebar
@@ -175,7 +176,7 @@ class Explorer(State, Viewer):
             self.search.poll()  # a result that is ready goes out with the page, at less cost
         screen = pmui.Page(
             title="frugalfit",
-            header=[tabs],
+            header=[tabs, *logout_links()],
             sidebar=[self.sidebar],
             main=[main, BrowserPatches(), address or DisplayProbe()],
             sidebar_width=340,

@@ -2,21 +2,21 @@
 
 import gc
 import secrets
-import socket
 import sys
 import warnings
+import webbrowser
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
 import panel as pn
-from bokeh.server.util import create_hosts_allowlist
 from bokeh.settings import settings
 from tornado.ioloop import PeriodicCallback
 
 from frugalfit.dashboard.explorer import PAGES, Explorer, page_class
+from frugalfit.dashboard.server.addresses import allowed_origins, free_port, is_loopback, local_url
+from frugalfit.dashboard.server.login import Login
+from frugalfit.dashboard.server.passwords import Passwords
 from frugalfit.dashboard.server.sharing import shared_example, shared_search_job
 from frugalfit.dashboard.task import RESOURCES
 from frugalfit.dashboard.widgets.panel_patches import remember_defaults
@@ -27,7 +27,6 @@ from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 
-_LOOPBACK = ("localhost", "127.0.0.1")
 _LOADING_MILLISECONDS = 120_000
 """How long a session waits for its browser, which is slow when a whole class arrives at once."""
 _RECONNECTING_MILLISECONDS = 12_000
@@ -51,12 +50,13 @@ def serve(
     """Give each browser tab its own explorer, until Ctrl-C. By default only this computer can
     connect. `show` opens a browser.
 
-    `password` turns on Panel's login: one password for all, or a JSON file of names and
-    passwords. `origins` are more names, as host:port, by which browsers may reach this server.
+    `password` turns on the login: one password for all, or a JSON file of names and passwords.
+    `origins` are more names, as URLs or host:port, by which browsers may reach this server.
     `executor` is a Dask client for the long jobs.
     """
+    address = address.strip("[]")
     login = _login(password)
-    if address not in _LOOPBACK and not login:
+    if not is_loopback(address) and not login:
         warnings.warn(
             f"Anyone who can reach {address} can use this dashboard and see its study. Set a "
             "password.",
@@ -70,14 +70,15 @@ def serve(
         return Explorer(study)
 
     try:
-        port = port or _free_port(address)
+        port = port or free_port(address)
+        allowed = allowed_origins(address, port, origins)
         server = pn.serve(
             open_session,
             address=address,
             port=port,
-            websocket_origin=_origins(address, port, origins),
             title="frugalfit",
-            show=show,
+            show=False,
+            verbose=False,
             start=False,
             check_unused_sessions_milliseconds=_SWEEP_MILLISECONDS,
             unused_session_lifetime_milliseconds=_LOADING_MILLISECONDS,
@@ -88,9 +89,15 @@ def serve(
             f"The dashboard cannot listen on {address}, port {port}: {error.strerror}. Choose "
             "another port or address."
         ) from None
+    # Not as an option, where Bokeh refuses any IPv6 address.
+    server._tornado.websocket_origins.update(allowed)
+    url = local_url(address, port)
+    print(f"The dashboard is at {url}. Ctrl-C stops it.", flush=True)
+    if show:
+        server.io_loop.add_callback(webbrowser.open_new_tab, url)
     if executor is not None:
         RESOURCES.update(workers=None, executor=executor)
-    _prepare(for_many=bool(login) or address not in _LOOPBACK)
+    _prepare(for_many=bool(login) or not is_loopback(address))
     if study is None:
         # The first session shares this search, which need not wait for its browser to start.
         Run(shared_search_job(shared_example(EXAMPLES[0]), Recipe(), None))
@@ -119,39 +126,7 @@ def _prepare(for_many: bool) -> None:
     remember_defaults()
 
 
-def _login(password: str | None) -> dict[str, str]:
+def _login(password: str | None) -> dict[str, Any]:
     if password is None:
         return {}
-    # Panel would take the first for no login at all, and the second for the password itself.
-    if not password or (password.endswith(".json") and not Path(password).is_file()):
-        raise InputError(
-            "The password is empty, or names a .json file that does not exist. Give a password, "
-            'or a file such as {"ann": "her password"}.'
-        )
-    return {
-        "basic_auth": password,
-        "cookie_secret": secrets.token_urlsafe(32),
-        # Panel's own page asks the internet for its pictures.
-        "login_template": str(files("frugalfit.dashboard.server") / "login.html"),
-    }
-
-
-def _free_port(address: str) -> int:
-    with socket.create_server((address, 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def _origins(address: str, port: int, more: Sequence[str]) -> list[str]:
-    """What a browser may call this server. Pages from any other origin are refused."""
-    names = {address, *_LOOPBACK}
-    if address not in _LOOPBACK:
-        names |= {socket.gethostname().lower(), socket.getfqdn().lower()}
-    try:
-        return [
-            *(f"{name}:{port}" for name in names),
-            *create_hosts_allowlist(more, port)[: len(more)],
-        ]
-    except ValueError:
-        raise InputError(
-            "An origin is a host and its port, such as stats.example.org:443, with no https://."
-        ) from None
+    return {"auth_provider": Login(Passwords(password)), "cookie_secret": secrets.token_urlsafe(32)}
