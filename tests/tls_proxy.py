@@ -37,7 +37,7 @@ async def _copy(reader, writer):
 
 
 async def _forward(routes, port, reader, writer):
-    """Pass on one request, without its sub-path and with the server's own name for a Host."""
+    """Pass on one request, without its sub-path and with a Host as if sent over IPv6."""
     with suppress(OSError, asyncio.IncompleteReadError), closing(writer):
         head = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1")
         method, rest = head.split(" ", 1)
@@ -46,7 +46,7 @@ async def _forward(routes, port, reader, writer):
             writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
             return
         head = f"{method} /{rest.removeprefix(routes[host])}"
-        head = re.sub(r"(?im)^host: \S+", f"Host: 127.0.0.1:{port}", head)
+        head = re.sub(r"(?im)^host: \S+", f"Host: [::1]:{port}", head)
         head = re.sub(r"(?im)^connection: keep-alive", "Connection: close", head)
         replies, server = await asyncio.open_connection("127.0.0.1", port)
         server.write(head.encode("latin-1"))

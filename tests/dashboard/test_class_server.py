@@ -130,7 +130,7 @@ def test_logging_in_and_out_through_an_https_proxy(browser):
         first.on("pageerror", lambda error: faults.append(error))
         second = browser.new_page()
         first.goto(f"{home}?example=heart&max_cost=3")
-        second.goto(f"{home}login?next=https://other.test/")
+        second.goto(f"{home}login?next=https://other.test/?why?")
         log_in(first, "a guess")
         first.get_by_text("name or password is wrong").wait_for()
         log_in(first, "1234")
@@ -149,8 +149,9 @@ def test_logging_in_and_out_through_an_https_proxy(browser):
         second.route("**/static/**", lambda route: route.abort())  # it need not be drawn
         with second.expect_response(lambda reply: reply.status == 303) as reply:
             log_in(second, "1234")
-        assert reply.value.headers["location"] == "./"
+        assert reply.value.headers["location"] == "./?why?"
         first.close()
+        second.wait_for_url(f"{home}?why?", wait_until="commit")
         second.close()
         browser.clear_cookies()
     assert faults == []

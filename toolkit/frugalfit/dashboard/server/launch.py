@@ -19,7 +19,7 @@ from frugalfit.dashboard.server.login import Login
 from frugalfit.dashboard.server.passwords import Passwords
 from frugalfit.dashboard.server.sharing import shared_example, shared_search_job
 from frugalfit.dashboard.task import RESOURCES
-from frugalfit.dashboard.widgets.panel_patches import remember_defaults
+from frugalfit.dashboard.widgets.panel_patches import accept_any_address, remember_defaults
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.runs.background import Run
@@ -124,6 +124,7 @@ def _prepare(for_many: bool) -> None:
     gc.set_threshold(10_000, 10, 20)  # a full one halts all sessions, so they should be rare
     sys.setswitchinterval(_SWITCH_SECONDS)
     remember_defaults()
+    accept_any_address()
 
 
 def _login(password: str | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
 from panel.custom import JSComponent
+from panel.io import location
 from panel_material_ui.base import MaterialComponent
 
 from frugalfit.dashboard.server.redraw_throttle import session_context
@@ -17,6 +18,19 @@ from frugalfit.runs.progress import in_notebook
 _IS_PANEL_1_9 = pn.__version__.startswith("1.9.")
 _CODE_ADDRESS = "globalThis.frugalfitMaterial"
 _get_model = MaterialComponent._get_model
+
+
+def accept_any_address() -> None:
+    """Let Panel read an IPv6 host, or a link with a second "?". It splits both naively."""
+    read = location._get_location_params
+
+    def read_location(protocol: str | None, host: str | None, uri: str | None) -> Any:
+        path, mark, query = (uri or "").partition("?")
+        # The browser reports its own host as soon as it connects.
+        host = "localhost" if host and host.startswith("[") else host
+        return read(protocol, host, path + mark + query.replace("?", "%3F"))
+
+    location._get_location_params = read_location
 
 
 def remember_defaults() -> None:
