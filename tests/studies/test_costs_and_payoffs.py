@@ -109,7 +109,7 @@ def test_faulty_price_rows(rows, message):
         prices(f"variable,cost,shared,shared_cost\n{rows}\n")
 
 
-@pytest.mark.parametrize("header", ["age,1.5,x,y", "variable,cost,shard,shard_cost"])
+@pytest.mark.parametrize("header", ["age,1.5,x,y", "variable,cost,shard,shared_cost"])
 def test_faulty_price_headings(header):
     with pytest.raises(InputError, match="Head them variable and cost"):
         prices(f"{header}\nNa,1,draw,3\n")

@@ -118,7 +118,7 @@ def test_deviance(case, name, arguments, names, deviance):
         ("six_events", "few events", ["warning", "6 events"]),
         ("more_predictors_than_events", "few events", ["warning", "12 events", "30 candidates"]),
         ("more_predictors_than_events", "separation", ["warning", "Together"]),
-        ("repeated_patients", "repeated ids", ["warning", "'patient_id'", "40 values"]),
+        ("repeated_patients", "groups", ["'patient_id' repeats", "40 groups"]),
         ("semicolon_bom_title", "title", ["Clinic export", "Skipped"]),
         ("costs_missing_variable", "no price", ["warning", "'enzyme'"]),
     ],

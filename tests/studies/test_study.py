@@ -165,10 +165,10 @@ def test_other_refusals(table, study):
 
 
 def test_a_faulty_column_matters_only_while_it_is_a_candidate(table):
-    table["pulse"] = [">200", *table["pulse"][1:]]
+    table["pulse"] = ["fast", *table["pulse"][1:]]
     assert Study(table, outcome="died", costs=COSTS).variables == ("age", "urea", "ward")
     study = Study(table, outcome="died", excluded=["pulse"])
-    with pytest.raises(InputError, match="'pulse' is '>200' on row 0"):
+    with pytest.raises(InputError, match="'pulse' is 'fast' on row 0"):
         study.replace(excluded=[])
 
 

@@ -170,8 +170,8 @@ def test_a_sheet_is_chosen_after_a_hash_sign(tmp_path):
 
 
 def test_prices_sought_on_the_data_sheet_point_to_the_other_sheets(tmp_path):
-    (path := tmp_path / "book.xlsx").write_bytes(workbook(First=ROWS, Prices=ROWS[:3]))
-    with pytest.raises(InputError, match=r"Head them .* as in book\.xlsx#Prices"):
+    (path := tmp_path / "book.xlsx").write_bytes(workbook(First=ROWS, Tariff=ROWS[:3]))
+    with pytest.raises(InputError, match=r"Head them .* as in book\.xlsx#Tariff"):
         Study(path, outcome="y", costs=path)
 
 

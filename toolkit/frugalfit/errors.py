@@ -1,4 +1,8 @@
-"""The one exception that users are expected to read."""
+"""The one exception and the one warning that users are expected to read."""
+
+
+class AuditWarning(UserWarning):
+    """A finding of a study's audit that bears on whether to trust an answer."""
 
 
 class InputError(ValueError):

@@ -68,12 +68,13 @@ def test_the_downloaded_price_list_uploads_again(user):
     [
         ("outcome_leak", "excluded", ("file_status",)),
         ("integer_coded_categories", "categorical", ("ward",)),
-        ("repeated_patients", "groups", "patient_id"),
+        ("repeated_patients", "groups", None),
     ],
 )
 def test_the_audit_offers_a_remedy(user, case, argument, value):
     user.load(case)
-    user.at("Audit").remedies[0].clicks += 1
+    audit = user.at("Audit")
+    (audit.warnings[0][1] if case == "outcome_leak" else audit.remedies[0]).clicks += 1
     user.page.page_state.wait()
     assert getattr(user.state.study, argument) == value
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from frugalfit.cli.streams import guarded_streams
-from frugalfit.errors import InputError
+from frugalfit.errors import AuditWarning, InputError
 
 # Exit codes.
 BAD_INPUT = 2
@@ -76,6 +76,7 @@ def _commands() -> Iterator[Any]:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {message}")
+            warnings.simplefilter("ignore", AuditWarning)  # the whole audit is printed
             yield commands
     except InputError as error:
         commands.say(f"Error: {error}")
@@ -104,7 +105,12 @@ def select(
     max_cost: Annotated[float | None, _option(_STUDY, "AMOUNT",
         "The most to spend on one case.")] = None,
     groups: Annotated[str | None, _option(_STUDY, "COLUMN",
-        "Keep rows with one value of this column together.")] = None,
+        "Keep rows with one value of this column together. By default, an identifier that "
+        "repeats; false takes the rows as independent.")] = None,
+    missing: Annotated[list[str] | None, _option(_STUDY, "CODES",
+        "Codes for a missing value, as in age=998,age=999,bmi=0.")] = None,
+    acknowledged: Annotated[list[str] | None, _option(_STUDY, "FINDING",
+        "A warning that need not be shown again, as in leak:icu. Repeat it for more.")] = None,
     prevalence: Annotated[float | None, _option(_STUDY, "SHARE",
         "The true share of events, if they were oversampled.")] = None,
     categorical: Annotated[list[str] | None, _option(_TERMS, "NAMES",

@@ -1,6 +1,7 @@
 """What the commands do. Each loads the kernels or the dashboard only if it needs them."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -14,6 +15,7 @@ from frugalfit.files import summary
 from frugalfit.files.answer import SKIPPED, try_assessing
 from frugalfit.files.loading import load
 from frugalfit.files.tables import predictions_csv, predictions_xlsx
+from frugalfit.studies.audit.remedies import Remedy, remedies
 from frugalfit.studies.study import ARGUMENTS, Study
 from frugalfit.tables.disk import split_sheet, write_atomically
 from frugalfit.tables.table import Table, read_table
@@ -157,9 +159,21 @@ def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
 
 def _print_audit(study: Study, quiet: bool) -> None:
     # Warnings last, where they stay in sight.
-    for _, row in study.audit.sort_values("severity", kind="stable").iterrows():
-        if row.severity == "warning" or not quiet:
-            say(f"{row.severity.capitalize()}: {row.finding} {row.action}")
+    for x in sorted(study.findings, key=lambda finding: finding.severity == "warning"):
+        if x.severity == "warning":
+            options = " or ".join(_as_option(remedy) for remedy in remedies(study, x))
+            say(f"Warning: {x.finding} {x.action} Use {options}")
+        elif x.severity == "note" and not quiet:
+            say(f"Note: {x.finding} {x.action}")
+
+
+def _as_option(remedy: Remedy) -> str:
+    """A remedy as it would be typed."""
+    if remedy.argument == "missing":
+        text = ",".join(f"{name}={x}" for name, codes in remedy.value.items() for x in codes)
+    else:
+        text = remedy.value if remedy.argument == "groups" else remedy.value[0]
+    return f"--{remedy.argument} {shlex.quote(text)}"
 
 
 def _write_outputs(

@@ -59,6 +59,12 @@ def make_study(base: Study | Table, options: Mapping[str, Any]) -> Study:
         given["interactions"] = [
             _split_names(text, table.columns) for text in given["interactions"]
         ]
+    if "missing" in given:
+        given["missing"] = _codes(given["missing"], base.missing if isinstance(base, Study) else {})
+    if "acknowledged" in given and isinstance(base, Study):
+        given["acknowledged"] = [*base.acknowledged, *given["acknowledged"]]
+    if given.get("groups", "").lower() == "false" and not find_name("false", table.columns):
+        given["groups"] = False
     if "knots" in given:
         given["knots"] = parse_assignments([given["knots"]], "--knots", "age=4,urea=3")
     if "=" in given.get("costs", "") and not _is_file(given["costs"]):
@@ -75,6 +81,23 @@ def make_study(base: Study | Table, options: Mapping[str, Any]) -> Study:
             f"{named(table.columns, 30)}."
         )
     return Study(table, **given)
+
+
+def _codes(texts: Iterable[str], before: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Add codes such as 'age=998,age=999' or 'age=998,999' to those that a study has."""
+    codes = {name: list(known) for name, known in before.items()}
+    for text in texts:
+        name = ""
+        for part in text.split(","):
+            column, _, code = map(str.strip, part.rpartition("="))
+            name = column or name
+            if not name or not code:
+                raise InputError(
+                    f"--missing has {quoted(part)} where a column=code should be. Write it like "
+                    "age=998,age=999,bmi=0."
+                )
+            codes.setdefault(name, []).append(code)
+    return codes
 
 
 def _is_file(text: str) -> bool:

@@ -11,6 +11,7 @@ from frugalfit.studies.codings import Category, Coding
 from frugalfit.tables.cells import distinct_texts, mark_missing
 from frugalfit.tables.numerals import (
     NO_NUMBER,
+    NO_RESULT,
     NumberError,
     decimal_marks,
     read_numbers,
@@ -44,6 +45,7 @@ def read_column(table: Table, coding: Coding, reading: Reading | None) -> CaseCo
     """Read a variable's cells. A rule of format 1 has no `reading`."""
     if isinstance(coding, Category):
         return _read_levels(table, coding)
+    table = table.decoded(coding.name, coding.codes)
     numbers, rows, reasons = _read_numbers(table, coding.name, reading)
     if reading is None:
         return CaseColumn(numbers, rows, reasons, numbers)
@@ -62,7 +64,7 @@ def read_column(table: Table, coding: Coding, reading: Reading | None) -> CaseCo
 
 
 def _read_levels(table: Table, coding: Category) -> CaseColumn:
-    labels = table.labels(coding.name)
+    labels = coding.labels(table)
     given = labels.categories.tolist()
     found = np.array([*coding.indexes(given), -1])[labels.codes]
     rows = np.flatnonzero((found < 0) & (labels.codes >= 0))
@@ -83,7 +85,7 @@ def _read_numbers(
         cells = zip(column.iloc[rows].tolist(), faults[rows], strict=True)
         reasons = [f"{quoted(name)} is {quoted(cell)}, {fault}" for cell, fault in cells]
         return values, rows, np.array(reasons, object)
-    codes, texts = mark_missing(NO_NUMBER, *distinct_texts(column))
+    codes, texts = mark_missing(NO_NUMBER + NO_RESULT, *distinct_texts(column))
     values, faults = _from_texts(texts, table, reading)
     wrong = faults.astype(bool)
     for index, text in zip(np.flatnonzero(wrong), texts.filter(wrong).to_pylist(), strict=True):

@@ -114,9 +114,11 @@ def readings_from_data(data: Mapping[str, Any], variables: Iterable[str]) -> dic
 
 
 def _learn(study: Study, name: str) -> Reading:
-    if isinstance(study.encoding.coding(name), Category):
+    if isinstance(coding := study.encoding.coding(name), Category):
         return Reading()
-    unit, mark = study.sample.source.notation(name)
+    unit, mark = study.sample.source.decoded(name, coding.codes).notation(name)
+    if study.sample.source.format_1 and unit == "%":
+        unit = ""  # such a study holds fractions
     values = study.sample.frame[name].to_numpy(float)
     values = values[~np.isnan(values)]
     if not values.size or values.min() == values.max():

@@ -85,7 +85,7 @@ class Rule(Policy):
             payoffs=study.payoffs,
             prevalence=study.prevalence,
             readings=learn_readings(study, predictor.encoding.variables),
-            note=note,
+            note=" ".join(filter(None, [note, *study.leaks(predictor.encoding.variables)])),
             **{label: getattr(study, label) for label in LABELS},
         )
 

@@ -41,13 +41,18 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"sort_keys": False}
 _SAFE_FINDINGS = {
     *("event", "groups", "prevalence", "few events", "leak", "duplicate", "collinear", "knots"),
     *("interaction", "empty", "date", "identifier", "repeated ids", "free text", "blank rows"),
-    *("no price", "no costs", "no candidates", "over the cap"),
+    *("no price", "no costs", "no candidates", "over the cap", "price list", "dashes"),
+    *("no result", "acknowledged"),
 }
 _REWORDED = {
     "separation": "{} separates the outcome, wholly or in part.",
     "rare level": "{} has a value that is in very few rows.",
     "stray text": "{} holds numbers, but for some text.",
     "missing code": "{} has a value far from all others.",
+    "zeros": "{} has zeros that lie apart from its other values.",
+    "limits": "{} has results that are given as limits.",
+    "hidden rows": "The sheet has hidden or filtered rows.",
+    "encoding": "The file is not in Unicode.",
     "outlier": "{} has values far from all others.",
     "integer codes": "{} has only a few whole numbers.",
     "merged spellings": "{} has several spellings of one value.",
@@ -221,7 +226,9 @@ def _bokeh_scripts() -> list[str]:
 def shareable_audit(study: Study) -> pd.DataFrame:
     """The study's audit, reworded so that it quotes no cell and points to no row."""
     rows = [
-        (row.severity, *_without_cell_values(study, *row[2:])) for row in study.audit.itertuples()
+        (x.severity, *_without_cell_values(study, x.kind, x.column, x.finding, x.action))
+        for x in study.findings
+        if x.severity != "acknowledged"
     ]
     return pd.DataFrame(rows, columns=["severity", "finding", "action"])
 

@@ -76,7 +76,7 @@ def to_bytes(work: Result | Study) -> bytes:
 def _write(work: Result | Study, file: BinaryIO) -> None:
     study = work.study if isinstance(work, Result) else work
     if study.sample.is_part:  # it remembers the rows that it left out, which must not be saved
-        study = study.replace(table=study.table)
+        study = study.replace(table=study.table, groups=study.groups or False)
     source = study.sample.source
     arguments = study.to_data()
     table = {
@@ -84,6 +84,7 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
         "index": source.frame.index.name if source.file_name else None,
         "delimiter": source.delimiter,
         "notes": source.notes,
+        "format_1": source.format_1,
     }
     entries: dict[str, Any] = {"study": arguments, "table": table, "search": None}
     arrays = {"table.arrow": _frame_to_arrow(source.frame)}
@@ -111,8 +112,9 @@ def from_bytes(
         table = Table(
             _frame_from_arrow(arrays["table.arrow"], about["index"], name),
             str(about["file_name"]),
-            tuple(Finding(*note) for note in about["notes"]),
+            tuple(Finding(*note[:5]) for note in about["notes"]),
             str(about["delimiter"]),
+            bool(about["format_1"]),
         )
         # Text in the place of the prices would be taken for a path, and opened.
         costs = None if arguments["costs"] is None else {**arguments["costs"]}

@@ -125,6 +125,7 @@ class SubsetModel(Model):
     def _repr_html_(self) -> str:
         money = self.study.money
         facts = {
+            "Warnings": " ".join(self.study.warnings),
             "Cost": money(self.cost),
             "Payoff": money(self.payoff),
             "Utility": money(self.utility),

@@ -332,7 +332,8 @@ class Result:
 
     def __repr__(self) -> str:
         best = self.top(5).to_string() if self.ranking else "No allowed model has been scored."
-        return f"{self.study.title or 'Search'}. {self.status}\n{best}"
+        warnings = "".join(f"\nWarning: {text}" for text in self.study.warnings)
+        return f"{self.study.title or 'Search'}. {self.status}\n{best}{warnings}"
 
     def _repr_html_(self) -> str:
         table = self.top(10)

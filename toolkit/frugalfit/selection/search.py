@@ -10,7 +10,7 @@ from numbers import Real
 from os import PathLike
 from typing import Any, ParamSpec
 
-from frugalfit.errors import InputError
+from frugalfit.errors import AuditWarning, InputError
 from frugalfit.models.reference.blend import reference_job
 from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, stage
 from frugalfit.runs.workers import Workers
@@ -97,7 +97,7 @@ def search(
     executor : concurrent.futures.Executor or Dask client, optional
         Runs the fits in place of local threads.
     progress : bool, default True
-        Whether to show a progress bar.
+        Whether to show a progress bar, and the warnings of the study's audit.
 
     Returns
     -------
@@ -115,6 +115,8 @@ def search(
     study = with_criterion(study, criterion, splits)
     recipe = Recipe(method, evaluations, seconds, splits, seed, cutoff)
     study.need_payoffs()
+    if progress:
+        _warn_of_findings(study)
     unfitted = study.criterion == "reference" and not (resume and resume.applies_to(study))
     if unfitted and drain(reference_job(study), "Fitting the reference model", progress) is None:
         raise KeyboardInterrupt
@@ -130,6 +132,14 @@ def search(
         earlier.study if earlier else study, recipe, earlier or resume, workers, executor
     )
     return drain(checkpoint.following(job), "Searching", progress)
+
+
+def _warn_of_findings(study: Study) -> None:
+    for x in study.findings:
+        # Leaving a column without a price is the usual way to leave it out.
+        if x.severity == "warning" and x.kind != "no price":
+            text = f"{x.finding} {x.action} To accept this, add {x.key!r} to acknowledged."
+            warnings.warn(text, AuditWarning, stacklevel=5)
 
 
 def amended(recipe: Recipe, **settings: Any) -> Recipe:

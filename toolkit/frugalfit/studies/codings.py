@@ -9,6 +9,7 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies.splines import nonlinear_columns, place_knots
+from frugalfit.tables.codes import NO_CODES, Codes
 from frugalfit.tables.table import Table
 from frugalfit.wording import named, quoted, spelling_key
 
@@ -22,6 +23,7 @@ class Number:
     name: str
     fill: float
     knots: tuple[float, ...] = ()
+    codes: Codes = NO_CODES
 
     @classmethod
     def learn(cls, name: str, column: pd.Series, knots: int = 0) -> "Number":
@@ -44,7 +46,7 @@ class Number:
 
     def values(self, table: Table) -> np.ndarray:
         """Each row's number, with NaN for a blank."""
-        return table.numbers(self.name)
+        return table.decoded(self.name, self.codes).numbers(self.name)
 
     def write(self, values: np.ndarray, out: np.ndarray) -> None:
         """Write the model columns of these `values` into `out`."""
@@ -67,6 +69,7 @@ class Curve:
     fill: float
     breaks: tuple[float, ...]
     flags_blanks: bool = False
+    codes: Codes = NO_CODES
 
     @property
     def kind(self) -> str:
@@ -94,7 +97,7 @@ class Curve:
 
     def values(self, table: Table) -> np.ndarray:
         """Each row's number, with NaN for a blank."""
-        return table.numbers(self.name)
+        return table.decoded(self.name, self.codes).numbers(self.name)
 
     def write(self, values: np.ndarray, out: np.ndarray) -> None:
         """Write the model columns of these `values` into `out`."""
@@ -118,6 +121,7 @@ class Category:
     levels: tuple[str, ...]
     commonest: str
     absent: tuple[str, ...] = ()
+    codes: Codes = NO_CODES
 
     @classmethod
     def learn(cls, name: str, column: pd.Series) -> "Category":
@@ -165,9 +169,14 @@ class Category:
             loose[key] = -1 if key in loose else index
         return [exact.get(x, loose.get(spelling_key(x), -1)) for x in labels]
 
+    def labels(self, table: Table) -> pd.Categorical:
+        """Each row's level as it is written, read as the study read its own rows."""
+        keep_na = any(level.lower() == "na" for level in self.levels + self.absent)
+        return table.decoded(self.name, self.codes).labels(self.name, keep_na)
+
     def values(self, table: Table) -> np.ndarray:
         """Each row's index in `levels`. An unknown level is refused."""
-        labels = table.labels(self.name)
+        labels = self.labels(table)
         codes = np.array(self.indexes([*labels.categories.tolist(), self.fill]))[labels.codes]
         unseen = np.flatnonzero(codes < 0)
         if unseen.size:

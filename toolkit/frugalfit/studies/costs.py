@@ -1,7 +1,7 @@
 """The price of each variable, and the fees that several variables share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
+from frugalfit.tables.findings import Finding
 from frugalfit.wording import finite, quoted, suggestion
 
 CAP_SLACK = 1 + 1e-12
@@ -41,6 +42,8 @@ class Costs:
         The amount of each shared fee.
     fee_of : ndarray
         For each variable, the index of its shared fee, or -1 for none.
+    notes : tuple, default ()
+        What was found in reading a price list, for a study's audit.
 
     Examples
     --------
@@ -55,6 +58,7 @@ class Costs:
     fee_names: tuple[str, ...]
     fees: np.ndarray
     fee_of: np.ndarray
+    notes: tuple[Finding, ...] = ()
 
     def __post_init__(self) -> None:
         for name, dtype in [("prices", np.float64), ("fees", np.float64), ("fee_of", np.int64)]:
@@ -92,7 +96,7 @@ class Costs:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Costs, (self.variables, self.prices, self.fee_names, self.fees, self.fee_of)
+        return Costs, tuple(getattr(self, field.name) for field in fields(self))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Costs) and self._entries == other._entries

@@ -1,7 +1,7 @@
 """Which model columns each variable owns, and how to make them from a table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import Category, Coding, Curve, Number
+from frugalfit.tables.codes import NO_CODES, Codes
 from frugalfit.tables.limits import check_design
 from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import closest, find_name, finite, listed, quoted, suggestion
@@ -58,6 +59,7 @@ class Encoding:
         variables: Sequence[str],
         knots: Mapping[str, int],
         interactions: Iterable[tuple[str, str]],
+        codes: Mapping[str, Codes] | None = None,
     ) -> "Encoding":
         """Fills, knots and levels from columns that are already numbers or Categoricals."""
         codings = tuple(
@@ -66,7 +68,18 @@ class Encoding:
             else Number.learn(name, column, knots.get(name, 0))
             for name in variables
         )
-        return cls(codings, tuple(pair for pair in interactions if set(pair) <= set(variables)))
+        pairs = tuple(pair for pair in interactions if set(pair) <= set(variables))
+        return cls(codings, pairs).with_codes(codes or {})
+
+    @property
+    def codes(self) -> dict[str, Codes]:
+        """The codes of the variables that have any."""
+        return {coding.name: coding.codes for coding in self.codings if coding.codes != NO_CODES}
+
+    def with_codes(self, codes: Mapping[str, Codes]) -> "Encoding":
+        """This encoding, reading these variables' cells by these codes."""
+        codings = (replace(x, codes=codes[x.name]) if x.name in codes else x for x in self.codings)
+        return replace(self, codings=tuple(codings))
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -206,8 +219,9 @@ class Encoding:
             | {
                 key: list(x) if isinstance(x, tuple) else x
                 for key, x in asdict(coding).items()
-                if x != ()
+                if x != () and key != "codes"
             }
+            | coding.codes.to_data()
             for coding in self.codings
         ]
         return {
@@ -252,4 +266,4 @@ def _coding_from(entry: Mapping[str, Any]) -> Coding:
         consistent = len(knots) not in (1, 2) and list(knots) == sorted(set(knots))
     if not consistent or (coding.kind, coding.fill) != (entry["kind"], entry["fill"]):
         raise ValueError(f"the entry for {quoted(name)} contradicts itself")
-    return coding
+    return replace(coding, codes=Codes.from_data(entry))

@@ -78,7 +78,7 @@ def _labels(table: Table, name: str) -> ParsedColumn:
             f"The outcome {quoted(name)} must have two values, and has {distinct:,}. Choose a "
             "yes/no column, or make one from this."
         )
-    return as_category(table, name)
+    return as_category(table, name, keep_na=False)
 
 
 def _counts(labels: pd.Categorical) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +10,29 @@ import pandas as pd
 
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs, price
-from frugalfit.tables.cells import label_of, tidy
+from frugalfit.tables.cells import distinct_texts, label_of, mark_missing, matches, tidy
+from frugalfit.tables.codes import Codes, has_accounting_zeros
+from frugalfit.tables.findings import Finding
+from frugalfit.tables.numerals import LIMIT, NO_NUMBER, UNIT
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import closest, find_name, named, quoted, spelling_key, suggestion
 
-HEADINGS = {
-    "variable": ("variable", "variables", "name", "column"),
-    "cost": ("cost", "costs", "price"),
-    "shared": ("shared",),
-    "shared_cost": ("shared cost", "shared price", "shared fee"),
-}
+SHEETS = ("prices", "price list", "costs", "price", "cost")
+"""The sheets of a workbook that are taken to hold its prices."""
+_NAMES = ("variable", "variables", "name", "column")
+_PRICES = ("cost", "costs", "price")
+_AMOUNTS = (*_PRICES, "fee", "amount")
+_SHARED = ("shared", "shared fee")
+_WORTH_TELLING = ("hidden rows", "unnamed column")
+
+
+class Headings(NamedTuple):
+    """The column of a price list that holds each part of an entry."""
+
+    variable: str
+    cost: str
+    shared: str | None
+    shared_cost: str | None
 
 
 class PriceEntry(NamedTuple):
@@ -54,12 +68,17 @@ def read_costs(
         given = before.repriced(changes).to_data() | {
             k: given[k] for k in given if k not in changes
         }
-    entries = list(
-        _from_dict(given) if isinstance(given, Mapping) else _from_table(read_table(given))
-    )
+    notes: tuple[Finding, ...] = ()
+    if isinstance(given, Mapping):
+        entries = list(_from_dict(given))
+    else:
+        table = read_table(given, sheets=SHEETS)
+        headings = _find_headings(table)
+        entries = list(_from_table(table, headings))
+        notes = tuple(_reading_notes(table, headings))
     if columns is not None:
         entries = _match_columns(entries, columns)
-    return _to_costs(entries)
+    return replace(_to_costs(entries), notes=notes)
 
 
 def _from_dict(given: Mapping[Any, Any]) -> Iterator[PriceEntry]:
@@ -76,10 +95,11 @@ def _from_dict(given: Mapping[Any, Any]) -> Iterator[PriceEntry]:
             )
 
 
-def _from_table(table: Table) -> Iterator[PriceEntry]:
-    found = _find_headings(table)
-    names, fees = (_texts(table, found.get(key)) for key in ("variable", "shared"))
-    costs, fee_costs = (_amounts(table, found.get(key), names) for key in ("cost", "shared_cost"))
+def _from_table(table: Table, headings: Headings) -> Iterator[PriceEntry]:
+    names = _texts(table, headings.variable)
+    fees = [None if text in ("NA", "-") else text for text in _texts(table, headings.shared)]
+    costs = _amounts(table, headings.cost, names)
+    fee_costs = _amounts(table, headings.shared_cost, names)
     for row, entry in enumerate(zip(names, costs, fees, fee_costs, strict=True)):
         name, cost, fee, fee_cost = entry
         place = f" on {table.place([row])} of {table.file_name or 'the prices'}"
@@ -90,37 +110,93 @@ def _from_table(table: Table) -> Iterator[PriceEntry]:
             yield PriceEntry(name, cost, fee, fee_cost, place)
 
 
-def _find_headings(table: Table) -> dict[str, str]:
+def _find_headings(table: Table) -> Headings:
+    """Tell the columns apart by their headings, and refuse to choose between two of amounts."""
     # 'Cost (€)' and 'shared_cost' are headed 'cost' and 'shared cost'.
-    plain = {spelling_key(re.sub(r"[(\[].*|[_-]", " ", x)): x for x in reversed(table.columns)}
-    found = {
-        key: matches[0]
-        for key, spellings in HEADINGS.items()
-        if (matches := [plain[spelling] for spelling in spellings if spelling in plain])
-    }
-    spare = [name for name in table.columns if name not in found.values()]
-    misspelt = any(closest(key, spare) for key in ("shared", "shared_cost") if key not in found)
-    if misspelt or not {"variable", "cost"} <= found.keys():
+    plain = {x: spelling_key(re.sub(r"[(\[].*|[_-]", " ", x)) for x in table.columns}
+
+    def headed(*spellings: str) -> list[str]:
+        return [x for spelling in spellings for x in plain if plain[x] == spelling]
+
+    shared, fees = _fee_headings(table, plain)
+    variables = headed(*_NAMES)
+    costs = headed(*_PRICES) or [x for x in headed(*_AMOUNTS) if x != shared]
+    spare = [x for x in plain if x not in (*variables, *costs, shared, *fees)]
+    lacking = ["shared"] * (not shared) + ["shared_cost"] * (not fees)
+    if not variables or not costs or any(closest(key, spare) for key in lacking):
         sheets = "".join(f" {note.action}" for note in table.notes if note.kind == "sheets")
         raise InputError(
             f"The prices in {table.name} are headed {named(table.columns)}. Head them variable "
             "and cost, with shared and shared_cost for any fee that several variables share."
             f"{sheets}"
         )
-    return found
+    for rivals, what in [(costs, "price"), (fees, "shared fee")]:
+        if len(rivals) > 1:
+            raise InputError(
+                f"Which column of {table.name} holds each {what}: {named(rivals)}? Keep the one "
+                "that is in the unit of the payoffs, and delete or rename the rest."
+            )
+    return Headings(variables[0], costs[0], shared, fees[0] if fees else None)
+
+
+def _fee_headings(table: Table, plain: Mapping[str, str]) -> tuple[str | None, list[str]]:
+    """The column that names the shared fees, and those that may hold their amounts.
+
+    Any pair such as 'Group' and 'Group cost' will do, or 'Fee name' and 'Fee'.
+    """
+
+    def amounts_of(stems: set[str], but: str | None) -> list[str]:
+        wanted = stems | {f"{stem} {word}" for stem in stems for word in _AMOUNTS}
+        return [x for x in plain if x != but and plain[x] in wanted]
+
+    for name in sorted(plain, key=lambda x: (plain[x] != "shared", plain[x] not in _SHARED)):
+        heading = plain[name]
+        if heading == "shared" or (heading in _SHARED and not _has_amounts(table, name)):
+            return name, amounts_of(set(_SHARED), name) or amounts_of({"fee"}, name)
+        stem = heading.removesuffix(" name")
+        is_free = stem not in (*_NAMES, *_PRICES) and not _has_amounts(table, name)
+        if is_free and (fees := [x for x in amounts_of({stem}, name) if _has_amounts(table, x)]):
+            return name, fees
+    return None, amounts_of(set(_SHARED), None)
+
+
+def _has_amounts(table: Table, heading: str) -> bool:
+    """Whether most of a column's filled cells are numbers."""
+    texts = mark_missing(NO_NUMBER, *distinct_texts(table.column(heading)))[1]
+    is_amount = matches(texts, rf"(?:{UNIT})?\PL*\d\PL*(?:{UNIT})?")
+    return bool(is_amount.any() and is_amount.mean() >= 0.5)
+
+
+def _reading_notes(table: Table, headings: Headings) -> Iterator[Finding]:
+    """What a study's audit should say of the price list, such as amounts that were not used."""
+    yield from (
+        x._replace(severity="warning", kind="price list")
+        for x in table.notes
+        if x.kind in _WORTH_TELLING
+    )
+    if spare := [x for x in table.columns if x not in headings and _has_amounts(table, x)]:
+        finding = f"The prices were read from {quoted(headings.cost)}, not from {named(spare)}."
+        action = "If those amounts count, add them to the prices, or head them shared_cost."
+        yield Finding("warning", "price list", "", finding, action)
 
 
 def _texts(table: Table, heading: str | None) -> list[str | None]:
     # Not read as levels, since a variable may well be called 'Na'.
     cells = [None] * len(table) if heading is None else table.column(heading).tolist()
-    texts = [None if pd.isna(cell) else tidy(label_of(cell)) or None for cell in cells]
-    is_fee = heading is not None and spelling_key(heading) == "shared"
-    return [None if is_fee and text in ("NA", "-") else text for text in texts]
+    return [None if pd.isna(cell) else tidy(label_of(cell)) or None for cell in cells]
 
 
 def _amounts(table: Table, heading: str | None, names: list[str | None]) -> list[float | None]:
     if heading is None:
         return [None] * len(table)
+    column = table.column(heading)
+    codes, texts = distinct_texts(column)
+    if (vague := np.append(matches(texts, f"{LIMIT}.*"), False)[codes]).any():
+        raise InputError(
+            f"{quoted(heading)} is {named(column[vague])} on {table.place(np.flatnonzero(vague))} "
+            f"of {table.name}, which is not a number. Give one amount."
+        )
+    table = table.decoded(heading, Codes(dash_is_zero=has_accounting_zeros(column)))
     numbers = table.read_numbers(heading, row_names=names)
     return [None if np.isnan(amount) else amount for amount in numbers.values.tolist()]
 

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.columns import ParsedColumn, as_category, as_number, column_kind
+from frugalfit.studies.columns import ParsedColumn, as_category, as_number, column_kind, zero_dashes
 from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.identifiers import find_identifiers
 from frugalfit.studies.outcomes import read_outcome
 from frugalfit.studies.settings import Roles
 from frugalfit.tables.cells import distinct_texts
+from frugalfit.tables.codes import NO_CODES, Codes, has_accounting_zeros
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.limits import check_design
 from frugalfit.tables.table import Table
@@ -34,7 +36,8 @@ class Sample:
     """The cleaned rows and their design matrix. Studies that differ only in settings share one.
 
     `rows` gives each row's position in `source`, and `unused` the reason why a column is not a
-    variable. `is_part` marks a sample made by `take`.
+    variable. `groups` is the column of `group_codes`, whether given or found. `is_part` marks a
+    sample made by `take`.
     """
 
     source: Table
@@ -46,6 +49,7 @@ class Sample:
     group_codes: np.ndarray | None
     unused: Mapping[str, Finding]
     notes: tuple[Finding, ...]
+    groups: str | None = None
     is_part: bool = False
     design: np.ndarray = field(init=False)
 
@@ -72,7 +76,9 @@ class Sample:
             frame=frame,
             y=self.y[rows],
             is_part=True,
-            encoding=Encoding.learn(frame, known.variables, self.roles.knots, known.interactions),
+            encoding=Encoding.learn(
+                frame, known.variables, self.roles.knots, known.interactions, known.codes
+            ),
             group_codes=None if codes is None else pd.factorize(codes[rows])[0],
         )
 
@@ -100,11 +106,13 @@ def clean(source: Table, roles: Roles, excluded: Collection[str]) -> Sample:
     others = [name for name in source.columns if name not in (roles.outcome, roles.groups)]
     # Each variable needs a column at least, so a hopeless table is refused before it is parsed.
     check_design(len(source), {name: 1 for name in others if roles.is_priced(name)})
-    outcome = read_outcome(source, roles.outcome, roles.event)
-    table = source if outcome.rows.size == len(source) else source.take(outcome.rows)
+    table, codes, dash_notes = _decoded(source, roles, others)
+    outcome = read_outcome(table, roles.outcome, roles.event)
+    if outcome.rows.size < len(source):
+        table = table.take(outcome.rows)
     cleaned = {name: table.frame[name].array for name in source.columns}
     cleaned[roles.outcome] = _as_outcome(table, roles.outcome, outcome.labels)
-    notes = [*source.notes, *outcome.notes]
+    notes = [*source.notes, *outcome.notes, *dash_notes]
     unused: dict[str, Finding] = {}
     for name in others:
         column, why_not = _read_column(table, name, roles, name in excluded)
@@ -114,11 +122,78 @@ def clean(source: Table, roles: Roles, excluded: Collection[str]) -> Sample:
         else:
             unused[name] = why_not
     frame = pd.DataFrame(cleaned, copy=False)
+    found = None if source.format_1 else _set_identifiers_aside(frame, roles, others, unused, notes)
+    groups = found if roles.groups is None else roles.groups or None
+    notes = [x for x in notes if x.column not in unused]
     variables = [name for name in others if name not in unused]
-    encoding = Encoding.learn(frame, variables, roles.knots, roles.interactions)
-    codes = None if roles.groups is None else _group_codes(table, roles.groups, notes)
+    encoding = Encoding.learn(frame, variables, roles.knots, roles.interactions, codes)
+    numbered = None if groups is None else _group_codes(table, groups, roles.groups is None, notes)
     roles = replace(roles, event=outcome.event)
-    return Sample(source, outcome.rows, roles, frame, outcome.y, encoding, codes, unused, (*notes,))
+    return Sample(
+        source, outcome.rows, roles, frame, outcome.y, encoding, numbered, unused, (*notes,), groups
+    )
+
+
+def _decoded(
+    table: Table, roles: Roles, others: list[str]
+) -> tuple[Table, dict[str, Codes], list[Finding]]:
+    """The table with its codes replaced, each column's codes, and notes on the dashes."""
+    codes = {name: Codes(missing) for name, missing in roles.missing.items()}
+    notes = []
+    for name in codes:
+        table = table.decoded(name, codes[name])
+    for name in () if table.format_1 else others:
+        is_variable = roles.is_priced(name) and name not in roles.categorical
+        can_be_zero = "0" not in roles.missing.get(name, ())
+        if is_variable and can_be_zero and has_accounting_zeros(table.column(name)):
+            zeroed = table.decoded(name, Codes(dash_is_zero=True))
+            if column_kind(zeroed, name) == "number":
+                notes.append(zero_dashes(table, name))
+                codes[name] = codes.get(name, NO_CODES)._replace(dash_is_zero=True)
+                table = zeroed
+    return table, codes, notes
+
+
+def _set_identifiers_aside(
+    frame: pd.DataFrame,
+    roles: Roles,
+    others: list[str],
+    unused: dict[str, Finding],
+    notes: list[Finding],
+) -> str | None:
+    """Add identifiers to `unused`, and return the one that says whose rows repeat, if any.
+
+    One that the user priced or called a category stays a variable, with a warning in `notes`.
+    """
+    kinds = {name: why.kind for name, why in unused.items()}
+    # A column that is still text, and of no such kind, holds numbers that could not be read.
+    names = [
+        name
+        for name in others
+        if kinds.get(name) in ("identifier", "free text")
+        or frame[name].dtype.name in ("float64", "category")
+    ]
+    known = {name for name in names if kinds.get(name) == "identifier"}
+    doubted = {x.column for x in notes if x.kind == "identifier"}
+    groups = None
+    for name, _, can_group in find_identifiers(frame, names, known):
+        has_price = roles.priced is not None and name in roles.priced
+        if name not in unused and (has_price or name in roles.categorical):
+            if name not in doubted and name not in roles.categorical:
+                notes.append(_priced_identifier(name))
+            continue
+        if kinds.get(name) not in ("identifier", "free text"):
+            finding = f"{quoted(name)} looks like an identifier."
+            action = "Left out. If it is a measurement, give it a price."
+            unused[name] = Finding("note", "identifier", name, finding, action)
+        if can_group:
+            groups = groups or name
+    return groups
+
+
+def _priced_identifier(name: str) -> Finding:
+    doubt = f"{quoted(name)} looks like an identifier, but has a price."
+    return Finding("warning", "identifier", name, doubt, "Used. Exclude it if it is one.")
 
 
 def _as_outcome(table: Table, name: str, labels: pd.Categorical) -> Any:
@@ -140,8 +215,7 @@ def _read_column(
     notes = []
     if kind == "identifier" and has_price and _is_numeric(table, name):
         kind = "number"
-        doubt = f"{quoted(name)} looks like an identifier, but has a price."
-        notes = [Finding("warning", "identifier", name, doubt, "Used. Exclude it if it is one.")]
+        notes = [_priced_identifier(name)]
     if kind in _UNUSABLE:
         finding, action = _UNUSABLE[kind]
         if has_price and kind in ("identifier", "free text"):
@@ -191,15 +265,22 @@ def _empty_or_constant(name: str, column: ParsedColumn) -> Finding | None:
     return Finding("note", "constant", name, f"{finding}.", "Left out.")
 
 
-def _group_codes(table: Table, name: str, notes: list[Finding]) -> np.ndarray:
+def _group_codes(table: Table, name: str, was_found: bool, notes: list[Finding]) -> np.ndarray:
     """Number each row's group from 0, and add a note on the groups to `notes`."""
     codes, texts = distinct_texts(table.column(name))
     codes = np.append(np.asarray(texts.dictionary_encode().indices, dtype=np.int64), -1)[codes]
-    if (missing := np.flatnonzero(codes < 0)).size:
+    missing = np.flatnonzero(codes < 0)
+    if was_found:
+        codes[missing] = codes.max() + 1 + np.arange(missing.size)
+    elif missing.size:
         raise InputError(
             f"The groups column {quoted(name)} is missing on {table.place(missing)}, so those "
             "rows cannot be kept with their group. Fill it in, or delete the rows."
         )
     finding = f"{quoted(name)} puts the rows in {counted(int(codes.max()) + 1, 'group')}."
-    notes.append(Finding("note", "groups", name, finding, "A group is never split."))
+    action = "A group is never split."
+    if was_found:
+        finding = f"{quoted(name)} repeats, and{finding.removeprefix(quoted(name))}"
+        action += " If the rows are independent, set groups to false."
+    notes.append(Finding("note", "groups", name, finding, action))
     return codes

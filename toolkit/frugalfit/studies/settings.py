@@ -7,12 +7,13 @@ setting goes in `Study.__init__`, `StudyArguments` and `Settings`, with any chec
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, TypedDict
+from numbers import Integral, Real
+from typing import Any, Literal, TypedDict
 
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.payoffs import Payoffs, as_payoffs
+from frugalfit.tables.cells import label_of, tidy
 from frugalfit.tables.table import TableSource
 from frugalfit.wording import finite, known_names, named, quoted, suggestion
 
@@ -30,11 +31,13 @@ class StudyArguments(TypedDict, total=False):
     categorical: Sequence[str]
     knots: Mapping[str, int] | None
     interactions: Sequence[Sequence[str]]
-    groups: str | None
+    groups: str | Literal[False] | None
+    missing: Mapping[str, Any] | None
     costs: Costs | Mapping[str, Any] | TableSource | None
     payoffs: Payoffs | Mapping[str, float] | None
     required: Sequence[str]
     excluded: Sequence[str]
+    acknowledged: Sequence[str]
     max_cost: float | None
     prevalence: float | None
     currency: str
@@ -55,7 +58,8 @@ class Roles:
     categorical: tuple[str, ...]
     knots: dict[str, int]
     interactions: tuple[tuple[str, str], ...]
-    groups: str | None
+    groups: str | Literal[False] | None
+    missing: dict[str, tuple[str, ...]]
     priced: frozenset[str] | None
 
     def is_priced(self, name: str) -> bool:
@@ -68,6 +72,7 @@ class Settings:
     payoffs: Payoffs | None
     required: tuple[str, ...]
     excluded: tuple[str, ...]
+    acknowledged: tuple[str, ...]
     max_cost: float | None
     prevalence: float | None
     currency: str
@@ -92,7 +97,10 @@ def checked_roles(given: Mapping[str, Any], columns: Sequence[str], costs: Costs
         categorical=known_names(given["categorical"], columns, "categorical"),
         knots=_checked_knots(given["knots"], columns),
         interactions=_checked_interactions(given["interactions"], columns),
-        groups=None if groups is None else known_names([groups], columns, "groups")[0],
+        groups=groups
+        if groups is None or groups is False
+        else known_names([groups], columns, "groups")[0],
+        missing=_checked_missing(given["missing"], columns),
         priced=None if costs is None else frozenset(costs.variables),
     )
 
@@ -104,6 +112,7 @@ def checked_settings(given: Mapping[str, Any], columns: Sequence[str]) -> Settin
     values.update({name: given[name] for name in SETTINGS}, payoffs=as_payoffs(given["payoffs"]))
     for name in ("required", "excluded"):
         values[name] = known_names(given[name], columns, name)
+    values["acknowledged"] = _checked_keys(given["acknowledged"], columns)
     for name in ("max_cost", "prevalence"):
         values[name] = None if given[name] is None else finite(given[name], name)
     for name in LABELS:
@@ -148,6 +157,41 @@ def _checked_learner(learner: Any) -> Any:
         if name.endswith("random_state") and x is None
     ]
     return clone(learner).set_params(**dict.fromkeys(unseeded, 0))
+
+
+def _checked_missing(missing: Any, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each column's codes for a missing value, as text."""
+    if not isinstance(missing, Mapping | None):
+        raise InputError(
+            f"missing is {missing!r}. Give each column's codes, as in {{'age': [998, 999]}}."
+        )
+    checked: dict[str, tuple[str, ...]] = {}
+    for name, given in (missing or {}).items():
+        codes = (
+            [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+        )
+        if not all(isinstance(code, str | Real) for code in codes):
+            raise InputError(f"missing gives {given!r} for {quoted(name)}. Give numbers or text.")
+        column = known_names([name], columns, "missing")[0]
+        labels = [tidy(label_of(code)) for code in codes]
+        checked[column] = tuple(dict.fromkeys([*checked.get(column, ()), *labels]))
+    return {name: codes for name, codes in checked.items() if codes}
+
+
+def _checked_keys(keys: Any, columns: Sequence[str]) -> tuple[str, ...]:
+    """The acknowledged findings, each as 'kind' or 'kind:column'."""
+    checked = []
+    for key in (
+        [keys] if isinstance(keys, str) or not isinstance(keys, Iterable | None) else keys or ()
+    ):
+        if not isinstance(key, str):
+            raise InputError(
+                f"acknowledged has {key!r}. Give a finding's kind and column, as in 'leak:icu'."
+            )
+        kind, _, name = key.partition(":")
+        column = known_names([name.strip()], columns, "acknowledged") if name else ()
+        checked.append(":".join([kind.strip().lower(), *column]))
+    return tuple(dict.fromkeys(checked))
 
 
 def _checked_knots(knots: Any, columns: Sequence[str]) -> dict[str, int]:

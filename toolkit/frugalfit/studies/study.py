@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ from frugalfit.studies.settings import (
     checked_roles,
     checked_settings,
 )
+from frugalfit.tables.codes import Codes
+from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import counted, listed, named, quoted, spelling_key, suggestion
 
@@ -62,8 +64,13 @@ class Study(Settings):
         Variables that no model may have.
     max_cost : float, optional
         The most that a model may cost, per case.
-    groups : str, optional
-        A column, such as a patient's number, whose rows stay together in every split.
+    groups : str or False, optional
+        A column, such as a patient's number, whose rows stay together in every split. By default
+        it is the identifier that repeats, if there is one. False takes the rows as independent.
+    missing : dict, optional
+        For any column, its codes for a missing value, as in {"age": [998, 999], "bmi": 0}.
+    acknowledged : sequence of str, default ()
+        Warnings of the audit that need not be shown again, as "kind:column" or "kind".
     prevalence : float, optional
         The population's event rate, where the table's differs by design.
     currency : str, default ""
@@ -106,6 +113,7 @@ class Study(Settings):
     knots: dict[str, int]
     interactions: tuple[tuple[str, str], ...]
     groups: str | None
+    missing: dict[str, tuple[str, ...]]
     _settings: Settings
 
     def __init__(
@@ -122,7 +130,9 @@ class Study(Settings):
         required: Sequence[str] = (),
         excluded: Sequence[str] = (),
         max_cost: float | None = None,
-        groups: str | None = None,
+        groups: str | Literal[False] | None = None,
+        missing: Mapping[str, Any] | None = None,
+        acknowledged: Sequence[str] = (),
         prevalence: float | None = None,
         currency: str = "",
         criterion: str = "reference",
@@ -148,6 +158,7 @@ class Study(Settings):
             # A column that is not a variable has no position, so it needs no excluding.
             excluded=tuple(name for name in settings.excluded if name in variables),
             learner=usual if settings.learner is None else settings.learner,
+            groups=sample.groups,
             sample=sample,
             price_list=price_list,
             costs=(price_list or Costs.of(dict.fromkeys(variables, 0.0))).select(variables),
@@ -266,15 +277,27 @@ class Study(Settings):
         return self.costs, self.payoffs, constraints
 
     @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """The rows of `audit`."""
+        return audit(self.sample, self.costs, self._settings, self.price_list)
+
+    @cached_property
     def audit(self) -> pd.DataFrame:
         """Findings, warnings first: severity, kind, column, finding and action."""
-        return audit(self.sample, self.costs, self._settings)
+        columns = list(Finding._fields[:5])
+        return pd.DataFrame([x[:5] for x in self.findings], columns=columns, dtype="str")
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """The audit's warnings as sentences, to show beside any answer."""
-        serious = self.audit[self.audit["severity"] == "warning"]
-        return tuple(f"{row.finding} {row.action}" for row in serious.itertuples())
+        return tuple(f"{x.finding} {x.action}" for x in self.findings if x.severity == "warning")
+
+    def leaks(self, names: Sequence[str]) -> list[str]:
+        """The warnings that one of these variables may be a leak, which a rule keeps with it."""
+        if self.sample.is_part:  # a resample is not audited
+            return []
+        warnings = (x for x in self.findings if x.severity == "warning" and x.column in names)
+        return [x.finding for x in warnings if x.kind == "leak"]
 
     def need_payoffs(self) -> Payoffs:
         """Return the payoffs, or raise `InputError` if the study has none."""
@@ -299,7 +322,7 @@ class Study(Settings):
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that make this study again from its table."""
-        roles = {name: getattr(self, name) for name in ROLES}
+        roles = {name: getattr(self.sample.roles, name) for name in ROLES}
         return roles | {"costs": self.price_list} | vars(self._settings)
 
     def to_data(self) -> dict[str, Any]:
@@ -350,6 +373,8 @@ class Study(Settings):
         settings = self._settings if only_costs else checked_settings(arguments, source.columns)
         if self._keeps_design(given, settings):
             return object.__new__(Study)._assemble(self.sample, arguments["costs"], settings)
+        if self.sample.is_part and "groups" not in given:
+            arguments["groups"] = self.groups or False  # as in the whole, whatever the part shows
         study = Study(self.table if self.sample.is_part else source, **arguments)
         if self.group_codes is not None and self.groups is None and study.groups is None:
             # The table alone does not say which rows of a resample are copies.
@@ -362,7 +387,7 @@ class Study(Settings):
         """Whether these changes leave the same variables, encoded in the same way."""
         for name in changes.keys() & set(ROLES):
             new = tuple(changes[name]) if isinstance(changes[name], list) else changes[name]
-            if repr(new) != repr(getattr(self, name)):
+            if repr(new) != repr(getattr(self.sample.roles, name)):
                 return False
         readmitted = set(self._settings.excluded) - set(settings.excluded)
         if not readmitted <= set(self.variables):
@@ -432,7 +457,7 @@ def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
     event = study.event
     if outcome not in table.columns:
         raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
-    labels = table.labels(outcome)
+    labels = table.decoded(outcome, Codes(study.missing.get(outcome, ()))).labels(outcome, False)
     is_event = np.array([spelling_key(x) == spelling_key(event) for x in labels.categories])
     if is_event.size != 2 or is_event.sum() != 1:
         raise InputError(

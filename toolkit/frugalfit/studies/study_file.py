@@ -45,7 +45,7 @@ def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     for key in entries:
         if key not in KEYS:
             raise InputError(f"{name} has the unknown key {quoted(key)}. {suggestion(key, KEYS)}")
-    for section in ("payoffs", "knots", "costs"):
+    for section in ("payoffs", "knots", "costs", "missing"):
         _check_section(name, section, entries.get(section))
     for key, example in [("data", "table.csv"), ("outcome", "died")]:
         if not isinstance(entries.get(key), str):

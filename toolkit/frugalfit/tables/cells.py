@@ -35,7 +35,9 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
+def distinct_texts(
+    column: pd.Series, missing: tuple[str, ...] = MISSING
+) -> tuple[np.ndarray, pa.Array]:
     """Each row's code (-1 if missing), and the trimmed texts that the codes point to.
 
     Work done on the texts is done once for each, however many rows repeat it.
@@ -49,7 +51,7 @@ def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
         texts = texts.combine_chunks()
     if pc.any(pc.ends_with(texts, '"')).as_py():
         texts = pc.replace_substring_regex(texts, _LATE_QUOTES, r"\1")
-    return mark_missing(MISSING, codes, pc.utf8_trim(texts, _PADDING))
+    return mark_missing(missing, codes, pc.utf8_trim(texts, _PADDING))
 
 
 def mark_missing(
@@ -73,14 +75,21 @@ def contains(texts: pa.Array, part: str) -> np.ndarray:
     return np.asarray(pc.match_substring(texts, part), dtype=bool)
 
 
-def read_labels(column: pd.Series) -> pd.Categorical:
-    """Read a column as text levels. They are sorted, unless a Categorical gives their order."""
+def read_labels(column: pd.Series, keep_na: bool | None = None) -> pd.Categorical:
+    """Read a column as text levels. They are sorted, unless a Categorical gives their order.
+
+    With `keep_na`, 'NA' is a level, such as North America. By default it is one in a Categorical,
+    which has its own way to mark a missing value.
+    """
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    keep_na = is_categorical if keep_na is None else keep_na
+    missing = tuple(word for word in MISSING if not (keep_na and word == "na"))
     if isinstance(column.dtype, pd.CategoricalDtype):
         given = column.array.categories.tolist()
         names = [tidy(label_of(level)) for level in given]
-        levels = [name for name in dict.fromkeys(names) if name.lower() not in MISSING]
+        levels = [name for name in dict.fromkeys(names) if name.lower() not in missing]
         return column.array if levels == given else _recoded(column.array.codes, names, levels)
-    codes, texts = distinct_texts(column)
+    codes, texts = distinct_texts(column, missing)
     names = [tidy(text) for text in texts.to_pylist()]
     return _recoded(codes, names, sorted(set(names) - {""}, key=_sort_key))
 

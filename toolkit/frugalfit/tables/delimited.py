@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from frugalfit.errors import InputError
-from frugalfit.tables.disk import decode
+from frugalfit.tables.disk import decode, encoding_of
+from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
 from frugalfit.tables.limits import check_table
 from frugalfit.wording import counted, quoted
@@ -25,7 +26,8 @@ SAMPLE_CHARACTERS = 20_000
 
 def read_delimited(content: bytes, name: str) -> ParsedFile:
     """Find the header among the first lines, and read the rest with Arrow, all as text."""
-    text = decode(content, name).rstrip("\x1a")
+    encoding = encoding_of(content)
+    text = decode(content, name, encoding).rstrip("\x1a")
     if "\r" in text:  # Looking for two characters holds the GIL far longer than for one.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     head = list(islice(_lines(text), HEAD_ROWS))
@@ -42,7 +44,18 @@ def read_delimited(content: bytes, name: str) -> ParsedFile:
     header_end = records[at][1]
     start = sum(map(len, islice(_lines(text), header_end)))
     body = _read_body(text, start, delimiter, len(header), header_end + 1, name)
-    return name_columns(rows[:at], header, body, name)._replace(delimiter=delimiter)
+    parsed = name_columns(rows[:at], header, body, name)
+    notes = (*parsed.notes, *_code_page(text, encoding, name))
+    return ParsedFile(parsed.frame, notes, delimiter)
+
+
+def _code_page(text: str, encoding: str, name: str) -> Iterator[Finding]:
+    """Only Unicode can be recognised for certain, so show a word by which to check any other."""
+    if not encoding.lower().startswith("utf") and (found := re.search(r"[^\0-\x7f]", text)):
+        before = re.split(r"\W", text[max(found.start() - 20, 0) : found.start()])[-1]
+        after = re.split(r"\W", text[found.end() : found.end() + 20])[0]
+        finding = f"{name} was read as {encoding}, which gives {quoted(before + found[0] + after)}."
+        yield Finding("note", "encoding", "", finding, "If that is garbled, save it as UTF-8.")
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -60,6 +73,8 @@ def _records(
     lines: Iterable[str], delimiter: str, name: str, first: int = 1
 ) -> Iterator[tuple[int, int, list[str]]]:
     """Each record's first line, last line and cells."""
+    # The module's one limit, for the whole process, is 128 KB: less than a long note.
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     reader = csv.reader(lines, delimiter=delimiter)
     start = first
     try:

@@ -18,6 +18,9 @@ from frugalfit.tables import limits
 FilePath = str | PathLike[str]
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+OTHER_CODE_PAGES = ("cp1250", "cp1251")
+# £5, (£), kg/m² and 10³ in Windows-1252, which chardet takes for Polish letters.
+_WESTERN_SIGNS = re.compile(rb"\xa3[ \d)]|m\xb2|(?:\d|mm)\xb3")
 
 
 def split_sheet(path: FilePath) -> tuple[Path, str]:
@@ -36,11 +39,18 @@ def read_bytes(path: FilePath) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def decode(content: bytes, name: str) -> str:
-    """The text of a file in one of the encodings that spreadsheets and editors write."""
-    guess = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)
+def encoding_of(content: bytes) -> str:
+    """Which of the encodings that spreadsheets and editors write a file has."""
+    is_western = content.isascii() or _WESTERN_SIGNS.search(content)
+    choices = ENCODINGS if is_western else ENCODINGS + OTHER_CODE_PAGES
+    guess = chardet.detect(content, include_encodings=choices, max_bytes=len(content) + 1)
+    return guess["encoding"] or "utf-8"
+
+
+def decode(content: bytes, name: str, encoding: str = "") -> str:
+    """The text of a file."""
     try:
-        return content.decode(guess["encoding"] or "utf-8")
+        return content.decode(encoding or encoding_of(content))
     except UnicodeDecodeError:
         raise InputError(
             f"{name} is not text that can be read. Save it as UTF-8; a table can also be xlsx "

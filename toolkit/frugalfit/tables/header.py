@@ -55,9 +55,10 @@ def name_columns(
 ) -> ParsedFile:
     """Name the columns of `body`, whose empty cells are missing, and drop what holds nothing."""
     names = [tidy(cell) for cell in header]
-    if all(_NUMERIC.fullmatch(cell) for cell in names if cell):
+    if _is_data(names, body):
         raise InputError(
-            f"{name} starts with numbers ({listed(names, 4)}). Add a first row of column names."
+            f"{name} starts with numbers ({listed(names, 4)}), and seems to have no header. Add "
+            "a first row of column names."
         )
     notes = []
     if titles := [text for row in above if (text := " ".join(filter(None, map(tidy, row))))]:
@@ -87,6 +88,21 @@ def name_columns(
     frame = body.iloc[:, [index for index, cell in enumerate(names) if cell]]
     frame = frame.set_axis([cell for cell in names if cell], axis="columns")
     return ParsedFile(frame if keep.all() else frame.loc[keep], tuple(notes))
+
+
+def _is_data(names: Sequence[str], body: pd.DataFrame) -> bool:
+    """Whether the row that was taken for the header is a case like the rest."""
+    numbers = [cell for cell in names if _NUMERIC.fullmatch(cell)]
+    words = {index: cell for index, cell in enumerate(names) if cell and cell not in numbers}
+    if not words or not numbers:
+        return not words
+    # Years or doses may head columns. But names do not repeat, across or further down.
+    if len(set(numbers)) < len(numbers) and len(numbers) >= len(words):
+        return True
+    head = body.iloc[:500]
+    again = [head.iloc[:, index].eq(cell).to_numpy(bool) for index, cell in words.items()]
+    is_repeated_header = len(words) > 2 and np.array_equal(np.all(again, 0), np.any(again, 0))
+    return bool(np.any(again)) and not is_repeated_header
 
 
 def check_unique(names: Sequence[str], table_name: str) -> None:

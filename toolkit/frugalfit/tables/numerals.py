@@ -13,8 +13,17 @@ from frugalfit.wording import quoted
 
 NO_NUMBER = ("-", "--", "–", "—", "missing", "unknown", "not done")
 """Among numbers these mean a missing value. Elsewhere they can be levels."""
+NO_RESULT = (
+    *("nd", "n.d.", "n/d", "nt", "not detected", "undetectable", "not tested", "untested"),
+    *("not measured", "not recorded", "not available", "not performed", "no result", "pending"),
+    *("qns", "tnp", "haemolysed", "hemolyzed"),
+)
+"""What laboratories write in place of a number. Among many numbers these mean a missing value."""
+LIMIT = r"(?:[<>]=?|[≤≥])\pZ*"
+"""The sign before a result that is beyond what a test can measure, as in <5."""
 LARGEST = 1e100
-UNIT = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪%]|USD|EUR|GBP|CAD|AUD|CHF|JPY|DM|kr\.?|zł"
+CURRENCY = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CAD|AUD|CHF|JPY|DM|kr\.?|zł"
+UNIT = f"{CURRENCY}|%"
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 """Numbers such as 1,250, whose mark could be a decimal point or a thousands separator."""
 OTHER_MARK = {".": ",", ",": "."}
@@ -25,6 +34,7 @@ _ASCII = str.maketrans("−–’\xa0\u202f\u2009", "--'   ") | {
     code + 0xFEE0: code for code in b"0123456789.,-"
 }
 _REWRITES = [
+    (f"^{LIMIT}", ""),
     (r"^\((.+)\)$", r"-\1"),
     (rf"^([+-]?) ?(?:{UNIT}) ?", r"\1"),
     (rf" ?(?:{UNIT})$", ""),
@@ -66,7 +76,7 @@ def read_numbers(column: pd.Series, usual_mark: Callable[[str], str]) -> Numbers
     if column.dtype.kind in "biuf":
         numbers = Numbers(column.to_numpy(dtype=float, na_value=np.nan))
     else:
-        codes, texts = mark_missing(NO_NUMBER, *distinct_texts(column))
+        codes, texts = mark_missing(NO_NUMBER + NO_RESULT, *distinct_texts(column))
         try:
             values, remark = _plain(texts) or _formatted(texts, usual_mark)
         except NumberError as fault:

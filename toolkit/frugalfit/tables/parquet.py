@@ -18,8 +18,20 @@ def read_parquet(content: bytes, name: str) -> ParsedFile:
         limits.check_bytes(size, limits.MAX_FILE_BYTES, f"{name}, once unpacked,")
         check_unique(file.schema_arrow.names, name)
         frame = file.read().to_pandas(ignore_metadata=True)
+        coded = _categoricals(file.schema_arrow)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Export it again.") from None
+    for column in frame.columns.intersection(coded):
+        frame[column] = frame[column].astype("category")
     # pandas stores an index that has no name as a column.
     frame = frame.loc[:, ~frame.columns.str.startswith("__index_level_")]
     return ParsedFile(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))
+
+
+def _categoricals(schema: pa.Schema) -> list[str]:
+    """The columns that pandas wrote as Categoricals. Arrow itself restores only those of text."""
+    try:
+        columns = schema.pandas_metadata["columns"]
+        return [str(x["field_name"]) for x in columns if x["pandas_type"] == "categorical"]
+    except (KeyError, TypeError, ValueError):
+        return []

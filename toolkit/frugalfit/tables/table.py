@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from frugalfit.errors import InputError
 from frugalfit.tables import limits
 from frugalfit.tables.cells import distinct_texts, label_of, matches, read_labels
+from frugalfit.tables.codes import NO_CODES, Codes
 from frugalfit.tables.disk import FilePath, read_bytes, split_sheet
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import ParsedFile, check_unique
@@ -31,13 +33,15 @@ from frugalfit.wording import find_name, located, named, quoted
 class Table:
     """A table's cells as written, with what is needed to parse them and to point to a faulty one.
 
-    For a file, the index of `frame` holds the line or row numbers.
+    For a file, the index of `frame` holds the line or row numbers. `format_1` marks the table of
+    work saved in that format. A study reads it as it did then, so that its ranking still holds.
     """
 
     frame: pd.DataFrame
     file_name: str = ""
     notes: tuple[Finding, ...] = ()
     delimiter: str = ""
+    format_1: bool = False
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -60,13 +64,22 @@ class Table:
         """The column with this name, in any letter case and with spaces for underscores."""
         return self.frame[name if name in self.frame.columns else find_name(name, self.columns)]
 
+    def decoded(self, name: str, codes: Codes) -> "Table":
+        """This table with one column's codes replaced by what they stand for."""
+        if codes == NO_CODES:
+            return self
+        column = self.column(name)
+        frame = self.frame.copy(deep=False)
+        frame[column.name] = codes.decoded(column).array
+        return replace(self, frame=frame)
+
     def place(self, rows: np.ndarray | list[int]) -> str:
         """Where these rows are, as the user would look them up: 'lines 4 and 9'."""
         index = self.frame.index[rows]
         return located(index if self.file_name else index.to_flat_index().rename("row"))
 
-    def labels(self, name: str) -> pd.Categorical:
-        return read_labels(self.column(name))
+    def labels(self, name: str, keep_na: bool | None = None) -> pd.Categorical:
+        return read_labels(self.column(name), keep_na)
 
     def numbers(self, name: str) -> np.ndarray:
         return self.read_numbers(name).values
@@ -117,14 +130,23 @@ class Table:
         return marks
 
 
-TableSource: TypeAlias = Table | pd.DataFrame | FilePath
+class ArrowStream(Protocol):
+    """A table of another library, such as Polars, that can pass its columns to Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
+TableSource: TypeAlias = Table | pd.DataFrame | ArrowStream | FilePath
+
+
+def read_table(
+    source: TableSource | bytes, name: str = "the upload", sheets: Sequence[str] = ()
+) -> Table:
     """Read a DataFrame, or a CSV, TSV, xlsx or Parquet file from its path or its bytes.
 
-    A path or name such as "book.xlsx#Prices" chooses a sheet. The result can be given wherever a
-    table is asked for, and is not read again.
+    A path or name such as "book.xlsx#Prices" chooses a sheet. Otherwise one that is named as in
+    `sheets` is preferred. The result can be given wherever a table is asked for, and is not read
+    again.
     """
     if isinstance(source, Table):
         return source
@@ -137,23 +159,34 @@ def read_table(source: TableSource | bytes, name: str = "the upload") -> Table:
     elif isinstance(source, str | PathLike):
         name = Path(source).name
         source = read_bytes(split_sheet(source)[0])
+    elif hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):
+        return read_table(_from_arrow(pa.table(source)))
     else:
         one_case = " For one case, use pd.DataFrame([case])." * isinstance(source, dict | pd.Series)
         raise InputError(
-            f"A {type(source).__name__} is not a table. Give a pandas DataFrame, or the path of "
-            f"a CSV, TSV, xlsx or Parquet file.{one_case}"
+            f"A {type(source).__name__} is not a table. Give a pandas or Polars DataFrame, or the "
+            f"path of a CSV, TSV, xlsx or Parquet file.{one_case}"
         )
-    grid = _read_file(source, name)
+    grid = _read_file(source, name, sheets)
     if grid.frame.empty:
         raise InputError(f"{name} has column names but no rows. Export it again with its data.")
     return Table(grid.frame, name, grid.notes, grid.delimiter)
 
 
-def _read_file(content: bytes, name: str) -> ParsedFile:
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    check_unique(table.column_names, "the table")
+    # With gaps, booleans would otherwise become objects, and long integers lose digits.
+    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
+    return table.to_pandas(ignore_metadata=True, types_mapper=nullable.get)
+
+
+def _read_file(content: bytes, name: str, sheets: Sequence[str]) -> ParsedFile:
     # Each reader's library loads only when a file of its kind arrives.
     if content.startswith(b"PK\x03\x04"):
-        from frugalfit.tables.workbooks import read_workbook as read
-    elif content.startswith(b"PAR1\x15"):
+        from frugalfit.tables.workbooks import read_workbook
+
+        return read_workbook(content, name, sheets)
+    if content.startswith(b"PAR1\x15"):
         from frugalfit.tables.parquet import read_parquet as read
     elif content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(

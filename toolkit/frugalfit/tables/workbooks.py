@@ -4,9 +4,10 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -24,24 +25,26 @@ from frugalfit.tables.cells import label_of
 from frugalfit.tables.disk import split_sheet
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
-from frugalfit.wording import find_name, named, quoted, suggestion
+from frugalfit.wording import counted, find_name, located, named, quoted, suggestion
 
 _CHUNK = 2**22
 _Choice = tuple[CalamineSheet, list[Finding]]
 
 
-def read_workbook(content: bytes, name: str) -> ParsedFile:
-    """Read the sheet that `name` gives after a '#', or else the default sheet."""
+def read_workbook(content: bytes, name: str, preferred: Sequence[str] = ()) -> ParsedFile:
+    """Read the sheet that `name` gives after a '#', or a `preferred` one, or the default one."""
     file, wanted = split_sheet(name)
     with _opened(content, name) as (book, archive):
         for part in archive.infolist():
             if "worksheets/" in part.filename:
                 _check_span(archive, part, name)
+        wanted = wanted or preferred_sheet(_visible(book), preferred)
         sheet, notes = (
             _named_sheet(book, str(file), wanted) if wanted else _default_sheet(book, name)
         )
         rows = sheet.to_python()
         top = (sheet.start or (0, 0))[0]
+        hidden = _hidden_rows(archive, sheet.name)
     head = [[label_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     at = find_header(head, name)
     cells = np.array(rows[at + 1 :], dtype=object).reshape(-1, len(head[at]))
@@ -49,7 +52,31 @@ def read_workbook(content: bytes, name: str) -> ParsedFile:
     first = top + at + 2
     body.index = pd.RangeIndex(first, first + len(body), name="row")
     grid = name_columns(head[:at], head[at], body, name)
+    if len(unseen := grid.frame.index[grid.frame.index.isin(hidden)]):
+        finding = f"{name} hides or filters out {counted(len(unseen), 'row')}: {located(unseen)}."
+        action = "They were read like the rest. To leave them out, delete them from the sheet."
+        notes.append(Finding("warning", "hidden rows", "", finding, action))
     return grid._replace(notes=(*notes, *grid.notes))
+
+
+def preferred_sheet(titles: Sequence[str], preferred: Sequence[str]) -> str:
+    """The title of the first sheet in `preferred` that is among these, or ''."""
+    return next(filter(None, (find_name(wanted, titles) for wanted in preferred)), "")
+
+
+def _hidden_rows(archive: zipfile.ZipFile, title: str) -> list[int]:
+    """The numbers of a sheet's rows that are hidden, whether by hand or by a filter."""
+    try:
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        about = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
+        link = next(value for key, value in about.items() if key.endswith("}id"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        part = next(x.attrib["Target"] for x in links if x.get("Id") == link)
+        cells = archive.read(part[1:] if part.startswith("/") else f"xl/{part}")
+    except (ElementTree.ParseError, KeyError, StopIteration):
+        return []  # The cells were read, so an unusual layout is no reason to refuse them.
+    tags = re.findall(rb'<(?:\w+:)?row [^<>]*hidden="(?:1|true)"[^<>]*>', cells)
+    return [int(found[1]) for tag in tags if (found := re.search(rb' r="(\d{1,9})"', tag))]
 
 
 def sheet_names(content: bytes, name: str) -> list[str]:

@@ -179,7 +179,8 @@ class Assessment:
         return tuple(text for text, is_caution in verdicts.verdicts(self) if is_caution)
 
     def __repr__(self) -> str:
-        return "\n".join([self.headline, *self.verdicts])
+        warnings = [f"Warning: {text}" for text in self.study.warnings]
+        return "\n".join([self.headline, *self.verdicts, *warnings])
 
     def _repr_html_(self) -> str:
         money = self.study.money
@@ -189,6 +190,7 @@ class Assessment:
         facts = {
             "Expect": self.headline,
             "Verdict": " ".join(self.verdicts),
+            "Warnings": " ".join(self.study.warnings),
             "Judged on": self.basis,
             "The winner": listed(self.variables, 30) or "no variable",
             "The search's own score of it": money(self.score),

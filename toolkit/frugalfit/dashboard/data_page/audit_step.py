@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from frugalfit.dashboard.data_page.columns import CATEGORY, retyped
-from frugalfit.dashboard.data_page.edits import without_variable
+import panel as pn
+
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
 from frugalfit.dashboard.state import Edit
@@ -12,9 +12,11 @@ from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, stack, tag
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, wrapped
+from frugalfit.studies.audit.remedies import remedies
 from frugalfit.studies.study import Study
-from frugalfit.wording import quoted
+from frugalfit.wording import counted
 
+_MOST_WARNINGS = 12
 _MOST_REMEDIES = 8
 _TIMING = (
     "The audit cannot tell when a variable is measured. One that is known only after the decision "
@@ -22,37 +24,41 @@ _TIMING = (
 )
 
 
-def remedies(study: Study) -> Iterator[tuple[str, Edit]]:
-    """A label and an edit for each finding that has a usual remedy."""
-    for kind, name in study.audit[["kind", "column"]].itertuples(index=False):
-        if kind == "repeated ids":
-            yield f"Group the rows by {quoted(name)}", partial(Study.replace, groups=name)
-        elif name not in study.candidates:
-            continue
-        elif kind in ("leak", "separation", "identifier"):
-            yield f"Never use {quoted(name)}", partial(without_variable, name=name)
-        elif kind == "integer codes":
-            yield f"Read {quoted(name)} as a category", partial(retyped, name=name, wanted=CATEGORY)
+def _other_edits(study: Study) -> Iterator[tuple[str, Edit]]:
+    """A label and an edit for each way to take a choice back, and for each note's remedy."""
+    if count := sum(x.severity == "acknowledged" for x in study.findings):
+        label = f"Show {counted(count, 'acknowledged warning')} again"
+        yield label, partial(Study.replace, acknowledged=())
+    for finding in study.findings:
+        if finding.severity == "note":
+            yield from ((remedy.label, remedy.apply) for remedy in remedies(study, finding))
 
 
 def _severity(text: str) -> Markup:
-    return Markup("<b>⚠ Warning</b>" if text == "warning" else tag("span", "Note", "muted"))
+    return Markup("<b>⚠ Warning</b>" if text == "warning" else tag("span", text.title(), "muted"))
 
 
 class AuditStep(DataStep):
     def __init__(self, page_state: DataPageState) -> None:
         super().__init__(page_state)
         self._summary = html()
+        self.warnings = stack()
         self.remedies = in_line(wrap=True)
         self.findings = DataTable(
             "The audit",
             "A warning bears on whether to trust the answer; a note records what was done. Set "
-            "“categorical” and “groups” under Table, and “excluded” as never in the sidebar.",
+            "“categorical”, “missing” and “groups” under Table, and “excluded” as never in the "
+            "sidebar.",
             "audit",
             page_size=25,
         )
         self._drawn: Study | None = None
-        self.layout = stack(card(self._summary, self.remedies), card(self.findings))
+        self.layout = stack(
+            card(self._summary, self.warnings, self.remedies, gap=12), card(self.findings)
+        )
+
+    def _button(self, label: str, edit: Edit) -> pn.viewable.Viewable:
+        return button(label, partial(self.page_state.edit, edit))
 
     def draw(self) -> None:
         if (study := self.state.study) is self._drawn:
@@ -67,13 +73,23 @@ class AuditStep(DataStep):
         self._summary.object = heading("Read this before you trust an answer", _TIMING) + figures(
             (f"{count:,}", label) for label, count in counts.items()
         )
-        offered = list(dict(remedies(study)).items())[:_MOST_REMEDIES]
-        buttons = [button(label, partial(self.page_state.edit, edit)) for label, edit in offered]
+        rows = [
+            in_line(
+                html(tag("p", f"{x.finding} {x.action}", "warning"), min_width=320),
+                *(self._button(remedy.label, remedy.apply) for remedy in remedies(study, x)),
+                wrap=True,
+            )
+            for x in study.findings[:_MOST_WARNINGS]
+            if x.severity == "warning"
+        ]
+        self.warnings.param.update(objects=rows, visible=bool(rows))
+        offered = list(dict(_other_edits(study)).items())[:_MOST_REMEDIES]
+        buttons = [self._button(label, edit) for label, edit in offered]
         self.remedies.param.update(objects=buttons, visible=bool(buttons))
         self.findings.show(
             study.audit,
             [
-                TableColumn("severity", "", _severity, 96, "left"),
+                TableColumn("severity", "", _severity, 120, "left"),
                 TableColumn("finding", "Found", wrapped, align="left"),
                 TableColumn("action", "What was done", wrapped, align="left"),
             ],

@@ -10,6 +10,7 @@ from frugalfit.studies.columns import MANY_VALUES, column_kind
 from frugalfit.studies.outcomes import outcome_counts
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import distinct_texts
+from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table
 from frugalfit.wording import quoted
 
@@ -55,14 +56,30 @@ def type_of(study: Study, name: str, profile: ColumnProfile) -> str:
         return "outcome" if name == study.outcome else "groups"
     if name in study.knots:
         return f"curve, {study.knots[name]} knots"
-    return CATEGORY if name in study.categorical else profile.kind
+    if name in study.variables:
+        return CATEGORY if study.encoding.coding(name).kind == CATEGORY else NUMBER
+    if name in study.categorical:
+        return CATEGORY
+    return "identifier" if study.sample.unused[name].kind == "identifier" else profile.kind
+
+
+def with_missing_codes(study: Study, name: str, text: str) -> Study:
+    """The study with one column's codes for missing, which are typed with commas between them."""
+    codes = [code.strip() for code in text.split(";" if ";" in text else ",") if code.strip()]
+    return study.replace(missing=study.missing | {name: codes})
+
+
+def missing_codes_text(study: Study, name: str) -> str:
+    """The reverse of `with_missing_codes`. Codes such as 99,9 are separated by semicolons."""
+    codes = study.missing.get(name, ())
+    return "; ".join(codes) + ";" if any("," in code for code in codes) else ", ".join(codes)
 
 
 def retyped(study: Study, name: str, wanted: str) -> Study:
     """The study with one column read as one of `TYPES`."""
-    if name in (study.outcome, study.groups):
+    if name in (study.outcome, study.arguments()["groups"]):
         raise InputError(f"{quoted(name)} is the outcome or the groups, so it has no type to set.")
-    table = study.sample.source
+    table = study.sample.source.decoded(name, Codes(study.missing.get(name, ())))
     if wanted != CATEGORY and (kind := column_kind(table, name)) != NUMBER:
         table.read_numbers(name, "Correct the file and upload it again; your settings will stay.")
         if kind != "identifier":

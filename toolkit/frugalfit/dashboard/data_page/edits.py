@@ -34,6 +34,8 @@ def carried_over(study: Study, table: Table) -> Study:
         costs=prices.select([x for x in prices.variables if x in kept]),
         knots={x: count for x, count in study.knots.items() if x in kept},
         interactions=[pair for pair in study.interactions if kept.issuperset(pair)],
+        missing={x: codes for x, codes in study.missing.items() if x in kept},
+        acknowledged=[x for x in study.acknowledged if x.partition(":")[2] in {"", *kept}],
         about="",
         categorical=[x for x in old["categorical"] if x in kept],
         required=[x for x in old["required"] if x in kept],

@@ -19,7 +19,7 @@ from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow, price_te
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.price_lists import read_costs
+from frugalfit.studies.price_lists import SHEETS, read_costs
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import read_table
 from frugalfit.wording import counted
@@ -125,7 +125,7 @@ class PricesStep(DataStep):
             self.fee_members.value = []
 
     def _read(self, content: bytes, name: str) -> tuple[Costs, str]:
-        costs = read_costs(read_table(content, name), self.page_state.table.columns)
+        costs = read_costs(read_table(content, name, SHEETS), self.page_state.table.columns)
         self.state.study.replace(costs=costs)  # so that a refusal is shown beside the file
         return costs, name
 

@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from frugalfit.dashboard.data_page.columns import TYPES, Profiles, outcome_options, retyped, type_of
+from frugalfit.dashboard.data_page.columns import (
+    TYPES,
+    Profiles,
+    missing_codes_text,
+    outcome_options,
+    retyped,
+    type_of,
+    with_missing_codes,
+)
 from frugalfit.dashboard.data_page.edits import carried_over, is_revision, price_list
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep, show_rows
@@ -51,24 +59,30 @@ class TableStep(DataStep):
         )
         self.types = grid(
             ROWS_PER_PAGE,
-            titles={"name": "Column", "type": "Read as", "missing": "Missing", "values": "Values"},
-            widths={"name": "28%", "type": 130, "missing": 80},
+            titles={
+                "name": "Column",
+                "type": "Read as",
+                "missing": "Missing",
+                "codes": "Missing codes",
+                "values": "Values",
+            },
+            widths={"name": "28%", "type": 130, "missing": 80, "codes": 130},
             text_align={"missing": "right"},
             header_align={"missing": "right"},
             css_classes=["wrapping"],
-            formatters={key: {"type": "html"} for key in ("name", "values")},
+            formatters={key: {"type": "html"} for key in ("name", "values")}
+            | {"codes": {"type": "plaintext"}},
             editors=dict.fromkeys(["name", "missing", "values"])
-            | {"type": {"type": "list", "values": list(TYPES)}},
+            | {"type": {"type": "list", "values": list(TYPES)}, "codes": {"type": "input"}},
         )
-        self.types.on_edit(
-            lambda event: self.retype(self._columns["column"][event.row], event.value)
-        )
+        self.types.on_edit(self._edit_column)
         self._previewed: Table | None = None
         types_heading = html(
             heading(
                 "Column types",
                 "Click a type to correct it. Codes, such as ward 1 to 4, are a category. A curve "
-                "(a spline) lets a number’s effect bend.",
+                "(a spline) lets a number’s effect bend. Type any codes for a missing value, such "
+                "as 998, 999.",
             )
         )
         upload_heading = html(
@@ -95,7 +109,7 @@ class TableStep(DataStep):
             return choice_field(state, label, {}, read, write, helper_text=help_text)
 
         def set_groups(name: str) -> None:
-            page_state.change(groups=name or None)
+            page_state.change(groups=name or False)
 
         return {
             "outcome": choice(
@@ -141,6 +155,14 @@ class TableStep(DataStep):
                 "100, or empty the box to use the table’s own."
             )
         self.state.change(prevalence=None if percent is None else percent / 100)
+
+    def _edit_column(self, event: Any) -> None:
+        edit = self.retype if event.column == "type" else self.set_missing_codes
+        edit(self._columns["column"][event.row], event.value)
+
+    def set_missing_codes(self, name: str, text: str | None) -> None:
+        self.page_state.edit(partial(with_missing_codes, name=name, text=str(text or "")))
+        self.draw()
 
     def retype(self, name: str, wanted: str) -> None:
         if wanted in TYPES:
@@ -258,6 +280,7 @@ class TableStep(DataStep):
             "name": [str(one_line(x)) for x in frame["column"]],
             "type": frame["type"].tolist(),
             "missing": [f"{x:,}" if x else "" for x in frame["missing"]],
+            "codes": ["" if pending else missing_codes_text(study, x) for x in frame["column"]],
             "values": [str(one_line(x, "muted")) for x in frame["values"]],
         }
         refill(self.types, cells)

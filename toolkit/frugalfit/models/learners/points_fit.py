@@ -191,4 +191,4 @@ class PointsFit:
 
 def _with_curves(encoding: Encoding, curves: dict[int, Curve]) -> Encoding:
     codings = tuple(curves.get(j, coding) for j, coding in enumerate(encoding.codings))
-    return replace(encoding, codings=codings)
+    return replace(encoding, codings=codings).with_codes(encoding.codes)

@@ -86,9 +86,10 @@ def read_archive(
 
 
 def _upgrade_format_1(manifest: dict[str, Any]) -> None:
-    """Format 1 knew one learner, and a reference model with no trees."""
+    """Format 1 knew one learner, a reference model with no trees, and fewer ways to read cells."""
     if "study" in manifest:
         manifest["study"]["learner"] = "linear"
+        manifest["table"]["format_1"] = True
     if search := manifest["search"]:
         plain = {"tree_share": 0.0, "format_1": True}
         search["learner"] = "linear"

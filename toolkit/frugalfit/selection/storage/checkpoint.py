@@ -89,6 +89,8 @@ class Checkpoint:
         manifest, arrays = read_archive(read_bytes(self.path), name, CHECKPOINT)
         with damage_explained(name):
             record = manifest["search"]
+            if manifest["format"] == 1 and record["criterion"][1] != study.fingerprint:
+                study = study.replace(table=replace(study.sample.source, format_1=True))
             if record["criterion"][:2] != [study.criterion, study.fingerprint]:
                 raise self._refusal("other data, variables, prevalence or criterion")
             reference = None

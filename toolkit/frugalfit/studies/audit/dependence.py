@@ -106,7 +106,7 @@ def _separates(design: np.ndarray, y: np.ndarray) -> bool:
 
 def repeated_rows(sample: Sample) -> Iterator[Finding]:
     """Rows that are copies of others, where the variables are too varied for that to be chance."""
-    if sample.roles.groups is not None or not sample.encoding.variables:
+    if sample.groups is not None or not sample.encoding.variables:
         return
     frame = sample.frame[list(sample.encoding.variables)]
     copies = pd.util.hash_pandas_object(frame, index=False).duplicated().to_numpy()

@@ -4,8 +4,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from weakref import WeakKeyDictionary
 
-import pandas as pd
-
 from frugalfit.display import money
 from frugalfit.studies.audit.dependence import joint_separation, relations, repeated_rows
 from frugalfit.studies.audit.variables import check_variables
@@ -14,7 +12,7 @@ from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.sample import Sample
 from frugalfit.studies.settings import Settings
 from frugalfit.tables.findings import Finding
-from frugalfit.wording import counted, named, quoted
+from frugalfit.wording import closest, counted, named, quoted
 
 FEWEST_EVENTS = 20
 """Fewer rows of the rarer outcome than this give a warning, however small the model."""
@@ -26,8 +24,10 @@ MOST_UNPRICED = 3
 _cache: WeakKeyDictionary[Sample, dict[Hashable, list[Finding]]] = WeakKeyDictionary()
 
 
-def audit(sample: Sample, costs: Costs, settings: Settings) -> pd.DataFrame:
-    """Run every check, and return the findings as a table with the warnings first."""
+def audit(
+    sample: Sample, costs: Costs, settings: Settings, price_list: Costs | None
+) -> tuple[Finding, ...]:
+    """Run every check, and return the findings with the warnings first."""
     excluded = settings.excluded
     candidates = tuple(name for name in costs.variables if name not in excluded)
     single = _cached(
@@ -42,8 +42,15 @@ def audit(sample: Sample, costs: Costs, settings: Settings) -> pd.DataFrame:
 
     findings = [
         *sample.notes,
+        *(price_list.notes if price_list else ()),
         *_unused(sample, excluded),
         *single,
+        *(
+            finding
+            for x in sample.notes
+            if x.kind == "identifier" and sample.groups is None
+            for finding in _repeats(sample, x.column)
+        ),
         *_cached(sample, candidates, together),
         *_terms(sample),
         *_event_count(sample, candidates),
@@ -51,8 +58,21 @@ def audit(sample: Sample, costs: Costs, settings: Settings) -> pd.DataFrame:
     ]
     # What is excluded reaches no answer, so it gives no cause for alarm.
     findings = [x._replace(severity="note") if x.column in excluded else x for x in findings]
-    findings.sort(key=lambda finding: finding.severity != "warning")
-    return pd.DataFrame(findings, columns=Finding._fields, dtype="str")
+    findings = list(_acknowledge(findings, settings.acknowledged))
+    return tuple(sorted(findings, key=lambda finding: finding.severity != "warning"))
+
+
+def _acknowledge(findings: list[Finding], keys: tuple[str, ...]) -> Iterator[Finding]:
+    """Mark the warnings that these keys name, and point out any key that names no finding."""
+    for x in findings:
+        is_accepted = x.severity == "warning" and (x.key in keys or x.kind in keys)
+        yield x._replace(severity="acknowledged") if is_accepted else x
+    known = {name for x in findings for name in (x.key, x.kind)}
+    if idle := [key for key in keys if key not in known]:
+        near = closest(idle[0], known)
+        action = f"Did you mean {quoted(near)}?" if near else "That has no effect."
+        finding = f"No finding matches {named(idle)} in acknowledged."
+        yield Finding("note", "acknowledged", "", finding, action)
 
 
 def _cached(sample: Sample, key: Hashable, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
@@ -72,10 +92,16 @@ def _unused(sample: Sample, excluded: tuple[str, ...]) -> Iterator[Finding]:
         unpriced = [Finding("warning", "no price", "", finding, action)] if names else []
     yield from unpriced
     for name, why in sample.unused.items():
-        if why.kind != "no price":
+        if why.kind != "no price" and name != sample.groups:
             yield why
-        if why.kind == "identifier" and sample.roles.groups is None:
-            yield from _cached(sample, f"repeats {name}", partial(_repeated_ids, sample, name))
+        if why.kind == "identifier" and sample.groups is None:
+            yield from _repeats(sample, name)
+
+
+def _repeats(sample: Sample, name: str) -> list[Finding]:
+    if sample.roles.groups is False:
+        return []  # The user has said that the rows are independent.
+    return _cached(sample, f"repeats {name}", partial(_repeated_ids, sample, name))
 
 
 def _repeated_ids(sample: Sample, name: str) -> Iterator[Finding]:

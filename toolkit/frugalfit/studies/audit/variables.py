@@ -4,9 +4,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from frugalfit.studies.audit.missing import (
+    LEAK_ADVICE,
+    missing_codes,
+    stray_zeros,
+    suspected_codes,
+    telling_blanks,
+)
 from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Number, level_codes
 from frugalfit.studies.columns import FEW_VALUES
 from frugalfit.studies.sample import Sample
+from frugalfit.tables.cells import label_of
 from frugalfit.tables.findings import Finding
 from frugalfit.wording import counted, listed, named, quoted
 
@@ -15,8 +23,6 @@ LEAK_AUC = 0.97
 OUTLIER_RANGES = 10
 """An outlier lies this many times the range of the other values beyond them."""
 MUCH_MISSING = 0.3
-MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
-LEAK_ADVICE = "Exclude it unless it is known before the decision is made."
 RIDGE_NOTE = "Maximum likelihood has no finite estimate for it, so fits are kept finite by a ridge."
 
 Place = Callable[[np.ndarray], str]
@@ -39,13 +45,15 @@ def check_variables(sample: Sample) -> Iterator[Finding]:
             names, codes = level_codes(column)
             yield from _levels(coding.name, names, codes, is_event, place)
             continue
+        if missing.any():
+            yield from telling_blanks(coding.name, missing, is_event)
         values = np.where(missing, coding.fill, column.to_numpy(dtype=float))
         distinct = np.unique(values[~missing])
         if distinct.size == 2:
             codes = (values == distinct[1]).astype(np.intp)
             yield from _levels(coding.name, [f"{x:g}" for x in distinct], codes, is_event, place)
         elif distinct.size > 2:
-            yield from _odd_values(coding, distinct, values, place)
+            yield from _odd_values(coding, distinct, values, ~missing, place)
             yield from _separation(coding.name, values, is_event)
 
 
@@ -102,12 +110,14 @@ def _levels(
             f"{quoted(name)} holds numbers, but for {named(levels[x] for x in strays)} on "
             f"{place(np.isin(codes, strays))}."
         )
-        action = "Read as a category. If those are slips, correct them."
-        yield Finding("warning", "stray text", name, finding, action)
+        action = "Read as a category. If those are slips, correct them, or declare them in missing."
+        yield Finding(
+            "warning", "stray text", name, finding, action, tuple(levels[x] for x in strays)
+        )
 
 
 def _odd_values(
-    coding: Number, distinct: np.ndarray, values: np.ndarray, place: Place
+    coding: Number, distinct: np.ndarray, values: np.ndarray, known: np.ndarray, place: Place
 ) -> Iterator[Finding]:
     """Numbers that may be category codes, codes for missing, or outliers."""
     name = coding.name
@@ -115,12 +125,11 @@ def _odd_values(
         finding = f"{quoted(name)} has only the values {listed(map('{:g}'.format, distinct), 10)}."
         action = "Read as a number. If they are codes, list it in categorical."
         yield Finding("note", "integer codes", name, finding, action)
-    for end, rest in [(distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])]:
-        if end in MISSING_CODES and np.abs(rest - end).min() > np.ptp(rest):
-            finding = f"{quoted(name)} is {end:g}, far from all else, on {place(values == end)}."
-            action = "Read as a number. If it is a code for missing, empty those cells."
-            yield Finding("warning", "missing code", name, finding, action)
-            return
+    if codes := suspected_codes(values[known]):
+        yield missing_codes(name, codes, place(known & np.isin(values, codes)))
+        return
+    if not coding.codes.dash_is_zero:
+        yield from stray_zeros(name, values[known])
     yield from _outliers(name, distinct, values, place)
 
 
@@ -128,7 +137,7 @@ def _outliers(
     name: str, distinct: np.ndarray, values: np.ndarray, place: Place
 ) -> Iterator[Finding]:
     """Values so far out that they, and not the other rows, would set the variable's slope."""
-    trimmed = 1 + distinct.size // 100
+    trimmed = min(1 + distinct.size // 20, 5) + distinct.size // 100
     low = distinct[trimmed]
     high = distinct[-1 - trimmed]
     reach = OUTLIER_RANGES * (high - low)
@@ -144,7 +153,8 @@ def _outliers(
             "Kept, though one such value can hide a variable's worth. Correct it if it is a slip; "
             "if it is real, cap it or take logarithms."
         )
-        yield Finding("warning", "outlier", name, finding, action)
+        cells = tuple(map(label_of, np.unique(values[far])))
+        yield Finding("warning", "outlier", name, finding, action, cells)
 
 
 def _separation(name: str, values: np.ndarray, is_event: np.ndarray) -> Iterator[Finding]:
