@@ -48,7 +48,7 @@ class Step:
         )
 
 
-class _Progress(NamedTuple):
+class _Routes(NamedTuple):
     """For each case: the steps that it has completed, its latest risk, and what follows from it."""
 
     steps: np.ndarray
@@ -164,11 +164,11 @@ class Pathway(Policy):
             lines.append(f"{line} Otherwise {rest}.")
         return "\n".join(lines)
 
-    def _follow(self, table: Table, unmeasured: Needed) -> _Progress:
+    def _follow(self, table: Table, unmeasured: Needed) -> _Routes:
         """Take the rows through the steps. Each waits at the first that it has not measured."""
         count = len(table)
         flags = np.zeros(count, bool), np.ones(count, bool)
-        found = _Progress(np.zeros(count, int), np.full(count, np.nan), *flags)
+        found = _Routes(np.zeros(count, int), np.full(count, np.nan), *flags)
         rows = np.arange(count)
         for number, step in enumerate(self.steps, 1):
             for name in unmeasured.keys() & step.variables:
@@ -189,9 +189,9 @@ class Pathway(Policy):
     def _needed(self, cases: NewCases) -> Needed:
         return self._bought(self._follow(cases.table, {}))
 
-    def _bought(self, progress: _Progress) -> Needed:
+    def _bought(self, routes: _Routes) -> Needed:
         numbered = enumerate(self.steps)
-        return {name: progress.steps > k for k, step in numbered for name in step.variables}
+        return {name: routes.steps > k for k, step in numbered for name in step.variables}
 
     def predict(self, table: TableSource, finished: bool = False) -> pd.DataFrame:
         """Each case's decision so far, or what to measure next.
@@ -214,18 +214,18 @@ class Pathway(Policy):
         later = () if finished else set(self.variables) - set(self.steps[0].variables)
         cases = NewCases.read(read_table(table), self.encoding, self.readings, later)
         unmeasured = {} if finished else {x: _unmeasured(cases, x) for x in self.variables}
-        progress = self._follow(cases.table, unmeasured)
-        decisions = np.where(progress.waiting, MEASURE, self._words(progress.acted))
-        found = self._predictions(cases, self._bought(progress), progress.risk, decisions)
+        routes = self._follow(cases.table, unmeasured)
+        decisions = np.where(routes.waiting, MEASURE, self._words(routes.acted))
+        found = self._predictions(cases, self._bought(routes), routes.risk, decisions)
         measure = np.full(len(found), "", object)
-        waiting = progress.waiting & (found["reason"] == "").to_numpy()
+        waiting = routes.waiting & (found["reason"] == "").to_numpy()
         for done, step in enumerate(self.steps):
             for name in step.variables if unmeasured else ():
-                due = waiting & (progress.steps == done) & unmeasured[name]
+                due = waiting & (routes.steps == done) & unmeasured[name]
                 measure[due & measure.astype(bool)] += ", "
                 measure[due] += name
-        found.insert(2, "step", progress.steps)
-        found.insert(3, "measure", pd.array(measure, dtype="str"))
+        found.insert(2, "step", routes.steps)
+        found.insert(3, "measure", pd.Series(measure, found.index, "str"))
         return found
 
     def reprice(self, **changes: Any) -> "Pathway":

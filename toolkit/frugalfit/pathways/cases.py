@@ -24,7 +24,7 @@ _CASES = 4000
 _HALF_MIXED_ROWS = 300
 _PARTNERS = 3
 _SURE = 1e-6
-_CACHE_BYTES = 32_000_000
+_CACHE_BYTES = 16_000_000
 
 
 class SubsetBins(NamedTuple):
@@ -59,6 +59,7 @@ class PlanningCases:
         self._lock = threading.Lock()
 
     def _of_cases(self, log_odds: np.ndarray) -> np.ndarray:
+        assert self._mixed is not None
         return mix_rows(np.ascontiguousarray(log_odds, np.float32), self._mixed, self._shares)
 
     def binned(self, log_odds: np.ndarray) -> SubsetBins:

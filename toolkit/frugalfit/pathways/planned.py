@@ -12,27 +12,28 @@ from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.models.reference.blend import reference_job
 from frugalfit.pathways.options import PathwayOptions
-from frugalfit.pathways.planner import Finalist, Planner
+from frugalfit.pathways.planner import Finalist, Planner, best_fixed, reference_key
 from frugalfit.pathways.tradeoff import best_payoff, tradeoff_job
 from frugalfit.pathways.valuation import Order
 from frugalfit.runs.jobs import Job, Snapshot, Steps, blocking, paced, stage
 from frugalfit.runs.workers import Workers
-from frugalfit.scoring.criteria import Reference
 from frugalfit.scoring.subsets import from_positions, names_in
 from frugalfit.selection.result import Result, need_result
 from frugalfit.selection.search import search_job
 from frugalfit.studies.study import Study
-from frugalfit.wording import named, quoted
+from frugalfit.wording import finite, named, quoted
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class PlannedPathway(Pathway):
     """A pathway that still has its search, so that it can be repriced, edited and assessed.
 
-    `gain` is the planner's own estimate of the gain per case over the best fixed rule. Like a
-    search's utilities it flatters what was chosen; `assess` says what to expect in use.
+    `gain` is the planner's own estimate of the gain per case over the best fixed rule, and
+    `utility` is that rule's utility in the search plus `gain`. Like a search's utilities they
+    flatter what was chosen; `assess` says what to expect in use.
     """
 
+    utility: float
     gain: float
     given: bool = False
     """Whether the user gave the steps."""
@@ -59,9 +60,14 @@ class PlannedPathway(Pathway):
         return self._planner.fixed.rule()
 
     @property
-    def utility(self) -> float:
-        """The fixed rule's utility in the search, plus `gain`."""
-        return self._planner.fixed.utility + self.gain
+    def fixed_variables(self) -> tuple[str, ...]:
+        """Those of `fixed_rule`."""
+        return names_in(self._planner.fixed_order[0], self.study)
+
+    @property
+    def order(self) -> Order:
+        """Each step's variables, as a subset of the study's."""
+        return _order_of([step.variables for step in self.steps], self.study)
 
     @property
     def mistakes(self) -> float:
@@ -77,7 +83,7 @@ class PlannedPathway(Pathway):
             For the best pathway within each `limit` on the steps: the `steps` that it uses, its
             `utility`, `gain` over the fixed rule, mean `spending`, and each step's `variables`.
         """
-        utility = self._planner.fixed.utility
+        utility = self.utility - self.gain
         rows = [
             (x.limit, len(x.order), utility + x.gain, x.gain, x.spending, self._names(x.order))
             for x in self._finalists
@@ -103,8 +109,7 @@ class PlannedPathway(Pathway):
             `utility` and each step's `variables`, cheapest first. The fixed rules are the search's,
             and the pathways, of which this is one, are planned as if prices were higher or lower.
         """
-        order = _order_of([step.variables for step in self.steps], self.study)
-        return tradeoff_job(self._planner, order, self.utility, self.mean_spending)
+        return tradeoff_job(self._planner, self.order, self.utility, self.mean_spending)
 
     tradeoff = blocking(tradeoff_job, "Planning at other prices")
 
@@ -153,9 +158,39 @@ class PlannedPathway(Pathway):
         Pathway
             The best one for the new prices, which may have other steps.
         """
-        own = self.options.arguments() | {"workers": None, "executor": None, "progress": False}
+        own: dict[str, Any] = {"workers": None, "executor": None, "progress": False}
+        own |= self.options.arguments()
         own |= {name: changes.pop(name) for name in own.keys() & changes.keys()}
         return pathway(self.result.reprice(**changes) if changes else self.result, **own)
+
+    def to_record(self) -> dict[str, Any]:
+        """Plain data for saved work, which holds the search too."""
+        return {
+            "pathway": self.to_data(),
+            "options": self.options.arguments(),
+            "fixed": self.fixed_variables,
+            "finalists": [x._asdict() | {"order": self._names(x.order)} for x in self._finalists],
+            **{name: getattr(self, name) for name in ("utility", "gain", "given")},
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], result: Result) -> "PlannedPathway":
+        """The reverse of `to_record`. Damage raises KeyError, TypeError or ValueError."""
+        study = result.study
+        options = PathwayOptions.of(**record["options"])
+        options.check(study)
+        finalists = (
+            Finalist(int(x["limit"]), _order_of(x["order"], study), x["gain"], x["spending"])
+            for x in record["finalists"]
+        )
+        return cls(
+            **vars(Pathway.from_data(record["pathway"])),
+            utility=finite(record["utility"], "The pathway's utility"),
+            gain=finite(record["gain"], "The pathway's gain"),
+            given=bool(record["given"]),
+            _planner=Planner(result, options, record["fixed"]),
+            _finalists=tuple(finalists),
+        )
 
 
 def pathway_job(
@@ -217,16 +252,12 @@ def pathway_job(
     if result.provisional or not result.ranking:
         resumed = search_job(study, result.next_recipe, result, workers, executor)
         result = yield from stage(resumed, 0.0, 0.1)
-    criterion = result.criterion
-    if criterion.reference is None:
-        key = "reference criterion", study.candidates
-        if (known := criterion.peek(key)) is None:
-            reference = yield from stage(reference_job(study), 0.1, 0.2)
-            known = criterion.cached(key, lambda: Reference(study, reference))
-        criterion = known
-    planner = Planner(result, criterion, options)
+    if result.criterion.reference is None and not result.criterion.has_cached(reference_key(study)):
+        yield from stage(reference_job(study), 0.1, 0.2)
+    choosing = best_fixed(result, options, result.model().variables)
+    planner = Planner(result, options, (yield from paced(choosing, lambda: Snapshot(None, 0.2))))
     with Workers(workers, executor) as pool:
-        planning = _plan(planner, pool)
+        planning = plan(planner, pool)
         found = yield from paced(planning, lambda: Snapshot(None, 0.2 + 0.6 * planner.fraction))
     yield Snapshot(found, 1.0)
 
@@ -234,9 +265,10 @@ def pathway_job(
 pathway = blocking(pathway_job, "Planning the pathway")
 
 
-def _plan(planner: Planner, workers: Workers) -> Steps[PlannedPathway]:
-    finalists = yield from planner.finalists()
-    return (yield from _build(planner, finalists[-1].order, finalists, workers))
+def plan(planner: Planner, workers: Workers, given: Order | None = None) -> Steps[PlannedPathway]:
+    """The best pathway, or the best with the given steps."""
+    finalists = [] if given else (yield from planner.finalists())
+    return (yield from _build(planner, given or finalists[-1].order, finalists, workers))
 
 
 def _build(
@@ -258,6 +290,7 @@ def _build(
         steps,
         planner.options.step_cost,
         **shared,
+        utility=planner.fixed.utility + gain,
         gain=gain,
         _planner=planner,
         _finalists=(),

@@ -1,6 +1,6 @@
 """From a search's result to the steps of a pathway."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -11,16 +11,19 @@ from frugalfit.decisions.pathway import Step
 from frugalfit.decisions.rule import Rule
 from frugalfit.kernels.bands import EDGES
 from frugalfit.models.learners.base import FittedSubset, Learner
+from frugalfit.models.reference.blend import fit_reference
 from frugalfit.pathways.cases import PlanningCases, SubsetBins
 from frugalfit.pathways.options import PathwayOptions
 from frugalfit.pathways.orders import OrderSearch
 from frugalfit.pathways.valuation import Order, Valuation, Valued, known_after, simplified
 from frugalfit.runs.jobs import Steps
 from frugalfit.runs.workers import Workers
-from frugalfit.scoring.criteria import Criterion
-from frugalfit.scoring.subsets import names_in
+from frugalfit.scoring.criteria import Criterion, Reference
+from frugalfit.scoring.subsets import from_positions, names_in
 from frugalfit.selection.model import SubsetModel
+from frugalfit.selection.repeats import choose_within
 from frugalfit.selection.result import Result
+from frugalfit.studies.costs import CAP_SLACK
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
@@ -37,37 +40,65 @@ class Finalist(NamedTuple):
     spending: float
 
 
-class Planner:
-    """Plans pathways for one result and one set of options.
+def best_fixed(
+    result: Result, options: PathwayOptions, winner: tuple[str, ...]
+) -> Steps[tuple[str, ...]]:
+    """The variables of the best fixed rule that the options allow, given those of the best."""
+    study = result.study
+    barred = [later for later, _ in options.after]
+    cap = min(np.inf if x is None else x for x in (study.max_cost, options.max_mean_cost))
+    if study.costs.total(winner) <= cap * CAP_SLACK and not set(barred) & set(winner):
+        return winner
+    most = None if cap == np.inf else cap
+    return (yield from choose_within(study, result.recipe, result.criterion, barred, max_cost=most))
 
-    `criterion` has the reference model. Orders are searched on its quick fits, and the bands of the
-    chosen one are set on the learner's own fits.
+
+def reference_key(study: Study) -> Hashable:
+    """Under which cross-validation keeps the criterion that pathways are planned on."""
+    return "reference criterion", study.candidates
+
+
+class Planner:
+    """Plans pathways for one result and one set of options, from the best fixed rule's variables.
+
+    Orders are searched on the learner's quick fits, and the bands of the chosen one are set on its
+    full fits. Nothing is fitted until it is needed.
     """
 
-    def __init__(self, result: Result, criterion: Criterion, options: PathwayOptions) -> None:
+    def __init__(self, result: Result, options: PathwayOptions, fixed: Iterable[str]) -> None:
         self.result = result
         self.study = result.study
-        self.criterion = criterion
         self.options = options
+        self.fixed_order = (from_positions(self.study.positions(fixed)),)
         self.fraction = 0.0
         """Roughly how much of `finalists` is done."""
-        quick = criterion.proposer
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        """The search's, or one with a reference model if that has none: bands need risks."""
+        own = self.result.criterion
+        if own.reference is not None:
+            return own
+        study = self.study
+        return own.cached(reference_key(study), lambda: Reference(study, fit_reference(study)))
+
+    @cached_property
+    def quick(self) -> Valuation:
+        quick = self.criterion.proposer
         make = partial(PlanningCases, self.study, quick, quick.learner.searched_rows)
-        self._quick_cases = criterion.cached("searched cases", make)
-        make = partial(PlanningCases, self.study, criterion, slice(None))
-        self.quick = self.valuation(self._quick_cases)
-        self.full = self.valuation(criterion.cached("all cases", make))
-        self.search = OrderSearch(self.study, self.quick)
+        return self.valuation(self.criterion.cached("searched cases", make))
+
+    @cached_property
+    def full(self) -> Valuation:
+        make = partial(PlanningCases, self.study, self.criterion, slice(None))
+        return self.valuation(self.criterion.cached("all cases", make))
+
+    @cached_property
+    def search(self) -> OrderSearch:
+        return OrderSearch(self.study, self.quick)
 
     def valuation(self, cases: PlanningCases, price_factor: float = 1.0) -> Valuation:
         return Valuation(self.study, self.options, self.result.recipe.cutoff, cases, price_factor)
-
-    @cached_property
-    def fixed_order(self) -> Order:
-        """The search's best subset that the options allow."""
-        subsets = self.result.tallies.subsets
-        orders = ((subsets[row],) for row in self.result.ranking.row)
-        return next(filter(self.quick.allows, orders), (self.quick.constraints.required,))
 
     @cached_property
     def fixed(self) -> SubsetModel:
@@ -75,7 +106,7 @@ class Planner:
 
     def finalist(self, limit: int, valued: Valued) -> Finalist:
         gain = valued.worth - self.search.value(self.fixed_order).worth
-        bins = self._quick_cases.bins(known_after(valued.order))
+        bins = self.quick.cases.bins(known_after(valued.order))
         return Finalist(limit, valued.order, gain, self.quick.spending(valued, bins))
 
     def finalists(self) -> Steps[list[Finalist]]:

@@ -160,10 +160,16 @@ def choose_free(
     if set(winner) <= set(free):
         return winner
     priced = [name for name in study.candidates if name not in free]
-    narrowed = study.replace(
-        excluded=[*study.arguments()["excluded"], *priced],
-        required=[name for name in study.required if name in free],
-    )
+    required = [name for name in study.required if name in free]
+    return (yield from choose_within(study, recipe, criterion, priced, required=required))
+
+
+def choose_within(
+    study: Study, recipe: Recipe, criterion: Criterion, barred: Sequence[str], **constraints: Any
+) -> Steps[tuple[str, ...]]:
+    """The best variables once some are barred and constraints changed, on the same criterion."""
+    excluded = [*study.arguments()["excluded"], *barred]
+    narrowed = study.replace(excluded=excluded, **constraints)
     recipe = replace(recipe, method="auto", seconds=None)
     quick = Procedure.of(narrowed, recipe, criterion, evaluations=0, finished=True).recipe
     return names_in((yield from choose_subset(narrowed, quick, criterion)), study)

@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from frugalfit.assessment.holdout.assessment import Assessment, trifle
+from frugalfit.assessment.holdout.assessment import Assessment, Rival, trifle
 from frugalfit.assessment.holdout.cases import Cases, later_period, other_table, outer_folds
 from frugalfit.assessment.holdout.judge import CONSTANTS, Judge
 from frugalfit.assessment.holdout.repeats import (
+    PathwayTask,
     RepeatTask,
     Trial,
     compared_policies,
@@ -17,7 +18,9 @@ from frugalfit.assessment.holdout.repeats import (
     trees_may_help,
 )
 from frugalfit.assessment.holdout.rivals import close_rivals
+from frugalfit.decisions.pathway import Pathway
 from frugalfit.errors import InputError
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.runs.jobs import Job, Snapshot, blocking, pausing
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.repeats import recall_fits
@@ -29,6 +32,10 @@ FOLDS, MOST_FOLDS = 6, 100
 _NEARLY_DONE = 0.999
 
 _UNFINISHED = "The search was unfinished, so its repeats were given the same short budget."
+_GIVEN_STEPS = (
+    "The steps were held as given, and only their models and risks were learnt again. If they were "
+    "chosen with these data in view, the figures flatter them."
+)
 _PROVISIONAL = (
     "Prices changed after the search. Its repeats ran at the new prices; resume it to be sure "
     "that the winner shown is the best at those."
@@ -36,7 +43,7 @@ _PROVISIONAL = (
 
 
 def assess_job(
-    result: Result,
+    result: Result | PlannedPathway,
     *,
     folds: int = FOLDS,
     seed: int = 0,
@@ -54,8 +61,8 @@ def assess_job(
 
     Parameters
     ----------
-    result : Result
-        The search to assess.
+    result : Result or Pathway
+        The search to assess, or a pathway, whose planning is then repeated too.
     folds : int, default 6
         The number of outer folds. With `period` or `test` they serve only to measure stability.
     seed : int, default 0
@@ -74,7 +81,8 @@ def assess_job(
     -------
     Assessment
         `utility` and its `interval`, the gains over buying nothing and everything, `stability`,
-        and `verdicts` in words. Buying nothing is the best rule on the free variables.
+        and `verdicts` in words. Buying nothing is the best rule on the free variables. A pathway's
+        also has `over_fixed`, its gain over the best fixed rule.
 
     Examples
     --------
@@ -84,9 +92,11 @@ def assess_job(
     >>> assessment.interval[0] < assessment.utility < assessment.interval[1]
     True
     """
+    path = result if isinstance(result, PlannedPathway) else None
+    result = result.result if isinstance(result, PlannedPathway) else result
     _check(result, period, since, test)
     study = result.study
-    winner = result.model().variables
+    winner = path.fixed_variables if path else result.model().variables
     count, seed = whole_number(folds, "folds", 2, MOST_FOLDS), whole_number(seed, "seed", 0)
     fold_of = outer_folds(study, count, seed)
     parts = [np.flatnonzero(fold_of != fold) for fold in range(fold_of.max() + 1)]
@@ -106,15 +116,16 @@ def assess_job(
         parts.append(earlier)
 
     yield Snapshot(None, 0.0)
-    with_trees = trees_may_help(result, winner)
+    with_trees = not path and trees_may_help(result, winner)
     rules = yield from pausing(
-        compared_policies(result, winner, with_trees), lambda: Snapshot(None, 0.0)
+        compared_policies(result, winner, with_trees, path), lambda: Snapshot(None, 0.0)
     )
     own = Trial.of(rules, Table(study.table))
     one_trial = np.zeros(cases.rows.size, np.intp)
     if held_out == "test":  # before the repeats, so that a faulty table is refused at once
         judge = Judge(study, cases, [Trial.of(rules, table)], one_trial, own, own, ())
-    trials = yield from _repeats(result, parts, with_trees, pool)
+    planning = PathwayTask(path.options, path.order if path.given else None) if path else None
+    trials = yield from _repeats(result, parts, with_trees, planning, pool)
     if held_out == "period":
         judge = Judge(study, cases, trials[-1:], one_trial, trials[-1], own, trials)
     elif held_out == "folds":
@@ -125,13 +136,15 @@ def assess_job(
     nothing = judge.best("nothing", *CONSTANTS)
     constant = judge.best(*CONSTANTS)
     choices = tuple(trial.variables["chosen"] for trial in trials[: fold_of.max() + 1])
-    finding = close_rivals(
-        result, own.decisions["chosen"].acted, choices, trifle(study, cases, chosen.utility)
-    )
+    rivals: tuple[Rival, ...] = ()
+    if path is None:
+        least = trifle(study, cases, chosen.utility)
+        finding = close_rivals(result, own.decisions["chosen"].acted, choices, least)
+        rivals = yield from pausing(finding, lambda: Snapshot(None, _NEARLY_DONE))
     assessment = Assessment(
         study=study,
-        variables=winner,
-        score=float(result.ranking.utility[0]),
+        variables=own.variables["chosen"],
+        score=path.utility if path else float(result.ranking.utility[0]),
         basis=f"{counted(cases.rows.size, 'held-out case')} {basis}",
         held_out=held_out,
         cases=cases,
@@ -144,8 +157,10 @@ def assess_job(
         constant_acts=CONSTANTS[constant],
         trees_gain=judge.gain("trees", "chosen") if with_trees else None,
         choices=choices,
-        close_rivals=(yield from pausing(finding, lambda: Snapshot(None, _NEARLY_DONE))),
-        notes=_notes(result, winner, chosen.variables),
+        close_rivals=rivals,
+        notes=_notes(result, path, own.variables["chosen"], chosen.variables),
+        fixed=judge.policy("fixed") if path else None,
+        over_fixed=judge.gain("chosen", "fixed") if path else None,
     )
     yield Snapshot(assessment, 1.0)
 
@@ -154,6 +169,11 @@ assess = blocking(assess_job, "Assessing")
 
 
 def _check(result: Result, period: str | None, since: Any, test: TableSource | None) -> None:
+    if isinstance(result, Pathway):
+        raise InputError(
+            "A pathway that was read from JSON holds no data, so its planning cannot be repeated. "
+            "Assess one from ff.pathway, or keep it with ff.save."
+        )
     need_result(result, "assess")
     if period is not None and test is not None:
         raise InputError("Both period and test were given. Assess on one of them at a time.")
@@ -162,12 +182,18 @@ def _check(result: Result, period: str | None, since: Any, test: TableSource | N
 
 
 def _repeats(
-    result: Result, parts: list[np.ndarray], with_trees: bool, pool: Workers
+    result: Result,
+    parts: list[np.ndarray],
+    with_trees: bool,
+    planning: PathwayTask | None,
+    pool: Workers,
 ) -> Generator[Snapshot[None], None, list[Trial]]:
     trials = list[Trial]()
     halt = np.zeros(1, np.uint8)
     fits = recall_fits(result.study, result.criterion, parts)
-    tasks = [RepeatTask(*part, with_trees, halt) for part in zip(parts, fits, strict=True)]
+    tasks = [
+        RepeatTask(*part, with_trees, halt, planning) for part in zip(parts, fits, strict=True)
+    ]
     with pool, closing(pool.poll(repeat, result.procedure(), tasks)) as arrivals:
         try:
             for arrival in arrivals:
@@ -180,11 +206,16 @@ def _repeats(
     return trials
 
 
-def _notes(result: Result, winner: tuple[str, ...], judged: tuple[str, ...]) -> tuple[str, ...]:
+def _notes(
+    result: Result, path: PlannedPathway | None, winner: tuple[str, ...], judged: tuple[str, ...]
+) -> tuple[str, ...]:
     notes = []
+    if path and path.given:
+        notes.append(_GIVEN_STEPS)
     if judged != winner:
+        subject = "pathway" if path else "winner"
         notes.append(
-            f"These figures belong to the earlier rows' rule. The winner, which uses "
+            f"These figures belong to the earlier rows' rule. The {subject}, which uses "
             f"{listed(winner) or 'no variable'}, was chosen with the later cases too, so they "
             "cannot judge it."
         )

@@ -79,6 +79,9 @@ class Assessment:
     close_rivals: tuple[Rival, ...]
     """The models that the data cannot tell from the winner, where the choice matters."""
     notes: tuple[str, ...]
+    fixed: HeldOutPolicy | None = None
+    """Where a pathway is what was chosen, the best rule that measures the same for every case."""
+    over_fixed: Estimate | None = None
 
     @property
     def utility(self) -> float:
@@ -115,6 +118,11 @@ class Assessment:
         return self.spends and self.over_nothing.interval[0] > 0
 
     @property
+    def beats_fixed(self) -> bool:
+        """Whether the data show that a pathway beats the best fixed rule."""
+        return self.over_fixed is not None and self.over_fixed.interval[0] > 0
+
+    @property
     def trees_are_better(self) -> bool:
         """Whether the data show that trees would save more, and by more than a trifle."""
         gain = self.trees_gain
@@ -126,7 +134,7 @@ class Assessment:
 
     @property
     def labels(self) -> dict[str, str]:
-        """What to call "chosen", "nothing" and "everything" beside their figures."""
+        """What to call "chosen", "nothing", "everything" and any "fixed" beside their figures."""
         return verdicts.labels(self)
 
     @cached_property
@@ -149,6 +157,8 @@ class Assessment:
             "nothing": (self.nothing, self.over_nothing),
             "everything": (self.everything, self.over_everything),
         }
+        if self.fixed and self.over_fixed:
+            rows["fixed"] = self.fixed, self.over_fixed
         return pd.DataFrame(
             [
                 (name, own.cost.mean(), own.utility, *own.interval, gain.value, *gain.interval)
@@ -192,7 +202,8 @@ class Assessment:
             "Verdict": " ".join(self.verdicts),
             "Warnings": " ".join(self.study.warnings),
             "Judged on": self.basis,
-            "The winner": listed(self.variables, 30) or "no variable",
+            "The pathway" if self.fixed else "The winner": listed(self.variables, 30)
+            or "no variable",
             "The search's own score of it": money(self.score),
             f"Chosen in {len(self.choices)} repeated searches": ", ".join(often) or "nothing",
             "About": self.study.about,

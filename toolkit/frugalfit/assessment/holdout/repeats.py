@@ -12,7 +12,12 @@ from frugalfit.decisions.policy import Decisions, Policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.models.learners.registry import make_learner
 from frugalfit.models.reference.risks import ReferenceFit
+from frugalfit.pathways.options import PathwayOptions
+from frugalfit.pathways.planned import plan
+from frugalfit.pathways.planner import Planner, best_fixed
+from frugalfit.pathways.valuation import Order
 from frugalfit.runs.jobs import Steps
+from frugalfit.runs.workers import Workers
 from frugalfit.scoring.subsets import names_in
 from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.repeats import PartFits, Procedure, choose_free, choose_subset
@@ -35,6 +40,13 @@ class Trial:
         )
 
 
+class PathwayTask(NamedTuple):
+    """Plan a pathway with these options. `given` holds steps that the user chose."""
+
+    options: PathwayOptions
+    given: Order | None
+
+
 class RepeatTask(NamedTuple):
     """Search these rows alone. Setting `halt[0]` from another thread abandons the search."""
 
@@ -42,6 +54,7 @@ class RepeatTask(NamedTuple):
     fits: PartFits
     with_trees: bool
     halt: np.ndarray
+    pathway: PathwayTask | None = None
 
 
 def trees_may_help(result: Result, winner: tuple[str, ...]) -> bool:
@@ -52,9 +65,12 @@ def trees_may_help(result: Result, winner: tuple[str, ...]) -> bool:
 
 
 def compared_policies(
-    result: Result, winner: tuple[str, ...], with_trees: bool = False
+    result: Result, winner: tuple[str, ...], with_trees: bool = False, path: Policy | None = None
 ) -> Steps[dict[str, Policy]]:
-    """The rules that are "chosen", that buy "nothing" and "everything", and perhaps "trees"."""
+    """The rules that are "chosen", that buy "nothing" and "everything", and perhaps "trees".
+
+    Given a pathway, that is "chosen" and the winner is "fixed".
+    """
     study = result.study
     free = yield from choose_free(study, result.recipe, result.criterion, winner)
     intercept = np.array([logit(study.prevalence or study.y.mean())])
@@ -66,7 +82,7 @@ def compared_policies(
     if with_trees:
         yield
         policies["trees"] = _trees_rule(result, winner)
-    return policies
+    return policies | ({"chosen": path, "fixed": policies["chosen"]} if path else {})
 
 
 def _trees_rule(result: Result, variables: tuple[str, ...]) -> Rule:
@@ -96,4 +112,10 @@ def _repeating(procedure: Procedure, task: RepeatTask) -> Steps[dict[str, Policy
     study, recipe, criterion = yield from procedure.prepare(task.rows, task.fits)
     winner = names_in((yield from choose_subset(study, recipe, criterion)), study)
     unscored = Result(study, recipe, criterion, Tallies(), "", 0, False)
-    return (yield from compared_policies(unscored, winner, task.with_trees))
+    path = None
+    if task.pathway:
+        options, given = task.pathway
+        winner = yield from best_fixed(unscored, options, winner)
+        with Workers(1) as workers:
+            path = yield from plan(Planner(unscored, options, winner), workers, given)
+    return (yield from compared_policies(unscored, winner, task.with_trees, path))

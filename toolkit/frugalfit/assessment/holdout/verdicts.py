@@ -8,13 +8,14 @@ from frugalfit.studies.study import Study
 from frugalfit.wording import counted, listed
 
 if TYPE_CHECKING:
-    from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.assessment.holdout.assessment import Assessment, HeldOutPolicy
     from frugalfit.assessment.holdout.cases import Estimate
 
 FEW_CASES = 20
 """With fewer held-out events, non-events or groups, an interval is itself only a rough guide."""
 LABELS = {"chosen": "this choice", "nothing": "buying nothing", "everything": "buying everything"}
 _UNPRICED = {"nothing": "using nothing", "everything": "using everything"}
+_PATHWAY = {"chosen": "the pathway", "fixed": "the best fixed rule"}
 _EARLIER_RULE = "the earlier rows' rule"
 
 
@@ -26,8 +27,9 @@ class Verdict(NamedTuple):
 
 
 def labels(found: "Assessment") -> dict[str, str]:
-    """What to call each of the three policies."""
+    """What to call each of the policies."""
     names = LABELS if found.has_prices else LABELS | _UNPRICED
+    names = names | (_PATHWAY if found.fixed else {})
     return names | ({"chosen": _EARLIER_RULE} if found.held_out == "period" else {})
 
 
@@ -40,7 +42,7 @@ def expectation(
     names = listed([mark(name, "name") for name in found.chosen.variables], 30)
     uses = f"which uses {names or 'no variable'}"
     if found.held_out == "test":
-        return f"On new cases, expect a utility of {utility} from the winner, {uses}."
+        return f"On new cases, expect a utility of {utility} from {_subject(found)}, {uses}."
     return f"On the later cases, {_EARLIER_RULE}, {uses}, had a utility of {utility}."
 
 
@@ -51,8 +53,10 @@ def amount_text(study: Study, amount: "Estimate") -> str:
 
 
 def verdicts(found: "Assessment") -> Iterator[Verdict]:
+    if found.fixed and found.over_fixed:
+        yield _against_fixed(found, found.fixed, found.over_fixed)
     yield from _against_nothing(found)
-    if found.chosen.variables != found.study.candidates:
+    if found.fixed or found.chosen.variables != found.study.candidates:
         yield _comparison(found, labels(found)["everything"], found.over_everything)
     if found.trees_are_better:
         yield Verdict(trees_text(found))
@@ -70,7 +74,15 @@ def verdicts(found: "Assessment") -> Iterator[Verdict]:
 
 
 def _subject(found: "Assessment") -> str:
-    return _EARLIER_RULE if found.held_out == "period" else "the winner"
+    if found.held_out == "period":
+        return _EARLIER_RULE
+    return _PATHWAY["chosen"] if found.fixed else "the winner"
+
+
+def _against_fixed(found: "Assessment", fixed: "HeldOutPolicy", gain: "Estimate") -> Verdict:
+    if (fixed.flagged == found.chosen.flagged).all() and (fixed.cost == found.chosen.cost).all():
+        return Verdict("Further steps gained nothing: the pathway is the best fixed rule.")
+    return _comparison(found, _PATHWAY["fixed"], gain)
 
 
 def _comparison(found: "Assessment", other: str, gain: "Estimate") -> Verdict:
