@@ -25,6 +25,7 @@ Rows = Iterator[list[object]]
 Names = tuple[str, ...]
 PAPERS_FOUR = ["Improved annealing", "Tabu search", "Genetic algorithm", "Simulated annealing"]
 JUDGING = {"splits": 501, "seed": 999, "progress": False}
+HEART = ff.example("heart").replace(criterion="crossval")
 
 
 def studies(variables: int) -> dict[str, ff.Study]:
@@ -51,7 +52,7 @@ def best_of_each(study: ff.Study, settings: Sequence[ff.Optimizer]) -> dict[str,
 
 def small() -> None:
     def rows() -> Rows:
-        for name, study in (studies(14) | {"heart": ff.example("heart")}).items():
+        for name, study in (studies(14) | {"heart": HEART}).items():
             *four, _ = preset("paper", study.need_payoffs().scale)
             ours = ff.compare(study, ["race"], progress=False).ranking.iloc[0]
             fresh = best_of_each(study, four)
@@ -228,6 +229,6 @@ def paper() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (overhead, large, peers, small, paper)}
-    race(ff.example("heart"), 100).rule()  # loads the kernels
+    race(HEART, 100).rule()  # loads the kernels
     for name in sys.argv[1:] or parts:
         parts[name]()
