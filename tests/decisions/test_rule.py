@@ -1,6 +1,5 @@
 import json
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 
 import frugalfit as ff
+from by_hand import add_up
 from frugalfit import InputError, Rule, Study
 
 DATA = Path(__file__).parents[1] / "data"
@@ -101,31 +101,12 @@ def test_faulty_cases_are_named(study, rule, change, message):
         rule.risk(change(study.table.iloc[:2]))
 
 
-def by_hand(points, case):
-    """Follow the table's words, as a reader would."""
-    for row in points[points["if_missing"] != ""].itertuples():
-        if pd.isna(case[row.variable]):
-            case[row.variable] = row.if_missing
-    total = 0.0
-    for row in points.itertuples():
-        amount = 1.0
-        if each := re.match(r"for each unit of ([^,]+(?:, 0\)³)?)", row.item):
-            cube = re.fullmatch(r"max\((\w+) − (.+), 0\)³", each[1])
-            amount = (
-                max(float(case[cube[1]]) - float(cube[2]), 0) ** 3 if cube else float(case[each[1]])
-            )
-        if condition := re.search(r"if (\w+) is (.+)", row.item):
-            amount *= case[condition[1]] == condition[2]
-        total += row.points * amount
-    return total
-
-
 def test_the_table_of_points_gives_the_risks(study):
     scaled = hard_input("extreme_scales", knots={"enzyme": 5}, interactions=[("enzyme", "sex")])
     for source, names in [(study, CHOSEN), (scaled, scaled.variables)]:
         rule, risks = fitted(source, names)
         points = rule.table()
-        totals = [by_hand(points, case) for case in source.table.to_dict("records")]
+        totals = [add_up(points, case) for case in source.table.to_dict("records")]
         np.testing.assert_allclose(expit(totals), risks, atol=1e-3)
         assert f"above {logit(0.2):.3f}, which is a risk of 20%" in rule.instructions
 

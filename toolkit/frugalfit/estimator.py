@@ -22,13 +22,13 @@ from frugalfit.wording import named, quoted, spelling_key
 
 _STUDY_SETTINGS = (
     *("payoffs", "categorical", "knots", "interactions", "required", "excluded"),
-    *("max_cost", "prevalence"),
+    *("max_cost", "prevalence", "learner"),
 )
 _SEARCH_SETTINGS = ("method", "evaluations", "splits", "cutoff", "criterion", "workers")
 
 
 class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
-    """A logistic model of the features that are worth their price, and the decision that pays.
+    """A model of the features that are worth their price, and the decision that pays.
 
     It is a scikit-learn classifier and feature selector. `predict` acts above `cutoff_`, which
     follows from the payoffs and is seldom one half. An array's columns are called x0, x1 and so on.
@@ -54,6 +54,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         The most to spend on one case.
     prevalence : float, optional
         The true share of events, if they were oversampled.
+    learner : {"points", "linear", "trees"} or classifier, optional
+        The kind of rule, as for `Study`.
     criterion : {"reference", "crossval"}, optional
         How models are scored, as for `search`.
     method : str or Optimizer, default "auto"
@@ -108,6 +110,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         excluded: Sequence[str] = (),
         max_cost: float | None = None,
         prevalence: float | None = None,
+        learner: Any = None,
         criterion: str | None = None,
         method: Any = "auto",
         evaluations: int | None = None,
@@ -126,6 +129,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.excluded = excluded
         self.max_cost = max_cost
         self.prevalence = prevalence
+        self.learner = learner
         self.criterion = criterion
         self.method = method
         self.evaluations = evaluations

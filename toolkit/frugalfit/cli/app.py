@@ -113,6 +113,9 @@ def select(
         "A warning that need not be shown again, as in leak:icu. Repeat it for more.")] = None,
     prevalence: Annotated[float | None, _option(_STUDY, "SHARE",
         "The true share of events, if they were oversampled.")] = None,
+    learner: Annotated[str | None, _option(_TERMS, "NAME",
+        "The kind of rule: points, linear or trees. By default points, or linear under crossval.")
+    ] = None,
     categorical: Annotated[list[str] | None, _option(_TERMS, "NAMES",
         "Columns of numbers that are codes.")] = None,
     knots: Annotated[str | None, _option(_TERMS, "COUNTS",

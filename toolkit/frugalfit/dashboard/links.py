@@ -25,7 +25,7 @@ SHOWN = ("study", "optimizer", "pick", *_SETTINGS)
 _AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
 _NUMBERS = ("max_cost", "prevalence")
-_KEYS = ("example", *_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, "criterion", "pick")
+_KEYS = ("example", *_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, "criterion", "learner", "pick")
 _PRICE = "price."
 _TUNING = "set."
 _PAGE = "page."
@@ -74,6 +74,10 @@ def _changes(
     for key in (*_LISTS, *_NUMBERS, "criterion"):
         if (value := getattr(study, key)) != getattr(original, key):
             yield key, ",".join(aliases[x] for x in value) if key in _LISTS else value
+    # As it was given, since a learner that is left out follows the criterion.
+    learner = study.arguments()["learner"]
+    if isinstance(learner, str | None) and learner != original.arguments()["learner"]:
+        yield "learner", learner
 
 
 def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
@@ -126,6 +130,8 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
             changes[key] = read_number(text, key) if text else None
         elif key == "criterion":
             changes[key] = text
+        elif key == "learner":
+            changes[key] = text or None
     if "excluded" in changes:
         # A column that is set aside and is no variable has no alias, and must stay set aside.
         changes["excluded"] += set(original.arguments()["excluded"]) - set(original.variables)

@@ -9,6 +9,7 @@ import pandas as pd
 import param
 from panel.custom import JSComponent
 
+from frugalfit.dashboard.learner_picker import LearnerPicker
 from frugalfit.dashboard.server.sharing import shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
@@ -93,7 +94,9 @@ class Sidebar(View):
         self.picker = StudyPicker(state)
         self.payoffs = PayoffsEditor(state)
         self.prices = PricesEditor(state)
-        self.layout = stack(self.picker, self.payoffs, self.prices, gap=12, margin=16)
+        self.learner = LearnerPicker(state)
+        parts = self.picker, self.payoffs, self.learner, self.prices
+        self.layout = stack(*parts, gap=12, margin=16)
 
 
 _ANCHOR_AND_MISS = {"false_alarm", "miss_ratio"}

@@ -114,6 +114,11 @@ class Rule(Policy):
         return self.predictor.coefficients
 
     @property
+    def has_points(self) -> bool:
+        """Whether the rule is a sum of points, as trees and classifiers are not."""
+        return isinstance(self.predictor, LinearPredictor)
+
+    @property
     def cost(self) -> float:
         """What the rule's variables cost for one case."""
         return self.costs.total(self.variables)
@@ -134,6 +139,7 @@ class Rule(Policy):
         -------
         DataFrame
             The points to add up or, for a single tree, each leaf's conditions, risk and decision.
+            Boosted trees give each variable's share of splits, and a classifier its variables.
         """
         table = self.predictor.table()
         if "risk" not in table:

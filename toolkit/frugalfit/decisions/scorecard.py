@@ -1,6 +1,7 @@
 """A linear predictor as a table of points that a person can add up."""
 
 import math
+from decimal import Decimal
 from itertools import product
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Item(NamedTuple):
 
 def scorecard(encoding: Encoding, coefficients: np.ndarray) -> pd.DataFrame:
     """Columns variable, item, points and if_missing. The points add up to the log odds."""
+    coefficients = _from_lowest(encoding, coefficients)
     rows = [("", "every case starts with", _rounded(coefficients[0], 1.0), "")]
     for term in encoding.terms[: len(encoding.terms) - len(encoding.products)]:
         slopes = coefficients[1:][term.columns.start : term.columns.stop]
@@ -33,11 +35,32 @@ def scorecard(encoding: Encoding, coefficients: np.ndarray) -> pd.DataFrame:
             if len(items) == 1 or weights.any():
                 rows.append((term.name, *_entry(items, float(weights @ slopes)), fill))
                 fill = ""
+        curve = parents[0] if len(parents) == 1 else None
+        if isinstance(curve, Curve) and curve.flags_blanks and curve.pieces:
+            name, item, points, _ = rows[-1]
+            item += f" (on top of the points for {_fill_text(curve)})"
+            rows[-1] = name, item, points, ""
     last = coefficients[coefficients.size - len(encoding.products) :]
     for factors, slope in zip(encoding.products, last, strict=True):
         items = tuple(_factor_item(encoding.coding(x.variable), x) for x in factors)
         rows.append((" * ".join(x.variable for x in factors), *_entry(items, slope), ""))
     return pd.DataFrame(rows, columns=["variable", "item", "points", "if_missing"])
+
+
+def _from_lowest(encoding: Encoding, coefficients: np.ndarray) -> np.ndarray:
+    """The same model, with each curve of one piece counted from its start as all others are."""
+    starts = np.zeros(coefficients.size - 1)
+    for coding, term in zip(encoding.codings, encoding.terms, strict=False):
+        if isinstance(coding, Curve) and coding.pieces == 1:
+            starts[term.columns.start] = coding.breaks[0]
+    intercept = coefficients[0] + coefficients[1:] @ starts
+    slopes = coefficients[1:].astype(float)
+    shared = slopes[slopes.size - len(encoding.multiplied) :]
+    for (a, b), slope in zip(encoding.multiplied, shared, strict=True):
+        slopes[a] += slope * starts[b].sum()
+        slopes[b] += slope * starts[a].sum()
+        intercept += slope * starts[a].sum() * starts[b].sum()
+    return np.append(intercept, slopes)
 
 
 def _entry(items: tuple[Item, ...], points: float) -> tuple[str, float]:
@@ -56,10 +79,9 @@ def _factor_item(coding: Coding, factor: Factor) -> Item:
     if start == coding.pieces:
         return Item(f"{name} is blank", False, 1.0, weights)
     low, high = coding.breaks[start], coding.breaks[stop]
-    if coding.pieces == 1:
-        text = f"{name} (at least {low:.12g}, at most {high:.12g})"
-        return Item(text, True, max(-low, high), weights)
-    return Item(f"{name} above {low:.12g} (up to {high:.12g})", True, high - low, weights)
+    most = float(Decimal(f"{high:.12g}") - Decimal(f"{low:.12g}"))
+    units = "unit" if most == 1 else "units"
+    return Item(f"{name} above {low:.12g} (at most {most:.12g} {units})", True, most, weights)
 
 
 def _items(coding: Coding) -> list[Item]:

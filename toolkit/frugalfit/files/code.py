@@ -65,11 +65,15 @@ def show_code(result: Result) -> Code:
     if not isinstance(result, Result):
         raise InputError(f"show_code needs the result of a search, not {type(result).__name__}.")
     name = _example_name(result.study)
-    toml = study_toml(result.study)
+    # A classifier is code, which the script names and a study file cannot hold.
+    is_code = result.study.learner_name == "classifier"
+    own = {"learner": _Verbatim("my_classifier")} if is_code else {}
+    study = result.study.replace(learner=None) if is_code else result.study
+    toml = study_toml(study)
     notes = list(_notes(result))
     if name:
         study_code = f"study = ff.example({_literal(name)})"
-        if changes := _changes(_example(name), result.study):
+        if changes := _changes(_example(name), study) | own:
             study_code = _call(f"{study_code}.replace", [], changes)
     else:
         arguments = tomllib.loads(toml)
@@ -77,7 +81,7 @@ def show_code(result: Result) -> Code:
         del arguments["format"]
         if result.study.payoffs:
             arguments["payoffs"] = result.study.payoffs
-        study_code = _call("study = ff.Study", [data], arguments)
+        study_code = _call("study = ff.Study", [data], arguments | own)
         if not result.study.sample.source.file_name:
             notes.append(f"Your table is taken to be in {data}.")
     settings = _settings(result.recipe)
@@ -90,7 +94,8 @@ def show_code(result: Result) -> Code:
         notes.append(
             f'Get the table with ff.example("{name}").table.to_csv("{name}.csv", index=False)'
         )
-    notes.append(_command(result.recipe))
+    needs_python = "Your classifier needs Python: ff.load('study.toml').replace(learner=...)."
+    notes.append(needs_python if is_code else _command(result.recipe))
     return Code("\n".join(lines) + "\n", "\n".join([*map(_comment, notes), toml]))
 
 
@@ -132,6 +137,8 @@ def _notes(result: Result) -> Iterator[str]:
         yield "The budget is in seconds, so another run may get more or less far."
     if not method_name(recipe.method):
         yield f"First set my_optimizer to your own {recipe.method!r}."
+    if result.study.learner_name == "classifier":
+        yield f"First set my_classifier to your own {' '.join(repr(result.study.learner).split())}."
     if has_listed_splits(recipe):
         yield f"First set my_splits to your own {splits_text(recipe.splits)}."
 

@@ -180,6 +180,7 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     budget = {"evaluations": recipe.evaluations, "seconds": recipe.seconds}
     limits = " or ".join(f"{amount:,} {unit}" for unit, amount in budget.items() if amount)
     yield "Method", f"{recipe.method}, within {limits}" if limits else str(recipe.method)
+    yield "Learner", study.learner if isinstance(study.learner, str) else repr(study.learner)
     yield "Criterion", study.criterion
     if study.criterion == "crossval":
         yield "Splits", splits_text(recipe.splits)
@@ -204,6 +205,8 @@ def _embedded_plots(
         "frequencies": plots.frequencies(result),
         "cutoffs": plots.utility_by_cutoff(model),
     }
+    if (rule := model.rule()).has_points and rule.variables:
+        overlays["points"] = plots.points(rule, result.study.table)
     if assessment:
         overlays["expected"] = plots.expected_utility(assessment)
         overlays["stability"] = plots.stability(assessment)

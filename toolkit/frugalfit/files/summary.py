@@ -52,16 +52,22 @@ def as_text(result: "Result", assessment: "Assessment | str", count: int) -> str
     ]
     if result.ranking:
         rule = result.rule()
-        points = rule.table().astype(str).rename(columns={"if_missing": "if missing"})
         parts += [
             f"The best models, by the search's own score per case\n"
             f"{_aligned(league_table(result, count), left=['variables'])}",
             f"The rule, for the risk that {study.outcome} is {study.event}\n"
-            f"{_aligned(points[['points', 'item', 'if missing']], left=['item', 'if missing'])}\n"
+            f"{_rule_text(rule.table())}\n"
             f"{rule.instructions} {rule.note}".strip(),
         ]
     parts.append(f"{result.status} Seed {result.recipe.seed}.")
     return printable("\n\n".join(filter(None, parts)))
+
+
+def _rule_text(table: pd.DataFrame) -> str:
+    if "points" in table:
+        table = table[["points", "item", "if_missing"]]
+    table = table.rename(columns=lambda name: name.replace("_", " "))
+    return _aligned(table.astype(str), left=list(table.select_dtypes(exclude="number")))
 
 
 def _answer_paragraphs(words: Answer) -> list[str]:
@@ -98,6 +104,7 @@ def as_json(result: "Result", assessment: "Assessment | str", count: int) -> str
             "rule": json.loads(result.rule().to_json()) if result.ranking else None,
             "method": result.method,
             "criterion": study.criterion,
+            "learner": study.learner_name,
             "evaluations": result.evaluations,
             "seed": result.recipe.seed,
             "finished": result.finished,

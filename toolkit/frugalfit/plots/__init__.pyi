@@ -11,6 +11,8 @@ from .optimizers import setting_effects as setting_effects
 from .paths import coefficient_paths as coefficient_paths
 from .paths import coefficient_paths_table as coefficient_paths_table
 from .paths import path_steps as path_steps
+from .rules import points as points
+from .rules import points_table as points_table
 from .selection import frequencies as frequencies
 from .selection import frequencies_table as frequencies_table
 from .selection import utility_by_cutoff as utility_by_cutoff

@@ -178,7 +178,10 @@ def choose_plan(
     if method != "exhaustive" and (quick := criterion.proposer) is not criterion:
         proposer = Scorer(quick, scorer.study, recipe.cutoff, scorer.workers)
         search, description = choose_plan(recipe, proposer, bookmark, _LEADERS)
-        return Shortlisting(search, proposer, scorer), f"a shortlist from points, by {description}"
+        first = description.partition(",")[0]
+        slow = "trees" if scorer.study.learner_name == "trees" else "the classifier"
+        description = f"{first} with points, then a shortlist with {slow}"
+        return Shortlisting(search, proposer, scorer), description
     budget = Budget(recipe.evaluations, recipe.seconds)
     unlimited = recipe.evaluations is None and recipe.seconds is None
     if isinstance(method, str):

@@ -45,7 +45,7 @@ def require_current(thing: T | None) -> T:
 
 
 def _column(key: str, is_number: bool) -> TableColumn:
-    title = _TITLES.get(key, key.capitalize())
+    title = _TITLES.get(key, key.replace("_", " ").capitalize())
     if is_number:
         return TableColumn(key, title, digits(".12g"), 110)
     return TableColumn(

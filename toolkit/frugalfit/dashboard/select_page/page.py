@@ -7,6 +7,7 @@ import pandas as pd
 import panel_material_ui as pmui
 
 from frugalfit import plots
+from frugalfit.dashboard.select_page.rule_points import RulePoints
 from frugalfit.dashboard.select_page.search_settings import SearchSettings
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page, View
@@ -105,6 +106,7 @@ class SelectPage(Page):
             on_click=self._select_row,
         )
         self.details = ModelDetails(state)
+        self.points = RulePoints(state)
         self.own_pick = OwnPick(state)
         self.scoring = html(styles=RESULT_STYLES)
         self._results = stack(
@@ -112,9 +114,11 @@ class SelectPage(Page):
             side_by_side(
                 (card(self.league, self.scoring), 500), (stack(self.details, self.own_pick), 350)
             ),
+            self.points,
         )
         self.follow(self.headline.draw, "result", "assessment")
         self.follow(self._draw, "result", "models")
+        self.follow(self.points.draw, "running", of=state.search)
         running = stack(self.run_bar)
         # Without payoffs there is nothing to run, and the headline says so in plainer words.
         self.follow(lambda: setattr(running, "visible", state.study.payoffs is not None), "study")
@@ -143,6 +147,7 @@ class SelectPage(Page):
             self._draw_league(result)
             self.details.draw()
             self.own_pick.draw()
+            self.points.draw()
         hide_if_stale(self._results, stale=result is None)
 
     def _draw_sizes(self, result: Result) -> None:

@@ -23,12 +23,15 @@ SHARED_JOBS.uncounted.append(EXAMPLE_TALLIES)
 
 
 def is_variant(study: Study, original: Study) -> bool:
-    """Whether they differ at most in prices, payoffs, constraints, prevalence and criterion."""
+    """Whether they differ at most in prices, payoffs, constraints, prevalence, criterion and a
+    learner that has a name."""
 
     def words(x: Study) -> list[object]:
         labels = [getattr(x, label) for label in LABELS]
         return [labels, x.sample.source.name, x.costs.fee_names, x.costs.fee_of.tolist()]
 
+    if study.learner_name == "classifier" and study.learner_key != original.learner_key:
+        return False
     if study.sample is not original.sample and (
         study.sample.digest != original.sample.digest
         # A table can match in every variable, and yet carry a column of names.

@@ -19,14 +19,23 @@ from frugalfit.plots.style import Columns
 
 
 class Picture(pn.viewable.Viewer):
-    """Shows any function of `frugalfit.plots`. `on_tap` receives the x and y of a click."""
+    """Shows any function of `frugalfit.plots`. `on_tap` receives the x and y of a click.
+
+    Below `least_width` pixels it scrolls. Without `fit_axes`, a kind's drawings keep their limits.
+    """
 
     def __init__(
-        self, title: str, caption: str, on_tap: Callable[[float, float], None] | None = None
+        self,
+        title: str,
+        caption: str,
+        on_tap: Callable[[float, float], None] | None = None,
+        least_width: int = 0,
+        fit_axes: bool = True,
     ) -> None:
         super().__init__()
         self._kind: Hashable = None
         self._on_tap = on_tap
+        self._fit_axes = fit_axes
         self._draw: Callable[[], hv.Overlay] | None = None
         self._plots: list[Any] = []
         self._pane = pn.pane.HoloViews(
@@ -36,6 +45,9 @@ class Picture(pn.viewable.Viewer):
             styles=RESULT_STYLES | {"--bokeh-font-size": "13px"},
         )
         self._layout = stack(html(heading(title, caption)), self._pane, gap=6)
+        if least_width:
+            self._pane.min_width = least_width
+            self._layout.styles = self._layout.styles | {"overflow-x": "auto"}
 
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
         """Show a drawing in place of the last.
@@ -75,7 +87,7 @@ class Picture(pn.viewable.Viewer):
         assert self._draw is not None
         drawing = self._draw()
         hooks = [*drawing.opts.get("plot").kwargs.get("hooks", ()), _weakly(self._adopt)]
-        if self._kind is not None:
+        if self._kind is not None and self._fit_axes:
             hooks.append(_fit_axes_to_data)
         return drawing.opts(hooks=hooks, clone=True)
 
