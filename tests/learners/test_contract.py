@@ -15,7 +15,9 @@ import frugalfit as ff
 from clinic import COSTS, PAYOFFS, assert_same_ranking, clinic, clinic_table
 from frugalfit.cli.app import app
 from frugalfit.dashboard.links import read_link, write_link
+from frugalfit.dashboard.recipes import reason_to_ask
 from frugalfit.dashboard.server.sharing import example_name
+from frugalfit.selection.recipe import Recipe
 from frugalfit.studies.study_file import study_toml
 
 LEARNERS = {"points": "points", "linear": "linear", "trees": "trees", "classifier": GaussianNB()}
@@ -163,8 +165,8 @@ def test_a_link_holds_a_named_learner_and_no_classifier():
     assert example_name(heart.replace(learner=GaussianNB())) is None
     with pytest.raises(ff.InputError, match=r"no learner 'tree'.*'trees'"):
         read_link({"learner": "tree"}, heart, ff.Explorer)
-    with pytest.raises(ff.InputError, match="a link may start at most"):
-        read_link({"learner": "trees", "method": "exhaustive"}, heart, ff.Explorer)
+    assert reason_to_ask(heart.replace(learner="trees"), Recipe(method="exhaustive"))
+    assert not reason_to_ask(heart, Recipe(method="exhaustive"))
 
 
 def test_trees_that_beat_points_are_shown_and_saved(tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ from frugalfit.studies.study import Study
 MOST_SPLITS = 3000
 MOST_EVALUATIONS = 2_000_000
 """The most work that a page starts on opening, before anyone has pressed Run."""
+_SLOW_FIT = 1000
+"""How many evaluations a fit of trees or of a classifier counts as."""
 
 
 def settings_of(recipe: Recipe) -> dict[str, Any]:
@@ -34,6 +36,7 @@ def reason_to_ask(study: Study, recipe: Recipe) -> str:
         splits = recipe.splits if isinstance(recipe.splits, int) else 1
         each = splits if study.criterion == "crossval" else 1
         work = min(work or math.inf, census(Constraints(study)).subsets * each)
+        work *= 1 if study.learner_name in ("points", "linear") else _SLOW_FIT
     if work <= MOST_EVALUATIONS:
         return ""
     return (
