@@ -339,7 +339,12 @@ def test_hard_inputs_that_give_the_clean_result(case):
     options, message = AS_CLEAN[case]
     ran = hard(case, options)
     assert message in ran.stderr
-    assert scores(ran) == pytest.approx(scores(hard("clean")))
+    if case == "extreme_scales":  # Points bend at round numbers, which depend on the units.
+        assert scores(ran) == pytest.approx(scores(hard("clean")), abs=0.1)
+        options = "--learner linear"
+        assert scores(hard(case, options)) == pytest.approx(scores(hard("clean", options)))
+    else:
+        assert scores(ran) == pytest.approx(scores(hard("clean")))
 
 
 @pytest.mark.parametrize("case", ANSWERED)

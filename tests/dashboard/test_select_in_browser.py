@@ -42,7 +42,8 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     tab.fill("A miss", "1")
     tab.sees("risk of 50%")
     tab.page.get_by_label("Use of sex").select_option("never")
-    result = result.reprice(payoffs=ff.Payoffs(0, -2500, -2500, 0), excluded=["sex"])
+    study = result.study.replace(payoffs=ff.Payoffs(0, -2500, -2500, 0), excluded=["sex"])
+    result = ff.search(study, "exhaustive", progress=False, workers=1)
     tab.sees("Finished: 4,096 models")
     assert tab.download("league")["utility"].tolist() == pytest.approx(
         list(result.top()["utility"])
@@ -64,6 +65,11 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     tab.page.get_by_role("checkbox", name="rest_ecg").click()
     gap = result.model().utility - result.model(["rest_ecg"]).utility
     tab.sees(f"Your pick scores {result.study.money(gap)} a case below the best")
+
+    tab.sees("Its points")
+    tab.choose("Points", "Straight lines")
+    tab.sees(best_utility(ff.search(study.replace(learner="linear"), progress=False, workers=1)))
+    tab.page.wait_for_url(re.compile("learner=linear"))
 
 
 def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
