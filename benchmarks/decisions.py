@@ -145,10 +145,8 @@ def held_out(study: ff.Study, splits: int, methods: Sequence[str], store: Mutabl
         else:
             seen = outer_folds(study, 5, split // 5) != split % 5
         rule = METHODS[method](study.take(seen))
-        amounts = (
-            case_payoffs(study.payoffs, study.y, rule.apply(read_table(study.table)).acted)
-            - rule.cost
-        )
+        acted = rule.apply(read_table(study.table)).acted
+        amounts = case_payoffs(study.payoffs, study.y, acted) - rule.cost
         return np.where(seen, np.nan, amounts)
 
     def by_row(method: str, count: int) -> pd.Series:

@@ -242,7 +242,7 @@ def test_predict():
 
     ran = run("predict rule.json new.csv")
     printed = pd.read_csv(io.StringIO(ran.stdout), dtype={"id": str})
-    assert list(printed) == [*cases, "predicted_risk", "decision", "filled"]
+    assert list(printed) == [*cases, "predicted_risk", "decision", "filled", "reason"]
     np.testing.assert_allclose(printed["predicted_risk"], risk)
     assert "filled in 2 cases" in ran.stderr
 
@@ -252,6 +252,16 @@ def test_predict():
     assert run("predict rule.json new.csv -o out.xlsx").stdout == ""
     first = pd.read_excel("out.xlsx", engine="calamine", dtype=object).iloc[0]
     assert first[["age", "id", "risk"]].tolist() == [cases["age"][0], "000", "=1+1"]
+
+    cases.loc[[2, 5], "marker"] = -99
+    cases.set_index("id").rename_axis("").to_csv("new.csv")
+    ran = run("predict rule.json new.csv")
+    printed = pd.read_csv(io.StringIO(ran.stdout), dtype=str)
+    assert printed.iloc[:, 0].tolist() == cases["id"].tolist()
+    assert printed.index[printed["decision"] == "no decision"].tolist() == [2, 5]
+    assert "2 with no decision" in ran.stderr and "lines 4 and 7" in ran.stderr
+    assert "Left out" not in ran.stderr
+    assert parsed(run("predict rule.json new.csv --json"))["predictions"][2]["risk"] is None
 
 
 def test_serve_stays_on_loopback(monkeypatch):

@@ -102,7 +102,7 @@ def test_cross_validation_survives_gaps_and_a_level_seen_once(data, dtype):
     X, y = data
     X.loc[[3, 100], "ward"] = ["island", None]
     X = X.astype({"ward": dtype})
-    with pytest.warns(UserWarning, match="'island', which training never saw"):
+    with pytest.warns(UserWarning, match="'island', which the model has never seen"):
         scores = cross_val_score(classifier(), X, y, cv=3, scoring="roc_auc", error_score="raise")
     assert scores.min() > 0.75
     assert classifier().fit_transform(X, y)[3, 2] == "island"

@@ -12,13 +12,13 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from frugalfit.decisions.policy import Decisions
 from frugalfit.errors import InputError
 from frugalfit.selection.search import search
-from frugalfit.studies.codings import Category
 from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
-from frugalfit.tables.cells import label_of, read_labels
-from frugalfit.wording import named, quoted, spelling_key
+from frugalfit.tables.cells import label_of
+from frugalfit.wording import named, quoted
 
 _STUDY_SETTINGS = (
     *("payoffs", "categorical", "knots", "interactions", "required", "excluded"),
@@ -197,8 +197,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         numpy.ndarray of shape (rows, 2)
             The probabilities, in the order of `classes_`.
         """
-        cases = self._cases(X)
-        risk = self.rule_.risk(cases)
+        risk = self._decisions(X).risk
         return np.column_stack([1 - risk, risk] if self._event_index else [risk, 1 - risk])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -214,8 +213,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         numpy.ndarray of shape (rows,)
             The labels.
         """
-        cases = self._cases(X)
-        return self.classes_[(self.rule_.decide(cases) == bool(self._event_index)).astype(int)]
+        acted = self._decisions(X).acted
+        return self.classes_[(acted == bool(self._event_index)).astype(int)]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -245,26 +244,18 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
             )
         return dict(zip(self._names, self.costs, strict=True))
 
-    def _cases(self, X: Any) -> pd.DataFrame:
-        """Check new cases, and replace each level that training never saw by the commonest.
+    def _decisions(self, X: Any) -> Decisions:
+        """Decide every case, and warn of any value that could not be used.
 
-        A rule would refuse such a level, but any fold of a cross-validation may miss one.
+        A rule would refuse such a case, but a fold of a cross-validation may lack a level, and
+        scikit-learn has no way to leave a case undecided.
         """
         check_is_fitted(self)
-        table = self._table(X, reset=False)
-        for coding in self.rule_.encoding.codings:
-            if isinstance(coding, Category):
-                labels = pd.Series(read_labels(table[coding.name]), table.index)
-                known = set(map(spelling_key, coding.levels))
-                if unseen := [x for x in labels.dropna().unique() if spelling_key(x) not in known]:
-                    warnings.warn(
-                        f"{quoted(coding.name)} is {named(unseen)}, which training never saw. "
-                        f"Taken as {quoted(coding.commonest)}.",
-                        stacklevel=3,
-                    )
-                    labels = labels.astype("str")
-                    table[coding.name] = labels.mask(labels.isin(unseen), coding.commonest).array
-        return table
+        cases = self.rule_.read(self._table(X, reset=False))
+        cases.check_scales(cases.everything())
+        if note := cases.replacements():
+            warnings.warn(note, stacklevel=3)
+        return self.rule_.apply(cases.table)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rule_")

@@ -123,6 +123,19 @@ def test_new_cases_follow_the_rule_and_a_bad_file_keeps_them(searched):
     np.testing.assert_allclose(downloaded(), searched.state.result.rule().risk(frame))
 
 
+def test_cases_with_no_decision_are_counted_and_shown_first(searched):
+    frame = pd.read_csv(io.BytesIO(CLEAN))
+    frame.loc[150, "marker"] = -99
+    searched.drop("New cases", "new.csv", frame.to_csv().encode())
+    step = searched.at("New cases")
+    step.scoring.wait()
+    assert (1, "got no decision") in step.scoring.value.counts
+    first = step.scoring.value.first_rows.iloc[0]
+    assert (first["line"], first["(no name)"]) == (152, "150") and "-99" in first["reason"]
+    rescaled = frame.assign(marker=1e4 * frame["marker"]).to_csv().encode()
+    assert "another scale" in searched.drop("New cases", "other.csv", rescaled)
+
+
 def test_an_opened_rule_scores_cases_with_no_study(searched, small):
     content = searched.at("Rule").downloads["rule.json"].content()
     other = User(DataPage(small.replace(payoffs=None)))

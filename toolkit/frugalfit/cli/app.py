@@ -192,8 +192,8 @@ def predict(
 ) -> None:
     """Give each new case its risk and decision.
 
-    Prints the table as CSV with three more columns: risk, decision, and the variables that were
-    missing and so were filled.
+    Prints the table as CSV with four more columns: risk, decision, the variables that were
+    missing and so were filled, and the reason where a case gets no decision.
     """
     with _commands() as commands:
         commands.predict(rule, cases, output, as_json)

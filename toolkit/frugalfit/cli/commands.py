@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from frugalfit.cli import options
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
@@ -206,13 +208,15 @@ def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) ->
         _check_outputs([output], [rule_path, cases])
         _check_suffix(output, "--output", [".csv", ".xlsx"])
     rule = _load_rule(rule_path)
-    table = read_table(cases)
+    table = read_table(cases, keep_original=True)
     for note in table.notes:
         say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
     predictions = rule.predict(table)
     if output:
-        write = predictions_xlsx if output.suffix.lower() == ".xlsx" else predictions_csv
-        write_atomically(output, write(table, predictions))
+        if output.suffix.lower() == ".xlsx":
+            write_atomically(output, predictions_xlsx(table, predictions, rule.measured))
+        else:
+            write_atomically(output, predictions_csv(table, predictions))
     if as_json:
         _print(summary.predictions_json(predictions))
     elif not output:
@@ -220,8 +224,17 @@ def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) ->
         sys.stdout.buffer.write(
             (summary.printable(content) if sys.stdout.isatty() else content).encode()
         )
-    decisions = predictions["decision"].value_counts().items()
-    say(f"{counted(len(table), 'case')}: {listed(f'{n:,} to {what}' for what, n in decisions)}.")
+    undecided = np.flatnonzero(predictions["reason"] != "")
+    decisions = predictions["decision"][predictions["reason"] == ""].value_counts().items()
+    counts = [f"{n:,} to {what}" for what, n in decisions]
+    counts += [f"{undecided.size:,} with no decision"] * bool(undecided.size)
+    say(f"{counted(len(table), 'case')}: {listed(counts)}.")
+    if undecided.size:
+        reason = predictions["reason"].iloc[undecided[0]]
+        say(
+            f"Warning: no decision on {table.place(undecided)}. On {table.place(undecided[:1])}, "
+            f"{reason}. See 'reason'."
+        )
     if filled := int((predictions["filled"] != "").sum()):
         say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
 

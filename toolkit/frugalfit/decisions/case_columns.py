@@ -23,9 +23,10 @@ from frugalfit.wording import named, quoted
 
 
 class CaseColumn(NamedTuple):
-    """A variable's `values`, blank in the unusable `rows`, and a reason for each of those.
+    """A variable's `values`, its unusable `rows`, and a reason for each of those.
 
-    `numbers` also holds the implausible values, and is None for a category.
+    In such a row a number is blank, and a category has its commonest level. `numbers` still holds
+    the implausible values, and is None for a category.
     """
 
     values: np.ndarray | pd.Categorical
@@ -70,6 +71,7 @@ def _read_levels(table: Table, coding: Category) -> CaseColumn:
     rows = np.flatnonzero((found < 0) & (labels.codes >= 0))
     ending = f"which the model has never seen: it knows {named(coding.levels, 20)}"
     reasons = np.array([f"{quoted(coding.name)} is {quoted(x)}, {ending}" for x in given], object)
+    found[rows] = coding.levels.index(coding.commonest)
     values = pd.Categorical.from_codes(found, pd.Index(coding.levels, dtype="str"), validate=False)
     return CaseColumn(values, rows, reasons[labels.codes[rows]])
 
@@ -161,7 +163,7 @@ def _likelier(
 ) -> int | None:
     """Which of two ways to read some cells fits the study's values, or None if that is unclear."""
     allowed = [int(reading.allows(x).sum()) for x in choices]
-    usual = [int(reading.is_usual(x).sum()) for x in choices]
+    usual = [int((reading.allows(x) & reading.is_usual(x)).sum()) for x in choices]
     if not any(allowed):
         return preferred or 0
     if preferred is not None and 2 * usual[preferred] >= usual[1 - preferred]:

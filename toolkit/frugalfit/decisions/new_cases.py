@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.case_columns import CaseColumn, read_column
-from frugalfit.decisions.readings import Reading
+from frugalfit.decisions.readings import Reading, learn_readings
 from frugalfit.errors import InputError
 from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.tables.totals import total_rows
 from frugalfit.wording import counted, find_name, quoted
@@ -29,8 +30,8 @@ Needed = Mapping[str, np.ndarray]
 class NewCases:
     """A table, read as the study read its own.
 
-    `table` is what `Policy.apply` takes: numbers and known levels, with a blank for each unusable
-    cell. `columns` says which cells those were. The methods ask only about the cells that were
+    `table` is what `Policy.apply` takes: numbers and known levels, with a stand-in for each
+    unusable cell. `columns` says which those were. The methods ask only about the cells that were
     `needed`, so a value that a case did not buy is never held against it.
     """
 
@@ -56,6 +57,13 @@ class NewCases:
         frame = pd.DataFrame({name: x.values for name, x in columns.items()}, source.frame.index)
         return cls(source, Table(frame, source.file_name), columns, readings)
 
+    @classmethod
+    def for_study(cls, source: Table, study: Study, variables: Collection[str]) -> "NewCases":
+        """Read a table on which models of these variables are judged. Every row is scored."""
+        cases = cls.read(source, study.encoding.select(variables), learn_readings(study, variables))
+        cases.check_scales(cases.everything())
+        return cases
+
     def everything(self) -> Needed:
         """Every variable, for every row."""
         return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
@@ -66,24 +74,25 @@ class NewCases:
             if reading.usual is None or (numbers := self.columns[name].numbers) is None:
                 continue
             values = numbers[needed[name] & ~np.isnan(numbers)]
+            if self._may_be_fractions(name, values):
+                example = values[np.abs(values).argmax()]
+                raise InputError(
+                    f"{quoted(name)} is in percent, but its values in {self.source.name} look like "
+                    f"fractions. Write {example:.6g} as {100 * example:.6g}, or as {example:.6g}% "
+                    "if that is meant."
+                )
             if _is_rescaled(values, reading):
                 raise InputError(
                     f"{quoted(name)} is on another scale in {self.source.name}: it runs from "
                     f"{values.min():.4g} to {values.max():.4g}, and the study's values were about "
                     f"{reading.span(reading.usual)}. Convert it to the study's units."
                 )
-            if self._may_be_fractions(name, values):
-                raise InputError(
-                    f"{quoted(name)} is in percent, but is never above 1 in {self.source.name}, "
-                    f"so it looks like fractions. Write {values.max():.4g} as "
-                    f"{100 * values.max():.4g}, or as {values.max():.4g}% if that is meant."
-                )
 
     def _may_be_fractions(self, name: str, values: np.ndarray) -> bool:
+        """Whether a percent column has no sign, and nothing but what a fraction would be."""
         reading = self.readings[name]
-        if reading.unit != "%" or reading.size < 10 or not 0 < values.max(initial=0) <= 1:
-            return False
-        return values.min() >= 0 and self.source.notation(name).unit != "%"
+        is_small = 0 < np.abs(values).max(initial=0) <= min(1, reading.size / 10)
+        return reading.unit == "%" and is_small and self.source.notation(name).unit != "%"
 
     def reasons(self, needed: Needed) -> np.ndarray:
         """For each row, why it cannot be decided, or ''."""
@@ -116,7 +125,7 @@ class NewCases:
             return first
         return f"{first} See also {self.source.place(rows[1:])}."
 
-    def blanked(self) -> str:
+    def replacements(self) -> str:
         """A note for a caller that scores `table` as it is: what was unusable, or ''."""
         reasons = np.full(len(self.source), "", object)
         for column in self.columns.values():
@@ -124,8 +133,8 @@ class NewCases:
         if not (rows := np.flatnonzero(reasons.astype(bool))).size:
             return ""
         return (
-            f"In {counted(rows.size, 'case')}, a value could not be used and was taken as blank. "
-            + self.describe(reasons, rows)
+            f"In {counted(rows.size, 'case')}, a value could not be used, and was taken as blank "
+            f"or as the commonest level. {self.describe(reasons, rows)}"
         )
 
 

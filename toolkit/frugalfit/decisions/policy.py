@@ -13,6 +13,7 @@ import pandas as pd
 from frugalfit.decisions.new_cases import NOTHING_FILLED, Needed, NewCases
 from frugalfit.decisions.readings import Reading, readings_from_data, readings_to_data
 from frugalfit.errors import InputError
+from frugalfit.studies.codings import Category
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.payoffs import Payoffs, as_payoffs
@@ -69,6 +70,11 @@ class Policy(ABC):
     @abstractmethod
     def encoding(self) -> Encoding:
         """A coding for each of the variables."""
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The variables that are numbers."""
+        return tuple(x.name for x in self.encoding.codings if not isinstance(x, Category))
 
     @abstractmethod
     def apply(self, table: Table) -> Decisions:

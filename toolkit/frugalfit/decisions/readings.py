@@ -139,16 +139,20 @@ def _plausible(seen: Range, size: float, unit: str) -> Range:
     tail = largest * min(largest / size, _LONGEST_TAIL)
     if seen.low < 0:
         return _rounded(Range(min(seen.low - margin, -tail), max(seen.high + margin, tail)))
-    low, high = _rounded(Range(seen.low - margin, max(seen.high + margin, tail)))
-    if unit == "%" and 90 <= seen.high <= 100:
-        high = 100.0
     # What was never negative cannot be, and what stayed far from zero cannot be zero.
-    floor = _rounded(Range(0, seen.low / 8)).high if 5 * seen.low > size else 0.0
-    return Range(max(low, floor), high)
+    floor = seen.low / 4 if 5 * seen.low > size else 0.0
+    is_share = unit == "%" and 90 <= seen.high <= 100
+    high = 100.0 if is_share else max(seen.high + margin, tail)
+    return _rounded(Range(max(seen.low - margin, floor), high))
 
 
 def _rounded(ends: Range) -> Range:
-    """Round outwards, to the first digit of the range's width."""
-    step = 10.0 ** math.floor(math.log10(ends.high - ends.low))
-    low, high = math.floor(ends.low / step) * step, math.ceil(ends.high / step) * step
-    return Range(min(float(f"{low:.15g}"), ends.low), max(float(f"{high:.15g}"), ends.high))
+    """Round each end outwards, to its own first digit or to that of the range's width."""
+
+    def down(end: float) -> float:
+        if end == 0:
+            return 0.0
+        step = 10.0 ** math.floor(math.log10(min(abs(end), ends.high - ends.low)))
+        return min(float(f"{math.floor(end / step) * step:.15g}"), end)
+
+    return Range(down(ends.low), 0.0 - down(-ends.high))

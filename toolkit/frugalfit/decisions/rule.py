@@ -152,12 +152,15 @@ class Rule(Policy):
         if not self.variables or self.cutoff in (0, 1):
             acts = self.apply(Table(pd.DataFrame(np.nan, [0], list(self.variables)))).acted[0]
             return f"Every case gets the same decision: {self.action if acts else self.no_action}."
-        return self.predictor.by_hand.format(
+        percents = [name for name, reading in self.readings.items() if reading.unit == "%"]
+        units = f" Give {listed(percents, len(percents))} in percent." * bool(percents)
+        steps = self.predictor.by_hand.format(
             threshold=math.log(self.cutoff / (1 - self.cutoff)),
             percent=100 * self.cutoff,
             action=self.action,
             no_action=self.no_action,
         )
+        return steps + units
 
     def _own_data(self) -> dict[str, Any]:
         return {"learner": self.learner, "cutoff": self.cutoff, **self.predictor.to_data()}

@@ -1,5 +1,6 @@
 """What every fitted model can do: predict, validate itself and become a `Rule`."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from frugalfit.decisions.new_cases import NewCases
 from frugalfit.decisions.rule import Rule
 from frugalfit.models.validation.calibration import Calibration, calibration_job, calibration_of
 from frugalfit.models.validation.optimism import validate_on, validation_job
@@ -48,9 +50,9 @@ class Model(ABC):
         """How to fit the model to a resample; with `rechoose`, making the data's choices anew."""
 
     def _new_log_odds(self, table: Table) -> np.ndarray:
-        """The log odds of other cases, at the study's prevalence."""
+        """The log odds of cases that have been read and checked, at the study's prevalence."""
         # A risk that has rounded to 0 or 1 would give infinite log odds.
-        return logit(self.risk(table).clip(1e-300, 1 - 1e-16))
+        return logit(self.rule(cutoff=0.5).apply(table).risk.clip(1e-300, 1 - 1e-16))
 
     @property
     def cost(self) -> float:
@@ -171,7 +173,10 @@ class Model(ABC):
         """The log odds and outcomes of those rows of a test table that have an outcome."""
         table = read_table(test)
         rows, y = known_outcomes(self.study, table)
-        return self._new_log_odds(table)[rows], y
+        cases = NewCases.for_study(table.take(rows), self.study, self.variables)
+        if note := cases.replacements():
+            warnings.warn(note, stacklevel=2)
+        return self._new_log_odds(cases.table), y
 
     def _resampling(
         self, resamples: Rows, folds: Rows | None, seed: int, rechoose: bool

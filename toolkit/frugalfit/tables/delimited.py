@@ -46,7 +46,7 @@ def read_delimited(content: bytes, name: str) -> ParsedFile:
     body = _read_body(text, start, delimiter, len(header), header_end + 1, name)
     parsed = name_columns(rows[:at], header, body, name)
     notes = (*parsed.notes, *_code_page(text, encoding, name))
-    return ParsedFile(parsed.frame, notes, delimiter)
+    return parsed._replace(notes=notes, delimiter=delimiter)
 
 
 def _code_page(text: str, encoding: str, name: str) -> Iterator[Finding]:

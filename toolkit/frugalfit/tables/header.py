@@ -10,6 +10,7 @@ import pandas as pd
 from frugalfit.errors import InputError
 from frugalfit.tables.cells import tidy
 from frugalfit.tables.findings import Finding
+from frugalfit.tables.original import Original
 from frugalfit.wording import counted, listed, located, quoted
 
 HEAD_ROWS = 50
@@ -23,6 +24,7 @@ class ParsedFile(NamedTuple):
     frame: pd.DataFrame
     notes: tuple[Finding, ...] = ()
     delimiter: str = ""
+    original: Original | None = None
 
 
 def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
@@ -87,7 +89,12 @@ def name_columns(
         notes.append(Finding("note", "blank rows", "", finding, "Skipped."))
     frame = body.iloc[:, [index for index, cell in enumerate(names) if cell]]
     frame = frame.set_axis([cell for cell in names if cell], axis="columns")
-    return ParsedFile(frame if keep.all() else frame.loc[keep], tuple(notes))
+    used = [index for index, cell in enumerate(names) if cell or present[:, index].any()]
+    cells = body.iloc[:, used].set_axis(used, axis="columns")
+    if not keep.all():
+        frame = frame.loc[keep]
+        cells = cells.loc[keep]
+    return ParsedFile(frame, tuple(notes), original=Original([header[x] for x in used], cells))
 
 
 def _is_data(names: Sequence[str], body: pd.DataFrame) -> bool:

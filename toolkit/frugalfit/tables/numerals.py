@@ -190,13 +190,14 @@ def _check_one_unit(texts: pa.Array) -> None:
 
 def _strip_units(texts: pa.Array) -> pa.Array:
     """Remove units and the spaces between thousands, and move any minus to the front."""
-    if matches(texts, _DIGITS).all():
+    if not (dressed := ~matches(texts, _DIGITS)).any():
         return texts
-    if not np.asarray(pc.string_is_ascii(texts)).all():
-        texts = pa.array([text.translate(_ASCII) for text in texts.to_pylist()], texts.type)
+    bare = texts.filter(dressed)
+    if not np.asarray(pc.string_is_ascii(bare)).all():
+        bare = pa.array([text.translate(_ASCII) for text in bare.to_pylist()], bare.type)
     for pattern, replacement in _REWRITES:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return texts
+        bare = pc.replace_substring_regex(bare, pattern, replacement)
+    return pc.replace_with_mask(texts, pa.array(dressed), bare)
 
 
 def _valid_under(bare: pa.Array) -> dict[str, np.ndarray]:

@@ -7,6 +7,9 @@ import pyarrow.parquet
 from frugalfit.errors import InputError
 from frugalfit.tables import limits
 from frugalfit.tables.header import ParsedFile, check_unique
+from frugalfit.tables.original import Original
+
+_UNNAMED = "__index_level_"
 
 
 def read_parquet(content: bytes, name: str) -> ParsedFile:
@@ -17,15 +20,25 @@ def read_parquet(content: bytes, name: str) -> ParsedFile:
         size = sum(about.row_group(x).total_byte_size for x in range(about.num_row_groups))
         limits.check_bytes(size, limits.MAX_FILE_BYTES, f"{name}, once unpacked,")
         check_unique(file.schema_arrow.names, name)
-        frame = file.read().to_pandas(ignore_metadata=True)
+        table = file.read()
+        frame = table.to_pandas(ignore_metadata=True)
         coded = _categoricals(file.schema_arrow)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Export it again.") from None
     for column in frame.columns.intersection(coded):
         frame[column] = frame[column].astype("category")
     # pandas stores an index that has no name as a column.
-    frame = frame.loc[:, ~frame.columns.str.startswith("__index_level_")]
-    return ParsedFile(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row")))
+    frame = frame.loc[:, ~frame.columns.str.startswith(_UNNAMED)]
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+    return ParsedFile(frame, original=_original(table))
+
+
+def _original(table: pa.Table) -> Original:
+    """The columns in Arrow's own types, where whole numbers with gaps stay whole."""
+    names = sorted(table.column_names, key=lambda name: not name.startswith(_UNNAMED))
+    cells = {place: pd.arrays.ArrowExtensionArray(table[name]) for place, name in enumerate(names)}
+    shown = ["" if name.startswith(_UNNAMED) else name for name in names]
+    return Original(shown, pd.DataFrame(cells, copy=False))
 
 
 def _categoricals(schema: pa.Schema) -> list[str]:

@@ -1,7 +1,7 @@
 """A table as it was given, before any column has a role."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -26,6 +26,7 @@ from frugalfit.tables.numerals import (
     notation,
     read_numbers,
 )
+from frugalfit.tables.original import Original
 from frugalfit.wording import find_name, located, named, quoted
 
 
@@ -42,6 +43,7 @@ class Table:
     notes: tuple[Finding, ...] = ()
     delimiter: str = ""
     format_1: bool = False
+    original: Original | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -58,7 +60,7 @@ class Table:
         return tuple(self.frame.columns.tolist())
 
     def take(self, rows: np.ndarray) -> "Table":
-        return replace(self, frame=self.frame.take(rows))
+        return replace(self, frame=self.frame.take(rows), original=None)
 
     def column(self, name: str) -> pd.Series:
         """The column with this name, in any letter case and with spaces for underscores."""
@@ -140,13 +142,17 @@ TableSource: TypeAlias = Table | pd.DataFrame | ArrowStream | FilePath
 
 
 def read_table(
-    source: TableSource | bytes, name: str = "the upload", sheets: Sequence[str] = ()
+    source: TableSource | bytes,
+    name: str = "the upload",
+    sheets: Sequence[str] = (),
+    *,
+    keep_original: bool = False,
 ) -> Table:
     """Read a DataFrame, or a CSV, TSV, xlsx or Parquet file from its path or its bytes.
 
     A path or name such as "book.xlsx#Prices" chooses a sheet. Otherwise one that is named as in
     `sheets` is preferred. The result can be given wherever a table is asked for, and is not read
-    again.
+    again. `keep_original` also keeps a file's cells as written, for giving them back.
     """
     if isinstance(source, Table):
         return source
@@ -170,7 +176,10 @@ def read_table(
     grid = _read_file(source, name, sheets)
     if grid.frame.empty:
         raise InputError(f"{name} has column names but no rows. Export it again with its data.")
-    return Table(grid.frame, name, grid.notes, grid.delimiter)
+    if not keep_original:
+        return Table(grid.frame, name, grid.notes, grid.delimiter)
+    notes = tuple(note for note in grid.notes if note.kind != "unnamed column")
+    return Table(grid.frame, name, notes, grid.delimiter, original=grid.original)
 
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:

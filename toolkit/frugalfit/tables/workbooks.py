@@ -25,6 +25,7 @@ from frugalfit.tables.cells import label_of
 from frugalfit.tables.disk import split_sheet
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
+from frugalfit.tables.original import Original, cell_formats, displayed, is_percent
 from frugalfit.wording import counted, find_name, located, named, quoted, suggestion
 
 _CHUNK = 2**22
@@ -43,20 +44,49 @@ def read_workbook(content: bytes, name: str, preferred: Sequence[str] = ()) -> P
             _named_sheet(book, str(file), wanted) if wanted else _default_sheet(book, name)
         )
         rows = sheet.to_python()
-        top = (sheet.start or (0, 0))[0]
-        hidden = _hidden_rows(archive, sheet.name)
+        top, left = sheet.start or (0, 0)
+        xml = _sheet_xml(archive, sheet.name)
+        styled = cell_formats(archive, xml)
     head = [[label_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     at = find_header(head, name)
     cells = np.array(rows[at + 1 :], dtype=object).reshape(-1, len(head[at]))
-    body = pd.DataFrame(dict(enumerate(map(_column, cells.T))))
     first = top + at + 2
+    formats = np.full(cells.shape, "", object)
+    for (row, column), code in styled.items():
+        if 0 <= row + 1 - first < len(cells) and 0 <= column - left < cells.shape[1]:
+            formats[row + 1 - first, column - left] = code
+    body = pd.DataFrame(dict(enumerate(map(_column, cells.T, formats.T))))
     body.index = pd.RangeIndex(first, first + len(body), name="row")
     grid = name_columns(head[:at], head[at], body, name)
-    if len(unseen := grid.frame.index[grid.frame.index.isin(hidden)]):
+    if len(unseen := grid.frame.index[grid.frame.index.isin(_hidden_rows(xml))]):
         finding = f"{name} hides or filters out {counted(len(unseen), 'row')}: {located(unseen)}."
         action = "They were read like the rest. To leave them out, delete them from the sheet."
         notes.append(Finding("warning", "hidden rows", "", finding, action))
-    return grid._replace(notes=(*notes, *grid.notes))
+    original = grid.original and _with_types(grid.original, cells, formats, first)
+    return grid._replace(notes=(*notes, *grid.notes), original=original)
+
+
+def _with_types(kept: Original, cells: np.ndarray, formats: np.ndarray, first: int) -> Original:
+    """The same rows and columns, with the sheet's own numbers, dates and formats."""
+    rows = kept.cells.index.to_numpy() - first
+    places = kept.cells.columns.tolist()
+    typed = cells[np.ix_(rows, places)]
+    typed[typed == ""] = None
+    codes = {place: formats[rows, place] for place in places if formats[:, place].any()}
+    return Original(kept.names, pd.DataFrame(typed, columns=places, dtype=object), codes)
+
+
+def _sheet_xml(archive: zipfile.ZipFile, title: str) -> bytes:
+    """A sheet's XML, for what calamine does not report."""
+    try:
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        about = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
+        link = next(value for key, value in about.items() if key.endswith("}id"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        part = next(x.attrib["Target"] for x in links if x.get("Id") == link)
+        return archive.read(part[1:] if part.startswith("/") else f"xl/{part}")
+    except (ElementTree.ParseError, KeyError, StopIteration):
+        return b""  # The cells were read, so an unusual layout is no reason to refuse them.
 
 
 def preferred_sheet(titles: Sequence[str], preferred: Sequence[str]) -> str:
@@ -64,18 +94,9 @@ def preferred_sheet(titles: Sequence[str], preferred: Sequence[str]) -> str:
     return next(filter(None, (find_name(wanted, titles) for wanted in preferred)), "")
 
 
-def _hidden_rows(archive: zipfile.ZipFile, title: str) -> list[int]:
+def _hidden_rows(xml: bytes) -> list[int]:
     """The numbers of a sheet's rows that are hidden, whether by hand or by a filter."""
-    try:
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        about = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
-        link = next(value for key, value in about.items() if key.endswith("}id"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        part = next(x.attrib["Target"] for x in links if x.get("Id") == link)
-        cells = archive.read(part[1:] if part.startswith("/") else f"xl/{part}")
-    except (ElementTree.ParseError, KeyError, StopIteration):
-        return []  # The cells were read, so an unusual layout is no reason to refuse them.
-    tags = re.findall(rb'<(?:\w+:)?row [^<>]*hidden="(?:1|true)"[^<>]*>', cells)
+    tags = re.findall(rb'<(?:\w+:)?row [^<>]*hidden="(?:1|true)"[^<>]*>', xml)
     return [int(found[1]) for tag in tags if (found := re.search(rb' r="(\d{1,9})"', tag))]
 
 
@@ -156,7 +177,13 @@ def _default_sheet(book: CalamineWorkbook, name: str) -> _Choice:
     return sheet, notes
 
 
-def _column(cells: np.ndarray) -> pd.Series:
+def _column(cells: np.ndarray, formats: np.ndarray) -> pd.Series:
+    # A sheet holds 87% as 0.87. It is read as it is shown.
+    if percents := set(filter(is_percent, set(formats))):
+        pairs = zip(cells, formats, strict=True)
+        cells = np.array(
+            [displayed(x, code) if code in percents else x for x, code in pairs], object
+        )
     column = pd.Series(cells, dtype=object).mask(cells == "")
     if pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float"):
         return column.astype(float)

@@ -73,7 +73,7 @@ def assess_job(
     since : number or date, optional
         Where the later period starts. By default it holds the last quarter of the rows.
     test : DataFrame or path, optional
-        Judge the rule itself on this table.
+        Judge the rule itself on this table. An unusable value is replaced, and noted.
     workers, executor, progress
         As for `search`.
 
@@ -104,10 +104,13 @@ def assess_job(
 
     held_out: Literal["folds", "period", "test"] = "folds"
     cases = Cases.of(study, np.arange(study.y.size))
+    replaced: tuple[str, ...] = ()
     basis = f"in {len(parts)} outer folds"
     if test is not None:
         held_out = "test"
-        table, cases = other_table(study, test)
+        new, cases = other_table(study, test)
+        table = new.table
+        replaced = (note,) if (note := new.replacements()) else ()
         basis = "of a separate table"
     elif period is not None:
         held_out = "period"
@@ -158,7 +161,7 @@ def assess_job(
         trees_gain=judge.gain("trees", "chosen") if with_trees else None,
         choices=choices,
         close_rivals=rivals,
-        notes=_notes(result, path, own.variables["chosen"], chosen.variables),
+        notes=_notes(result, path, own.variables["chosen"], chosen.variables) + replaced,
         fixed=judge.policy("fixed") if path else None,
         over_fixed=judge.gain("chosen", "fixed") if path else None,
     )

@@ -1,9 +1,9 @@
 """The last step: the rule's risks and decisions for new cases."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from frugalfit.dashboard.data_page.rule_step import require_current
@@ -25,7 +25,7 @@ from frugalfit.dashboard.widgets.layout import (
 )
 from frugalfit.dashboard.widgets.tables import DataTable
 from frugalfit.decisions.rule import Rule
-from frugalfit.files.tables import predictions_csv, predictions_xlsx
+from frugalfit.files.tables import as_written, predictions_csv, predictions_xlsx
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import named
 
@@ -35,26 +35,31 @@ _SHOWN_ROWS = 100
 class ScoredCases(NamedTuple):
     cases: Table
     predictions: pd.DataFrame
+    measured: tuple[str, ...]
     first_rows: pd.DataFrame
     counts: list[tuple[int, str]]
 
 
 def score_cases(rule: Rule, cases: Table) -> ScoredCases:
     predictions = rule.predict(cases)
-    head = predictions.head(_SHOWN_ROWS)
-    decisions = predictions["decision"]
-    first = head.assign(risk=head["risk"].round(4))
-    if not first["filled"].any():
-        del first["filled"]
-    for name, column in cases.frame.head(_SHOWN_ROWS).items():
-        if name not in first.columns:
-            first[name] = column
+    undecided = (predictions["reason"] != "").to_numpy()
+    decisions = predictions["decision"][~undecided]
     counts = [
         (len(cases), "cases"),
         *((int((decisions == word).sum()), word) for word in (rule.action, rule.no_action)),
+        (int(undecided.sum()), "got no decision"),
         (int((predictions["filled"] != "").sum()), "had a blank filled in"),
     ]
-    return ScoredCases(cases, predictions, first, counts)
+    rows = np.argsort(~undecided, kind="stable")[:_SHOWN_ROWS]
+    first = predictions.iloc[rows].round({"risk": 4})
+    first = first.drop(columns=[name for name in ("filled", "reason") if not first[name].any()])
+    if undecided.any() and cases.file_name:
+        first.insert(0, str(first.index.name), first.index)
+    own = as_written(cases, rows)
+    for name, (_, column) in zip(own.names, own.cells.items(), strict=True):
+        if (title := name or "(no name)") not in first.columns:
+            first[title] = column.array
+    return ScoredCases(cases, predictions, rule.measured, first, counts)
 
 
 class CasesStep(DataStep):
@@ -70,7 +75,8 @@ class CasesStep(DataStep):
         self.summary = html()
         self.sheet = DataTable(
             "Risks and decisions",
-            f"The first {_SHOWN_ROWS} cases that you upload. The buttons above download them all.",
+            f"Up to {_SHOWN_ROWS} of your cases, starting with any that got no decision. The "
+            "buttons above download them all, in their own order.",
             "first_scored_cases",
             page_size=10,
         )
@@ -78,10 +84,10 @@ class CasesStep(DataStep):
             kind: Download(
                 f"All cases ({kind})",
                 f"scored.{kind.lower()}",
-                partial(self._file, write),
+                partial(self._file, kind),
                 self.state,
             )
-            for kind, write in [("CSV", predictions_csv), ("xlsx", predictions_xlsx)]
+            for kind in ("CSV", "xlsx")
         }
         self._results = card(self.sheet)
         title = html(
@@ -98,13 +104,16 @@ class CasesStep(DataStep):
             self._results,
         )
 
-    def _file(self, write: Callable[[Table, pd.DataFrame], bytes]) -> bytes:
-        return write(*require_current(self.scoring.value)[:2])
+    def _file(self, kind: str) -> bytes:
+        cases, predictions, measured, *_ = require_current(self.scoring.value)
+        if kind == "CSV":
+            return predictions_csv(cases, predictions)
+        return predictions_xlsx(cases, predictions, measured)
 
     def _read(self, content: bytes, name: str) -> Table:
-        cases = read_table(content, name)
+        cases = read_table(content, name, keep_original=True)
         if rule := self._rule:
-            rule.risk(cases)  # so that a file which cannot be scored displaces none that was
+            rule.predict(cases)  # so that a file which cannot be scored displaces none that was
         return cases
 
     def _take(self, cases: Table) -> str:
