@@ -14,14 +14,14 @@ from frugalfit.studies.study import Study
 
 _FEWEST_CASES = 15
 """Of each outcome, and of groups, below which no trees are grown."""
-_LEAVES = 12
+_ROWS_PER_LEAF, _FEWEST_LEAVES, _MOST_LEAVES = 200, 12, 24
 _STEP, _MOST_TREES = 8, 600
 """Trees are added so many at a time, up to this limit."""
 _PATIENCE, _LEAST_GAIN = 2, 1e-4
 """Growing stops after so many steps that cut the held-out log loss by less than this share."""
 _TRAINING_ROWS, _TRAINING_EVENTS = 40_000, 2_000
 """A large table's folds train on a sample of this many rows, or enough to hold so many events."""
-_ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS = 24, 16, 254
+_ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS = 10, 16, 254
 _LEVEL_PRIOR = 10
 """A level's mean is shrunk as by so many average rows. A level with fewer counts as average."""
 
@@ -119,7 +119,8 @@ class _Fold:
 
     def grow(self, rate: float) -> np.ndarray:
         """Add one step of trees, and return the judged rows' log odds."""
-        self.steps.append((np.empty((_STEP, _LEAVES - 1, 4), np.intp), np.zeros((_STEP, _LEAVES))))
+        leaves = int(np.clip(self._targets.size // _ROWS_PER_LEAF, _FEWEST_LEAVES, _MOST_LEAVES))
+        self.steps.append((np.empty((_STEP, leaves - 1, 4), np.intp), np.zeros((_STEP, leaves))))
         cells = self._by_row, self._by_column, self._sizes
         add_trees(*cells, self._targets, self._log_odds, rate, self._state, *self.steps[-1])
         return self._log_odds[self._targets.size :]

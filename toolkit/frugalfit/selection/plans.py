@@ -28,6 +28,8 @@ _FIRST_TABLE, _TABLE_GROWTH = 250, 1.25
 """The league table is scored after this many evaluations, and then as they grow by this factor."""
 _LEADERS, _SIZE_STEPS = 10, (-4, -2, -1, 1, 2, 4, 8)
 """A shortlist has so many of the best models, and the best whose sizes differ by these steps."""
+_SURPRISE = 0.7
+"""A large model is pruned if it trails the best by less than this share of the expected gap."""
 _CLIMBS, _NEIGHBOURS, _FINALISTS = 3, 7, 6
 
 
@@ -122,7 +124,8 @@ class Optimizing:
 class Shortlisting:
     """For a slow learner: scores only subsets that did well in a search with a quick one.
 
-    The shortlist is that search's leaders, and its best of each size near theirs. Then the best
+    The shortlist is that search's leaders, and its best of each size near theirs. If the largest
+    does better than the quick learner expects, it is pruned by backward elimination. Then the best
     so far is changed by one variable at a time, in the quick learner's order, while that helps.
     """
 
@@ -149,6 +152,10 @@ class Shortlisting:
         sizes = (ranked[0].bit_count() + step for step in _SIZE_STEPS)
         spread = [best_of_size[size] for size in sizes if size in best_of_size]
         best = yield from self._best_with([*ranked[:_LEADERS], *spread, constraints.required])
+        widest = max([ranked[0], *spread], key=int.bit_count)
+        hoped, feared = yield from self._proposer.score([ranked[0], widest], 1)
+        if self._utilities[best] - self._utilities[widest] < _SURPRISE * (hoped - feared):
+            best = yield from self._eliminate(widest)
         for _ in range(_CLIMBS):
             flipped = (best ^ 1 << j for j in positions_in(constraints.optional))
             near = [x for x in flipped if constraints.allow(x) and x not in self._utilities]
@@ -158,6 +165,20 @@ class Shortlisting:
                 break
         finalists = sorted(self._utilities, key=self._utilities.__getitem__)[-_FINALISTS:]
         yield from self._scorer.score(finalists, self._scorer.criterion.rounds)
+
+    def _eliminate(self, subset: int) -> Steps[int]:
+        """Drop variables while that helps, and return the best of all so far."""
+        optional = self._scorer.constraints.optional
+        while True:
+            bits = [1 << j for j in positions_in(subset & optional)]
+            best = yield from self._best_with([subset, *(subset ^ bit for bit in bits)])
+            bar = self._utilities[subset]
+            needless = [bit for bit in bits if self._utilities[subset ^ bit] > bar]
+            if not needless:
+                return best
+            # Two variables may each be needless only beside the other, so not all go at once.
+            needless.sort(key=lambda bit: -self._utilities[subset ^ bit])
+            subset ^= sum(needless[: -(-len(needless) // 3)])
 
     def _best_with(self, subsets: list[int]) -> Steps[int]:
         """Score these on one round, and return the best of all so far."""

@@ -1,6 +1,7 @@
 """Choosing where a number's points bend, by weighted least squares on a grid of its quantiles."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from frugalfit.studies.codings import Curve
 
 MOST_BENDS = 4
-_ROWS_PER_CELL, _FEWEST_CELLS, _MOST_CELLS = 40, 6, 80
+_FACTOR_PARTS = 6
+"""For products, a number is also cut into about so many even parts."""
+_ROWS_PER_CELL, _FEWEST_CELLS, _MOST_CELLS = 25, 6, 80
 _TAIL, _TAIL_ROWS, _LARGEST_TAIL = 0.005, 5, 0.03
 """A curve is flat over this share of rows at each end, or over so many rows, up to the largest."""
 
@@ -19,9 +22,9 @@ class CurveGrid:
     def __init__(self, name: str, fill: float, values: np.ndarray, targets: np.ndarray) -> None:
         blank = np.isnan(values)
         grid = np.array([fill]) if blank.all() else _grid(values[~blank], targets[~blank])
-        self._grid = grid
         self.line = Curve(name, fill, tuple(np.unique(grid[[0, -1]]).tolist()))
         """The curve with no bend."""
+        self._grid = grid
         # A row lies between two nodes, of which the last is for the blanks.
         position = np.interp(np.where(blank, fill, values), grid, np.arange(grid.size))
         self._node = np.where(blank, grid.size, np.minimum(position, grid.size - 1.5).astype(int))
@@ -32,20 +35,38 @@ class CurveGrid:
         self._basis = np.column_stack([np.ones(nodes.size), hinges, is_blank])
         """At each node: a constant, the line, a hinge at each inner place, and the blank flag."""
 
-    def choose(self, weights: np.ndarray, weighted: np.ndarray, least_gain: float) -> Curve:
+    def finer(self, curve: Curve) -> Curve:
+        """The curve with more breaks, at evenly spaced places not close to one of its own."""
+        own = np.searchsorted(self._grid, curve.breaks)
+        step = self._grid.size / _FACTOR_PARTS
+        even = (np.arange(1, _FACTOR_PARTS) * step).astype(int)
+        added = even[np.abs(even[:, None] - own).min(axis=1) > step / 3]
+        return replace(curve, breaks=tuple(np.union1d(curve.breaks, self._grid[added]).tolist()))
+
+    def choose(
+        self,
+        weights: np.ndarray,
+        weighted: np.ndarray,
+        least_gain: float,
+        kept: Collection[float] = (),
+    ) -> Curve:
         """The curve that fits `weighted / weights`, whose every bend gains at least so much.
 
         Bends are added one at a time and then dropped, and after each change all move to their
-        best places. Blanks get points of their own if that gains half as much.
+        best places. Blanks get points of their own if that gains half as much. The curve bends
+        at the `kept` places in any case.
         """
         fit = _LeastSquares(self._cross_products(weights, weighted))
         blank = len(self._basis) - 1
         hinges = np.arange(2, blank)
-        for column in {0, min(1, blank), blank}:
+        is_kept = np.isin(self._grid[hinges - 1], list(kept))
+        for column in sorted({0, min(1, blank), blank, *hinges[is_kept]}):
             if fit.is_usable(column):
                 fit.toggle(column)
+        hinges = hinges[~is_kept]
+        most = MOST_BENDS - is_kept.sum() // 2
         # A step needs two bends, of which the first may gain little alone.
-        while hinges.size and fit.used[hinges].sum() <= MOST_BENDS:
+        while hinges.size and fit.used[hinges].sum() <= most:
             gains = np.where(fit.used[hinges], 0, fit.gains()[hinges])
             if gains.max() <= least_gain / 3:
                 break
@@ -53,7 +74,7 @@ class CurveGrid:
             fit.relocate(hinges)
         while (bends := hinges[fit.used[hinges]]).size:
             gains = fit.gains()[bends]
-            if gains.min() > least_gain and bends.size <= MOST_BENDS:
+            if gains.min() > least_gain and bends.size <= most:
                 break
             fit.toggle(bends[gains.argmin()])
             fit.relocate(hinges)

@@ -16,8 +16,9 @@ from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
-MOST_PRODUCTS = 9
+MOST_PRODUCTS = 12
 """In one rule."""
+_PRODUCT_ROUNDS = 4
 _SEARCH_PRODUCTS = 15
 """Among all the candidates."""
 _FIT_ROWS, _FIT_EVENTS = 50_000, 2_500
@@ -56,7 +57,10 @@ def fit_points(study: Study, variables: Sequence[str], reference: ReferenceFit |
     values = encoding.values(Table(study.table))[:, rows]
     fit = PointsFit(encoding, values, targets[rows], study.units[rows])
     fit.choose_bends(3)
-    fit.add_products(MOST_PRODUCTS)
+    fit.add_products(MOST_PRODUCTS, _PRODUCT_ROUNDS)
+    if fit.encoding.products:
+        fit.drop_products()
+        fit.choose_bends(2)
     return fit
 
 
@@ -69,7 +73,7 @@ def _pooled_terms(study: Study, risks: np.ndarray, rows: np.ndarray) -> Iterator
     if len(encoding.column_names) <= _MOST_TO_FIT_TOGETHER:
         together = PointsFit(encoding, values, risks, study.units[rows])
         together.choose_bends(2)
-        together.add_products(_SEARCH_PRODUCTS)
+        together.add_products(_SEARCH_PRODUCTS, 3)
         grids = together.grids
         for term in together.encoding.terms:
             effects[term.variables] = effects.get(term.variables, 0) + together.effect(term)

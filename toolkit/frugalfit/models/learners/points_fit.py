@@ -1,7 +1,6 @@
 """Fitting a points model: a curve for each number, points for each level, and a few products."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -16,14 +15,12 @@ from frugalfit.studies.codings import Category, Coding, Curve, Number
 from frugalfit.studies.encoding import Encoding, Factor, Product, Term
 
 _NOISE_GAIN, _SURE_GAIN, _RELATIVE_GAIN = 4.0, 1.0, 0.001
-"""The deviance that a bend must gain: so much for each unit of dispersion plus a fixed amount, and
-at least this share of what the whole model explains."""
-_PRODUCT_GAIN = 1.5
-"""How many times as much a product must gain, since there are many more to choose from."""
-_RISE_SD, _LEVEL_SD, _PRODUCT_SD = 3.0, 0.7, 2.0
+"""The deviance that a bend or a product must gain: so much for each unit of dispersion plus a fixed
+amount, and at least this share of what the whole model explains."""
+_RISE_SD, _LEVEL_SD, _PRODUCT_SD = 6.0, 1.5, 2.0
 """Prior standard deviations, in log odds: of a piece's rise, a level and a product's range."""
 _LEAST_DISPERSION = 0.02
-_COMMON_LEVELS, _MOST_FACTORS, _SHORTLIST = 4, 600, 60
+_COMMON_LEVELS, _MOST_FACTORS, _SHORTLIST = 8, 600, 60
 """For products: the levels of a category that are tried, the factors in all, and how many of the
 pairs that look best get an exact score test."""
 
@@ -97,36 +94,64 @@ class PointsFit:
             curves = {}
             for j, grid in self.grids.items():
                 weighted = self._weights * self.effect(self.encoding.terms[j]) + self._residuals
-                curves[j] = grid.choose(self._weights, weighted, least_gain)
+                curves[j] = grid.choose(
+                    self._weights, weighted, least_gain, _multiplied_breaks(self.encoding, j)
+                )
             if (encoding := _with_curves(self.encoding, curves)) == self.encoding:
                 return
             self._refit(encoding)
 
-    def add_products(self, most: int) -> None:
-        """Add up to so many products of two variables, a third of them at a time."""
-        while (room := most - len(self.encoding.products)) and (
-            found := self._best_products(min(room, -(-most // 3)))
-        ):
-            self._refit(replace(self.encoding, products=(*self.encoding.products, *found)))
+    def add_products(self, most: int, rounds: int) -> None:
+        """Add up to so many products of two variables, some in each round."""
+        for _ in range(rounds):
+            curves = {
+                j: coding
+                for j, coding in enumerate(self.encoding.codings)
+                if isinstance(coding, Curve)
+            }
+            fine = _with_curves(
+                self.encoding, {j: self.grids[j].finer(x) for j, x in curves.items()}
+            )
+            room = min(most - len(fine.products), -(-most // rounds))
+            if not (found := self._best_products(fine, room)):
+                return
+            self._refit(_with_curves(replace(fine, products=(*fine.products, *found)), curves))
 
-    @cached_property
-    def _factors(self) -> tuple[list[Factor], np.ndarray]:
+    def drop_products(self) -> None:
+        """Drop the products that others have made needless, by Wald tests."""
+        products = list(self.encoding.products)
+        last = slice(self._fit.coefficients.size - len(products), None)
+        slopes = self._fit.coefficients[last]
+        covariance = self._fit.covariance[last, last]
+        while products and (gains := slopes**2 / covariance.diagonal()).min() < self._least_gain:
+            del products[worst := int(gains.argmin())]
+            shares = covariance[worst] / covariance[worst, worst]
+            slopes = np.delete(slopes - shares * slopes[worst], worst)
+            covariance = covariance - np.outer(shares, covariance[worst])
+            covariance = np.delete(np.delete(covariance, worst, 0), worst, 1)
+        if len(products) < len(self.encoding.products):
+            self._refit(replace(self.encoding, products=tuple(products)))
+
+    def _factors(self, fine: Encoding) -> tuple[list[Factor], np.ndarray]:
         """What a product may multiply, and a row of values for each."""
         offered = [
             (rank, Factor(coding.name, start, stop), term.columns[start:stop])
-            for coding, term in zip(self.encoding.codings, self.encoding.terms, strict=False)
-            for rank, (start, stop) in enumerate(self._spans(coding, term))
+            for coding, term, own in zip(
+                fine.codings, fine.terms, self.encoding.terms, strict=False
+            )
+            for rank, (start, stop) in enumerate(self._spans(coding, own))
         ]
         kept = sorted(offered, key=lambda offer: offer[0])[:_MOST_FACTORS]
+        design = Encoding(fine.codings).columns(self._values)
         values = np.empty((len(kept), self._targets.size), np.float32)
         for row, (_, _, columns) in zip(values, kept, strict=True):
-            summed = self._columns[:, columns.start : columns.stop].sum(axis=1)
-            row[:] = summed / max(np.ptp(summed), 1e-300)
+            summed = design[:, columns.start : columns.stop].sum(axis=1)
+            row[:] = (summed - summed.min()) / max(np.ptp(summed), 1e-300)
         return [factor for _, factor, _ in kept], values
 
     def _spans(self, coding: Coding, term: Term) -> list[tuple[int, int]]:
         """The runs of a variable's columns whose sums may enter a product, the likeliest first."""
-        width = len(term.columns)
+        width = len(coding.nonlinear)
         if isinstance(coding, Category) and width:
             shares = self._means[term.columns.start : term.columns.stop]
             # All the indicators together stand for the first level.
@@ -141,9 +166,9 @@ class PointsFit:
             spans += [(0, k), (k, pieces), (k, k + 1)]
         return list(dict.fromkeys(spans))
 
-    def _best_products(self, count: int) -> list[Product]:
+    def _best_products(self, fine: Encoding, count: int) -> list[Product]:
         """The products with the highest score statistics, if they gain enough."""
-        factors, values = self._factors
+        factors, values = self._factors(fine)
         weights = self._weights.astype(np.float32)
         residuals = self._residuals.astype(np.float32)
         values = values - (values @ weights / weights.sum())[:, None]
@@ -167,10 +192,8 @@ class PointsFit:
         information = weighted @ products.T - shared @ shared.T + ridge * np.eye(len(pairs))
         scores = products @ self._residuals
         found: list[Product] = []
-        least_gain = _PRODUCT_GAIN * self._least_gain
-        waiting = np.array(
-            [(factors[a], factors[b]) not in self.encoding.products for a, b in pairs]
-        )
+        least_gain = self._least_gain
+        waiting = np.array([(factors[a], factors[b]) not in fine.products for a, b in pairs])
         while len(found) < count:
             gains = waiting * scores**2 / np.maximum(information.diagonal(), ridge)
             if gains[best := int(gains.argmax())] < least_gain:
@@ -189,6 +212,32 @@ class PointsFit:
         return LinearPredictor(self.encoding, (intercept + shift, *slopes))
 
 
+def _multiplied_breaks(encoding: Encoding, j: int) -> list[float]:
+    """The breaks of curve j at which a product's factor begins or ends."""
+    curve = encoding.codings[j]
+    if not isinstance(curve, Curve):
+        return []
+    factors = (x for pair in encoding.products for x in pair if x.variable == curve.name)
+    return [curve.breaks[k] for x in factors if x.start < curve.pieces for k in (x.start, x.stop)]
+
+
 def _with_curves(encoding: Encoding, curves: dict[int, Curve]) -> Encoding:
-    codings = tuple(curves.get(j, coding) for j, coding in enumerate(encoding.codings))
-    return replace(encoding, codings=codings).with_codes(encoding.codes)
+    """The encoding with other curves, which gain the breaks and flags that its products need."""
+    factors = {factor for pair in encoding.products for factor in pair}
+    codings = list(encoding.codings)
+    moved = {}
+    for j, curve in curves.items():
+        old = codings[j]
+        breaks = sorted({*curve.breaks, *_multiplied_breaks(encoding, j)})
+        codings[j] = curve = replace(curve, breaks=tuple(breaks))
+        for factor in factors:
+            if factor.variable != curve.name or not isinstance(old, Curve):
+                continue
+            if factor.start < old.pieces:
+                span = [breaks.index(old.breaks[k]) for k in (factor.start, factor.stop)]
+            else:
+                span = [curve.pieces, curve.pieces + 1]
+                codings[j] = replace(curve, flags_blanks=True)
+            moved[factor] = Factor(curve.name, *span)
+    products = tuple((moved.get(a, a), moved.get(b, b)) for a, b in encoding.products)
+    return replace(encoding, codings=tuple(codings), products=products).with_codes(encoding.codes)
