@@ -45,6 +45,8 @@ class LinearLearner(Learner):
     """The study's declared terms, fitted by maximum likelihood."""
 
     batch = 64  # A call sorts its columns into folds once.
+    _guide_ridge = 0.0
+    """The share by which the guides' diagonals are raised."""
 
     def __init__(self, study: Study, reference: ReferenceFit | None = None) -> None:
         self.reference = reference
@@ -61,6 +63,7 @@ class LinearLearner(Learner):
         # Most fits start near the reference risks. Any that fails there starts from the mean.
         starts = [*([] if reference is None else [targets]), np.full(targets.size, targets.mean())]
         self._guides = np.stack([guide_for(self._data, start) for start in starts])
+        self._guides *= 1 + self._guide_ridge * np.eye(len(self._data))
 
     def _targets(self, study: Study) -> np.ndarray:
         return study.y if self.reference is None else self.reference.risks

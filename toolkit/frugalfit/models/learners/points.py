@@ -38,6 +38,10 @@ class PointsLearner(LinearLearner):
     column may depend on the outcomes, so a number is cut at its quantiles and no pairs are sought.
     """
 
+    # Variables that repeat each other then stay on the quick path. Only the risks are kept of a
+    # search's fits, and those are the same however such variables share their effect.
+    _guide_ridge = 2e-3
+
     def _search_terms(self, study: Study) -> tuple[np.ndarray, Iterator[TermColumns]]:
         if self.reference is None:
             return study.y, _quantile_terms(study)
