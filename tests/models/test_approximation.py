@@ -106,3 +106,35 @@ def test_a_tree_grown_on_a_sample_is_judged_on_all_rows(monkeypatch):
     r2 = r2_score(logit(model.fitted), logit(risks))
     assert sampled.table().r2[0] == pytest.approx(r2)
     assert r2 == pytest.approx(whole, abs=0.05)
+
+
+@pytest.mark.parametrize("limit", [4, 20, 110, 150])
+def test_the_step_down_passes_through_good_models_within_a_limit(limit):
+    study = ff.example("heart").replace(max_cost=limit)
+    model = ff.penalize(study)
+    approximation = model.approximate()
+    best = approximation.table().loc[approximation.best_step]
+    cheap = model.approximate(["age", "sex", "chest_pain", "rest_bp"]).table().loc[0]
+    assert cheap["cost"] == 4 and best["cost"] <= limit and best["utility"] >= cheap["utility"]
+
+
+def test_under_a_limit_each_term_adds_the_most_for_its_price(heart):
+    study = heart.study.replace(max_cost=30, required=["rest_bp"])
+    model = ff.penalize(study)
+    table = model.approximate(hierarchical=True).table()
+    deleted = table["deleted"].tolist()
+    assert deleted.index("age * sex") < min(deleted.index("age"), deleted.index("sex"))
+    target = model.log_odds(model.design.matrix)
+    design = model.design
+
+    def r2(*names):
+        columns = design.columns_of(np.isin([term.name for term in design.terms], names))
+        x = design.matrix[:, np.r_[0, columns + 1]]
+        return 1 - np.var(target - x @ np.linalg.lstsq(x, target)[0]) / np.var(target)
+
+    value = {
+        name: (r2("rest_bp", name) - r2("rest_bp")) / study.costs.total([name])
+        for name in study.candidates
+    }
+    assert deleted[-1] == max(value, key=value.get)
+    assert table["r2"].iloc[-2] == pytest.approx(r2("rest_bp", deleted[-1]))

@@ -158,3 +158,21 @@ def test_calibration_by_folds_smooths_the_left_out_risks():
     np.testing.assert_allclose(found.risks, risks, atol=1e-6)
     smooth = sm.nonparametric.lowess(study.y, risks, it=0, xvals=found.curve["predicted"])
     np.testing.assert_allclose(found.curve["apparent"], smooth, atol=0.01)
+
+
+@pytest.mark.parametrize("how", [{"resamples": 0}, {"resamples": 20}, {"folds": 5}], ids=str)
+def test_a_case_control_sample_is_calibrated_as_its_population_is(how):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=60_000)
+    y = rng.logistic(size=x.size) < -3 + x + 0.3 * np.abs(x)
+    everyone = pd.DataFrame({"x": x, "y": y.astype(int)})
+    sample = everyone[y | (rng.random(x.size) < 0.08)]
+    model = ff.penalize(ff.Study(sample, outcome="y", costs={"x": 1}, prevalence=y.mean()), 0)
+    found = model.calibration(**how)
+    assert np.average(found.risks, weights=found.weights) == pytest.approx(y.mean(), abs=0.003)
+    risks = model.risk(everyone)
+    for risk in (0.05, 0.1, 0.2):
+        observed = np.interp(risk, found.curve["predicted"], found.curve.iloc[:, -1])
+        assert observed == pytest.approx(y[np.abs(risks / risk - 1) < 0.15].mean(), rel=0.2)
+    truth = 1 / (1 + np.exp(3 - x - 0.3 * np.abs(x)))
+    assert found.mean_abs_error == pytest.approx(np.abs(risks - truth).mean(), abs=0.005)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import frugalfit as ff
-from frugalfit.plots.effects import fitted_curves, fitted_curves_table
+from frugalfit.plots.effects import draw_curves, fitted_curves, fitted_curves_table
 from frugalfit.plots.paths import coefficient_paths, coefficient_paths_table, path_steps
 from frugalfit.plots.shrinkage import calibration_curves, penalty_trace, shrunken_means
 
@@ -91,3 +91,26 @@ def test_shrunken_means_are_drawn_in_order_and_nearer_together():
     own, shrunk = drawn(shrunken_means(ff.shrink_means([5, 1, 9, 3, 4], 2)), hv.Points)
     assert own[:, 0].tolist() == [1, 3, 4, 5, 9]
     assert np.ptp(shrunk[:, 0]) < 8
+
+
+def test_a_band_is_drawn_whole_or_marked_where_it_is_cut():
+    model = ff.penalize(ff.example("heart").replace(knots={"st_depression": 4}))
+    table = fitted_curves_table(model).query("variable == 'st_depression'")
+    picture = draw_curves(table, ["st_depression"])
+    [band] = drawn(picture, hv.Polygons)
+    assert np.nanmax(band[:, 1]) == pytest.approx(table["upper"].max())
+    assert not any(map(len, drawn(picture, hv.Scatter)[2:]))
+
+    wide = table.assign(upper=table["upper"].where(table["value"] < table["value"].max(), 50))
+    picture = draw_curves(wide, ["st_depression"])
+    above, below = drawn(picture, hv.Scatter)[2:]
+    assert above.tolist() == [[0.9, np.nanmax(drawn(picture, hv.Polygons)[0][:, 1])]]
+    assert not len(below)
+
+
+def test_long_levels_are_labelled_in_full():
+    heart = ff.example("heart")
+    variables = ["rest_ecg", "chest_pain", "age", "sex", "st_slope"]
+    axis = hv.render(fitted_curves(ff.penalize(heart), variables)).xaxis[0]
+    labels = {text.replace("\n", " ") for text in axis.major_label_overrides.values()}
+    assert labels >= {*heart.table["rest_ecg"], *heart.table["chest_pain"]}

@@ -2,6 +2,7 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import frugalfit as ff
@@ -51,8 +52,21 @@ def test_the_rule_is_the_librarys_for_that_accuracy(page, small):
     np.testing.assert_allclose(page.rule().risk(small.table), expected.risk(small.table))
     assert small.money(expected.cost) in page.approximation.sentence.object
     page.approximation.choose_best()
+    variables = page.rule().variables
     steps = page.approximation.steps.frame
-    assert page.rule().variables == steps["variables"][steps["utility"].idxmax()]
+    assert variables == steps["variables"][steps["utility"].idxmax()]
+
+
+@pytest.mark.parametrize("limit", [None, 20])
+def test_best_utility_looks_at_both_orders_and_within_the_limit(limit):
+    study = ff.example("heart").replace(max_cost=limit)
+    page = opened(study)
+    page.wait()
+    page.approximation.choose_best()
+    model = ff.penalize(study)
+    steps = pd.concat(model.approximate(by_price=x).table() for x in (False, True))
+    best = steps[steps["cost"] <= (limit or np.inf)].nlargest(1, "utility").iloc[0]
+    assert page.rule().variables == best["variables"] != ()
 
 
 def test_a_new_price_hides_the_old_utilities_and_keeps_the_fit(page):

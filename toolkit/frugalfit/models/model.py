@@ -10,7 +10,12 @@ from scipy.special import logit
 
 from frugalfit.decisions.new_cases import NewCases
 from frugalfit.decisions.rule import Rule
-from frugalfit.models.validation.calibration import Calibration, calibration_job, calibration_of
+from frugalfit.models.validation.calibration import (
+    Calibration,
+    at_prevalence,
+    calibration_job,
+    calibration_of,
+)
 from frugalfit.models.validation.optimism import validate_on, validation_job
 from frugalfit.models.validation.resampling import Bootstrap, Folds, Refitter, Resampling, Rows
 from frugalfit.runs.jobs import Job, Snapshot, blocking
@@ -157,12 +162,13 @@ class Model(ABC):
         Returns
         -------
         Calibration
-            The `curve` and its `mean_abs_error`.
+            The `curve` and its `mean_abs_error`, at the study's prevalence.
         """
         if test is not None:
             yield Snapshot(calibration_of(*self._tested(test)), 1.0)
         elif folds is None and isinstance(resamples, int) and resamples == 0:
-            yield Snapshot(calibration_of(self._log_odds(), self.study.y), 1.0)
+            apparent = calibration_of(self._log_odds(), self.study.y)
+            yield Snapshot(at_prevalence(apparent, self.study.y, self.study), 1.0)
         else:
             resampling = self._resampling(resamples, folds, seed, rechoose)
             yield from calibration_job(self._log_odds(), resampling, workers, executor)

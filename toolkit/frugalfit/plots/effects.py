@@ -1,5 +1,6 @@
 """Each variable's fitted curve, with and without the penalty."""
 
+import textwrap
 from collections.abc import Sequence
 
 import holoviews as hv
@@ -12,14 +13,17 @@ from frugalfit.datasets.simulations import NormalCases
 from frugalfit.errors import InputError
 from frugalfit.models.logistic_model import LogisticModel
 from frugalfit.models.penalized.penalize import PenalizedModel
-from frugalfit.plots.style import BLUE, GREY, ORANGE, distinct_labels, legend, picture, shortened
+from frugalfit.plots.style import BLUE, GREY, ORANGE, distinct_labels, legend, picture
 from frugalfit.wording import known_names
 
 _USUAL_PANELS = 5
 _INSET = 0.1
 """The margin on each side of a curve, as a share of its panel's width."""
-_MOST_LEVELS = 6
-"""A variable with more levels than this gets no tick labels."""
+_LINES_ACROSS = 60
+"""How many lines of tilted labels fit across all the panels."""
+_TILTED_LETTERS = 20
+"""A tilted label wraps at this length, where there is room for another line."""
+_LONGEST_LEVEL = 60
 _LETTERS_ACROSS = 130
 """How many letters of tick labels fit across all the panels."""
 _MOST_TICKS = 3
@@ -98,7 +102,8 @@ def fitted_curves(
     Returns
     -------
     holoviews.Overlay
-        A panel for each variable, all on one scale. The band holds the 95% limits.
+        A panel for each variable, all on one scale. The band holds the 95% limits, and a
+        triangle marks any limit or fit that lies beyond the axis.
 
     Examples
     --------
@@ -116,15 +121,21 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
 
     The panels share one figure, so that a slider can redraw them all in a single message.
     """
-    letters = _LETTERS_ACROSS // max(len(variables), 1)
     names = table["variable"].to_numpy(object)
     numbers = table["value"].to_numpy(float)
     rows = [np.empty(0, int)]
     places = [np.empty(0)]
     ticks = []
+    tilted = False
     for panel, name in enumerate(variables):
         own = np.flatnonzero(names == name)
-        along, marks = _positions_and_ticks(numbers[own], table["level"].iloc[own], letters)
+        if np.isnan(numbers[own]).all():
+            along = 0.5 + ((np.arange(own.size) + 0.5) / own.size - 0.5) / (1 - 2 * _INSET)
+            texts, crowded = _level_labels(table["level"].iloc[own].tolist(), len(variables))
+            marks = list(zip(along, texts, strict=False))
+            tilted |= crowded
+        else:
+            along, marks = _positions_and_ticks(numbers[own])
         rows.append(own)
         places.append(panel + _INSET + (1 - 2 * _INSET) * along)
         ticks += [(panel + _INSET + (1 - 2 * _INSET) * at, text) for at, text in marks]
@@ -151,6 +162,21 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
             dots.opts(color=colour, marker=marker, size=9),
         ] * bool(np.isfinite(y[column]).any())
 
+    def beyond(columns: Sequence[str], colour: str) -> list[hv.Element]:
+        """Triangles at the top and the bottom, where any of these columns leaves the picture."""
+        values = shown[list(columns)].to_numpy(float)
+        marks = []
+        for outside, edge, marker in (
+            (values > high, high, "triangle"),
+            (values < low, low + 0.025 * (high - low), "inverted_triangle"),
+        ):
+            cut = outside.any(axis=1)
+            # A stretch of a curve needs only a few marks.
+            cut &= is_level | (np.arange(cut.size) % 4 == 0) | ~np.roll(cut, 1)
+            points = hv.Scatter((x[cut], np.full(cut.sum(), edge)))
+            marks.append(points.opts(color=colour, marker=marker, size=9))
+        return marks
+
     outlines = [
         np.column_stack(
             [np.r_[x[own], x[own][::-1]], np.r_[y["lower"][own], y["upper"][own][::-1]]]
@@ -159,8 +185,11 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         if not is_level[own].any() and np.isfinite(y["lower"][own]).all()
     ]
     settings = np.where(is_level, shown["level"], shown["value"].map("{:.4g}".format))
-    facts = (x, y["log_odds"], shown["variable"].to_numpy(object), settings, shown["risk"])
+    limits = [f"{a:.2f} to {b:.2f}" for a, b in zip(shown["lower"], shown["upper"], strict=True)]
+    limits = [text.replace("nan to nan", "unknown") for text in limits]
+    facts = (x, y["log_odds"], shown["variable"].to_numpy(object), settings, shown["risk"], limits)
     tips = [("Variable", "@variable"), ("At", "@setting"), ("Risk", "@risk{0.0%}")]
+    tips += [("Log odds", "@y{0.00}"), ("95% limits", "@limits")]
     panels = np.arange(len(variables))
     top = high + 0.24 * (high - low)
     room = _TITLE_LETTERS // max(len(variables), 1)
@@ -176,18 +205,23 @@ def draw_curves(table: pd.DataFrame, variables: Sequence[str]) -> hv.Overlay:
         *line("truth", "Truth", GREY, "dotted", "square"),
         *line("unpenalised", "No penalty", ORANGE, "dashed", "diamond"),
         *line("log_odds", "Fitted", BLUE, "solid", "circle"),
-        hv.Points(facts, vdims=["variable", "setting", "risk"]).opts(
+        *beyond(["unpenalised"], ORANGE),
+        *beyond(["lower", "upper"], BLUE),
+        hv.Points(facts, vdims=["variable", "setting", "risk", "limits"]).opts(
             alpha=0, size=7, hover_tooltips=tips
         ),
         hv.Labels((panels + 0.5, 0 * panels + (high + top) / 2, titles), vdims="name").opts(
             text_color=GREY, text_font_size="12px", text_font_style="bold"
         ),
     ]
+    longest = max((len(line) for _, text in ticks for line in text.split("\n")), default=0)
     return picture(
         layers,
         "",
         "Log odds",
         padding=0,
+        height=300 + 5 * longest * tilted,
+        xrotation=(60 if longest <= 1.5 * _TILTED_LETTERS else 90) * tilted,
         xticks=ticks or FixedTicker(ticks=[]),
         gridstyle={"xgrid_line_color": None},
         **legend(),
@@ -203,22 +237,26 @@ def _wrap_title(name: str, room: int) -> str:
     return f"{name[:cut]}\n{name[cut:]}"
 
 
-def _positions_and_ticks(
-    values: np.ndarray, levels: pd.Series, letters: int
-) -> tuple[np.ndarray, list[tuple[float, str]]]:
-    """Where a variable's settings lie in its panel, from 0 to 1, and the ticks to show."""
-    if np.isnan(values).all():
-        along = 0.5 + ((np.arange(values.size) + 0.5) / values.size - 0.5) / (1 - 2 * _INSET)
-        crowded = max(map(len, levels)) >= letters // values.size
-        room = max(3 * letters // values.size - 2, 4)
-        # Crowded labels take turns on several lines. The first and the last jut out of the panel,
-        # so each has a lower line, clear of the next panel's labels.
-        lines = [*np.resize([1, 0, 2], values.size - 1), 2 + (values.size > 3)]
-        texts = [
-            " \n" * (crowded * line) + shortened(x, room)
-            for line, x in zip(lines, levels, strict=True)
-        ]
-        return along, list(zip(along, texts, strict=True)) * (values.size <= _MOST_LEVELS)
+def _level_labels(levels: list[str], panels: int) -> tuple[list[str], bool]:
+    """The tick labels of a variable's levels, and whether they must be tilted to fit.
+
+    There are none where even tilted ones would overlap.
+    """
+    slots = panels * len(levels)
+    names = distinct_labels(levels, _LONGEST_LEVEL)
+    letters = _LETTERS_ACROSS // slots - 1
+    flat = [textwrap.wrap(name, max(letters, 1), break_long_words=False) for name in names]
+    if all(len(lines) <= 3 and max(map(len, lines), default=0) <= letters for lines in flat):
+        return ["\n".join(lines) for lines in flat], False
+    room = _LINES_ACROSS // slots
+    if not room:
+        return [], False
+    widths = (max(_TILTED_LETTERS, len(name) // room + 6) for name in names)
+    return list(map(textwrap.fill, names, widths)), True
+
+
+def _positions_and_ticks(values: np.ndarray) -> tuple[np.ndarray, list[tuple[float, str]]]:
+    """Where a number's values lie in its panel, from 0 to 1, and the ticks to show."""
     low = values.min()
     span = np.ptp(values) or 1.0
     steps = 10 ** np.floor(np.log10(span)) * np.array([0.25, 0.5, 1, 2, 2.5, 5])
@@ -232,19 +270,14 @@ def _positions_and_ticks(
 
 
 def _y_limits(shown: pd.DataFrame) -> tuple[float, float]:
-    """The range of log odds to show.
-
-    The unpenalised fit sets it where there is one, so that it holds still as the penalty moves.
-    """
+    """The range of log odds to show: the fits and the band, unless those would flatten the rest."""
     if shown.empty:
         return -1.0, 1.0
     plain = shown["unpenalised"].to_numpy()
-    # Its wildest tails may leave the picture, or they would flatten everything else.
-    spread = (
-        shown[["lower", "upper"]] if np.isnan(plain).all() else np.quantile(plain, [0.02, 0.98])
-    )
+    # The unpenalised fit's wildest tails may leave the picture.
+    spread = [] if np.isnan(plain).all() else np.quantile(plain, [0.02, 0.98])
     fitted = shown["log_odds"].to_numpy()
-    everything = np.concatenate([fitted, shown["truth"], np.ravel(spread)])
+    everything = np.concatenate([fitted, shown["truth"], shown["lower"], shown["upper"], spread])
     low = max(np.nanmin(everything), fitted.min() - _WIDEST)
     high = min(np.nanmax(everything), fitted.max() + _WIDEST)
     return float(np.floor(low - 0.25)), float(np.ceil(high + 0.25))

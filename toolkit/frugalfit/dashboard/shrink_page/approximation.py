@@ -1,4 +1,4 @@
-"""Approximation against its rivals: the user picks the accuracy, and sees the price."""
+"""Approximation against its rivals: the user picks the R², and sees the price."""
 
 from html import escape
 from typing import Any
@@ -36,7 +36,8 @@ _MOST_NAMES = 12
 _HEADING = heading(
     "A simpler model that mimics this one",
     "Variables are dropped for how little they add to the penalised model’s predictions, not for "
-    "how they fit the outcome. Accuracy is the share of those predictions that remains (R²).",
+    "how they fit the outcome. R² is the share of the variation in those predictions that the "
+    "simpler model keeps. Under a spending limit, the best value for money is kept longest.",
 )
 
 
@@ -50,7 +51,7 @@ def _offer_html(study: Study, step: Any) -> str:
 
 
 class ApproximationView(ShrinkView):
-    """The accuracy slider, the rule that it chooses, and that rule beside a rival's."""
+    """The R² slider, the rule that it chooses, and that rule beside a rival's."""
 
     def __init__(self, fits: ShrinkPageState) -> None:
         super().__init__(fits)
@@ -94,7 +95,7 @@ class ApproximationView(ShrinkView):
             page_size=10,
         )
         by_price = pmui.Checkbox(label=settings.param.by_price.label, size="small", margin=0)
-        title = html(tag("h3", "Accuracy"), sizing_mode=None, width=82, align="center")
+        title = html(tag("h3", "R² to keep"), sizing_mode=None, width=90, align="center")
         self.layout = card(
             html(_HEADING),
             in_line(
@@ -127,8 +128,18 @@ class ApproximationView(ShrinkView):
             self.settings.accuracy = float(found.steps["r2"][step])
 
     def choose_best(self) -> None:
-        if found := self.fits.simplified.value:
-            self.choose(found.approximation.best_step)
+        """Choose the step of best utility within the limit, in either order of deletion."""
+        found = self.fits.simplified.value
+        if found and found.other_order:
+            own, other = (
+                path.table().loc[path.best_step]
+                for path in (found.approximation, found.other_order)
+            )
+            switch = bool(other["utility"] > own["utility"] + 1e-9 * abs(own["utility"]))
+            self.settings.param.update(
+                accuracy=float((other if switch else own)["r2"]),
+                by_price=self.settings.by_price != switch,
+            )
 
     def _click(self, row: int) -> None:
         if row < len(self.steps.frame):

@@ -32,7 +32,7 @@ class BootstrapChecks(ShrinkView):
     def __init__(self, fits: ShrinkPageState) -> None:
         super().__init__(fits)
         self.indexes = DataTable(
-            "How much does the model flatter itself?",
+            "Validate the model: how much does it flatter itself?",
             "Apparent: on its own rows. Corrected: with the luck taken out.",
             "validation",
         )
@@ -60,7 +60,9 @@ class BootstrapChecks(ShrinkView):
         failed = table["failed"].max()
         again = self.settings.penalty is None
         penalty = "each choosing its own penalty" if again else "all at your penalty"
-        return f"{RESAMPLES} resamples, {penalty}." + f" {failed} failed." * bool(failed)
+        sampled = self.fits.data.study.prevalence is not None
+        rate = " At the sample’s own event rate, not the prevalence." * sampled
+        return f"{RESAMPLES} resamples, {penalty}." + f" {failed} failed." * bool(failed) + rate
 
     def _stability_status(self) -> str:
         stability = self.fits.stability

@@ -115,13 +115,15 @@ class BaseFits(NamedTuple):
 class SimplifiedFits(NamedTuple):
     """The steps of the approximation and of its rival.
 
-    `picks` has the rival's choice and the full model.
+    `picks` has the rival's choice and the full model. `other_order` is the approximation with
+    `by_price` reversed, where there are payoffs to choose between the two.
     """
 
     approximation: Approximation
     steps: pd.DataFrame
     rival_steps: pd.DataFrame
     picks: pd.DataFrame
+    other_order: Approximation | None
 
 
 def _shrunk_fit(data: DataSource, model: PenalizedModel) -> ShrunkFit:
@@ -179,9 +181,13 @@ def simplified_job(
     yield Snapshot(None, 0.7)
     # All are scored on the same risks. The slider's model would flatter its own approximations.
     approximation = replace(full.approximate(by_price=by_price), truth=path.truth)
+    other_order = None
+    if data.study.payoffs:
+        yield Snapshot(None, 0.8)
+        other_order = replace(full.approximate(by_price=not by_price), truth=path.truth)
     picks = Path("", full.design, [chosen, full], pd.DataFrame(index=range(2)), path.truth)
-    tables = (one.table(test) for one in (approximation, path, picks))
-    yield Snapshot(SimplifiedFits(approximation, *tables), 1)
+    tables = approximation.table(test), path.table(test), picks.table(test)
+    yield Snapshot(SimplifiedFits(approximation, *tables, other_order), 1)
 
 
 def validation_job(base: BaseFits, model: PenalizedModel) -> Job[pd.DataFrame | None]:

@@ -26,7 +26,8 @@ class PenaltyPlots(ShrinkView):
         self.curves = Picture(
             "Fitted curves",
             "Each variable’s effect on the log odds of the event (0 is a risk of 50%, −3 of 5%), "
-            "with the others at typical values. The band holds 95% limits.",
+            "with the others at typical values. The band holds 95% limits, and a triangle marks "
+            "whatever goes on beyond the picture.",
         )
         self.trace = Picture(
             "Penalty trace",
@@ -98,7 +99,7 @@ class PenaltyPlots(ShrinkView):
             return
         key = base.data.fit_key
         variables = self._picked() or strongest_variables(base.best.curves)
-        self.curves.show(draw_curves(shrunk.curves, variables).opts(height=295), (key, *variables))
+        self.curves.show(draw_curves(shrunk.curves, variables), (key, *variables))
         measure = self.measure.among(base.trace.columns, base.measure)
         trace = penalty_trace(base.trace, measure, shrunk.penalty)
         self.trace.show(trace.opts(height=235), (key, base.measure, measure))

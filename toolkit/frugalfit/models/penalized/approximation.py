@@ -127,22 +127,29 @@ def _study_with(
     return Study(study.table, **(study.arguments() | changes))
 
 
-def _least_squares(
+def _normal_equations(
     matrix: np.ndarray, target: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted least-squares coefficients, and the inverse of the cross products."""
+    """X'X and X'y of weighted least squares."""
     weighted = matrix.T * weights
     products = weighted @ matrix + _JITTER * weights.sum() * np.eye(matrix.shape[1])
-    return np.linalg.solve(products, weighted @ target), np.linalg.inv(products)
+    return products, weighted @ target
 
 
 def _steps(
     design: Design, step_down: StepDown, target: np.ndarray, weights: np.ndarray
 ) -> Iterator[Deletion]:
     """The fit of all terms to `target`, as a deletion of nothing, and then each deletion."""
-    beta, covariance = _least_squares(design.matrix, target, weights)
+    products, moments = _normal_equations(design.matrix, target, weights)
+    beta = np.linalg.solve(products, moments)
+    covariance = np.linalg.inv(products)
+    study = design.study
+    order = []
+    limit = np.inf if study.max_cost is None or step_down.by_price else study.max_cost
+    if study.costs.total(study.candidates) > limit:
+        order = step_down.order_within(limit, products, moments)
     yield Deletion(-1, 0.0, beta)
-    yield from step_down(beta, (covariance + covariance.T) / 2)
+    yield from step_down(beta, (covariance + covariance.T) / 2, order)
 
 
 def _step_down_again(
@@ -165,5 +172,6 @@ def _refit_columns(
     """Refit the full model on `source`, and approximate it with the same columns as before."""
     full, ridged = fit_full(source, weights)
     beta = np.zeros(design.width + 1)
-    beta[columns] = _least_squares(design.matrix[:, columns], source.matrix @ full, weights)[0]
+    equations = _normal_equations(design.matrix[:, columns], source.matrix @ full, weights)
+    beta[columns] = np.linalg.solve(*equations)
     return Coefficients(beta, ridged)

@@ -195,7 +195,8 @@ class PenalizedModel(LogisticModel):
     ) -> Approximation:
         """Fit ever simpler models to this one's log odds, by least squares and step-down.
 
-        Each step deletes the term that costs the least R².
+        Each step deletes the term that costs the least R². If the model exceeds `max_cost`, the
+        steps lead instead through the terms that explain the most for their price within it.
 
         Parameters
         ----------
@@ -209,7 +210,7 @@ class PenalizedModel(LogisticModel):
         hierarchical : bool, default False
             Whether to keep a variable for as long as it is in an interaction.
         by_price : bool, default False
-            Whether to delete by the least R² lost for the money saved.
+            Whether to delete by the least R² lost for the money saved, whatever the `max_cost`.
 
         Returns
         -------

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.risks import risk_of
+from frugalfit.decisions.utility import outcome_weights
 from frugalfit.display import summary_html
 from frugalfit.kernels.ranks import lowess
 from frugalfit.models.validation.resampling import Folds, Refits, Resampling
 from frugalfit.runs.jobs import Job
+from frugalfit.studies.study import Study
 
 GRID_POINTS = 50
 
@@ -30,6 +32,8 @@ class Calibration:
         The bootstrap samples behind the correction, and those that had one outcome only.
     finished : bool
         False after Ctrl-C.
+    weights : ndarray, optional
+        The share of the population that each row stands for, where the study has a prevalence.
     """
 
     curve: pd.DataFrame
@@ -37,6 +41,7 @@ class Calibration:
     resamples: int = 0
     failed: int = 0
     finished: bool = True
+    weights: np.ndarray | None = None
 
     @property
     def mean_abs_error(self) -> float:
@@ -53,7 +58,8 @@ class Calibration:
         if curve.empty:
             return np.nan
         observed = _interpolate(self.risks, curve["predicted"], curve[column])
-        return float(np.nanmean(np.abs(self.risks - observed)))
+        errors = np.ma.masked_invalid(np.abs(self.risks - observed))
+        return float(np.ma.filled(np.ma.average(errors, weights=self.weights), np.nan))
 
     def __repr__(self) -> str:
         state = "" if self.finished else ", unfinished"
@@ -79,16 +85,39 @@ def calibration_of(log_odds: np.ndarray, y: np.ndarray) -> Calibration:
     return Calibration(pd.DataFrame({"predicted": grid, "apparent": apparent}), risks)
 
 
+def at_prevalence(calibration: Calibration, y: np.ndarray, study: Study) -> Calibration:
+    """Carry the calibration of a study's own rows, with outcomes `y`, over to its population.
+
+    Sampling by outcome multiplies all odds by one factor, both the predicted and the observed.
+    """
+    if study.prevalence is None:
+        return calibration
+    factor = np.exp(study.log_odds_shift)
+
+    def shifted(risks: Any) -> Any:
+        risks = risks.clip(0, 1)
+        return factor * risks / (factor * risks + 1 - risks)
+
+    non_event, event = outcome_weights(study.y, study.prevalence)
+    return replace(
+        calibration,
+        curve=shifted(calibration.curve),
+        risks=shifted(calibration.risks),
+        weights=np.where(y, event, non_event),
+    )
+
+
 def calibration_job(
     log_odds: np.ndarray, resampling: Resampling, workers: int | None, executor: Any
 ) -> Job[Calibration]:
     """Correct the curve of a model's own `log_odds` by the bootstrap, or pool the test folds."""
-    y = resampling.study.y
+    study = resampling.study
+    y = study.y
     if isinstance(resampling.plan, Folds):
-        return resampling.job(_out_of_fold, partial(_pooled, y), workers, executor)
+        return resampling.job(_out_of_fold, partial(_pooled, study), workers, executor)
     apparent = calibration_of(log_odds, y)
     measure = partial(_optimism, apparent.curve["predicted"].to_numpy(), y)
-    return resampling.job(measure, partial(_corrected, apparent), workers, executor)
+    return resampling.job(measure, partial(_corrected, apparent, study), workers, executor)
 
 
 def _interpolate(at: Any, x: Any, y: Any) -> np.ndarray:
@@ -107,15 +136,16 @@ def _optimism(
     return optimism
 
 
-def _corrected(apparent: Calibration, refits: Refits) -> Calibration:
+def _corrected(apparent: Calibration, study: Study, refits: Refits) -> Calibration:
     optimism = pd.DataFrame(refits.measures).mean()
-    return replace(
+    corrected = replace(
         apparent,
         curve=apparent.curve.assign(corrected=apparent.curve["apparent"] - optimism),
         resamples=len(refits.measures),
         failed=refits.failed,
         finished=refits.finished,
     )
+    return at_prevalence(corrected, study.y, study)
 
 
 def _out_of_fold(log_odds: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -123,8 +153,9 @@ def _out_of_fold(log_odds: np.ndarray, _: np.ndarray, test: np.ndarray) -> np.nd
     return np.where(test > 0, log_odds, np.nan)
 
 
-def _pooled(y: np.ndarray, refits: Refits) -> Calibration:
+def _pooled(study: Study, refits: Refits) -> Calibration:
     """One curve for all folds, since a fold alone has too few rows to smooth."""
     folds, rows = np.nonzero(~np.isnan(refits.measures))
-    pooled = calibration_of(refits.measures[folds, rows], y[rows])
+    y = study.y[rows]
+    pooled = at_prevalence(calibration_of(refits.measures[folds, rows], y), y, study)
     return replace(pooled, failed=refits.failed, finished=refits.finished)
