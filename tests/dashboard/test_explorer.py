@@ -79,7 +79,7 @@ def test_parameters_and_their_widgets_move_each_other(explorer, method):
     settings.layout.open = True
     explorer.param.update(method=method, evaluations=300)
     assert settings.fields["method"].widget.value == method
-    assert list(settings.optimizer_fields) == list(
+    assert list(settings.tuning.fields) == list(
         explorer.optimizer.settings() if explorer.optimizer else ()
     )
     settings.fields["evaluations"].widget.value = "2.5"

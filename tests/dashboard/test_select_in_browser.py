@@ -82,7 +82,7 @@ def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
     tab.sees("would take some")
     tab.table("league").locator(".tabulator-row").first.wait_for(state="hidden")
 
-    tab.fill("Budget", "100000000")
+    tab.fill("Most evaluations", "100000000")
     tab.sees("Best so far")
     tab.choose("Every subset", "Tabu")
     tab.page.get_by_role("textbox", name="List size").wait_for()

@@ -3,16 +3,23 @@ import signal
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
 from sklearn.model_selection import KFold
 
 import frugalfit as ff
 from clinic import Coin, assert_same_ranking, clinic, clinic_table
-from frugalfit.runs.jobs import Pace
+from frugalfit.runs.jobs import Pace, drain
 from frugalfit.scoring import scorer
 from frugalfit.scoring.criteria import CrossValidation
+from frugalfit.selection.plans import Bookmark
+from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.search import search_job
 from frugalfit.selection.storage import checkpoint as checkpoints
+from frugalfit.selection.storage import records
+from oracle import toy_study
 
 # It stalls after a checkpoint with some progress, so that the signal cannot come too late.
 STALLING_SEARCH = """
@@ -180,3 +187,23 @@ def test_a_later_failure_to_write_does_not_end_the_search(path, monkeypatch):
     monkeypatch.setattr(checkpoints, "write_archive", fill_the_disk)
     with pytest.warns(UserWarning, match="No space"):
         assert ff.search(clinic(), checkpoint=path).finished
+
+
+def test_a_genetic_run_stored_before_restarts_existed_opens_and_resumes():
+    study = toy_study(6)
+    published = Recipe(ff.Genetic(population=6, restart=False), 600)
+    current = Recipe(ff.Genetic(population=6), 600)
+    done = drain(search_job(study, published), "", progress=False)
+    stopped = replace(done, finished=False, bookmark=Bookmark("key", replay_log=[1.0]))
+    record, arrays = records.to_record(stopped)
+    manifest = {"version": version("frugalfit"), "search": record}
+    assert records.read_result(manifest, arrays, study, published, done.criterion).bookmark
+
+    del record["recipe"]["method"]["settings"]["restart"]
+    assert records.read_recipe(record, arrays).method.restart is False
+    opened = records.read_result(manifest, arrays, study, current, done.criterion)
+    assert opened.bookmark is None and opened.tallies.subsets == done.tallies.subsets
+
+    warming = {"start_temperature": 1, "end_temperature": 5}
+    record["recipe"]["method"] = {"name": "annealing", "settings": warming}
+    assert records.read_recipe(record, arrays).method.end_temperature == 1

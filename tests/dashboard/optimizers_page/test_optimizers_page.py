@@ -8,8 +8,10 @@ import pytest
 import frugalfit as ff
 from frugalfit.comparison import experiment
 from frugalfit.dashboard.optimizers_page.compare import rough_duration
-from frugalfit.dashboard.optimizers_page.narration import annotate_steps, narrate
+from frugalfit.dashboard.optimizers_page.narration import introduce, narrate
 from frugalfit.dashboard.optimizers_page.page import OptimizersPage
+from frugalfit.dashboard.optimizers_page.step_tables import annotate_steps, proposal_log
+from frugalfit.files.tables import to_csv
 from frugalfit.selection.recipe import OPTIMIZERS
 
 
@@ -40,14 +42,14 @@ def in_threads(monkeypatch):
 
 
 @pytest.mark.parametrize("criterion", ["crossval", "reference"])
-def test_the_race_starts_by_itself_under_cross_validation(small, criterion):
+def test_the_contest_starts_by_itself_under_cross_validation(small, criterion):
     page = opened(small.replace(criterion=criterion))
     expected = ff.contest(small, evaluations=300, criterion="crossval", progress=False)
     pd.testing.assert_frame_equal(finished(page), expected)
     assert not hidden(page) and "ends highest" in page.current.status()
 
 
-def test_the_race_follows_prices_and_the_select_pages_optimizer_only_while_shown(small):
+def test_the_contest_follows_prices_and_the_select_pages_optimizer_only_while_shown(small):
     page = opened(small)
     before = finished(page)
     page.shown = False
@@ -127,7 +129,8 @@ def test_every_method_can_be_stepped_through_within_a_limit(small, method):
     page.param.update(step=part.last_step - 1, playing=True)
     part.advance()
     assert (page.step, page.playing) == (part.last_step, False)
-    assert part.slider.value == part.last_step and part.log.frame is steps
+    assert part.slider.value == part.last_step and len(part.log.frame) >= len(steps)
+    assert introduce(page.stepped).count(". ") == 1
 
 
 def test_editing_the_stepped_optimizer_runs_it_again(small):
@@ -151,12 +154,64 @@ def test_an_annealing_step_is_explained_by_the_metropolis_rule(small, method):
     assert f"chance of {100 * chances.max():.3g}%" in narrate(likeliest, small)
 
 
-def test_a_move_called_tabu_was_on_the_list(small):
-    steps = annotate_steps(ff.step_through(small, ff.Tabu(n_star=2), evaluations=1500))
-    lists = steps.groupby("step")["tabu"].first()
-    barred = steps[(steps["verdict"] == "Tabu") & (steps["phase"] == "preliminary")]
-    assert len(barred) > 5
-    assert all(row.move.split()[1] in lists[row.step - 1] for row in barred.itertuples())
+@pytest.mark.parametrize("limit", [None, 3])
+def test_no_tabu_variable_is_flipped_without_a_reason(small, limit):
+    study = small.replace(max_cost=limit)
+    steps = annotate_steps(ff.step_through(study, ff.Tabu(n_star=2), evaluations=1500))
+    last = None
+    seen = set()
+    for _, rows in steps.dropna(subset="tabu").groupby("step"):
+        [move] = rows[rows["accepted"]].itertuples()
+        said = narrate(rows, study)
+        seen.update(move.events)
+        assert len(set(move.tabu)) == len(move.tabu)
+        if "Jumps to" not in said and "Restart" not in said:
+            assert (move.origin, move.barred) == (last.variables, last.tabu)
+        [flipped] = set(move.origin) ^ set(move.variables)
+        assert flipped in move.move
+        assert ("That move is tabu, but" in said) == (flipped in move.barred)
+        called_tabu = {text.split()[1] for text in rows["move"][rows["verdict"] == "Tabu"]}
+        assert called_tabu <= set(move.barred)
+        assert set(rows["verdict"][rows["utility"] > move.utility]) <= {"Tabu"}
+        last = move
+    assert seen >= ({"jump", "forced"} if limit else {"jump", "restart", "aspiration"})
+
+
+@pytest.mark.parametrize("elitist", [True, False])
+def test_a_generation_is_listed_by_family_with_its_survivors(small, elitist):
+    steps = ff.step_through(small, ff.Genetic(population=10, elitist=elitist), evaluations=600)
+    log = proposal_log(annotate_steps(steps))
+    for step, generation in log.dropna(subset="pair").groupby("step"):
+        survivors = generation["variables"][generation["verdict"] == "Survives"]
+        assert sorted(survivors) == sorted(steps["population"][steps["step"] == step].iloc[0])
+        for _, family in generation.groupby("pair"):
+            assert family["role"].tolist() == ["Parent A", "Parent B", "Child", "Child"]
+            kept = family["verdict"] == "Survives"
+            a, b, *children = map(set, family["variables"])
+            if elitist:
+                assert family["utility"][kept].min() >= family["utility"][~kept].max()
+                assert all(a & b <= child <= a | b for child in children)
+            else:
+                assert kept.tolist() == [False, False, True, True]
+    assert len(to_csv(log)) < 300 * len(log)
+
+
+def test_settings_with_no_effect_are_disabled_and_contradictions_refused(small):
+    def disabled():
+        return {name for name, field in tuning.fields.items() if field.widget.disabled}
+
+    page = opened(small, part="step", stepped=ff.Genetic())
+    tuning = page.current.tuning
+    assert disabled() == {"mutation", "crossover_probability"}
+    tuning.fields["elitist"].widget.value = False
+    assert disabled() == {"crossover_probability"} and not page.stepped.elitist
+    tuning.refresh("reference")
+    assert disabled() == {"crossover_probability", "n_star", "adaptive", "shared_splits"}
+
+    page.stepped = ff.Annealing()
+    tuning.fields["end_temperature"].widget.value = "1e6"
+    assert "above the start" in page.state.message and page.stepped.end_temperature is None
+    finished(page)
 
 
 def test_durations_are_rough():

@@ -8,6 +8,7 @@ import param
 import pytest
 
 import frugalfit as ff
+from frugalfit.comparison.presets import preset
 from frugalfit.scoring.criteria import make_criterion
 from frugalfit.selection.optimizers.annealing import accepts, temperature_at
 from frugalfit.selection.optimizers.base import Budget, Context, Problem
@@ -221,7 +222,7 @@ def test_auto_races_a_large_problem_and_a_setting_is_checked():
 def test_settings_show_in_the_signature_and_the_docstring():
     assert str(inspect.signature(ff.Race)) == "()"
     assert inspect.signature(ff.Tabu).parameters["n_star"].default == ff.Tabu().n_star == 10
-    assert "n_star : integer, default 10\n    Splits for a model" in ff.Tabu.__doc__
+    assert "n_star : integer, default 10\n    How many splits" in ff.Tabu.__doc__
 
 
 def test_a_subclass_shows_its_own_settings_or_its_own_constructor():
@@ -235,3 +236,49 @@ def test_a_subclass_shows_its_own_settings_or_its_own_constructor():
     assert repr(Longer(extra=5, list_size=2).copy()) == "Longer(list_size=2, extra=5)"
     assert list(inspect.signature(Longer).parameters) == [*ff.Tabu().settings(), "extra"]
     assert str(inspect.signature(Fixed)) == "(depth=2)"
+
+
+def test_a_converged_population_restarts_unless_it_is_the_papers():
+    def late_models(**settings):
+        log = play(ff.Genetic(population=10, **settings), int.bit_count, 30, requests=200)
+        for (_, before), (subsets, notes) in itertools.pairwise(log):
+            if notes["phase"] == "restart":
+                assert before["events"] == ["converged"]
+                assert subsets[0].bit_count() == max(x.bit_count() for x in before["population"])
+        return {subset for subsets, _ in log[100:] for subset in subsets}
+
+    [frozen] = late_models(restart=False)
+    restarted = late_models()
+    assert len(restarted) > 200 and max(map(int.bit_count, restarted)) > frozen.bit_count()
+    assert not any(x.restart for x in preset("paper", 1) if isinstance(x, ff.Genetic))
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "name", "value"),
+    [
+        (ff.Genetic(population=10), "mutation", 0.5),
+        (ff.Genetic(population=10), "crossover_probability", 0.1),
+        (ff.Genetic(population=2, kept=0), "restart", False),
+        (ff.Tabu(list_size=0), "aspiration", False),
+        (ff.Tabu(intensification=0), "restarts", 0),
+        (ff.Annealing(start_temperature=2, end_temperature=2), "schedule", "straight"),
+        (ff.ImprovedAnnealing(p_min=0.5, p_max=0.5), "decay", 3),
+    ],
+    ids=str,
+)
+def test_a_setting_called_inactive_changes_no_proposal(optimizer, name, value):
+    assert name in optimizer.inactive_settings()
+    runs = (
+        play(x, int.bit_count, requests=60) for x in (optimizer, optimizer.copy(**{name: value}))
+    )
+    before, after = ([subsets for subsets, _ in log] for log in runs)
+    assert before == after
+
+
+def test_settings_that_contradict_each_other_are_refused():
+    with pytest.raises(ff.InputError, match="end temperature, 5, is above the start"):
+        ff.Annealing(start_temperature=1, end_temperature=5)
+    with pytest.raises(ff.InputError, match="above the start"):
+        ff.search(toy_study(), ff.ImprovedAnnealing(end_temperature=1e6), evaluations=100)
+    with pytest.raises(ff.InputError, match="above p max"):
+        ff.ImprovedAnnealing(p_min=0.95)

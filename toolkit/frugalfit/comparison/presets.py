@@ -64,7 +64,8 @@ def preset(name: str, scale: float) -> list[Optimizer]:
     """The paper's 49 + 108 + 144 + 108 settings, or 12 of each at random, and then `Race`.
 
     The paper prints only some of its tabu and annealing settings; the rest are drawn from its
-    ranges. Temperatures are scaled to payoffs of this `scale`. Every setting uses its whole budget.
+    ranges. Temperatures are scaled to payoffs of this `scale`. Every setting uses its whole budget,
+    and the genetic algorithm never restarts, as published.
     """
     if name not in RUNS:
         raise InputError(
@@ -82,6 +83,7 @@ def preset(name: str, scale: float) -> list[Optimizer]:
             crossover=Genetic.param.crossover.objects,
             elitist=(True, False),
             kept=(1.0, 0.0),
+            restart=[False],
         )
     ]
     methods: list[list[Any]] = [tabu, genetic]

@@ -1,7 +1,7 @@
 """Watching optimizers work: several side by side, or one proposal by proposal."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from frugalfit.comparison.setup import Setup
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Pace, Snapshot, blocking, drain, pausing
 from frugalfit.runs.workers import Workers
-from frugalfit.selection.optimizers.base import Optimizer, Request
+from frugalfit.selection.optimizers.base import Optimizer, Problem, Request
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.selection.search import with_criterion
 from frugalfit.studies.study import Study
@@ -25,6 +25,7 @@ _MOST_STEPPED_EVALUATIONS = 20_000
 _STEP_COLUMNS = [
     *("step", "evaluations", "variables", "utility", "accepted"),
     *("phase", "temperature", "current", "tabu", "population"),
+    *("events", "origin", "barred", "crossed", "parent", "parent_utility", "parent_survived"),
 ]
 
 
@@ -101,7 +102,7 @@ def contest_job(
             yield Snapshot(table, stage / _STAGES)
 
 
-contest = blocking(contest_job, "Racing")
+contest = blocking(contest_job, "Running the contest")
 
 
 def step_through(
@@ -135,6 +136,12 @@ def step_through(
         was `accepted`. Then comes the optimizer's state after that step, where it has one:
         `phase`, `temperature`, `current` model, `tabu` list and `population`.
 
+        `events` names what was unusual: a "jump" to a new stage, a "restart" of one, a tabu move
+        made by "aspiration" or "forced" for lack of any other, or a "converged" population. Tabu
+        search adds the `origin` of its moves and the variables `barred` from flipping. A child
+        has its `parent`, `parent_utility`, `parent_survived`, and the variables that it had once
+        `crossed`, before mutation. Siblings are adjacent, and each has the other's second parent.
+
     Examples
     --------
     >>> steps = ff.step_through(ff.example("heart"), "tabu", evaluations=400)
@@ -154,23 +161,11 @@ def step_job(
     [optimizer] = as_optimizers([method])
     seed = whole_number(seed, "seed", 0)
     evaluations = whole_number(evaluations, "evaluations", 1, _MOST_STEPPED_EVALUATIONS)
-    rows: list[tuple[Any, ...]] = []
+    rows: list[dict[str, Any]] = []
 
     def watch(request: Request, reply: list[float], notes: dict[str, Any]) -> None:
-        names = loop.problem.names
-        step = rows[-1][0] + 1 if rows else 1
-        accepted = set(notes.get("accepted", ()))
-        state = (
-            notes.get("phase", "search" if notes else "opening"),
-            notes.get("temperature"),
-            names(notes["current"]) if "current" in notes else None,
-            tuple(study.variables[j] for j in notes["tabu"]) if "tabu" in notes else None,
-            tuple(map(names, notes["population"])) if "population" in notes else None,
-        )
-        for subset, utility in zip(request.subsets, reply, strict=True):
-            rows.append(
-                (step, loop.budget.spent, names(subset), utility, subset in accepted, *state)
-            )
+        step = {"step": rows[-1]["step"] + 1 if rows else 1, "evaluations": loop.budget.spent}
+        rows.extend(step | row for row in _proposal_rows(loop.problem, request, reply, notes))
 
     with Workers(1) as workers:
         loop = Setup.of(study, _JUDGING_SPLITS, seed).loop(evaluations, seed, workers)
@@ -179,3 +174,35 @@ def step_job(
             if pace.due():
                 yield Snapshot(pd.DataFrame(rows, columns=_STEP_COLUMNS), loop.budget.fraction)
     yield Snapshot(pd.DataFrame(rows, columns=_STEP_COLUMNS), 1.0)
+
+
+def _proposal_rows(
+    problem: Problem, request: Request, reply: list[float], notes: dict[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """The row of each proposal in a request, from what its optimizer noted."""
+    names = problem.names
+    state = dict.fromkeys(_STEP_COLUMNS[2:]) | {
+        "phase": notes.get("phase", "search" if notes else "opening"),
+        "temperature": notes.get("temperature"),
+        "events": tuple(notes.get("events", ())),
+    }
+    for key in notes.keys() & {"current", "origin"}:
+        state[key] = names(notes[key])
+    for key in notes.keys() & {"tabu", "barred"}:
+        # A variable that is flipped while tabu enters the list again.
+        state[key] = tuple(problem.variables[j] for j in dict.fromkeys(notes[key]))
+    if "population" in notes:
+        state["population"] = tuple(map(names, notes["population"]))
+    accepted = set(notes.get("accepted", ()))
+    for i, (subset, utility) in enumerate(zip(request.subsets, reply, strict=True)):
+        row = {"variables": names(subset), "utility": utility, "accepted": subset in accepted}
+        if "births" in notes:
+            birth = notes["births"][i]
+            row |= {
+                "accepted": birth.survived,
+                "crossed": names(birth.crossed),
+                "parent": names(birth.parent),
+                "parent_utility": birth.parent_utility,
+                "parent_survived": birth.parent_survived,
+            }
+        yield state | row

@@ -41,5 +41,5 @@ def reason_to_ask(study: Study, recipe: Recipe) -> str:
         return ""
     return (
         f"A search of more than {MOST_EVALUATIONS:,} evaluations does not start by itself. Press "
-        "Run on the Select page, or lower the budget."
+        "Run on the Select page, or allow fewer evaluations."
     )

@@ -67,8 +67,8 @@ class State(param.Parameterized):
     evaluations = param.Integer(
         None,
         bounds=(1, 10**9),
-        label="Budget, in evaluations",
-        doc="An evaluation scores one model on one split. If empty, a budget that suits the study.",
+        label="Most evaluations",
+        doc="An evaluation scores one model on one split. If empty, as many as suit the study.",
     )
     splits = param.Integer(
         48,
@@ -209,9 +209,15 @@ class State(param.Parameterized):
         self._publish(result)
 
     def run(self) -> None:
-        """Go on with an unfinished search, or else search afresh."""
+        """Go on with an unfinished search, or else search afresh.
+
+        An enumeration that has used up its evaluations gets ten times as many.
+        """
         self.param.update(ask_first=False, notice="")
-        self._start_search(None if self.settled else self.result)
+        resume = None if self.settled else self.result
+        if resume and self.evaluations and resume.next_recipe is not resume.recipe:
+            self.evaluations = min(10 * self.evaluations, self.param.evaluations.bounds[1])
+        self._start_search(resume)
 
     def wait(self) -> Result | None:
         """Block until every edit is made and the search has ended.

@@ -1,8 +1,8 @@
 """What the page's three parts share: its settings, and a base class that runs a job."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import pandas as pd
 import panel as pn
@@ -29,7 +29,7 @@ PAPER_METHODS = {kind.title: name for name, kind in OPTIMIZERS.items() if name !
 """The four optimizers of Fouskakis and Draper (2008): each title, with its name."""
 
 
-def _budget(default: int, most: int) -> param.Integer:
+def _evaluations(default: int, most: int) -> param.Integer:
     return param.Integer(default, bounds=(100, most), label="Evaluations a run")
 
 
@@ -42,20 +42,20 @@ class OptimizersSettings(param.Parameterized):
 
     part: param.Parameter[str] = param.Selector(
         objects={
-            "Watch a race": "race",
+            "Watch a contest": "race",
             "Compare settings": "compare",
             "Step through a run": "step",
         }
     )
 
-    race_evaluations = _budget(3000, 100_000)
+    race_evaluations = _evaluations(3000, 100_000)
     race_seed = _seed()
 
     preset: param.Parameter[str] = param.Selector(
         objects={"Quick": "quick", "The paper’s size": "paper"}
     )
     runs = param.Integer(RUNS["quick"], bounds=(1, 100), label="Runs of each setting")
-    evaluations = _budget(3000, 100_000)
+    evaluations = _evaluations(3000, 100_000)
     seed = _seed()
     effects_of: param.Parameter[str] = param.Selector(
         default="tabu", objects=PAPER_METHODS, label="Method"
@@ -65,7 +65,7 @@ class OptimizersSettings(param.Parameterized):
     )
 
     stepped = param.ClassSelector(class_=Optimizer, default=Annealing())
-    step_evaluations = _budget(2000, 20_000)
+    step_evaluations = _evaluations(2000, 20_000)
     step_seed = _seed()
     step = param.Integer(1, bounds=(1, None))
     playing = param.Boolean(False)
@@ -162,9 +162,9 @@ class RunView(View, Generic[T]):
         field.widget.param.update(sizing_mode=None, width=width)
         return field
 
-    def controls(self, *fields: Field, after: Sequence[Any] = ()) -> pn.Row:
+    def controls(self, *fields: Field) -> pn.Row:
         """The fields with Run and Stop, which take a line of their own where room is short."""
-        running = growing(stack(in_line(self.run_bar, *after)), 440)
+        running = growing(stack(self.run_bar), 400)
         return in_line(*fields, running, wrap=True, margin=(8, 0, 0, 0))
 
     def _redraw(self) -> None:

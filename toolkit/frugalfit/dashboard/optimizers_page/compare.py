@@ -90,7 +90,7 @@ class CompareView(RunView[Comparison]):
         self.effects = Picture(
             "The effect of each setting",
             "Mean ± standard error at each value. Dashed: the method’s mean. N* is "
-            "the splits given to a promising model.",
+            "how many splits of the rows score a promising model.",
         )
         self.ranked = RankedSettings(self.state, self.settings, self.field("listed", 190))
         self.paper_tables = PaperTables()
@@ -106,8 +106,8 @@ class CompareView(RunView[Comparison]):
         self.results.objects = [side_by_side(*((card(stage), 190) for stage in stages))]
         self._stale_warning = html(visible=False)
         about = (
-            "Each setting of each method gets several runs on the same budget. Its score, p20, is "
-            "the share of the true best 20 models that a run finds."
+            "Each setting of each method gets several runs of equally many evaluations. Its "
+            "score, p20, is the share of the true best 20 models that a run finds."
         )
         fields = [self.field("preset", 160), self.field("runs"), self.field("evaluations")]
         return card(

@@ -7,7 +7,7 @@ import panel as pn
 
 from frugalfit.comparison.comparison import Comparison
 from frugalfit.dashboard.optimizers_page.base import OptimizersSettings
-from frugalfit.dashboard.optimizers_page.race import method_cell
+from frugalfit.dashboard.optimizers_page.contest import method_cell
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.fields import Field
@@ -34,7 +34,7 @@ def _describe_settings(optimizer: Optimizer, names: tuple[str, ...]) -> str:
     """The named settings of an optimizer, as a phrase."""
     labels = (_label(type(optimizer), name) for name in names)
     parts = (
-        f"{label if label.isupper() else label.lower()} {format_setting(getattr(optimizer, name))}"
+        f"{label[:1].lower()}{label[1:]} {format_setting(getattr(optimizer, name))}"
         for name, label in zip(names, labels, strict=True)
     )
     return ", ".join(parts) or "nothing to set"
@@ -48,10 +48,11 @@ class RankedSettings(View):
         self._settings = settings
         self._inputs = dict[str, tuple[str, ...]]()
         self._optimizers: tuple[Optimizer, ...] = ()
+        self._listed = settings.listed
         self.table = DataTable(
             "Settings, best first",
-            "Click a row to use it on the Select page. Missed: how far a run’s first model falls "
-            "short of the true best.",
+            "Click a row to use it on the Select page. Shortfall: the utility by which a run’s "
+            "first model trails the true best.",
             "settings",
             on_click=self.adopt,
             page_size=10,
@@ -65,6 +66,9 @@ class RankedSettings(View):
             self.state.optimizer = self._optimizers[self.table.frame.index[row]].copy()
 
     def show(self, comparison: Comparison) -> None:
+        if comparison.settings is not self._optimizers or self._settings.listed != self._listed:
+            self._listed = self._settings.listed
+            self.table.first_page()
         if comparison.settings is not self._optimizers:
             self._optimizers = comparison.settings
             self._names = [repr(optimizer) for optimizer in comparison.settings]
@@ -77,11 +81,9 @@ class RankedSettings(View):
         used = (frame["settings"] == in_use).to_numpy().nonzero()[0]
         unequal = not comparison.ranking["adjusted"].equals(comparison.ranking["p20"])
         scores = [
-            TableColumn(
-                "adjusted", "p20 at full budget" if unequal else "p20", share_bar, 120, "left"
-            ),
+            TableColumn("adjusted", "Adjusted p20" if unequal else "p20", share_bar, 120, "left"),
             TableColumn("se", "±", digits(".0%"), 48),
-            money_column("missed", "Missed", self.state.study),
+            money_column("missed", "Shortfall", self.state.study),
             TableColumn("runs", "Runs", digits(".0f"), 50),
         ]
         columns = [TableColumn("rank", "#", width=40), *naming, *scores]
@@ -128,7 +130,7 @@ class PaperTables(pn.viewable.Viewer):
     def __init__(self) -> None:
         super().__init__()
         self.effort = DataTable(
-            "Where the budget went",
+            "Where the evaluations went",
             "The paper’s Table 10. A brief visit scores a model on one split, a long one on more.",
             "effort",
         )

@@ -1,4 +1,4 @@
-"""The Optimizers page: a race, the comparison study, and one run stepped through."""
+"""The Optimizers page: a contest, the comparison study, and one run stepped through."""
 
 from typing import Any
 
@@ -8,13 +8,17 @@ import param
 from frugalfit.comparison.presets import RUNS
 from frugalfit.dashboard.optimizers_page.base import OptimizersSettings, RunView
 from frugalfit.dashboard.optimizers_page.compare import CompareView
-from frugalfit.dashboard.optimizers_page.race import RaceView
+from frugalfit.dashboard.optimizers_page.contest import ContestView
 from frugalfit.dashboard.optimizers_page.step_through import StepView
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import Field, accessors
 from frugalfit.dashboard.widgets.layout import html, in_line, stack, tag
 
-_PARTS: dict[str, type[RunView[Any]]] = {"race": RaceView, "compare": CompareView, "step": StepView}
+_PARTS: dict[str, type[RunView[Any]]] = {
+    "race": ContestView,
+    "compare": CompareView,
+    "step": StepView,
+}
 _CRITERION = (
     "This page always scores models by cross-validation, as Fouskakis and Draper (2008) did, "
     "whatever the study’s own criterion."
@@ -24,7 +28,7 @@ _CRITERION = (
 class OptimizersPage(Page, OptimizersSettings):
     """The dashboard's Optimizers page: how do the search methods compare?
 
-    It races the methods, repeats the comparison study of Fouskakis and Draper (2008), or steps
+    It holds a contest, repeats the comparison study of Fouskakis and Draper (2008), or steps
     through one run. Models are always scored by cross-validation. End a notebook cell with the
     page to show it. Its parameters and its widgets move each other, and `current.result` is
     what the screen shows.
@@ -40,9 +44,10 @@ class OptimizersPage(Page, OptimizersSettings):
     Attributes
     ----------
     part : {"race", "compare", "step"}
-        The part that is shown. A comparison waits for `current.start()`; the others need not.
+        The part that is shown, where "race" is the contest. Only a comparison waits for
+        `current.start()`.
     race_evaluations, race_seed : int
-        Each method's budget in the race, and the race's seed.
+        Each method's evaluations in the contest, and the contest's seed.
     preset : {"quick", "paper"}
         Which settings to compare. Choosing one also sets `runs`.
     runs, evaluations, seed : int
@@ -52,7 +57,7 @@ class OptimizersPage(Page, OptimizersSettings):
     stepped : Optimizer
         The optimizer to step through.
     step_evaluations, step_seed : int
-        The budget and the seed of its run.
+        The evaluations and the seed of its run.
     step : int
         The step that is shown, from 1.
     playing : bool

@@ -9,10 +9,12 @@ import panel_material_ui as pmui
 
 from frugalfit.comparison.watching import step_job
 from frugalfit.dashboard.optimizers_page.base import RunView
-from frugalfit.dashboard.optimizers_page.narration import annotate_steps, narrate
-from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
-from frugalfit.dashboard.widgets.fields import Field, choice_field, parameter_field
+from frugalfit.dashboard.optimizers_page.narration import introduce, narrate
+from frugalfit.dashboard.optimizers_page.step_tables import annotate_steps, proposal_log
+from frugalfit.dashboard.widgets.controls import button
+from frugalfit.dashboard.widgets.fields import accessors, choice_field
 from frugalfit.dashboard.widgets.layout import RESULT_STYLES, card, html, in_line, side_by_side, tag
+from frugalfit.dashboard.widgets.optimizer_settings import OptimizerSettings
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
@@ -20,6 +22,7 @@ from frugalfit.dashboard.widgets.tables import (
     TableColumn,
     money_column,
     one_line,
+    wrapped,
 )
 from frugalfit.plots import stepping
 from frugalfit.runs.jobs import Job, Snapshot
@@ -27,7 +30,8 @@ from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.wording import counted
 
 _PLAY_MILLISECONDS = 700
-_LOG_ROWS = 10
+_LOG_ROWS = 12
+"""A page of the log, which holds three whole families."""
 _MOST_LOG_ROWS = 400
 _STATE_PLOTS = {
     "temperature": (
@@ -38,7 +42,7 @@ _STATE_PLOTS = {
     "tabu": (
         stepping.tabu_list,
         "Current model and tabu list",
-        "Filled: in the model. Crossed: tabu, so not to be flipped.",
+        "Filled: in the model. Crossed: tabu for the next step.",
     ),
     "population": (
         stepping.population,
@@ -63,7 +67,8 @@ def _annotated_when_done(job: Job[pd.DataFrame]) -> Job[pd.DataFrame | None]:
 
 
 def _verdict_cell(verdict: str) -> Markup:
-    return Markup(tag("b", f"✓ {verdict}")) if verdict == "Accepted" else one_line(verdict, "muted")
+    is_kept = verdict in ("Accepted", "Aspiration", "Survives")
+    return Markup(tag("b", f"✓ {verdict}")) if is_kept else one_line(verdict, "muted")
 
 
 class StepView(RunView[pd.DataFrame]):
@@ -72,9 +77,10 @@ class StepView(RunView[pd.DataFrame]):
     def build(self) -> pn.Column:
         settings = self.settings
         kinds = {kind.title: kind for kind in OPTIMIZERS.values()}
-        self._kind: type | None = None
-        self._setting_fields: list[Field] = []
-        self._setting_grid = field_grid()
+        self.tuning = OptimizerSettings(self.state, *accessors(settings, "stepped"))
+        self.about = html()
+        self._logged: tuple[pd.DataFrame, pd.DataFrame] | None = None
+        """The last result that was drawn, and its `proposal_log`."""
         self.fields["stepped"] = choice_field(
             self.state,
             "Method",
@@ -85,7 +91,7 @@ class StepView(RunView[pd.DataFrame]):
             width=190,
         )
         self.proposals = Picture(
-            "Proposals so far", "Solid: accepted. Hollow: rejected. The band marks this step."
+            "Proposals so far", "Solid: kept. Hollow: not kept. The band marks this step."
         )
         self.state_plots = {
             name: Picture(title, text) for name, (_, title, text) in _STATE_PLOTS.items()
@@ -100,15 +106,15 @@ class StepView(RunView[pd.DataFrame]):
         self.results.objects = [
             self._player(),
             side_by_side((card(self.proposals, min_height=385), 450), (self._state_card, 400)),
+            self.tuning,
             card(self.log),
         ]
-        self.collapsible = Collapsible("Its settings", lambda: [self._setting_grid])
         fields = (
             self.fields["stepped"],
             self.field("step_evaluations"),
             self.field("step_seed", 90),
         )
-        return card(self.controls(*fields, after=[self.collapsible.button]), self.collapsible.body)
+        return card(self.about, self.controls(*fields))
 
     def _player(self) -> pn.Column:
         self._back = button("Back", lambda: self._go_to(self.settings.step - 1), width=76)
@@ -134,8 +140,11 @@ class StepView(RunView[pd.DataFrame]):
         return _annotated_when_done(job)
 
     def start(self) -> None:
+        """Run again from step 1. The first run keeps the step that a link asked for."""
+        is_first = self.job.key is None
         super().start()
-        self.settings.param.update(step=1, playing=False)
+        if not is_first:
+            self.settings.param.update(step=1, playing=False)
 
     @property
     def last_step(self) -> int:
@@ -148,36 +157,19 @@ class StepView(RunView[pd.DataFrame]):
             return f"{counted(self.last_step, 'step')}, {counted(len(self.result), 'proposal')}."
         if self.job.value is None:
             return "Stopped. Press Run to try again."
-        return "No step was made. Raise the budget, or leave some variable free to choose."
+        return "No step was made. Allow more evaluations, or leave some variable free to choose."
 
     def update_job(self) -> None:
         """Also match the method's fields and the player's timer to the settings."""
         super().update_job()
         settings = self.settings
-        if type(settings.stepped) is not self._kind:
-            self._kind = type(settings.stepped)
-            self._setting_fields = [
-                self._setting_field(name) for name in settings.stepped.settings()
-            ]
-            self._setting_grid.objects = self._setting_fields or [
-                html(tag("p", "It has none.", "caption"))
-            ]
-        for field in self._setting_fields:
-            field.refresh()
+        self.about.object = tag("p", introduce(settings.stepped))
+        self.tuning.refresh("crossval")
         if not self.shown:
             settings.playing = False
         self._play.label = "Pause" if settings.playing else "Play"
         if settings.playing != self._timer.running:
             self._timer.start() if settings.playing else self._timer.stop()
-
-    def _setting_field(self, name: str) -> Field:
-        settings = self.settings
-        return parameter_field(
-            self.state,
-            settings.stepped.param[name],
-            lambda: getattr(settings.stepped, name),
-            lambda value: setattr(settings, "stepped", settings.stepped.copy(**{name: value})),
-        )
 
     def _go_to(self, step: int, playing: bool = False) -> None:
         self.settings.param.update(step=max(min(step, self.last_step), 1), playing=playing)
@@ -211,16 +203,33 @@ class StepView(RunView[pd.DataFrame]):
         self.state_plots[name].show(drawing, (study.currency, study.candidates))
         if self._state_card.objects != (wanted := [self.state_plots[name].__panel__()]):
             self._state_card.objects = wanted
+        self._draw_log(result, step)
 
-        latest = result[result["step"] <= step].tail(max(len(rows), 5 * _LOG_ROWS))
-        self.log.show(
-            latest.sort_values(["step", "utility"], ascending=False).head(_MOST_LOG_ROWS),
-            [
+    def _draw_log(self, result: pd.DataFrame, step: int) -> None:
+        """List a generation by family, or else the latest proposals, best first."""
+        study = self.state.study
+        if self._logged is None or self._logged[0] is not result:
+            self._logged = result, proposal_log(result)
+        log = self._logged[1]
+        rows = log[log["step"] == step]
+        utility = money_column("utility", "Utility", study)
+        if "pair" in rows and rows["pair"].notna().any():
+            columns = [
+                TableColumn("pair", "Family", "{:.0f}".format, 60),
+                TableColumn("role", "Member", width=84, align="left"),
+                TableColumn("move", "Model", wrapped, align="left"),
+                utility,
+            ]
+        else:
+            if "pair" not in log:
+                rows = log[log["step"] <= step].tail(max(len(rows), 4 * _LOG_ROWS))
+            rows = rows.sort_values(["step", "utility"], ascending=False)
+            columns = [
                 TableColumn("step", "Step", width=52),
                 TableColumn("move", "Proposal", one_line, align="left"),
-                money_column("utility", "Utility", study),
-                money_column("gain", "Gain", study),
-                TableColumn("verdict", "Verdict", _verdict_cell, 110, "left"),
-            ],
-            whole=result,
-        )
+                utility,
+                *[money_column("gain", "Gain", study)] * ("gain" in log),
+            ]
+        columns.append(TableColumn("verdict", "Verdict", _verdict_cell, 110, "left"))
+        self.log.first_page()
+        self.log.show(rows.head(_MOST_LOG_ROWS), columns, whole=log)

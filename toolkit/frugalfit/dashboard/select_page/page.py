@@ -111,6 +111,7 @@ class SelectPage(Page):
         self.scoring = html(styles=RESULT_STYLES)
         self._results = stack(
             side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
+            self.settings.tuning,
             side_by_side(
                 (card(self.league, self.scoring), 500), (stack(self.details, self.own_pick), 350)
             ),
@@ -134,8 +135,10 @@ class SelectPage(Page):
         if running:
             doing = "Checking the new prices" if result.provisional else "Searching"
             return f"{doing}: {scored}…"
+        if result.next_recipe is not result.recipe:
+            return f"Out of evaluations, with {scored}. Press Run to go on with ten times as many."
         if not self.state.settled:
-            return f"Unfinished, with {scored}. Press Run to go on, or raise the budget."
+            return f"Unfinished, with {scored}. Press Run to go on."
         return f"Finished: {scored} ({result.method})."
 
     def _draw(self) -> None:

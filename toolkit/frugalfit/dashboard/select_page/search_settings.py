@@ -1,4 +1,4 @@
-"""The criterion, the method, its budget and its settings."""
+"""The criterion, the method, its limit of evaluations and its settings."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
 from frugalfit.dashboard.widgets.fields import Field, accessors, choice_field, parameter_field
 from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import html, side_by_side, stack, tag
+from frugalfit.dashboard.widgets.optimizer_settings import OptimizerSettings
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.wording import listed
 
@@ -30,7 +31,7 @@ def _carried_note(carried: dict[str, Any]) -> str:
     phrases = {
         "cutoff": lambda risk: f"a fixed cutoff of {percent(risk)}",
         "splits": lambda _: "splits of its own",
-        "seconds": lambda seconds: f"a budget of {seconds:g} seconds",
+        "seconds": lambda seconds: f"a time limit of {seconds:g} seconds",
     }
     kept = listed([phrases[name](value) for name, value in carried.items()])
     return tag(
@@ -39,27 +40,24 @@ def _carried_note(carried: dict[str, Any]) -> str:
 
 
 class SearchSettings(View):
+    """`layout` opens above the plots. `tuning`, which can be tall, goes below them."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.fields: dict[str, Field] = {}
-        self.optimizer_fields: dict[str, Field] = {}
-        self._kind: type | None = None
-        self._optimizer_grid = field_grid()
+        self.tuning = OptimizerSettings(state, *accessors(state, "optimizer"))
+        self.follow(lambda: self.tuning.refresh(state.study.criterion), "study", "optimizer")
         self._explanation = html()
         self.layout = Collapsible("Search settings", self._build)
 
     def _build(self) -> list[Any]:
         state = self.state
         self.fields["method"] = choice_field(
-            state,
-            "Method",
-            METHOD_NAMES,
-            *accessors(state, "method"),
-            helper_text="Automatic screens every subset where that is quick, and otherwise races.",
+            state, "Method", METHOD_NAMES, *accessors(state, "method")
         )
         for name in _SETTINGS:
             self.fields[name] = parameter_field(state, state.param[name], *accessors(state, name))
-        grid = field_grid(*self.fields.values())
+        grid = field_grid(*self.fields.values(), width=160)
         criterion = self.fields["criterion"] = choice_field(
             state,
             "How models are scored",
@@ -74,10 +72,9 @@ class SearchSettings(View):
         self._carried = stack(self.note, drop, gap=6)
         self.follow(self._draw, "study", "method", "optimizer", "carried", *_SETTINGS)
         scoring = side_by_side((stack(criterion), 200), (stack(self._explanation), 640))
-        return [scoring, self._carried, grid, self._optimizer_grid]
+        return [scoring, self._carried, grid]
 
     def _draw(self) -> None:
-        optimizer = self.state.optimizer
         criterion = self.state.study.criterion
         self._explanation.object = tag("p", _EXPLANATIONS[criterion], "caption")
         carried = self.state.carried
@@ -85,21 +82,10 @@ class SearchSettings(View):
         self.fields["cutoff"].widget.disabled = "cutoff" in carried
         self.note.object = _carried_note(carried) if carried else ""
         self._carried.visible = bool(carried)
-        if type(optimizer) is not self._kind:
-            self._kind = type(optimizer)
-            names = optimizer.settings() if optimizer else ()
-            self.optimizer_fields = {name: self._optimizer_field(name) for name in names}
-            fields = list(self.optimizer_fields.values())
-            self._optimizer_grid.param.update(objects=fields, visible=bool(fields))
-        for field in (*self.fields.values(), *self.optimizer_fields.values()):
-            field.refresh()
-
-    def _optimizer_field(self, name: str) -> Field:
-        state = self.state
-        assert state.optimizer is not None
-        return parameter_field(
-            state,
-            state.optimizer.param[name],
-            lambda: getattr(state.optimizer, name),
-            lambda value: setattr(state.optimizer, name, value),
+        self.fields["method"].widget.helper_text = (
+            "Its own settings are below the plots."
+            if self.tuning.fields
+            else "Automatic screens every subset where that is quick, and otherwise uses Race."
         )
+        for field in self.fields.values():
+            field.refresh()

@@ -18,8 +18,8 @@ def button(label: str, act: Callable[[], None], **params: Any) -> pmui.Button:
     )
 
 
-def field_grid(*fields: Any) -> pn.Row:
-    columns = "repeat(auto-fill, minmax(190px, 1fr))"
+def field_grid(*fields: Any, width: int = 190) -> pn.Row:
+    columns = f"repeat(auto-fill, minmax({width}px, 1fr))"
     styles = {"display": "grid", "grid-template-columns": columns, "gap": "14px 12px"}
     return pn.Row(*fields, sizing_mode="stretch_width", styles=styles)
 

@@ -189,6 +189,10 @@ class DataTable(pn.viewable.Viewer):
             self._grid.page = chosen // self._grid.page_size + 1
         self._chosen = chosen
 
+    def first_page(self) -> None:
+        """Go back to the top, as a table should when it comes to list other things."""
+        self._grid.page = 1
+
     def __panel__(self) -> pn.Column:
         return self._layout
 

@@ -15,14 +15,14 @@ class AdaptiveOptimizer(TypedOptimizer):
         param.Integer,
         default=5,
         bounds=(1, 500),
-        label="N*",
-        doc="Splits for a model that would enter the league table.",
+        label="Splits (N*)",
+        doc="How many splits of the rows score a model that would enter the best 20.",
     )
     adaptive: bool = setting(
         param.Boolean,
         default=True,
-        label="Adaptive N*",
-        doc="If off, every proposal is scored on all N* splits.",
+        label="One split first",
+        doc="Drop a model after one poor split. If off, every model gets all N* splits.",
     )
     shared_splits: bool = setting(
         param.Boolean,
@@ -30,6 +30,12 @@ class AdaptiveOptimizer(TypedOptimizer):
         label="Shared splits",
         doc="Use the same balanced splits for every model. The paper draws new ones at each visit.",
     )
+
+    def inactive_settings(self, criterion: str = "crossval") -> dict[str, str]:
+        if criterion != "crossval":
+            names = ("n_star", "adaptive", "shared_splits")
+            return dict.fromkeys(names, "Only cross-validation splits the rows.")
+        return {"adaptive": "There is only one split."} if self.n_star == 1 else {}
 
     def visit(self, subsets: Sequence[int]) -> Request:
         """A request for these subsets, on the splits that the settings call for."""

@@ -7,8 +7,10 @@ from functools import partial
 
 import param
 
+from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.adaptive import AdaptiveOptimizer
 from frugalfit.selection.optimizers.base import Context, Problem, Proposals, setting
+from frugalfit.studies.payoffs import Payoffs
 
 PAPER_SCALE = 252.3
 """tp - fn + tn - fp for pneumonia, against which the paper's temperatures are dollars."""
@@ -54,7 +56,7 @@ class Annealing(AdaptiveOptimizer):
         param.Integer,
         default=None,
         bounds=(1, None),
-        doc="Steps in the run. If empty, it cools over the whole budget.",
+        doc="Steps in the run. If empty, it cools until the evaluations run out.",
     )
     start_temperature: float | None = setting(
         param.Number,
@@ -79,6 +81,24 @@ class Annealing(AdaptiveOptimizer):
 
     _dollars_at_start = 1.0
 
+    def check_settings(self, payoffs: Payoffs | None = None) -> None:
+        start = self._start(payoffs) if payoffs else self.start_temperature
+        end = self.end_temperature
+        if start and end and end > start:
+            raise InputError(
+                f"The end temperature, {end:g}, is above the start temperature, {start:g}, so the "
+                "run would heat up and never settle. Lower the end, or raise the start first."
+            )
+
+    def inactive_settings(self, criterion: str = "crossval") -> dict[str, str]:
+        inactive = super().inactive_settings(criterion)
+        if self.end_temperature and self.end_temperature == self.start_temperature:
+            inactive["schedule"] = "The temperature does not fall."
+        return inactive
+
+    def _start(self, payoffs: Payoffs) -> float:
+        return self.start_temperature or self._dollars_at_start * payoffs.scale / PAPER_SCALE
+
     def propose(self, problem: Problem, run: Context) -> Proposals:
         yield self.opening(problem, run)
         current = problem.random(run.rng)
@@ -97,8 +117,7 @@ class Annealing(AdaptiveOptimizer):
 
     def cooling(self, problem: Problem, run: Context, after: int) -> Callable[[int], float]:
         """The temperature at each step, starting hot after step `after` and ending with the run."""
-        usual_start = self._dollars_at_start * problem.payoffs.scale / PAPER_SCALE
-        start = self.start_temperature or usual_start
+        start = self._start(problem.payoffs)
         at = partial(temperature_at, self.schedule, start, self.end_temperature or start / 10)
         budget = run.budget
         if self.iterations:

@@ -17,6 +17,7 @@ from param.parameterized import ParameterizedMetaclass
 from frugalfit.errors import InputError
 from frugalfit.scoring.criteria import Criterion, CrossValidation
 from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
+from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 
 
@@ -258,6 +259,31 @@ class Optimizer(param.Parameterized, metaclass=_OptimizerType):
         except (TypeError, ValueError) as error:
             names = ", ".join(_declared_settings(type(self)))
             raise InputError(f"{error} The settings of {self.title} are: {names}.") from error
+        self.check_settings()
+
+    def check_settings(self, payoffs: Payoffs | None = None) -> None:
+        """Raise an `InputError` if the settings contradict each other.
+
+        Parameters
+        ----------
+        payoffs : Payoffs, optional
+            The study's, once they are known, for settings whose defaults scale with them.
+        """
+
+    def inactive_settings(self, criterion: str = "crossval") -> dict[str, str]:
+        """Name the settings that have no effect, given the others. The dashboard disables them.
+
+        Parameters
+        ----------
+        criterion : {"crossval", "reference"}, default "crossval"
+            How models are scored.
+
+        Returns
+        -------
+        dict
+            The reason for each, as a sentence.
+        """
+        return {}
 
     def propose(self, problem: Problem, run: Context) -> Proposals:
         """Propose subsets, until done or until the budget ends the run.

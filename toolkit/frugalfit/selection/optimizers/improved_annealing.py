@@ -5,8 +5,10 @@ from itertools import cycle
 import numpy as np
 import param
 
+from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.annealing import Annealing, accepts
 from frugalfit.selection.optimizers.base import Context, Problem, Proposals, setting
+from frugalfit.studies.payoffs import Payoffs
 
 
 def desirability(costs: np.ndarray, correlations: np.ndarray) -> np.ndarray:
@@ -67,13 +69,27 @@ class ImprovedAnnealing(Annealing):
         default=0.1,
         bounds=(0, None),
         inclusive_bounds=(False, True),
-        doc="The c of equation 7: how fast the chance falls for less desirable variables.",
+        doc="How fast that chance falls for dearer or weaker variables: the paper's c.",
     )
     patience: int = setting(
         param.Integer, default=50, bounds=(1, None), doc="Steps without a move before a restart."
     )
 
     _dollars_at_start = 0.5
+
+    def check_settings(self, payoffs: Payoffs | None = None) -> None:
+        super().check_settings(payoffs)
+        if self.p_min > self.p_max:
+            raise InputError(
+                f"p min, {self.p_min:g}, is above p max, {self.p_max:g}, so the worst variables "
+                "would be proposed most. Lower p min, or raise p max first."
+            )
+
+    def inactive_settings(self, criterion: str = "crossval") -> dict[str, str]:
+        inactive = super().inactive_settings(criterion)
+        if self.p_min == self.p_max:
+            inactive["decay"] = "Every variable has the same chance."
+        return inactive
 
     def entry_chances(self, desirabilities: np.ndarray) -> np.ndarray:
         """Each variable's probability of being proposed for entry: equation 7."""

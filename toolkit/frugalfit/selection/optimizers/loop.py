@@ -64,6 +64,7 @@ class Loop:
         self, optimizer: Optimizer, watcher: Watcher | None = None
     ) -> Generator[bool | None, None, None]:
         """Run the optimizer, yielding True after each request and None within a slow one."""
+        optimizer.check_settings(self.problem.payoffs)
         if not self.problem.optional:
             return
         run = Context(random.Random(self._seed), self.budget, watcher is not None)

@@ -40,7 +40,7 @@ class Tabu(AdaptiveOptimizer):
         param.Integer,
         default=None,
         bounds=(1, None),
-        doc="Runs of all three stages. If empty, until the budget ends.",
+        doc="Runs of all three stages. If empty, until the evaluations run out.",
     )
     preliminary: int = setting(
         param.Integer, default=10, bounds=(1, None), doc="Steps from a random start."
@@ -67,6 +67,14 @@ class Tabu(AdaptiveOptimizer):
         param.Boolean, default=True, doc="Allow a tabu move that beats the best model so far."
     )
 
+    def inactive_settings(self, criterion: str = "crossval") -> dict[str, str]:
+        inactive = super().inactive_settings(criterion)
+        if not self.intensification:
+            inactive["restarts"] = "There is no intensification to begin again."
+        if not self.list_size:
+            inactive["aspiration"] = "No move is tabu."
+        return inactive
+
     def propose(self, problem: Problem, run: Context) -> Proposals:
         yield self.opening(problem, run)
         search = _TabuRun(self, problem, run)
@@ -75,9 +83,12 @@ class Tabu(AdaptiveOptimizer):
             repetition += 1
             yield from search.stage("preliminary", problem.random(run.rng), self.preliminary)
             for restart in range(self.restarts + 1):
-                may_restart = restart < self.restarts
                 improved = yield from search.stage(
-                    "intensification", search.best, self.intensification, until_better=may_restart
+                    "intensification",
+                    search.best,
+                    self.intensification,
+                    until_better=restart < self.restarts,
+                    start="restart" if restart else "jump",
                 )
                 if not improved:
                     break
@@ -106,26 +117,33 @@ class _TabuRun:
         steps: int,
         banned: Iterable[int] = (),
         until_better: bool = False,
+        start: str = "jump",
     ) -> Stage:
-        """Make up to `steps` moves from `current`, with the `banned` moves tabu at first."""
+        """Make up to `steps` moves from `current`, with the `banned` moves tabu at first.
+
+        `start` names the event that the first move is noted with.
+        """
         settings = self._settings
         problem = self._problem
         before = self._best_utility
         tabu = deque(banned, min(settings.list_size, len(problem.optional) - 1))
-        for _ in range(steps):
+        for step in range(steps):
             # With no affordable neighbour, one is asked for anyway, so that the budget runs down.
             flips = [j for j in problem.optional if problem.feasible(current ^ 1 << j)]
             replies = yield settings.visit([current ^ 1 << j for j in flips] or [current])
             if not flips:
                 break
             utilities = dict(zip(flips, replies, strict=True))
-            move = choose_move(
-                utilities, tabu, self._best_utility if settings.aspiration else math.inf
-            )
+            aspiration = self._best_utility if settings.aspiration else math.inf
+            move = choose_move(utilities, tabu, aspiration)
+            events = [] if step else [start]
+            if move in tabu:
+                events.append("aspiration" if utilities[move] > aspiration else "forced")
+            self._run.note(phase=phase, events=events, origin=current, barred=list(tabu))
             current ^= 1 << move
             tabu.append(move)
             self.moves[move] += 1
-            self._run.note(phase=phase, accepted=[current], current=current, tabu=list(tabu))
+            self._run.note(accepted=[current], current=current, tabu=list(tabu))
             if utilities[move] > self._best_utility:
                 self.best = current
                 self._best_utility = utilities[move]

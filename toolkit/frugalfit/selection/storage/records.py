@@ -132,7 +132,7 @@ def read_recipe(record: Record, arrays: Arrays) -> Recipe:
     if "own" in method:
         given["method"] = OwnOptimizer(description=method["own"])
     elif method["name"] in OPTIMIZERS:
-        given["method"] = OPTIMIZERS[method["name"]](**method["settings"])
+        given["method"] = OPTIMIZERS[method["name"]](**_upgraded(method))
     else:
         given["method"] = method["name"]
     if "splits" in arrays:
@@ -155,6 +155,17 @@ def read_reference(record: Record, risks: np.ndarray, study: Study) -> Reference
     return ReferenceFit(risks.astype(float), share, bool(record["reference"]["format_1"]))
 
 
+def _upgraded(method: Record) -> dict[str, Any]:
+    """An optimizer's stored settings, in the form that this version accepts."""
+    settings = dict(method["settings"])
+    if method["name"] == "genetic":
+        settings.setdefault("restart", False)
+    for low, high in (("end_temperature", "start_temperature"), ("p_min", "p_max")):
+        if settings.get(low) is not None and settings.get(high) is not None:
+            settings[low] = min(settings[low], settings[high])
+    return settings
+
+
 def matches(record: Record, criterion: Criterion) -> bool:
     """Whether the recorded tallies are this criterion's, or the beginnings of them."""
     return record["criterion"] == _signature(criterion) and record["rounds"] <= criterion.rounds
@@ -166,7 +177,10 @@ def read_result(
     """Rebuild a result, on a criterion that `matches` its record."""
     record = manifest["search"]
     bookmark = None
-    if (saved := record["bookmark"]) and manifest["version"] == version("frugalfit"):
+    # An optimizer that has gained a setting since would not retrace the steps in its journal.
+    settings = {} if isinstance(recipe.method, str) else recipe.method.settings()
+    retraces = record["recipe"]["method"].get("settings", settings).keys() == settings.keys()
+    if (saved := record["bookmark"]) and retraces and manifest["version"] == version("frugalfit"):
         done = whole_number(saved["enumerated"], "enumerated", 0)
         bookmark = Bookmark(saved["key"], done, array("d", arrays["journal"].tobytes()))
     return Result(

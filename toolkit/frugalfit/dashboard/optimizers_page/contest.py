@@ -29,7 +29,7 @@ def method_cell(title: str) -> Markup:
     return Markup(f'<span style="color:{method_colour(title)}">●</span> {one_line(title)}')
 
 
-class RaceView(RunView[pd.DataFrame]):
+class ContestView(RunView[pd.DataFrame]):
     """A live plot of `ff.contest`, with the standings."""
 
     def build(self) -> pn.Column:
@@ -41,12 +41,13 @@ class RaceView(RunView[pd.DataFrame]):
         self.standings = DataTable(
             "Standings",
             "Each method’s leader, and the evaluation since which it has led. Gaps can be luck.",
-            "race",
+            "contest",
         )
         self.results.objects = [card(self.picture, min_height=385), card(self.standings)]
         about = (
-            "Five ways to search for the best variables get the same budget: our default, Race, "
-            "and the paper’s four. An evaluation scores one model on one split of the rows."
+            "Five ways to search for the best variables each get the same number of evaluations: "
+            "the four of the paper, and our default, which is called Race. An evaluation scores "
+            "one model on one split of the rows."
         )
         fields = (self.field("race_evaluations"), self.field("race_seed", 90))
         return card(html(tag("p", about)), self.controls(*fields))
@@ -69,9 +70,9 @@ class RaceView(RunView[pd.DataFrame]):
 
     def status(self) -> str:
         if self.job.running:
-            return "Racing…"
+            return "Running…"
         if self.job.fraction < 1 or self.result is None:
-            return "Stopped before the finish. Press Run to race again."
+            return "Stopped before the finish. Press Run to start again."
         table = contest_table(self.result)
         own = self.state.optimizer
         first = table.iloc[0]
