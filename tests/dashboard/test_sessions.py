@@ -29,7 +29,7 @@ def tallied(monkeypatch):
     add_rounds = CrossValidation.add_rounds
 
     def counting(self, subsets, *rest):
-        if len(subsets) > 1 and self.outcomes.size == 303:
+        if len(subsets) > 1 and self.learner._rows == 303:
             sizes.append(len(subsets))
         return add_rounds(self, subsets, *rest)
 

@@ -44,7 +44,7 @@ def test_it_searches_by_itself_as_python_does(criterion):
 
 
 def test_an_edit_after_a_screening_ranks_again_at_once_and_then_settles():
-    state = State(ff.example("heart"))
+    state = State(ff.example("heart").replace(criterion="crossval"))
     state.wait()
     state.change(costs={"chest_pain": 900})
     assert state.result.study is state.study and state.result.provisional

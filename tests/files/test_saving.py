@@ -190,6 +190,9 @@ def test_damage_never_changes_an_answer(result):
         (lambda x: x["arrays"]["rounds"].update(dtype="<f8"), "tallies do not fit"),
         (lambda x: x["study"].update(costs=str(DATA / "hard-inputs/clean/costs.csv")), "damaged"),
         (lambda x: x["search"]["recipe"]["method"].update(name="os.system"), "no method"),
+        (lambda x: x["study"].update(learner="forest"), "no learner 'forest'"),
+        (lambda x: x["search"].pop("reference"), "'reference' is missing"),
+        (lambda x: x["search"].update(reference={"tree_share": 0.5}), "'risks' is missing"),
         (lambda x: x.pop("table"), "'table' is missing"),
     ],
 )

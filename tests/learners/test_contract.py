@@ -113,6 +113,8 @@ def test_the_dashboard_shows_it_and_switches(name, result):
     explorer = ff.Explorer(result.study)
     explorer.__panel__()
     assert_same_ranking(explorer.wait(), result)
+    explorer.page = "Data"
+    assert not explorer.message
     picker = explorer.sidebar.learner.field.widget
     assert picker.value == name
     picker.value = "linear"

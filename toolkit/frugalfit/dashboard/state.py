@@ -383,7 +383,12 @@ class State(param.Parameterized):
         selected = best if self.selected is None else self.selected
         wanted = [frozenset(names) for names in (best, selected, self.pick)]
         missing = [names for names in dict.fromkeys(wanted) if not result.is_ready(names)]
-        if sum(criterion.seconds(len(x), criterion.rounds) for x in missing) >= _AT_ONCE_SECONDS:
+        seconds = sum(
+            criterion.seconds(size, criterion.rounds)
+            + criterion.learner.fit_seconds(result.study.y.size, size)
+            for size in map(len, missing)
+        )
+        if seconds >= _AT_ONCE_SECONDS:
             # The key leaves out the models, so that a search's changing best interrupts nothing.
             self.scoring.request(self.fit_key, partial(result.prepare_job, missing))
         elif missing:

@@ -23,7 +23,7 @@ _HEIGHT, _GAP, _TITLE, _FOOT, _LINE = 186, 8, 60, 32, 14
 """In pixels: a panel, the space below it, its parts above and below the data, a line of text."""
 _MOST_LABELS = 7
 """Of a category's levels. With more, only those with the most and the fewest points are named."""
-_TEXT = "#747f8a"
+_TEXT = "#7c8792"
 """A grey that is as legible on white as on near-black."""
 _LETTERS = 28
 """How many fit across a panel."""
@@ -97,7 +97,7 @@ def draw_points(table: pd.DataFrame, columns: int) -> hv.Overlay:
     panels = sorted(panels[:_MOST_PANELS], key=lambda rows: bool(rows["given"].iloc[0]))
     widest = max((np.ptp(rows["points"]) for rows in panels), default=0)
     scale = (_HEIGHT - _TITLE - _FOOT) / (widest or 1)
-    titles = distinct_labels([rows["variable"].iloc[0] for rows in panels], _LETTERS)
+    titles = distinct_labels([rows["variable"].iloc[0] for rows in panels], _LETTERS - 6)
     marks = defaultdict[str, list[tuple[Any, ...]]](list)
     for number, (rows, title) in enumerate(zip(panels, titles, strict=True)):
         row, column = divmod(number, columns)
@@ -134,9 +134,9 @@ def _panel(
     zero = (bottom + _FOOT + top - _TITLE - scale * (amounts.max() + amounts.min())) / 2
     y = zero + scale * amounts
     yield "pairs" if given else "frames", left + 0.015, bottom, left + 0.985, top
-    yield "titles", left + 0.05, top - _LINE, title
+    yield "titles", left + 0.05, top - _LINE, f"{title}: extra" if given else title
     if given:
-        yield "beside", left + 0.05, top - 2 * _LINE - 1, f"extra, {shortened(given, _LETTERS + 2)}"
+        yield "beside", left + 0.05, top - 2 * _LINE - 1, shortened(given, _LETTERS + 4)
     if rows["value"].isna().all():
         x = np.full(y.size, left + 0.1)
         yield from _levels(rows, left + 0.1, y, bottom + _LINE, top - _TITLE + 6)

@@ -113,9 +113,9 @@ class SelectPage(Page):
             side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
             self.settings.tuning,
             side_by_side(
-                (card(self.league, self.scoring), 500), (stack(self.details, self.own_pick), 350)
+                (stack(card(self.league, self.scoring), self.points), 500),
+                (stack(self.details, self.own_pick), 350),
             ),
-            self.points,
         )
         self.follow(self.headline.draw, "result", "assessment")
         self.follow(self._draw, "result", "models")

@@ -7,7 +7,7 @@ from frugalfit.dashboard.widgets.layout import RESULT_STYLES, card, hide_if_stal
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.decisions.predictors import Predictor
 
-_COLUMNS, _LEAST_WIDTH = 4, 860
+_COLUMNS, _LEAST_WIDTH = 3, 560
 """Panels side by side, and the pixels that their text needs. A narrower page scrolls them."""
 
 

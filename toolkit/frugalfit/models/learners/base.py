@@ -68,6 +68,10 @@ class Learner(ABC):
         It is a formula and no measurement, so that a search is planned alike on every machine.
         """
 
+    def fit_seconds(self, rows: int, variables: float) -> float:
+        """A rough time for `fit`, by formula."""
+        return 1e-7 * rows * variables
+
     @abstractmethod
     def explained(self, subsets: np.ndarray, near: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """Each subset's least-squares R² for the targets, with no pass over the rows.

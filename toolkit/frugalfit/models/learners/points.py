@@ -49,6 +49,9 @@ class PointsLearner(LinearLearner):
         rows = self.searched_rows = sample_rows(risks, _SEARCH_ROWS, _SEARCH_EVENTS)
         return risks[rows], _pooled_terms(study, risks, rows)
 
+    def fit_seconds(self, rows: int, variables: float) -> float:
+        return 2e-3 + 2e-6 * rows * variables
+
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
         return FittedSubset(fit_points(study, variables, self.reference).predictor(self._shift))
 

@@ -56,6 +56,9 @@ class RefittedLearner(Learner):
     def seconds(self, variables: float, splits: int) -> float:
         return (5e-3 + 4e-7 * self._study.y.size * (variables + 5)) * max(splits, 1)
 
+    def fit_seconds(self, rows: int, variables: float) -> float:
+        return 10 * self.seconds(variables, 0)
+
     def _names(self, subset: np.ndarray) -> list[str]:
         bought = np.unpackbits(subset, bitorder="little")
         return list(compress(self._study.variables, bought))
