@@ -116,6 +116,8 @@ def test_another_currency_is_not_scored(table):
     rows = dollars.predict(with_labs("$13", "13", "€13"))
     np.testing.assert_allclose(rows["risk"], [*risk_at(13, 13), np.nan])
     assert "values are in '$'" in rows["reason"].iloc[2]
+    mixed = rule_for(table).predict(with_labs("$13", "13", "€13"))
+    assert mixed["reason"].str.contains("more than one unit").tolist() == [True, False, True]
 
 
 UNUSABLE = {
@@ -222,6 +224,15 @@ def test_real_cases_are_almost_never_turned_away(seed):
         assert not np.isin([*reading.usual, *reading.plausible, reading.size], table[name]).any()
 
 
+def test_new_cases_are_read_with_the_study_s_codes(table):
+    coded = table.assign(lab=table["lab"].mask(table.index < 20, -99))
+    rule = rule_for(coded, missing={"lab": [-99]})
+    rows = rule.predict(with_labs("-99", "ND", "<5"))
+    assert rows["filled"].tolist() == ["lab", "lab", ""]
+    np.testing.assert_allclose(rows["risk"], risk_at(*[table["lab"][20:].median()] * 2, 5))
+    assert "outside" in rule.predict(with_labs("-5"))["reason"].item()
+
+
 def test_only_the_cells_that_a_case_bought_are_checked(rule):
     cases = rule.read(file(f"{HEADER}70,-99,2,0,m\n70,-99,,0,m\n70,9,,0,m\n"))
     needed = {**cases.everything(), "lab": np.array([0, 1, 1], bool), "tsh": np.arange(3) < 2}
@@ -231,10 +242,11 @@ def test_only_the_cells_that_a_case_bought_are_checked(rule):
 
 def test_a_rule_of_format_1_keeps_its_answers():
     old = ff.load(Path(__file__).parents[1] / "data" / "rule-format-1.json")
-    cases = file("id,age,sex,smoker,marker\nA,-99,male,yes,10%\nB,,,,\nTotal,-99,male,yes,0.1\n")
+    cases = file("id,age,sex,smoker,marker\nA,-99,male,yes,10%\nB,,,,\nTotal,-99,male,yes,10%\n")
     for rule in (old, Rule.from_json(old.to_json())):
         risks = rule.predict(cases)["risk"].to_numpy()
-        assert np.isfinite(risks).all() and risks[0] == risks[2]
+        assert np.isfinite(risks).all() and risks[0] == rule.risk(cases.frame.assign(marker=0.1))[0]
+    assert old.predict(cases.frame.assign(marker=["10%", None, "10"]))["risk"].isna().sum() == 2
 
 
 @pytest.mark.parametrize("damage", [{"usual": [3, 1]}, {"plausible": [0]}, {"decimal_mark": ";"}])

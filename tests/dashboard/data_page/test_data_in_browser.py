@@ -71,7 +71,7 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
 
     tab.press("Next: new cases")
     drop(tab, "cases", "new.csv", content)
-    tab.sees("had a blank filled in")
+    tab.sees("got no decision")
     scored = pd.read_csv(fetch(tab, "All cases (CSV)", tmp_path / "s.csv"), encoding="utf-8-sig")
     np.testing.assert_allclose(scored["risk"], rule.risk(table))
     assert "'=1+1" in scored.columns

@@ -145,9 +145,15 @@ def _from_texts(
             values[cells] /= 100
         elif reading.unit != "%" and 0 < reading.size <= 1:
             choose(cells, values[cells] / 100, None)
+    is_number = ~np.isnan(values)
+    kinds = set(np.unique(units[is_number]).tolist())
     if reading and reading.unit:
-        foreign = (units != "") & (units != reading.unit) & ~np.isnan(values)
+        foreign = is_number & (units != "") & (units != reading.unit)
         faults[foreign] = f"but the study's values are in {quoted(reading.unit)}"
+    elif len(kinds - {""}) > 1 or (reading is None and kinds == {"", "%"}):
+        # Without a reading, nothing says which of 13 and 13% is on the rule's scale.
+        doubtful = is_number & ((units != "") | (reading is None))
+        faults[doubtful] = "but its column has more than one unit"
     return values, faults
 
 

@@ -12,8 +12,9 @@ from frugalfit.studies.study import Study
 from frugalfit.wording import finite, quoted
 
 _MISSING_CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
-_LONGEST_TAIL = 100
-"""The most by which a plausible value may multiply the largest that the study saw."""
+_TAIL_POWER = 1.5
+_LONGEST_TAIL = 20
+"""With the power, this lets a plausible value be up to 90 times the largest that the study saw."""
 
 
 class Range(NamedTuple):
@@ -135,8 +136,8 @@ def _plausible(seen: Range, size: float, unit: str) -> Range:
     """Twice the seen range again on each side, and further where the tail is long."""
     margin = 2 * (seen.high - seen.low)
     largest = max(-seen.low, seen.high)
-    # On a log scale, this is as far beyond the largest value as that is beyond a typical one.
-    tail = largest * min(largest / size, _LONGEST_TAIL)
+    # The further the largest value is from a typical one, the further a real one may be beyond it.
+    tail = largest * min(largest / size, _LONGEST_TAIL) ** _TAIL_POWER
     if seen.low < 0:
         return _rounded(Range(min(seen.low - margin, -tail), max(seen.high + margin, tail)))
     # What was never negative cannot be, and what stayed far from zero cannot be zero.

@@ -126,7 +126,7 @@ def _joined(cases: Original, predictions: pd.DataFrame) -> Original:
     for name, column in predictions.items():
         while name in names:
             name = f"predicted_{name}"
-        cells[max(cells.columns, default=0) + 1] = column.array
+        cells[max(map(int, cells.columns), default=0) + 1] = column.array
         names.append(str(name))
     return cases._replace(names=names, cells=cells)
 
@@ -194,8 +194,9 @@ def _xlsx(table: Original) -> bytes:
             is_wide = column.dtype.kind == "M" or position in table.formats
             sheet.set_column(place, place, min(max(len(name) + 2, 19 if is_wide else 12), 40))
             sheet.write_string(0, place, name, bold)
-            if column.dtype.kind == "f" and column.dtype.itemsize < 8:
-                column = _texts(column).to_pandas().astype(float)  # or 0.1 would be 0.10000000149
+            if column.dtype.kind == "f":
+                # By way of its text, or a float32 of 0.1 would become 0.10000000149.
+                column = _texts(column).to_pandas().astype(float)
             cells = column.astype(object).where(column.notna(), None).tolist()
             formats = table.formats.get(position, [""] * rows)
             for row, (cell, code) in enumerate(zip(cells, formats, strict=True), 1):

@@ -69,7 +69,7 @@ def read_workbook(content: bytes, name: str, preferred: Sequence[str] = ()) -> P
 def _with_types(kept: Original, cells: np.ndarray, formats: np.ndarray, first: int) -> Original:
     """The same rows and columns, with the sheet's own numbers, dates and formats."""
     rows = kept.cells.index.to_numpy() - first
-    places = kept.cells.columns.tolist()
+    places = [int(place) for place in kept.cells.columns]
     typed = cells[np.ix_(rows, places)]
     typed[typed == ""] = None
     codes = {place: formats[rows, place] for place in places if formats[:, place].any()}
