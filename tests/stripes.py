@@ -1,0 +1,16 @@
+"""A synthetic study in which trees decide far better than points."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from clinic import clinic
+
+
+def stripes(rows=1500):
+    """The risk rises and falls along `a` more often than a curve of points can bend."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["a", "b"])
+    log_odds = np.where((np.floor(2 * table["a"]) % 2 == 0) | (table["b"] > 1), 3, -3)
+    table["died"] = np.where(rng.random(rows) < expit(log_odds), "yes", "no")
+    return clinic(table, costs={"a": 0.01, "b": 0.02}, criterion="reference")
