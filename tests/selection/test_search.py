@@ -142,6 +142,21 @@ def test_a_repriced_enumeration_equals_a_fresh_one_and_fits_nothing(seed, fitted
     assert not repriced.provisional
 
 
+@pytest.mark.parametrize("method", ["race", "tabu"])
+@pytest.mark.parametrize("criterion", ["reference", "crossval"])
+def test_a_finished_answer_does_not_depend_on_earlier_prices(method, criterion):
+    settings = {"method": method, "evaluations": 300, "workers": 1}
+    first = ff.search(toy_study(14, criterion=criterion), **settings)
+    repriced = first.reprice(costs={"x0": 30, "x5": 0})
+    fresh = ff.search(repriced.study, **settings)
+    stopped = next(search_job(repriced.study, first.recipe, repriced)).value
+    assert len(stopped.ranking) == len(first.ranking)
+    for earlier in (first, repriced, stopped):
+        resumed = ff.search(repriced.study, resume=earlier, workers=1)
+        assert_frame_equal(resumed.top(None), fresh.top(None), check_exact=True)
+        assert resumed.status == fresh.status
+
+
 def test_a_repriced_shortcut_is_provisional_until_it_is_resumed(fitted):
     study = toy_study(11, 800)
     repriced = ff.search(study).reprice(costs={"x0": 30})

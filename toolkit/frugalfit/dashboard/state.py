@@ -19,6 +19,7 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import drain
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.optimizers.base import Optimizer
+from frugalfit.selection.plans import scores_all
 from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
@@ -331,11 +332,12 @@ class State(param.Parameterized):
         """Rank again at once, and resume the search if it skipped models that might now win."""
         recipe = replace(result.recipe, cutoff=self.recipe.cutoff)
         repriced = replace(result, recipe=recipe).for_study(self.study)
-        if _is_settled(repriced):
+        # An optimizer runs again even so, since a link to these prices must give the same answer.
+        if _is_settled(repriced) and scores_all(self.study, recipe, result.criterion):
             self.search.clear()
             self._publish(repriced)
         else:
-            self._start_search(repriced)
+            self._start_search(replace(repriced, provisional=True))
 
     def _start_search(self, resume: Result | None) -> None:
         if self.ask_first and (reason := reason_to_ask(self.study, self.recipe)):

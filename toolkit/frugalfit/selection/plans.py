@@ -9,12 +9,13 @@ from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Steps
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.subsets import Census, census, feasible_subsets, positions_in
+from frugalfit.scoring.subsets import Census, Constraints, census, feasible_subsets, positions_in
 from frugalfit.selection.optimizers.base import Budget, Optimizer, Problem
 from frugalfit.selection.optimizers.loop import Loop
 from frugalfit.selection.optimizers.race.race import Race
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.screening import TOP_K, Screening
+from frugalfit.studies.study import Study
 
 MAX_SECONDS = 30 * 86_400
 """An enumeration that would keep the workers longer than this is refused."""
@@ -239,6 +240,14 @@ def will_screen(recipe: Recipe, criterion: Criterion, count: Census) -> bool:
             not recipe.evaluations
             or 2 * count.subsets * criterion.full_splits <= recipe.evaluations
         )
+    )
+
+
+def scores_all(study: Study, recipe: Recipe, criterion: Criterion) -> bool:
+    """Whether a search would score every allowed subset, and so find the very best."""
+    return recipe.method == "exhaustive" or (
+        criterion.proposer is criterion
+        and will_screen(recipe, criterion, census(Constraints(study)))
     )
 
 

@@ -16,7 +16,7 @@ from frugalfit.runs.jobs import Job, Pace, Snapshot, drain, stage
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, make_criterion
 from frugalfit.scoring.scorer import Scorer
-from frugalfit.scoring.tallies import Tallies, TallyStore
+from frugalfit.scoring.tallies import CAPACITY, Tallies, TallyStore
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.plans import Bookmark, Enumeration, bookmark_of, choose_plan
 from frugalfit.selection.recipe import Recipe, search_key
@@ -88,7 +88,8 @@ def search(
     criterion : {"reference", "crossval"}, optional
         In place of the study's own.
     resume : Result, optional
-        An earlier search to go on from. Its settings replace the defaults above.
+        An earlier search to go on from. Its settings replace the defaults above. After a change of
+        prices, its fits give the answer of a fresh search sooner.
     checkpoint : path, optional
         A file that keeps the progress every few seconds. After a crash, the same call goes on
         from it to the result of an unbroken run.
@@ -195,6 +196,15 @@ def search_job(
     # An optimizer that watches the clock would not retrace its steps.
     repeats = recipe.seconds is None or recipe.method == "exhaustive"
     bookmark = resume.bookmark if resume and repeats else None
+    # Models that were tried at other prices stand in until this search ends. They must not reach
+    # its answer, which would then depend on the order of the edits.
+    interim = Tallies()
+    if resume and recipe.seconds is None and _is_repriced(resume, study, recipe):
+        for block in tallies.blocks:
+            criterion.store.add(criterion.identity, block)
+        interim = tallies.keeping(tallies.latest[-CAPACITY:])
+        tallies = Tallies()
+        bookmark = None
     if bookmark is None or bookmark.key != key:
         bookmark = Bookmark(key)
 
@@ -204,10 +214,10 @@ def search_job(
 
         def result(finished: bool) -> Result:
             mark = None if finished else bookmark_of(plan, key)
-            found = scorer.tallies
-            return Result(
-                study, recipe, criterion, found, method, plan.evaluations, finished, False, mark
-            )
+            standing_in = () if finished else interim.blocks
+            found = Tallies(standing_in + scorer.tallies.blocks) if standing_in else scorer.tallies
+            progress = plan.evaluations, finished, bool(standing_in)
+            return Result(study, recipe, criterion, found, method, *progress, mark)
 
         yield Snapshot(result(False), 0.0)
         pace = Pace()
@@ -216,6 +226,13 @@ def search_job(
                 if pace.due():
                     yield Snapshot(result(False), min(plan.fraction, 0.999))
         yield Snapshot(result(plan.complete if isinstance(plan, Enumeration) else True), 1.0)
+
+
+def _is_repriced(resume: Result, study: Study, recipe: Recipe) -> bool:
+    """Whether other prices guided the earlier search. They cannot affect an enumeration."""
+    before = resume.study.price_key, resume.recipe.cutoff
+    changed = resume.provisional or before != (study.price_key, recipe.cutoff)
+    return changed and recipe.method != "exhaustive"
 
 
 def _inherited(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Criterion, Tallies]:
