@@ -74,5 +74,15 @@ def test_the_surrogates_work_stays_in_proportion_where_every_variable_is_free(mo
     assert {"x0", "x1", "x2"} <= set(ff.search(study, evaluations=200).model().variables)
 
 
+def test_dropping_no_variable_improves_on_the_winner():
+    study = ff.example("pneumonia83").replace(criterion="crossval")
+    alarm, _, hit, clear = study.payoffs.ratios
+    result = ff.search(study.replace(payoffs=ff.Payoffs.from_ratios(alarm, 3, hit, clear)))
+    best = result.model()
+    assert all(
+        result.model(set(best.variables) - {x}).utility < best.utility for x in best.variables
+    )
+
+
 def test_a_time_limit_that_the_surrogate_uses_up_still_gives_its_best():
     assert "x0" in ff.search(toy_study(30), seconds=1e-9).model().variables

@@ -11,6 +11,8 @@ from frugalfit.selection.optimizers.race.surrogate import Surrogate
 
 _NOISE = 0.55
 """The share of a one-round score's variance about the surrogate that more rounds would remove."""
+_HOPELESS = 6
+"""A neighbour that trails the winner by this many standard deviations is not scored."""
 _PROBES = 12
 """About how many of the subsets being expanded try every variable."""
 _ADDITIONS = 16
@@ -82,6 +84,23 @@ class CandidatePool:
             self._add(eliminated, _capacity(count), eliminated[:1])
         self._climb(self.scored + count, _LATER_CLIMBS)
         return highest(np.where(self.rounds == 0, self.estimate, -np.inf), count)
+
+    def winner(self, rounds: int) -> int:
+        """The row with the highest score on this many rounds."""
+        return int(np.where(self.rounds == rounds, self._score, -np.inf).argmax())
+
+    def near(self, row: int, rounds: int, count: int) -> np.ndarray:
+        """Rows within two changes of this one that lack so many rounds: those that only drop a
+        variable from it, and then those that could be the best."""
+        centre = self._packed[[row]]
+        self._add_neighbours(centre, self._flips, self.rounds.size + 1)
+        changes = np.bitwise_count(self._packed ^ centre).sum(axis=1)
+        drops = (changes == 1) & ~(self._packed & ~centre).any(axis=1)
+        doubt = np.sqrt(self.variance(self.rounds))
+        hopeful = (changes <= 2) & (self.estimate + _HOPELESS * doubt > self.estimate[row])
+        merit = np.where(hopeful, self.estimate + doubt, -np.inf)
+        merit[drops] = self.estimate[drops] + self._problem.payoffs.scale
+        return highest(np.where(self.rounds < rounds, merit, -np.inf), count)
 
     def _climb(self, reach: int, steps: int) -> None:
         """Expand the `reach` best this many times, or more if there are too few candidates."""

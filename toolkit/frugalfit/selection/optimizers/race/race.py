@@ -15,6 +15,8 @@ _GROWTH = 0.3
 """A batch's size, as a share of the candidates scored so far."""
 _PASSES = 8
 """Refining spends its budget in this many parts, and revises the estimates after each."""
+_CHECKING_SHARE, _FEWEST_CHECKS, _MOST_CHECKS = 0.15, 40, 160
+"""The budget's share for the winner's neighbours, and its limits in full scores."""
 
 
 class Race(TypedOptimizer):
@@ -23,6 +25,7 @@ class Race(TypedOptimizer):
     A surrogate model estimates any subset's utility with no fit. The race scores the most promising
     subsets on one round of splits, and corrects the surrogate after each batch. It spends the rest
     of its budget on more rounds for the subsets whose place in the best 20 is in doubt.
+    Last, it scores its winner's neighbours in full, and moves to any that is better.
 
     Examples
     --------
@@ -45,7 +48,9 @@ class Race(TypedOptimizer):
             run.note(phase="exploring" if rounds == 1 else "refining", accepted=leaders)
 
         while True:
-            reserve = _refining_reserve(budget.spent + budget.left) if full_rounds > 1 else 0
+            total = budget.spent + budget.left
+            checking = _checking_reserve(total, problem.splits)
+            reserve = checking + (_refining_reserve(total) if full_rounds > 1 else 0)
             affordable = (budget.left - reserve) / problem.round
             batch = int(min(max(_FIRST_BATCH, _GROWTH * pool.scored), affordable))
             if batch < 1 and pool.scored:
@@ -56,11 +61,26 @@ class Race(TypedOptimizer):
             yield from score(newcomers, 1)
 
         for passes_left in range(_PASSES, 0, -1):
-            allowance = budget.left / problem.round / passes_left
+            allowance = max(budget.left - checking, 0) / problem.round / passes_left
             rows, rounds = _most_doubtful(pool, full_rounds, allowance)
             for level in np.unique(rounds).tolist():
                 yield from score(rows[rounds == level], level)
+
+        if checking:
+            rows = pool.leaders(LEAGUE_SIZE)
+            if (rows := rows[pool.rounds[rows] < full_rounds]).size:
+                yield from score(rows, full_rounds)
+            while count := int(min(_FIRST_BATCH, budget.left / problem.splits)):
+                if not (rows := pool.near(pool.winner(full_rounds), full_rounds, count)).size:
+                    break
+                yield from score(rows, full_rounds)
         return pool.subsets(pool.leaders(LEAGUE_SIZE))
+
+
+def _checking_reserve(evaluations: float, splits: int) -> float:
+    """The evaluations to keep for the winner's neighbours. A small budget can spare none."""
+    checks = min(_CHECKING_SHARE * evaluations / splits, _MOST_CHECKS)
+    return checks * splits if checks >= _FEWEST_CHECKS else 0
 
 
 def _refining_reserve(evaluations: float) -> float:
