@@ -1,7 +1,7 @@
 """The frontier, break-even prices and the payoff map, against brute force."""
 
 import itertools
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
 from functools import cache
 
 import numpy as np
@@ -14,7 +14,9 @@ from frugalfit.assessment.sensitivity import what_if as survey
 from frugalfit.assessment.sensitivity.break_even import break_even_prices
 from frugalfit.assessment.sensitivity.frontier import frontier, frontier_job
 from frugalfit.assessment.sensitivity.payoff_map import payoff_map
+from frugalfit.runs.jobs import finish
 from frugalfit.selection.recipe import Recipe
+from frugalfit.selection.screening import refine
 from frugalfit.selection.search import search_job
 
 pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")
@@ -120,6 +122,19 @@ def test_the_frontier_is_every_model_that_none_dominates(criterion, setting):
     assert marks.allowed.tolist() == [names in set(models.variables) for names in marks.variables]
 
 
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_each_budget_lists_what_that_limit_recommends(criterion, setting):
+    result = enumerated(criterion, setting)
+    found = frontier(result, **QUIET)
+    dearest = result.study.max_cost or 100
+    for row in found.budgets.itertuples():
+        for limit in (row.cost, min(row.below - 1e-6, dearest)):
+            assert result.reprice(max_cost=limit).top(1).variables[0] == row.variables
+    assert found.budgets.cost[0] == found.table.cost[0]
+    assert found.budgets.variables.iloc[-1] == found.best
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_as_good_follows_the_stated_rule(criterion):
     cheaper = 0
@@ -155,6 +170,7 @@ def test_a_short_race_gets_the_answers_of_an_enumeration(criterion, coverage, se
     assert len(raced.ranking) < len(whole.ranking)
     monkeypatch.setattr(survey, "_FULL_SECONDS", 0)
     monkeypatch.setattr(survey, "_LISTABLE", 0 if coverage == "searched" else 2**17)
+    raced = replace(raced, provisional=True)  # so that a better model takes the winner's place
     front, prices, cells = (call(raced, **QUIET) for call in CALLS)
 
     slack = 0.1 if coverage == "searched" else 1e-9
@@ -173,8 +189,11 @@ def test_a_variable_that_the_race_never_tried_is_priced_by_its_worth(criterion):
     assert not any("x0" in names for names in raced.top(None).variables)
     found = break_even_prices(raced, **QUIET)
     assert found.coverage == "searched"
+    row = found.table.query("name == 'x0'").iloc[0]
+    assert found.move_text(row, "{:.1f}".format) == f"enters between {row.break_even:.1f} and 500.0"
     threshold = found.table.set_index("name").break_even["x0"]
-    for factor, bought in [(0.85, True), (1.15, False)]:
+    # A longer search may find a model that buys it sooner, as the range allows.
+    for factor, bought in [(0.85, True), (1.5, False)]:
         changed = study.replace(costs={"x0": factor * threshold})
         again = ff.search(changed, "race", evaluations=6000, splits=6, **QUIET)
         assert ("x0" in again.model().variables) == bought
@@ -190,6 +209,34 @@ def test_answers_do_not_depend_on_what_was_asked_before_or_on_workers():
     pd.testing.assert_frame_equal(
         break_even_prices(used, **QUIET).table, break_even_prices(fresh, workers=2).table
     )
+
+
+def test_every_answer_is_about_a_finished_searchs_winner_even_a_poor_one():
+    result = ff.search(study_of(), "genetic", evaluations=5, splits=12, **QUIET)
+    winner, truth = result.model().variables, enumerated("crossval").model().variables
+    front, prices, cells = (call(result, **QUIET) for call in CALLS)
+    assert winner != truth
+    for found in (front, prices, cells):
+        assert found.best == winner
+        assert "The search missed" in found.notes[1]
+    assert front.marks.variables[0] == front.budgets.variables.iloc[-1] == winner
+    status = prices.table.query("kind == 'variable'").groupby("status")["name"].agg(set)
+    assert status["in doubt"] == set(winner) ^ set(truth)
+    assert status.get("bought", set()) == set(winner) & set(truth)
+
+
+def test_contenders_that_a_raised_bar_rules_out_get_no_more_rounds():
+    truth = np.linspace(0, 1, 1000)
+    bar, advanced = [0.0], set()
+
+    def score(rows, had, wanted):
+        advanced.update(rows.tolist())
+        bar[0] = max(bar[0], truth[rows].max() * (wanted == 16))
+        yield
+        return truth[rows]
+
+    finish(refine(truth, np.ones(1000, int), 16, 0.01, lambda _, x: x[None] - bar[0], score, 4))
+    assert bar == [1] and len(advanced) <= 16
 
 
 def test_a_better_model_than_the_winner_is_owned_up_to():

@@ -61,7 +61,7 @@ def frontier(found: Frontier) -> hv.Overlay:
     Returns
     -------
     holoviews.Overlay
-        The frontier as steps, with a mark for each of the usual methods.
+        The frontier as steps, what each spending limit buys, and a mark for each usual method.
 
     Examples
     --------
@@ -88,10 +88,16 @@ def frontier(found: Frontier) -> hv.Overlay:
     utility = marks.loc["best", "utility"]
     widest = both["cost"].max()
     ends = np.array([0, np.clip(both["payoff"].max() - utility, 0, widest)])
-    steps = np.append(table["cost"], widest), np.append(table["payoff"], table["payoff"].iloc[-1])
+
+    def steps(models: pd.DataFrame, label: str = "") -> hv.Curve:
+        payoff = models["payoff"].to_numpy()
+        data = np.append(models["cost"], widest), np.append(payoff, payoff[-1])
+        return hv.Curve(data, label=label).opts(interpolation="steps-post")
+
     layers = [
         hv.Curve((ends, utility + ends)).opts(**GUIDE_LINE),
-        hv.Curve(steps).opts(color=BLUE, interpolation="steps-post", line_width=2),
+        steps(table).opts(color=BLUE, line_width=1),
+        steps(found.budgets, "under a limit").opts(color=ORANGE, line_width=2.5),
         dots(table).opts(color=BLUE, size=5),
         *(dots(marks.loc[[x]], x).opts(**look) for x, look in _MARKS.items() if x in marks.index),
     ]

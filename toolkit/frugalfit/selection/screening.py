@@ -24,27 +24,42 @@ def upper_bounds(
     return np.asarray(scores + np.multiply.outer(np.sqrt(1 / rounds - 1 / full), margin))
 
 
+def foremost(leads: np.ndarray, count: int | None = None) -> np.ndarray:
+    """Which columns have a positive lead on some line, and one of its `count` largest."""
+    ahead = leads > 0
+    if count is not None and count < leads.shape[1]:
+        ahead &= leads >= np.partition(leads, -count)[:, [-count]]
+    return np.asarray(ahead.any(axis=0))
+
+
 def refine(
     scores: np.ndarray,
     rounds: np.ndarray,
     full: int,
     margin: float | np.ndarray,
-    contending: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    leads: Callable[[np.ndarray, np.ndarray], np.ndarray],
     score: Callable[[np.ndarray, int, int], Steps[np.ndarray]],
+    batch: int | None = None,
 ) -> Steps[None]:
     """Give more rounds to briefly scored subsets, until each has `full` or is out of contention.
 
-    Row i of `scores` comes from `rounds[i]` rounds. `contending(rows, bounds)` says which rows
-    could matter if their scores were at their `upper_bounds`. `score(rows, had, wanted)` gives
-    those rows' scores on more rounds.
+    Row i of `scores` comes from `rounds[i]` rounds. `leads(rows, bounds)` says how far those rows
+    would be above each bar, one bar to a line, if their scores were at their `upper_bounds`.
+    `score(rows, had, wanted)` gives their scores on more rounds.
+
+    Where full scores raise the bars, give a `batch`. Only so many contenders for each bar go on at
+    first, and more at each stage, so that the rest may drop out unscored.
     """
     scores = scores.copy()
     rounds = rounds.copy()
     rows = np.arange(rounds.size)
     while (rows := rows[rounds[rows] < full]).size:
-        rows = rows[contending(rows, upper_bounds(scores[rows], rounds[rows], full, margin))]
-        for had in np.unique(rounds[rows])[::-1].tolist():
-            part = rows[rounds[rows] == had]
+        ahead = leads(rows, upper_bounds(scores[rows], rounds[rows], full, margin))
+        advancing = rows[foremost(ahead, batch)]
+        rows = rows[foremost(ahead)]
+        batch = batch and _GROWTH * batch
+        for had in np.unique(rounds[advancing])[::-1].tolist():
+            part = advancing[rounds[advancing] == had]
             rounds[part] = wanted = min(_GROWTH * had, full)
             scores[part] = yield from score(part, had, wanted)
 
@@ -74,9 +89,12 @@ class Screening:
         def score(rows: np.ndarray, had: int, wanted: int) -> Steps[np.ndarray]:
             return self._score(subsets[rest[rows]], had, wanted, 0.7 + 0.3 * math.log(wanted, full))
 
+        def leads(_: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+            return np.asarray(bounds[None] >= bar)
+
         rounds = np.ones(rest.size, int)
         margin = _STANDARD_ERRORS * error
-        yield from refine(utilities[rest], rounds, full, margin, lambda _, high: high >= bar, score)
+        yield from refine(utilities[rest], rounds, full, margin, leads, score)
 
     def _score(self, subsets: np.ndarray, had: int, rounds: int, until: float) -> Steps[np.ndarray]:
         """One stage, during which `fraction` rises to `until`. Only the added rounds count."""

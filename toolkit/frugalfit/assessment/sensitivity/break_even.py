@@ -1,5 +1,6 @@
 """The price at which each variable, and each shared fee, enters or leaves the best model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,14 +9,16 @@ import pandas as pd
 
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.sensitivity.priced import Objective, PricedSubsets
-from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
+from frugalfit.assessment.sensitivity.what_if import Goal, WhatIfSearch, what_if_job
 from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.scoring.subsets import from_positions, positions_in
 from frugalfit.selection.result import Result, need_result
 from frugalfit.studies.study import Study
+from frugalfit.wording import listed
 
 COLUMNS = ("name", "kind", "status", "price", "break_even", "change", "adds", "drops")
-_NO_GAIN = {
+_STATUS_NOTES = {
+    "in doubt": "“In doubt”: the winner and that model disagree about it at today's prices.",
     "no gain found": "“No gain found”: at a price of 0, no model that was tried would buy it.",
     "not worth its fee": "“Not worth its fee”: at a price of 0, its shared fee would keep it out.",
     "no gain as a line": (
@@ -24,7 +27,11 @@ _NO_GAIN = {
     ),
     "not even if free": "“Not even if free” holds for {rules}; another learner might use it.",
 }
-"""The statuses of an item that would not be bought at a price of 0, and what each has shown."""
+_RANGES = (
+    "Each break-even price is the far end of a range: there a known model takes over, and one "
+    "that was not tried may do so sooner."
+)
+_MOVES = {"bought": ("leaves", "above"), "not bought": ("enters", "below")}
 _RULES = {"linear": "the study's own terms", "points": "points rules", "trees": "boosted trees"}
 
 
@@ -36,7 +43,8 @@ class BreakEvenPrices(Analysis):
     That is infinite for a required one, and NaN for one that would not be bought at a price of 0,
     whose `status` says how far that was shown.
     `change` is its distance from `price`; `adds` and `drops` lead from the best model to the one
-    just beyond it.
+    just beyond it. Where `coverage` is "searched", the change comes somewhere between `price` and
+    `break_even`.
     """
 
     title = "Break-even prices"
@@ -45,17 +53,29 @@ class BreakEvenPrices(Analysis):
     best: tuple[str, ...]
     coverage: str
 
+    def move_text(self, row: Any, money: Callable[[float], str]) -> str:
+        """Say at what price a row of `table` changes the best model, or else give its status."""
+        if row.status not in _MOVES:
+            return str(row.status)
+        verb, side = _MOVES[row.status]
+        low, high = map(money, sorted([row.price, row.break_even]))
+        if self.coverage == "searched" and low != high:
+            return f"{verb} between {low} and {high}"
+        return f"{verb} {side} {money(row.break_even)}"
+
     @property
     def headline(self) -> str:
-        movable = self.table[np.isfinite(self.table["change"])]
+        table = self.table
         money = self.study.money
+        if doubtful := table.loc[table["status"] == "in doubt", "name"].tolist():
+            return f"Even at today's prices, the choice of {listed(doubtful, 5)} is in doubt."
+        movable = table[np.isfinite(table["change"])]
         if movable.empty:
             return "No change in a single price would alter the best model."
         row = movable.iloc[0]
-        move = "leave above" if row.status == "bought" else "enter below"
         return (
             f"The price nearest to changing the best model is that of {row['name']}: now "
-            f"{money(row.price)}, it would {move} {money(row.break_even)}."
+            f"{money(row.price)}, it {self.move_text(row, money)}."
         )
 
 
@@ -143,7 +163,7 @@ def _break_even(search: WhatIfSearch) -> Steps[BreakEvenPrices]:
     cheaper = (study.replace(costs={x.name: 0.0}) for x in free if limits.capped)
     yield from search.score_all([study, *cheaper])
 
-    overall = search.within_cap(lambda priced: priced.utility)
+    overall = search.utility
     best = -1
     yield from search.optimize([Goal(overall)])
     for _ in range(2):  # The search for one answer may turn up a better model for all of them.
@@ -154,15 +174,14 @@ def _break_even(search: WhatIfSearch) -> Steps[BreakEvenPrices]:
         yield from search.optimize([Goal(_without(search, x)) for x in free if best & x.members])
         yield from search.optimize([Goal(_highest_price(search, x)) for x in free])
 
-    leader = search.best(overall)
-    best = leader.subset(0)
+    best = search.winner().subset(0)
     movable = set(free)
     rows = [_row(search, x, best) if x in movable else _fixed(x, limits.required) for x in items]
     table = pd.DataFrame(rows, columns=COLUMNS)
     return BreakEvenPrices(
         study=study,
         table=table.sort_values("change", key=np.abs, kind="stable", ignore_index=True),
-        notes=(COVERAGE[search.coverage], *search.notes(leader), *_notes(study, table)),
+        notes=(*search.notes(), *_notes(search, table)),
         best=search.names(best),
         coverage=search.coverage,
     )
@@ -176,8 +195,13 @@ def _fixed(item: _PricedItem, required: int) -> tuple[Any, ...]:
 def _row(search: WhatIfSearch, item: _PricedItem, best: int) -> tuple[Any, ...]:
     highest_price = _highest_price(search, item)
     buyer = search.best(highest_price)
+    leader = search.best(search.utility).subset(0)
     threshold = float(highest_price(buyer)[0])
-    if best & item.members:
+    if (is_bought := bool(best & item.members)) != bool(leader & item.members):
+        status = "in doubt"
+        other = leader
+        threshold = threshold if threshold > 0 else np.nan
+    elif is_bought:
         status = "bought"
         other = search.best(_without(search, item)).subset(0)
         threshold = max(threshold, item.price)
@@ -209,7 +233,9 @@ def _no_gain(search: WhatIfSearch, item: _PricedItem, best: int) -> str:
     return "not even if free"
 
 
-def _notes(study: Study, table: pd.DataFrame) -> list[str]:
-    rules = _RULES[study.learner] if isinstance(study.learner, str) else "this classifier"
+def _notes(search: WhatIfSearch, table: pd.DataFrame) -> list[str]:
+    learner = search.result.study.learner
+    rules = _RULES[learner] if isinstance(learner, str) else "this classifier"
     statuses = set(table["status"])
-    return [note.format(rules=rules) for status, note in _NO_GAIN.items() if status in statuses]
+    notes = [x.format(rules=rules) for status, x in _STATUS_NOTES.items() if status in statuses]
+    return notes + [_RANGES] * (search.coverage == "searched")

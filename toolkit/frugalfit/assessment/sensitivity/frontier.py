@@ -10,7 +10,7 @@ import pandas as pd
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.holdout.cases import Cases, estimate
 from frugalfit.assessment.sensitivity.priced import PricedSubsets
-from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
+from frugalfit.assessment.sensitivity.what_if import Goal, WhatIfSearch, what_if_job
 from frugalfit.decisions.utility import case_payoffs
 from frugalfit.errors import InputError
 from frugalfit.models.selectors.lasso import lasso_job
@@ -47,6 +47,11 @@ class Frontier(Analysis):
     _MONEY = ("cost", "payoff", "utility", "shortfall")
 
     marks: pd.DataFrame
+    budgets: pd.DataFrame
+    """What to collect under a spending limit from `cost` up to, but not including, `below`.
+
+    It leaves out the frontier's models whose extra payoff is not worth their extra cost.
+    """
     best: tuple[str, ...]
     as_good: tuple[str, ...]
     """The cheapest model that is as good as the best, which may be the best itself."""
@@ -86,7 +91,8 @@ def frontier_job(
     Returns
     -------
     Frontier
-        `table` lists the frontier, `marks` the named models, and `as_good` the cheaper choice.
+        `table` lists the frontier, `budgets` what to collect under each spending limit, `marks`
+        the named models, and `as_good` the cheaper choice.
 
     Examples
     --------
@@ -117,25 +123,27 @@ def _tracing(search: WhatIfSearch) -> Steps[Frontier]:
         except InputError as error:
             notes.append(f"The {method} is left out. {error}")
         yield
-    leader = search.best(search.within_cap(lambda priced: priced.utility)).subset(0)
+    leader = search.winner().subset(0)
     free = yield from choose_free(study, result.recipe, result.criterion, search.names(leader))
     usual["nothing"] = from_positions(study.positions(free))
     yield from search.score(usual.values())
     yield from _complete(search)
 
     front = _undominated(search)
-    best = search.best(search.within_cap(lambda priced: priced.utility))
+    best = search.winner()
     as_good = yield from _cheapest_as_good(search, front, best)
     marked = {"best": best.subset(0), "as good": as_good} | usual
     marks = yield from _table(search, list(marked.values()), best)
     marks.insert(0, "method", list(marked))
     packed = pack(list(marked.values()), len(study.variables))
     marks["allowed"] = search.constraints.allow_each(packed, marks["cost"].to_numpy())
+    budgets = yield from _table(search, _best_by_budget(search, best), best)
     return Frontier(
         study=study,
         table=(yield from _table(search, unpack(front.packed), best)),
-        notes=(COVERAGE[search.coverage], *search.notes(best), *notes),
+        notes=(*search.notes(), *notes),
         marks=marks,
+        budgets=budgets.assign(below=budgets["cost"].shift(-1, fill_value=np.inf)),
         best=search.names(best.subset(0)),
         as_good=search.names(as_good),
         coverage=search.coverage,
@@ -158,6 +166,17 @@ def _undominated(search: WhatIfSearch) -> PricedSubsets:
     order = np.lexsort((*priced.packed.T, sizes, -payoff, cost))
     record = np.maximum.accumulate(payoff[order])
     return priced[order[np.append(True, record[1:] > record[:-1])]]
+
+
+def _best_by_budget(search: WhatIfSearch, best: PricedSubsets) -> list[int]:
+    """Each subset that some spending limit would rank first, from the cheapest up to `best`."""
+    priced = PricedSubsets.joined([best, search.full])
+    scale = search.result.study.need_payoffs().scale
+    sizes = np.bitwise_count(priced.packed).sum(1)
+    utility = np.append(np.inf, (priced.utility[1:] / scale).round(12))
+    order = np.lexsort((*priced.packed.T, sizes, -utility))
+    least = np.minimum.accumulate((priced.cost[order] / scale).round(12))
+    return unpack(priced.packed[order[np.append(True, least[1:] < least[:-1])]])[::-1]
 
 
 def _complete(search: WhatIfSearch) -> Steps[None]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.sensitivity.priced import PricedSubsets
-from frugalfit.assessment.sensitivity.what_if import COVERAGE, Goal, WhatIfSearch, what_if_job
+from frugalfit.assessment.sensitivity.what_if import Goal, WhatIfSearch, what_if_job
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.selection.result import Result, need_result
@@ -136,7 +136,7 @@ def _mapping(search: WhatIfSearch, anchors: list[float], ratios: list[float]) ->
     yield from search.score_all([study])
     yield from search.optimize([present, *goals])
 
-    best = search.best(present.objective)
+    best = search.winner()
     rows = []
     for (anchor, ratio), cell in zip(cells, goals, strict=True):
         leader = search.best(cell.objective)
@@ -161,7 +161,7 @@ def _mapping(search: WhatIfSearch, anchors: list[float], ratios: list[float]) ->
     return PayoffMap(
         study=study,
         table=table,
-        notes=(COVERAGE[search.coverage], *search.notes(best)),
+        notes=search.notes(),
         best=search.names(best.subset(0)),
         coverage=search.coverage,
     )

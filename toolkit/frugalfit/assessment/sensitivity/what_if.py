@@ -26,7 +26,7 @@ from frugalfit.scoring.tallies import CAPACITY, Tallies
 from frugalfit.selection.optimizers.base import Problem
 from frugalfit.selection.optimizers.race.pool import highest
 from frugalfit.selection.result import Result
-from frugalfit.selection.screening import refine, upper_bounds
+from frugalfit.selection.screening import foremost, refine, upper_bounds
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
@@ -85,12 +85,13 @@ class WhatIfSearch:
         nothing = self._priced(pack([], len(study.variables)), self._criterion.blank(0), 1)
         made = [self._priced(block.packed, block.tallies, block.rounds) for block in tallies.blocks]
         priced = PricedSubsets.joined([nothing, *made])[tallies.latest]
-        priced = priced[np.lexsort(priced.packed.T)]  # the search's order depends on its cache
+        # What a result holds beyond its ranking, and its order, depend on earlier searches.
+        priced = priced[self.constraints.allow_each(priced.packed, priced.cost)]
+        priced = priced[np.lexsort(priced.packed.T)]
         self._rounds = dict(zip(unpack(priced.packed), priced.rounds.tolist(), strict=True))
-        priced = priced[self._eligible(priced)]
         complete = priced.rounds == self._criterion.rounds
         self.full, self._brief = priced[complete], priced[~complete]
-        """`full` has every full tally that meets `required` and `excluded`, at any cost."""
+        """`full` gains every full tally that meets `required` and `excluded`, at any cost."""
 
     def _priced(self, packed: np.ndarray, tallies: np.ndarray, rounds: int) -> PricedSubsets:
         payoff = self._payoff(tallies)
@@ -124,6 +125,19 @@ class WhatIfSearch:
             return self.full[tied]
         packed = self.full.packed[tied]
         return self.full[tied[np.lexsort((*packed.T, np.bitwise_count(packed).sum(axis=1)))[:1]]]
+
+    def utility(self, priced: PricedSubsets) -> np.ndarray:
+        """The study's own objective."""
+        return np.where(priced.cost <= self.constraints.cap, priced.utility, -np.inf)
+
+    def winner(self) -> PricedSubsets:
+        """The model that an answer is about: the search's winner once that is final, so that all
+        answers agree with it, and until then the best that has been scored."""
+        result = self.result
+        if not result.finished or result.provisional:
+            return self.best(self.utility)
+        packed = result.tallies.packed[result.ranking.row[0]]
+        return self.full[(self.full.packed == packed).all(axis=1)]
 
     def tally(self, subsets: Sequence[int], rounds: int) -> Steps[np.ndarray]:
         """These subsets' tallies, in order."""
@@ -206,7 +220,7 @@ class WhatIfSearch:
 
         With `latest`, only that many of the newest are considered.
         """
-        if self.coverage == "exact" or not len(self._brief):
+        if self.coverage == "exact" or not (len(self._brief) and objectives):
             return
         margin = yield from self._margin()
         full = self._criterion.rounds
@@ -215,14 +229,11 @@ class WhatIfSearch:
             had = np.fromiter(map(self._rounds.get, unpack(brief.packed)), int, len(brief))
             return brief[had == brief.rounds]
 
-        def contending(rows: Any, bounds: np.ndarray, most: int | None = None) -> np.ndarray:
+        def leads(rows: Any, bounds: np.ndarray) -> np.ndarray:
             hopes = replace(live[rows], payoff=bounds)
-            chosen = np.zeros(len(hopes), bool)
-            for objective in objectives:
-                values = objective(hopes)
-                ahead = np.flatnonzero(values > objective(self.full).max())
-                chosen[ahead[highest(values[ahead], most)] if most else ahead] = True
-            return chosen
+            with np.errstate(invalid="ignore"):  # an objective that nothing meets
+                ahead = np.array([x(hopes) - x(self.full).max() for x in objectives])
+            return np.where(ahead > 0, ahead, 0)
 
         def score(rows: np.ndarray, _: int, rounds: int) -> Steps[np.ndarray]:
             yield from self.score(subsets := unpack(live.packed[rows]), rounds)
@@ -231,10 +242,11 @@ class WhatIfSearch:
         # A few go straight to full tallies, which raises the bar for the rest.
         live = unrefined(self._brief[-latest:])
         bounds = upper_bounds(live.payoff, live.rounds, full, margin)
-        yield from self.score(unpack(live.packed[contending(slice(None), bounds, _FINALISTS)]))
+        finalists = foremost(leads(slice(None), bounds), _FINALISTS)
+        yield from self.score(unpack(live.packed[finalists]))
         if self.coverage == "screened":
             live = unrefined(live)
-            yield from refine(live.payoff, live.rounds, full, margin, contending, score)
+            yield from refine(live.payoff, live.rounds, full, margin, leads, score, 4 * _FINALISTS)
 
     def _margin(self) -> Steps[np.ndarray]:
         """How far one round may understate a model, under each set of payoffs."""
@@ -274,16 +286,23 @@ class WhatIfSearch:
             if self.seconds > limit:
                 return
 
-    def notes(self, best: PricedSubsets) -> tuple[str, ...]:
-        """A note if this model, the best at the study's own prices, is not the search's winner."""
-        ranking = self.result.ranking
-        subset = best.subset(0)
-        if len(ranking) and self.result.tallies.subsets[ranking.row[0]] == subset:
-            return ()
-        return (
-            f"Further scoring put the model that buys {listed(self.names(subset)) or 'nothing'} "
-            "ahead of the search's winner, so it is taken as the best here.",
-        )
+    def notes(self) -> tuple[str, ...]:
+        """The coverage, and any model that has turned out better than the search's winner."""
+        result = self.result
+        best = self.best(self.utility)
+        winner = self.winner()
+        first = [result.tallies.subsets[row] for row in result.ranking.row[:1]]
+        model = f"the model that buys {listed(self.names(best.subset(0))) or 'nothing'}"
+        notes = [COVERAGE[self.coverage]]
+        if best.subset(0) != winner.subset(0):
+            lead = result.study.money(best.utility[0] - winner.utility[0])
+            notes.append(f"The search missed {model}, which scores {lead} a case above its winner.")
+        elif [best.subset(0)] != first:
+            notes.append(
+                f"Further scoring put {model} ahead of the search's winner so far, so it is taken "
+                "as the best here."
+            )
+        return tuple(notes)
 
 
 def what_if_job(

@@ -21,10 +21,11 @@ from frugalfit.dashboard.trust_page.what_if import (
     PayoffMapSection,
 )
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.controls import RunBar
+from frugalfit.dashboard.widgets.controls import RunBar, button
 from frugalfit.dashboard.widgets.fields import accessors, choice_field
+from frugalfit.dashboard.widgets.formatting import priced, signed
 from frugalfit.dashboard.widgets.headline import Headline
-from frugalfit.dashboard.widgets.layout import card, in_line, tag
+from frugalfit.dashboard.widgets.layout import card, html, in_line, tag
 
 _MODELS = {"The cheap rule": "cheap", "The full model": "full"}
 _NO_COLUMN = {"(none)": ""}
@@ -72,6 +73,8 @@ class TrustPage(Page):
         self._columns: list[str] = []
         self.headline = Headline(state)
         self.run_bar = RunBar(state.assessing, self.run, self._status, self.stop)
+        self.trees_button = button("Use trees", partial(state.change, learner="trees"))
+        self.trees_offer = in_line(html(), self.trees_button, visible=False)
         self.optimism = OptimismSection()
         self.frontier = FrontierSection()
         self.break_even = BreakEvenSection()
@@ -90,7 +93,7 @@ class TrustPage(Page):
         # In the order of their answers, so that the first screen fills first.
         sections: list[Section[Any]] = [self.break_even, self.payoff_map, self.frontier]
         sections += [self.optimism, self.thresholds, self.providers]
-        return [card(self.headline, self.run_bar), *(x.layout for x in sections)]
+        return [card(self.headline, self.trees_offer, self.run_bar), *(x.layout for x in sections)]
 
     def run(self) -> None:
         """Analyse the result as it stands, even if its search is unfinished."""
@@ -175,11 +178,19 @@ class TrustPage(Page):
         found, error = self.analyses.outcome(AnalysisRequest(topic, column))
         section.show(found, self._placeholder(self.analyses.task, error))
 
+    def _offer_trees(self) -> None:
+        found = self.state.assessment
+        self.trees_offer.visible = bool(found and found.trees_are_better)
+        if found and found.trees_gain:
+            text = f"Trees would save {priced(found.study, found.trees_gain.value)} a case more."
+            self.trees_offer[0].object = signed("p", text, found.study.currency)
+
     def _draw(self, *_: Any) -> None:
         if not self.shown:
             return
         assessing = self.state.assessing
         self.run_bar.refresh()
+        self._offer_trees()
         for section in (self.optimism, self.thresholds):
             section.show(self.state.assessment, self._placeholder(assessing, assessing.error))
         self._show(self.break_even, "break_even")

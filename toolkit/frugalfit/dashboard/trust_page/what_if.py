@@ -11,6 +11,7 @@ from frugalfit.assessment.sensitivity.frontier import Frontier
 from frugalfit.assessment.sensitivity.payoff_map import PayoffMap
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, item_cells, two_columns
 from frugalfit.dashboard.widgets.formatting import amount, described
+from frugalfit.dashboard.widgets.layout import stack
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, money_column, wrapped
 from frugalfit.plots import decisions
@@ -19,7 +20,6 @@ from frugalfit.wording import listed
 
 F = TypeVar("F", bound=Analysis)
 
-_MOVES = {"bought": "leaves above", "not bought": "enters below"}
 _ONE_LINE = 45
 """How many letters fit on a line of a table's cell."""
 _MOST_NAMES = 5
@@ -51,17 +51,23 @@ class FrontierSection(_ScoreSection[Frontier]):
     def __init__(self) -> None:
         self.picture = Picture(
             "The frontier",
-            "The most that the decisions can earn at each cost. On the dashes, what is left after "
-            "the cost equals the best’s.",
+            "The most that the decisions can earn at each cost. A spending limit buys more only "
+            "where the extra payoff exceeds the extra cost. On the dashes, what is left after the "
+            "cost equals the best’s.",
         )
         self.marks = DataTable(
             "Beside the usual methods",
             "“As good”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
             "frontier",
         )
-        super().__init__(
-            "Would a cheaper model do?", two_columns(self.picture, self.marks, (400, 430))
+        self.budgets = DataTable(
+            "Up to this budget, collect these",
+            "What each spending limit recommends.",
+            "budgets",
+            page_size=8,
         )
+        body = stack(two_columns(self.picture, self.marks, (400, 430)), self.budgets)
+        super().__init__("Would a cheaper model do?", body)
 
     def draw(self, found: Frontier) -> None:
         study = found.study
@@ -80,17 +86,31 @@ class FrontierSection(_ScoreSection[Frontier]):
             chosen=1,
             whole=pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
         )
+        budgets = found.budgets
+        self.budgets.show(
+            budgets.assign(limit=list(map(_limit_text, budgets["cost"], budgets["below"]))),
+            [
+                TableColumn("limit", with_unit("Limit", study), width=210, align="left"),
+                TableColumn("variables", "Collect", _all_names, align="left"),
+                money_column("cost", "Cost", study),
+                money_column("shortfall", "Score lost", study),
+            ],
+            whole=budgets,
+        )
+
+
+def _limit_text(cost: float, below: float) -> str:
+    return f"{amount(cost)} " + (f"to under {amount(below)}" if below < math.inf else "or more")
+
+
+def _all_names(names: tuple[str, ...]) -> str:
+    return wrapped(listed(names, 30) or "nothing")
 
 
 def _changes_text(row: Any) -> str:
     """What the best model adds and drops at a row's break-even price."""
     changes = [("adds", row.adds), ("drops", row.drops)]
     return "; ".join(f"{verb} {listed(names, _MOST_NAMES)}" for verb, names in changes if names)
-
-
-def _break_even_text(row: Any) -> str:
-    moves = math.isfinite(row.break_even)
-    return f"{_MOVES[row.status]} {amount(row.break_even)}" if moves else str(row.status)
 
 
 class BreakEvenSection(_ScoreSection[BreakEvenPrices]):
@@ -108,7 +128,7 @@ class BreakEvenSection(_ScoreSection[BreakEvenPrices]):
         table = found.table
         rows = list(found.table.itertuples())
         cells = {
-            "move": list(map(_break_even_text, rows)),
+            "move": [found.move_text(row, amount) for row in rows],
             "switch": list(map(_changes_text, rows)),
         }
         self.table.show(
@@ -116,7 +136,7 @@ class BreakEvenSection(_ScoreSection[BreakEvenPrices]):
             [
                 TableColumn("item", "Variable or fee", Markup, align="left"),
                 money_column("price", "Price", study),
-                TableColumn("move", with_unit("Break-even", study), width=170, align="left"),
+                TableColumn("move", with_unit("Break-even", study), width=230, align="left"),
                 TableColumn("switch", "The best model then", wrapped, align="left"),
             ],
             whole=table,
