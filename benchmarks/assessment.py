@@ -62,7 +62,12 @@ def trial(study: ff.Study, search: str, truth: Truth) -> dict[str, float]:
 
 
 def trials(
-    name: str, population: ff.populations.Population, rows: int, samples: int, store: MutableMapping
+    name: str,
+    population: ff.populations.Population,
+    rows: int,
+    samples: int,
+    store: MutableMapping,
+    criteria: list[str],
 ) -> pd.DataFrame:
     truth = cache(lambda: Truth(population))
 
@@ -75,7 +80,7 @@ def trials(
 
     return pd.DataFrame(
         {"criterion": criterion, "population": name, **one(criterion, seed)}
-        for criterion in SEARCHES
+        for criterion in criteria
         for seed in range(samples)
     )
 
@@ -117,9 +122,9 @@ def noise(found: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows).T.rename_axis("Pure noise")
 
 
-def cost(examples: list[str]) -> pd.DataFrame:
+def cost(examples: list[str], criteria: list[str]) -> pd.DataFrame:
     rows = {}
-    for criterion in ("reference", "crossval"):
+    for criterion in criteria:
         warm = ff.populations.simulated(3).study(100, criterion=criterion)
         ff.assess(ff.search(warm, progress=False), progress=False)
         for name in examples:
@@ -140,19 +145,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a few samples of one population")
     parser.add_argument("--cache", help="a file that keeps results; delete it when code changes")
+    parser.add_argument("--samples", type=int, help="how many of each population")
+    parser.add_argument("--criterion", choices=list(SEARCHES), help="run this one alone")
     options = parser.parse_args()
+    criteria = [options.criterion] if options.criterion else list(SEARCHES)
     samples, noise_samples = SAMPLES, NOISE_SAMPLES
     examples = ["heart", "pneumonia", "credit", "pneumonia83"]
     if options.quick:
         samples, noise_samples, examples = {next(iter(SAMPLES)): 4}, 2, ["pneumonia"]
+    if options.samples:
+        samples, noise_samples = dict.fromkeys(samples, options.samples), options.samples
     with shelve.open(options.cache) if options.cache else nullcontext({}) as store:
         found = pd.concat(
-            trials(str(x), x.population(), x.rows, count, store) for x, count in samples.items()
+            trials(str(x), x.population(), x.rows, count, store, criteria)
+            for x, count in samples.items()
         )
-        for criterion in SEARCHES:
+        for criterion in criteria:
             print(markdown(accuracy(found, criterion)), flush=True)
-        print(markdown(noise(trials("noise", pure_noise(), NOISE.rows, noise_samples, store))))
-    print(markdown(cost(examples)))
+        found = trials("noise", pure_noise(), NOISE.rows, noise_samples, store, criteria)
+        print(markdown(noise(found)), flush=True)
+    print(markdown(cost(examples, criteria)))
     print(f"{time.process_time():.0f} s of CPU.")
 
 
