@@ -1,3 +1,6 @@
+import re
+
+import pandas as pd
 import pytest
 
 pytestmark = pytest.mark.browser
@@ -25,3 +28,38 @@ def test_a_user_reads_the_page_and_edits_a_price_while_names_stay_text(open_app)
     assert tab.page.locator(".bk-Canvas").count() == 4
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None
+
+
+def test_budgets_agree_with_the_limit_and_one_click_switches_to_trees(open_app):
+    tab = open_app("striped?page=Trust")
+    tab.sees("Up to this budget, collect these")
+    budgets = tab.download("budgets")
+    assert budgets["cost"].tolist() == pytest.approx([0, 0.01, 0.03])
+
+    tab.sees("Trees would save")
+    points = tab.download("expected_utility")["utility"][0]
+    tab.press("Use trees")
+    tab.page.get_by_text("Trees would save").wait_for(state="hidden")
+    tab.sees("made this very choice")
+    assert tab.download("expected_utility")["utility"][0] > points + 1
+
+    tab.page.get_by_placeholder("No limit").fill("0.025")
+    tab.page.keyboard.press("Enter")
+    tab.sees(f"Collect {budgets['variables'][1]}, at a cost of 0.01")
+
+
+def test_a_tab_and_its_link_agree_and_trust_describes_their_winner(open_app):
+    tab = open_app("explorer?example=pneumonia83&criterion=crossval&evaluations=600&splits=6")
+    tab.sees("Finished")
+    tab.set_price("blood_urea_nitrogen", "9")
+    tab.page.wait_for_url(re.compile("blood_urea_nitrogen=9"))
+    tab.sees("On new cases, expect")
+    other = open_app(tab.page.url.rpartition("/")[2])
+    other.sees("On new cases, expect")
+    ranking = tab.download("league")
+    pd.testing.assert_frame_equal(ranking, other.download("league"))
+
+    tab.page.get_by_role("tab", name="Trust").click()
+    tab.sees("Up to this budget, collect these")
+    assert tab.download("frontier")["variables"][0] == ranking["variables"][0]
+    tab.sees("the far end of a range")
