@@ -7,6 +7,7 @@ A peer is prepared from a study, which is not timed, and then fitted, which is. 
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import lightgbm
@@ -29,6 +30,7 @@ LIGHTGBM = {
 }
 MOST_ROUNDS = 300
 EARLY_STOPPING_ROUNDS = 15
+CEGB_WEIGHTS = 2.0 ** np.arange(-3, 5)
 LARGE_TABLE = 2500
 """A table with more rows is validated on one held-out part, and any other on three folds."""
 
@@ -147,6 +149,100 @@ class BackwardElimination(Peer):
 
     def _cost(self, columns: list[int]) -> float:
         return self.study.costs.total(self._names(columns))
+
+
+@dataclass(frozen=True)
+class PeerPolicy:
+    """Boosted trees that buy, for each case, the variables on its paths through them."""
+
+    peer: Peer
+    model: lightgbm.Booster
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(compress(self.peer.variables, self.model.feature_importance()))
+
+    def decide(self, table: pd.DataFrame) -> np.ndarray:
+        return self.acted(self.peer.encode(table))
+
+    def spending(self, table: pd.DataFrame) -> np.ndarray:
+        return self.bills(self.peer.encode(table))
+
+    def acted(self, x: np.ndarray) -> np.ndarray:
+        return self.model.predict(x, num_threads=1) > self.peer.study.payoffs.break_even
+
+    def bills(self, x: np.ndarray) -> np.ndarray:
+        """What each row pays, with each shared fee once."""
+        used = np.zeros(x.shape, bool)
+        leaves = self.model.predict(x, pred_leaf=True, num_threads=1).reshape(len(x), -1)
+        for leaf, tree in zip(leaves.T, self.model.dump_model()["tree_info"], strict=True):
+            used |= variables_on_paths(tree, x.shape[1])[leaf]
+        costs = self.peer.study.costs.select(self.peer.variables)
+        sharing = costs.fee_of[:, None] == np.arange(costs.fees.size)
+        return used @ costs.prices + (used @ sharing) @ costs.fees
+
+
+def variables_on_paths(tree: dict, variables: int) -> np.ndarray:
+    """For each leaf of a dumped tree, which variables are tested on the way to it."""
+    tested = np.zeros((tree["num_leaves"], variables), bool)
+    waiting = [(tree["tree_structure"], [])]
+    while waiting:
+        node, above = waiting.pop()
+        if "split_feature" in node:
+            path = [*above, node["split_feature"]]
+            waiting += [(node["left_child"], path), (node["right_child"], path)]
+        else:
+            tested[node.get("leaf_index", 0), above] = True
+    return tested
+
+
+class CostEfficientBoosting(Peer):
+    """LightGBM's cost-efficient gradient boosting (CEGB; Peter et al. 2017), which buys per case.
+
+    A split is charged for the cases that have not yet bought its variable. The weight of that
+    charge is tuned on validated utility.
+    """
+
+    def __init__(self, study: ff.Study) -> None:
+        super().__init__(study, study.candidates)
+
+    def fit(self) -> PeerPolicy:
+        parts = validation_parts(self.y)
+        tried = {weight: self.validated(weight, parts) for weight in CEGB_WEIGHTS}
+        best = max(tried, key=lambda weight: tried[weight][0])
+        return self.refitted(best, tried[best][1])
+
+    def validated(self, weight: float, parts: Sequence[Sequence[np.ndarray]]) -> tuple[float, int]:
+        """The utility on the validation rows, and the number of rounds that suited them."""
+        utilities = []
+        rounds = []
+        for modelling, validation in parts:
+            x = self.x[validation]
+            model = lightgbm.train(
+                self._settings(weight),
+                self._dataset(modelling),
+                MOST_ROUNDS,
+                valid_sets=[lightgbm.Dataset(x, self.y[validation])],
+                callbacks=[lightgbm.early_stopping(EARLY_STOPPING_ROUNDS, verbose=False)],
+            )
+            policy = PeerPolicy(self, model)
+            earned = case_payoffs(self.study.payoffs, self.y[validation], policy.acted(x))
+            utilities.append(np.mean(earned - policy.bills(x)))
+            rounds.append(model.best_iteration)
+        return np.mean(utilities), int(np.mean(rounds))
+
+    def refitted(self, weight: float, rounds: int) -> PeerPolicy:
+        data = self._dataset(slice(None))
+        return PeerPolicy(self, lightgbm.train(self._settings(weight), data, int(1.2 * rounds) + 1))
+
+    def _settings(self, weight: float) -> dict:
+        prices = np.array([self.study.costs.total([name]) for name in self.variables])
+        charges = weight * prices / (self.study.payoffs.scale / 2)
+        return LIGHTGBM | {"cegb_penalty_feature_lazy": charges.tolist()}
+
+    def _dataset(self, rows: np.ndarray | slice) -> lightgbm.Dataset:
+        categories = [j for j, name in enumerate(self.variables) if name in self.levels]
+        return lightgbm.Dataset(self.x[rows], self.y[rows], categorical_feature=categories)
 
 
 def validation_parts(y: np.ndarray) -> list[Sequence[np.ndarray]]:

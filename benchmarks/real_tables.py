@@ -25,10 +25,11 @@ from decisions import markdown, remembered
 from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.utility import case_payoffs
 from frugalfit.tables.table import read_table
-from peers import BackwardElimination, ExplainableBoosting
+from peers import BackwardElimination, CostEfficientBoosting, ExplainableBoosting
 
 DEFAULT = "default"
 BASELINE = "lightgbm"
+PER_CASE_BASELINE = "cegb"
 HELD_OUT_SHARE = 0.4
 WARM_UP_SEED = 1_000_000
 IGNORED_SETTINGS = ("criterion", "learner", "prevalence", "required", "max_cost")
@@ -67,11 +68,20 @@ def best_rule(study: ff.Study) -> Callable[[], ff.Rule]:
     return lambda: ff.search(study, workers=1, progress=False).rule()
 
 
+def three_steps(study: ff.Study) -> Callable[[], ff.Pathway]:
+    """Only the planning is timed, and not the search that it starts from."""
+    result = ff.search(study, workers=1, progress=False)
+    return lambda: ff.pathway(result, steps=3, workers=1, progress=False)
+
+
 METHODS = {
     DEFAULT: Method(best_rule),
     "trees": Method(best_rule, {"learner": "trees"}),
     "linear": Method(best_rule, {"learner": "linear"}),
     BASELINE: Method(lambda study: BackwardElimination(study).fit, is_peer=True),
+    "points-3-steps": Method(three_steps),
+    "trees-3-steps": Method(three_steps, {"learner": "trees"}),
+    PER_CASE_BASELINE: Method(lambda study: CostEfficientBoosting(study).fit, is_peer=True),
     "ebm": Method(
         lambda study, variables: ExplainableBoosting(study, variables).fit,
         is_peer=True,
@@ -186,9 +196,10 @@ def report(records: pd.DataFrame) -> None:
     seconds = by_split(records, "seconds")
     show("Mean loss per held-out case.", losses.groupby("table").mean().map("{:.4g}".format))
     show("Mean CPU seconds.", seconds.groupby("table").mean().map("{:.2f}".format))
-    if BASELINE in losses and losses.shape[1] > 1:
-        show(f"Loss ÷ {BASELINE}'s, ± its error over splits.", ratio_table(losses, BASELINE, 3))
-        show(f"CPU time ÷ {BASELINE}'s.", ratio_table(seconds, BASELINE, 2))
+    for peer in (BASELINE, PER_CASE_BASELINE):
+        if peer in losses and losses.shape[1] > 1:
+            show(f"Loss ÷ {peer}'s, ± its error over splits.", ratio_table(losses, peer, 3))
+            show(f"CPU time ÷ {peer}'s.", ratio_table(seconds, peer, 2))
     sizes = by_split(records, "variables").map(len)
     if DEFAULT in sizes:
         sizes[f"Lines in the {DEFAULT} rule"] = by_split(records, "lines")[DEFAULT]
