@@ -12,8 +12,13 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Decisions
+from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
+from frugalfit.pathways.options import PathwayOptions
+from frugalfit.pathways.planned import pathway
+from frugalfit.selection.result import Result
 from frugalfit.selection.search import search
 from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
@@ -24,6 +29,7 @@ _STUDY_SETTINGS = (
     *("payoffs", "categorical", "knots", "interactions", "required", "excluded"),
     *("max_cost", "prevalence", "learner"),
 )
+_PATHWAY_SETTINGS = ("steps", "max_mean_cost", "step_cost", "after")
 _SEARCH_SETTINGS = ("method", "evaluations", "splits", "cutoff", "criterion", "workers")
 
 
@@ -56,6 +62,10 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         The true share of events, if they were oversampled.
     learner : {"points", "linear", "trees"} or classifier, optional
         The kind of rule, as for `Study`.
+    steps : int or None, default 1
+        With more than one, features are bought in steps for the cases that need them.
+    max_mean_cost, step_cost, after
+        For those steps, as for `pathway`.
     criterion : {"reference", "crossval"}, optional
         How models are scored, as for `search`.
     method : str or Optimizer, default "auto"
@@ -78,9 +88,9 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
     variables_ : tuple of str
         The chosen features.
     cutoff_ : float
-        The risk above which `predict` gives the event.
-    rule_ : Rule
-        The fitted rule.
+        The risk above which `predict` gives the event, after the last step if there are several.
+    rule_ : Rule or Pathway
+        The fitted rule, or the pathway if `steps` is not 1.
     result_ : Result
         The search. It holds the training rows.
 
@@ -111,6 +121,10 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         max_cost: float | None = None,
         prevalence: float | None = None,
         learner: Any = None,
+        steps: int | None = 1,
+        max_mean_cost: float | None = None,
+        step_cost: float = 0.0,
+        after: Mapping[str, str | Sequence[str]] | None = None,
         criterion: str | None = None,
         method: Any = "auto",
         evaluations: int | None = None,
@@ -130,6 +144,10 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.max_cost = max_cost
         self.prevalence = prevalence
         self.learner = learner
+        self.steps = steps
+        self.max_mean_cost = max_mean_cost
+        self.step_cost = step_cost
+        self.after = after
         self.criterion = criterion
         self.method = method
         self.evaluations = evaluations
@@ -179,10 +197,17 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         if not (result.finished or (self.method == "exhaustive" and self.evaluations)):
             raise KeyboardInterrupt  # `search` swallows it, but a loop over folds must stop
         self.result_ = result
-        self.rule_ = result.rule()
+        self.rule_: Rule | Pathway = self._policy(result)
         self.variables_ = self.rule_.variables
         self.cutoff_ = self.rule_.cutoff
         return self
+
+    def _policy(self, result: Result) -> Rule | Pathway:
+        options = {name: getattr(self, name) for name in _PATHWAY_SETTINGS}
+        if PathwayOptions.of(**options) == PathwayOptions(steps=1):
+            return result.rule()
+        path = pathway(result, **options, workers=self.workers, progress=False)
+        return path.fixed_rule if self.steps == 1 else path
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each case's probability of each class.
@@ -252,7 +277,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         cases = self.rule_.read(self._table(X, reset=False))
-        cases.check_scales(cases.everything())
+        cases.check_scales(self.rule_.needed(cases))
         if note := cases.replacements():
             warnings.warn(note, stacklevel=3)
         return self.rule_.apply(cases.table)

@@ -20,6 +20,7 @@ INTERRUPTED = 130
 _STUDY = "The problem"
 _TERMS = "The model"
 _SEARCH = "The search"
+_STEPS = "Buying in steps"
 _OUTPUT = "Output"
 
 _SOURCE = (
@@ -146,10 +147,19 @@ def select(
     skip_assessment: Annotated[bool, _option(_SEARCH, "",
         "Do not work out what to expect on new cases, which takes about six more searches.",
         "--no-assess")] = False,
+    steps: Annotated[int | None, _option(_STEPS, "COUNT",
+        "Plan a pathway of at most so many rounds of measuring. The next three options imply 3.")
+    ] = None,
+    max_mean_cost: Annotated[float | None, _option(_STEPS, "AMOUNT",
+        "The most to spend per case on average.")] = None,
+    step_cost: Annotated[float | None, _option(_STEPS, "AMOUNT",
+        "What each further step costs, such as a return visit.")] = None,
+    after: Annotated[list[str] | None, _option(_STEPS, "B,A",
+        "Measure B only in a later step than A. Repeat for more.")] = None,
     top: Annotated[int, _option(_OUTPUT, "COUNT", "How many of the best models to list.")] = 20,
     as_json: Annotated[bool, _option(_OUTPUT, "", "Print one JSON object.", "--json")] = False,
     rule: Annotated[Path | None, _option(_OUTPUT, "FILE.json",
-        "Write the decision rule, for predict.")] = None,
+        "Write the decision rule or the pathway, for predict.")] = None,
     report: Annotated[Path | None, _option(_OUTPUT, "FILE.html",
         "Write a printable report. It holds no row of data.")] = None,
     save: Annotated[Path | None, _option(_OUTPUT, "FILE.frugalfit",
@@ -179,7 +189,10 @@ def select(
 @app.command(no_args_is_help=True)
 def predict(
     rule: Annotated[
-        Path, typer.Argument(help="A rule (.json) or saved work (.frugalfit).", metavar="RULE")
+        Path,
+        typer.Argument(
+            help="A rule or pathway (.json), or saved work (.frugalfit).", metavar="RULE"
+        ),
     ],
     cases: Annotated[
         Path, typer.Argument(help="A table that has the rule's variables.", metavar="CASES")
@@ -189,14 +202,21 @@ def predict(
         typer.Option("--output", "-o", metavar="FILE", help="Write a .csv or .xlsx file."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    finished: Annotated[
+        bool,
+        typer.Option(
+            "--finished", help="For a pathway: a blank is a missing result, not one still to come."
+        ),
+    ] = False,
 ) -> None:
     """Give each new case its risk and decision.
 
     Prints the table as CSV with four more columns: risk, decision, the variables that were
-    missing and so were filled, and the reason where a case gets no decision.
+    missing and so were filled, and the reason where a case gets no decision. A pathway adds
+    each case's last step, and what to measure next.
     """
     with _commands() as commands:
-        commands.predict(rule, cases, output, as_json)
+        commands.predict(rule, cases, output, as_json, finished)
 
 
 @app.command()

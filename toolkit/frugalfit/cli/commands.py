@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from frugalfit.cli import options
-from frugalfit.decisions.rule import Rule
+from frugalfit.decisions.pathway import Pathway
+from frugalfit.decisions.policy import Policy
 from frugalfit.errors import InputError
 from frugalfit.files import summary
 from frugalfit.files.answer import SKIPPED, try_assessing
@@ -25,6 +26,7 @@ from frugalfit.wording import counted, listed
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.recipe import Recipe
     from frugalfit.selection.result import Result
 
@@ -60,7 +62,7 @@ def select(
     outputs = {key: Path(given[key]) for key in _OUTPUTS if key in given}
     _check_suffixes(outputs)
     _check_outputs(outputs.values(), options.files_read(source, given.get("costs")))
-    base, earlier = _study_and_result(source)
+    base, earlier, saved_path = _open_work(source)
     study = options.make_study(base, {key: given[key] for key in ARGUMENTS if key in given})
     if study.payoffs is None:
         raise InputError(
@@ -68,6 +70,7 @@ def select(
             "false alarm 100: --payoffs tp=0,fn=-500,fp=-100,tn=0"
         )
     recipe = _recipe(earlier, given)
+    planning = options.pathway_arguments(study, given, saved_path)
     _print_audit(study, quiet)
     if "splits" in given and study.criterion == "reference":
         say("Warning: the reference criterion uses no splits. For those, add --criterion crossval.")
@@ -90,18 +93,35 @@ def select(
         result = search(study, **settings, resume=earlier, checkpoint=checkpoint, **running)
     assessment: Assessment | str = SKIPPED
     interrupted = checkpoint.interrupted
-    if not (interrupted or skip_assessment):
-        try:
-            assessment = try_assessing(result, **running)
-        except KeyboardInterrupt:
-            interrupted = True
+    path = None
+    try:
+        if planning and not interrupted:
+            path = _pathway(result, planning | running, saved_path)
+        if not (interrupted or skip_assessment):
+            assessment = try_assessing(path or result, **running)
+        of_rule = assessment
+        if path and "report" in outputs and not isinstance(assessment, str):
+            of_rule = try_assessing(result, **running)
+    except KeyboardInterrupt:
+        interrupted = True
     if interrupted:
         say("No file was written. Run the same command to go on.")
     else:
-        _write_outputs(result, assessment, outputs, quiet)
+        _write_outputs(result, path, of_rule, outputs, quiet)
         checkpoint.discard_if_temporary()
-    _print((summary.as_json if as_json else summary.as_text)(result, assessment, top))
+    _print((summary.as_json if as_json else summary.as_text)(result, assessment, top, path))
     return not interrupted
+
+
+def _pathway(
+    result: "Result", arguments: dict[str, Any], saved: "PlannedPathway | None"
+) -> "PlannedPathway":
+    """The saved pathway if nothing about it has changed, and otherwise a new one."""
+    from frugalfit.pathways.planned import pathway
+
+    if saved and saved.result is result and saved.options.arguments().items() <= arguments.items():
+        return saved
+    return pathway(result, **arguments)
 
 
 def _check_suffixes(outputs: Mapping[str, Path]) -> None:
@@ -134,9 +154,13 @@ def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         taken.add(path)
 
 
-def _study_and_result(source: str) -> "tuple[Study | Table, Result | None]":
+def _open_work(source: str) -> "tuple[Study | Table, Result | None, PlannedPathway | None]":
     opened = options.open_source(source)
-    return (opened, None) if isinstance(opened, Study | Table) else (opened.study, opened)
+    if isinstance(opened, Study | Table):
+        return opened, None, None
+    if isinstance(opened, Pathway):
+        return opened.study, opened.result, opened
+    return opened.study, opened, None
 
 
 def _recipe(earlier: "Result | None", given: Mapping[str, Any]) -> "Recipe":
@@ -179,15 +203,19 @@ def _as_option(remedy: Remedy) -> str:
 
 
 def _write_outputs(
-    result: "Result", assessment: "Assessment | str", outputs: Mapping[str, Path], quiet: bool
+    result: "Result",
+    planned: "PlannedPathway | None",
+    assessment: "Assessment | str",
+    outputs: Mapping[str, Path],
+    quiet: bool,
 ) -> None:
     for key, path in outputs.items():
         if key == "save":
             from frugalfit.files.saving import save
 
-            save(result, path)
+            save(planned or result, path)
         elif key == "rule":
-            result.rule().save(path)
+            (planned or result.rule()).save(path)
         elif key == "report":
             from frugalfit.files.reporting import report_page
 
@@ -202,7 +230,9 @@ def _print(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) -> None:
+def predict(
+    rule_path: Path, cases: Path, output: Path | None, as_json: bool, finished: bool
+) -> None:
     """Apply a rule to a table of cases, and print or write the predictions."""
     if output:
         _check_outputs([output], [rule_path, cases])
@@ -211,7 +241,9 @@ def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) ->
     table = read_table(cases, keep_original=True)
     for note in table.notes:
         say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
-    predictions = rule.predict(table)
+    predictions = (
+        rule.predict(table, finished) if isinstance(rule, Pathway) else rule.predict(table)
+    )
     if output:
         if output.suffix.lower() == ".xlsx":
             write_atomically(output, predictions_xlsx(table, predictions, rule.measured))
@@ -239,7 +271,7 @@ def predict(rule_path: Path, cases: Path, output: Path | None, as_json: bool) ->
         say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
 
 
-def _load_rule(path: Path) -> Rule:
+def _load_rule(path: Path) -> Policy:
     is_table = split_sheet(path)[0].suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet")
     opened = None if is_table else load(path)
     if opened is None or isinstance(opened, Study):
@@ -247,11 +279,11 @@ def _load_rule(path: Path) -> Rule:
             f"{path.name} holds no rule. Make one with frugalfit select ... --rule rule.json, and "
             "name it before the cases."
         )
-    return opened if isinstance(opened, Rule) else opened.rule()
+    return opened if isinstance(opened, Policy) else opened.rule()
 
 
 def serve(source: str | None, **how: Any) -> None:
-    study, saved = _study_and_result(source) if source else (None, None)
+    study, saved, _ = _open_work(source) if source else (None, None, None)
     if isinstance(study, Table):
         raise InputError(
             f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "

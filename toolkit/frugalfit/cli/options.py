@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frugalfit.datasets.examples import EXAMPLES, example
+from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files.loading import is_saved, load
@@ -15,13 +16,14 @@ from frugalfit.studies.study import Study
 from frugalfit.studies.study_file import parse_study
 from frugalfit.tables.disk import decode, read_bytes, split_sheet
 from frugalfit.tables.table import Table, read_table
-from frugalfit.wording import closest, find_name, named, quoted
+from frugalfit.wording import closest, find_name, known_names, named, quoted
 
 if TYPE_CHECKING:
+    from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.result import Result
 
 
-def open_source(source: str) -> "Result | Study | Table":
+def open_source(source: str) -> "PlannedPathway | Result | Study | Table":
     """Open a study, saved work or a table, or make the example of that name."""
     path = Path(source).expanduser()
     if not path.is_file() and source in EXAMPLES:
@@ -32,8 +34,10 @@ def open_source(source: str) -> "Result | Study | Table":
         raise InputError(f"There is no file or example called {quoted(source)}. {hint}")
     if path.suffix.lower() not in (".toml", ".json", ".frugalfit") and not is_saved(path):
         return read_table(path)
-    if isinstance(opened := load(path), Rule):
-        raise InputError(f"{path.name} is a rule. Use it with: frugalfit predict {path.name} CASES")
+    if type(opened := load(path)) in (Rule, Pathway):
+        raise InputError(
+            f"{path.name} is a {opened.kind}. Use it with: frugalfit predict {path.name} CASES"
+        )
     return opened
 
 
@@ -98,6 +102,31 @@ def _codes(texts: Iterable[str], before: Mapping[str, Sequence[str]]) -> dict[st
                 )
             codes.setdefault(name, []).append(code)
     return codes
+
+
+def pathway_arguments(
+    study: Study, options: Mapping[str, Any], saved: "PlannedPathway | None"
+) -> dict[str, Any] | None:
+    """The checked arguments of `pathway`, typed or saved, or None if no pathway is wanted."""
+    from frugalfit.pathways.options import PathwayOptions
+
+    typed = {key: options[key] for key in vars(PathwayOptions()) if key in options}
+    if not (typed or saved):
+        return None
+    if "after" in typed:
+        typed["after"] = {}
+        columns = study.sample.source.columns
+        for text in options["after"]:
+            names = known_names(_split_names(text, columns), columns, "--after")
+            if len(names) < 2:
+                raise InputError(
+                    f"--after has {quoted(text)}. Give a variable and then what it must follow, "
+                    "as in biopsy,scan."
+                )
+            typed["after"].setdefault(names[0], []).extend(names[1:])
+    checked = PathwayOptions.of(**(saved.options.arguments() if saved else {}) | typed)
+    checked.check(study)
+    return checked.arguments()
 
 
 def _is_file(text: str) -> bool:

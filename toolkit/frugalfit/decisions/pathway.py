@@ -121,6 +121,11 @@ class Pathway(Policy):
         return self.steps[-1].rule.encoding
 
     @property
+    def cutoff(self) -> float:
+        """The risk above which to act after the last step."""
+        return self.steps[-1].high
+
+    @property
     def bills(self) -> np.ndarray:
         """What a case has cost by the end of each step, with each shared fee paid once."""
         totals = [self.costs.total(step.rule.variables) for step in self.steps]
@@ -186,7 +191,7 @@ class Pathway(Policy):
         steps, risk, acted, _ = self._follow(table, {})
         return Decisions(risk, acted, self.bills[steps - 1])
 
-    def _needed(self, cases: NewCases) -> Needed:
+    def needed(self, cases: NewCases) -> Needed:
         return self._bought(self._follow(cases.table, {}))
 
     def _bought(self, routes: _Routes) -> Needed:

@@ -84,14 +84,14 @@ class Policy(ABC):
         """Read new cases as the study read its own table."""
         return NewCases.read(read_table(table), self.encoding, self.readings)
 
-    def _needed(self, cases: NewCases) -> Needed:
+    def needed(self, cases: NewCases) -> Needed:
         """For each variable, the rows that buy it. Only their cells are checked."""
         return cases.everything()
 
     def _checked(self, table: TableSource) -> Decisions:
         """Decide new cases, all or none: an array has no place for a reason."""
         cases = self.read(table)
-        needed = self._needed(cases)
+        needed = self.needed(cases)
         cases.check_scales(needed)
         reasons = cases.reasons(needed)
         rows = np.flatnonzero(reasons.astype(bool))
@@ -219,7 +219,7 @@ class Policy(ABC):
         """
         cases = self.read(table)
         risk, acted, _ = self.apply(cases.table)
-        return self._predictions(cases, self._needed(cases), risk, self._words(acted))
+        return self._predictions(cases, self.needed(cases), risk, self._words(acted))
 
     def _predictions(
         self, cases: NewCases, needed: Needed, risk: np.ndarray, decisions: np.ndarray

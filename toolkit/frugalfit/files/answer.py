@@ -11,6 +11,7 @@ from frugalfit.wording import listed
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.result import Result
 
 POLICIES = verdicts.LABELS
@@ -115,7 +116,7 @@ def _own_score_text(study: Study, utility: float, whose: str) -> str:
     )
 
 
-def try_assessing(result: "Result", **options: Any) -> "Assessment | str":
+def try_assessing(result: "Result | PlannedPathway", **options: Any) -> "Assessment | str":
     """Assess a result, or return the reason why its data allow no assessment."""
     from frugalfit.assessment.holdout.assess import assess
 
@@ -125,19 +126,32 @@ def try_assessing(result: "Result", **options: Any) -> "Assessment | str":
         return str(error)
 
 
-def answer(result: "Result", assessment: "Assessment | str") -> Answer:
-    """Put a result into words, given its assessment or the reason why there is none."""
+def pathway_advice(path: "PlannedPathway", mark: Mark = _plain) -> str:
+    """Say what a pathway collects for every case and for some, and what that costs."""
+    if len(path.steps) == 1:
+        return advice(path.study, path.variables, path.mean_spending, True, mark=mark)
+    first = listed([mark(name, "name") for name in path.steps[0].variables], 30)
+    return (
+        f"Collect {first} for every case, and more for {path.steps[1].share:.0%} of them, at a "
+        f"mean cost of {mark(path.study.money(path.mean_spending), 'amount')} a case."
+    )
+
+
+def answer(
+    result: "Result", assessment: "Assessment | str", path: "PlannedPathway | None" = None
+) -> Answer:
+    """Put a result or its pathway into words, given its assessment or why there is none."""
     study = result.study
     settled = result.finished and not result.provisional
     status = () if settled else (result.status,)
     if not result.ranking:
         return Answer("No model has been scored yet.", cautions=status)
     best = result.model()
-    headline = advice(study, best.variables, best.cost, settled)
-    if not best.variables:
-        headline += f" {best.rule().instructions}"
+    headline = pathway_advice(path) if path else advice(study, best.variables, best.cost, settled)
+    if not (path or best).variables:
+        headline += f" {(path or best.rule()).instructions}"
     other_rule = not isinstance(assessment, str) and assessment.held_out == "period"
-    score = _own_score_text(study, best.utility, " of the winner" * other_rule)
+    score = _own_score_text(study, (path or best).utility, " of the winner" * other_rule)
     if isinstance(assessment, str):
         return Answer(headline, unknown(assessment), cautions=status, score=score)
     return Answer(

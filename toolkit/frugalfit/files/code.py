@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from frugalfit.datasets.examples import EXAMPLES, example
 from frugalfit.errors import InputError
+from frugalfit.pathways.options import PathwayOptions
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.result import Result
@@ -37,13 +39,13 @@ class _Verbatim(str):
     """Python to be written as it is."""
 
 
-def show_code(result: Result) -> Code:
+def show_code(result: Result | PlannedPathway) -> Code:
     """Write the code that repeats a search.
 
     Parameters
     ----------
-    result : Result
-        The search to repeat, at its present prices and payoffs.
+    result : Result or Pathway
+        The search to repeat, or a pathway with its search, at its present prices and payoffs.
 
     Returns
     -------
@@ -62,6 +64,8 @@ def show_code(result: Result) -> Code:
     print(result.top())
     rule = result.rule()
     """
+    path = result if isinstance(result, PlannedPathway) else None
+    result = result.result if isinstance(result, PlannedPathway) else result
     if not isinstance(result, Result):
         raise InputError(f"show_code needs the result of a search, not {type(result).__name__}.")
     name = _example_name(result.study)
@@ -89,13 +93,13 @@ def show_code(result: Result) -> Code:
         settings["criterion"] = "reference"  # such splits alone would ask for cross-validation
     search_code = _call("result = ff.search", [_Verbatim("study")], settings)
     lines = ["import frugalfit as ff", "", *map(_comment, notes), study_code, search_code]
-    lines += ["print(result.top())", "rule = result.rule()"]
+    lines += _pathway_code(path) if path else ["print(result.top())", "rule = result.rule()"]
     if name:
         notes.append(
             f'Get the table with ff.example("{name}").table.to_csv("{name}.csv", index=False)'
         )
     needs_python = "Your classifier needs Python: ff.load('study.toml').replace(learner=...)."
-    notes.append(needs_python if is_code else _command(result.recipe))
+    notes.append(needs_python if is_code else _command(result.recipe, path))
     return Code("\n".join(lines) + "\n", "\n".join([*map(_comment, notes), toml]))
 
 
@@ -159,11 +163,30 @@ def _tuning(method: str | Optimizer) -> dict[str, Any]:
     return {} if isinstance(method, str) else method.changed_settings()
 
 
-def _command(recipe: Recipe) -> str:
+def _pathway_settings(path: PlannedPathway) -> dict[str, Any]:
+    """The arguments of `pathway` that are not at their defaults. The steps are always shown."""
+    usual = PathwayOptions().arguments()
+    given = path.options.arguments().items()
+    return {key: x for key, x in given if key == "steps" or x != usual[key]}
+
+
+def _pathway_code(path: PlannedPathway) -> list[str]:
+    lines = [_call("path = ff.pathway", [_Verbatim("result")], _pathway_settings(path))]
+    if path.given:
+        lines.append(_call("path = path.with_steps", [[x.variables for x in path.steps]], {}))
+    return [*lines, "print(path)"]
+
+
+def _command(recipe: Recipe, path: PlannedPathway | None = None) -> str:
     """Say how to run the study file from the command line."""
     settings = _settings(recipe)
     if any(isinstance(value, _Verbatim | IndependentSplits) for value in settings.values()):
         return "These settings of the search need Python: pass it ff.load('study.toml')."
+    if path and path.given:
+        return "Steps of your own need Python: search ff.load('study.toml')."
+    if path:
+        settings |= {key.replace("_", "-"): x for key, x in _pathway_settings(path).items()}
+        settings.pop("after", None)
     if "method" in settings:
         settings["method"] = method_name(recipe.method)
     words = ["frugalfit", "select", "study.toml"]
@@ -171,6 +194,8 @@ def _command(recipe: Recipe) -> str:
         words += [f"--{key}", str(value)]
     for key, value in _tuning(recipe.method).items():
         words += ["--set", f"{key}={value}"]
+    for pair in path.options.after if path else ():
+        words += ["--after", ",".join(pair)]
     return f"Save this as study.toml, beside the table, and run: {shlex.join(words)}"
 
 

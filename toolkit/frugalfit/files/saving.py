@@ -3,13 +3,14 @@
 import io
 import warnings
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from frugalfit.errors import InputError
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.scoring.criteria import make_criterion
 from frugalfit.scoring.tallies import Tallies
 from frugalfit.selection.result import Result
@@ -24,15 +25,17 @@ from frugalfit.tables.table import Table
 SUFFIX = ".frugalfit"
 _OTHER_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".toml", ".json", ".html")
 
+Work: TypeAlias = Study | Result | PlannedPathway
 
-def save(work: Result | Study, path: FilePath) -> None:
-    """Write a result or a study to one file, which `load` opens.
+
+def save(work: Work, path: FilePath) -> None:
+    """Write a result, a pathway with its search, or a study to one file, which `load` opens.
 
     The file holds the data. To share an answer without them, use `report` or `Rule.save`.
 
     Parameters
     ----------
-    work : Result or Study
+    work : Result, Pathway or Study
         What to save. An unfinished result can be resumed after loading.
     path : str or path-like
         The file to write, by convention ending in .frugalfit.
@@ -48,10 +51,10 @@ def save(work: Result | Study, path: FilePath) -> None:
     >>> ff.load("heart.frugalfit").top().equals(result.top())
     True
     """
-    if not isinstance(work, Result | Study):
+    if not isinstance(work, Work):
         raise InputError(
-            f"save takes a Result or a Study, not {type(work).__name__}. A rule has its own "
-            "rule.save(path)."
+            f"save takes a Result or a Study, or what ff.pathway gave, not {type(work).__name__}. "
+            "A rule has its own rule.save(path)."
         )
     check_work_name(path)
     with atomic_file(path) as file:
@@ -66,14 +69,18 @@ def check_work_name(path: FilePath) -> None:
         )
 
 
-def to_bytes(work: Result | Study) -> bytes:
+def to_bytes(work: Work) -> bytes:
     """The file that `save` would write."""
     file = io.BytesIO()
     _write(work, file)
     return file.getvalue()
 
 
-def _write(work: Result | Study, file: BinaryIO) -> None:
+def _write(work: Work, file: BinaryIO) -> None:
+    planned = {}
+    if isinstance(work, PlannedPathway):
+        planned = {"pathway": work.to_record()}
+        work = work.result
     study = work.study if isinstance(work, Result) else work
     if study.sample.is_part:  # it remembers the rows that it left out, which must not be saved
         study = study.replace(table=study.table, groups=study.groups or False)
@@ -98,12 +105,10 @@ def _write(work: Result | Study, file: BinaryIO) -> None:
         arrays.update(tallies)
         if reference := work.criterion.reference:  # so that no later reference changes its rules
             arrays["risks"] = reference.risks
-    archive.write_archive(file, archive.WORK, entries, arrays)
+    archive.write_archive(file, archive.WORK, entries | planned, arrays)
 
 
-def from_bytes(
-    content: bytes, name: str, limit: int = archive.MAX_UNPACKED_BYTES
-) -> Result | Study:
+def from_bytes(content: bytes, name: str, limit: int = archive.MAX_UNPACKED_BYTES) -> Work:
     """Read a saved file, unless it would unpack to more than `limit` bytes."""
     manifest, arrays = archive.read_archive(content, name, archive.WORK, limit)
     with archive.damage_explained(name):
@@ -130,13 +135,15 @@ def from_bytes(
         if records.matches(record, criterion):
             result = records.read_result(manifest, arrays, study, recipe, criterion)
             _ = result.ranking  # now, so that a bad cutoff counts as a fault of the file
-            return result
-        warnings.warn(
-            f"{name} was saved by frugalfit {manifest['version']}, which read its data another "
-            "way. Its study and settings are here, but not its tallies: resume the search.",
-            stacklevel=2,
-        )
-        return Result(study, recipe, criterion, Tallies(), str(record["method"]), 0, False)
+        else:
+            warnings.warn(
+                f"{name} was saved by frugalfit {manifest['version']}, which read its data another "
+                "way. Its study and settings are here, but not its tallies: resume the search.",
+                stacklevel=2,
+            )
+            result = Result(study, recipe, criterion, Tallies(), str(record["method"]), 0, False)
+        planned = manifest.get("pathway")
+        return PlannedPathway.from_record(planned, result) if planned else result
 
 
 def _frame_to_arrow(frame: pd.DataFrame) -> np.ndarray:

@@ -13,6 +13,7 @@ from frugalfit.files.answer import Answer, answer
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.result import Result
 
 FORMAT = 1
@@ -43,14 +44,21 @@ def league_table(result: "Result", count: int) -> pd.DataFrame:
     )
 
 
-def as_text(result: "Result", assessment: "Assessment | str", count: int) -> str:
+def as_text(
+    result: "Result",
+    assessment: "Assessment | str",
+    count: int,
+    path: "PlannedPathway | None" = None,
+) -> str:
     """The answer, the best `count` models and the rule, as `frugalfit select` prints them."""
     study = result.study
     parts = [
         f"{study.title}\n{study.about}".strip(),
-        *_answer_paragraphs(answer(result, assessment)),
+        *_answer_paragraphs(answer(result, assessment, path)),
     ]
-    if result.ranking:
+    if path:
+        parts += _pathway_paragraphs(path)
+    elif result.ranking:
         rule = result.rule()
         parts += [
             f"The best models, by the search's own score per case\n"
@@ -61,6 +69,24 @@ def as_text(result: "Result", assessment: "Assessment | str", count: int) -> str
         ]
     parts.append(f"{result.status} Seed {result.recipe.seed}.")
     return printable("\n\n".join(filter(None, parts)))
+
+
+def _pathway_paragraphs(path: "PlannedPathway") -> list[str]:
+    study = path.study
+    limits = path.by_steps()
+    shown = {name: limits[name].map(study.money) for name in ("utility", "gain", "spending")}
+    table = pd.DataFrame({"most steps": limits["limit"].astype(str), **shown})
+    return [
+        f"The pathway, for the risk that {study.outcome} is {study.event}\n{path.instructions}",
+        f"What steps are worth, by the planner's own score per case\n{_aligned(table, left=[])}",
+        *(
+            f"The risk after step {number}, for {step.share:.0%} of cases\n"
+            f"{_rule_text(step.rule.table())}"
+            for number, step in enumerate(path.steps, 1)
+        ),
+        "Points add up to log odds: the risk is 1 / (1 + exp(-total))."
+        * ("points" in path.steps[0].rule.table()),
+    ]
 
 
 def _rule_text(table: pd.DataFrame) -> str:
@@ -90,18 +116,24 @@ def _aligned(table: pd.DataFrame, left: list[str]) -> str:
     return "\n".join("  ".join(("", *row)).rstrip() for row in zip(*columns, strict=True))
 
 
-def as_json(result: "Result", assessment: "Assessment | str", count: int) -> str:
+def as_json(
+    result: "Result",
+    assessment: "Assessment | str",
+    count: int,
+    path: "PlannedPathway | None" = None,
+) -> str:
     """The object that `frugalfit select --json` prints."""
     study = result.study
     return _strict_json(
         {
             "format": FORMAT,
             "version": version("frugalfit"),
-            "answer": str(answer(result, assessment)),
+            "answer": str(answer(result, assessment, path)),
             "assessment": None if isinstance(assessment, str) else _assessment_record(assessment),
             "top": _records(result.top(count)),
             "frequencies": result.frequencies(count).to_dict(),
             "rule": json.loads(result.rule().to_json()) if result.ranking else None,
+            "pathway": path and path.to_data(),
             "method": result.method,
             "criterion": study.criterion,
             "learner": study.learner_name,

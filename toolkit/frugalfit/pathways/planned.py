@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -73,6 +74,12 @@ class PlannedPathway(Pathway):
     def mistakes(self) -> float:
         """What wrong decisions lose per case, against right ones."""
         return best_payoff(self.study) - self.utility - self.mean_spending
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The planner's caches hold locks, and can be made again.
+        planner = Planner(self.result, self.options, self.fixed_variables)
+        values = {x.name: getattr(self, x.name) for x in fields(self)} | {"_planner": planner}
+        return partial(PlannedPathway, **values), ()
 
     def by_steps(self) -> pd.DataFrame:
         """What each further step is worth.

@@ -28,6 +28,7 @@ from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files.loading import load_upload
 from frugalfit.files.saving import SUFFIX
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table, read_table
@@ -179,6 +180,12 @@ class TableStep(DataStep):
             )
         if suffix in (SUFFIX, ".json"):
             opened = load_upload(content, name)
+            if isinstance(opened, PlannedPathway):
+                opened = opened.result
+            if not isinstance(opened, Result | Study | Rule):
+                raise InputError(
+                    f"{name} is a pathway. Use it with: frugalfit predict {name} CASES"
+                )
             if not isinstance(opened, Rule):
                 warm_up(opened.study if isinstance(opened, Result) else opened)
             return opened
