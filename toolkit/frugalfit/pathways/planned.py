@@ -134,7 +134,7 @@ class PlannedPathway(Pathway):
         ----------
         steps : list of lists of str
             The variables of each step. There may be any number of steps. One that no case should
-            reach is dropped, and one at which none should stop is joined to the next.
+            reach is dropped.
         workers, executor, progress
             As for `pathway`.
 
@@ -146,9 +146,9 @@ class PlannedPathway(Pathway):
         order = _order_of(steps, self.study)
         _check_order(order, self._planner)
         with Workers(workers, executor) as pool:
-            building = _build(self._planner, order, self._finalists, pool)
+            building = plan(self._planner, pool, order)
             built = yield from paced(building, lambda: Snapshot(None, 0.5))
-        yield Snapshot(replace(built, given=True), 1.0)
+        yield Snapshot(replace(built, _finalists=self._finalists), 1.0)
 
     with_steps = blocking(with_steps_job, "Fitting the steps")
 
@@ -274,37 +274,40 @@ pathway = blocking(pathway_job, "Planning the pathway")
 
 def plan(planner: Planner, workers: Workers, given: Order | None = None) -> Steps[PlannedPathway]:
     """The best pathway, or the best with the given steps."""
-    finalists = [] if given else (yield from planner.finalists())
-    return (yield from _build(planner, given or finalists[-1].order, finalists, workers))
+    if given:
+        return replace((yield from _build(planner, given, workers)), given=True)
+    finalists = yield from planner.finalists()
+    chosen = finalists[-1].order
+    path = yield from _build(planner, chosen, workers)
+    if path.order != chosen and (len(path.steps) == 1 or path.gain <= 0):
+        # The full fits had no use for the later steps.
+        path = yield from _build(planner, planner.fixed_order, workers)
+    final = path.order, path.gain, path.mean_spending
+    exact = (Finalist(x.limit, *final) if x.order == chosen else x for x in finalists)
+    return replace(path, _finalists=tuple(exact))
 
 
-def _build(
-    planner: Planner, order: Order, finalists: Sequence[Finalist], workers: Workers
-) -> Steps[PlannedPathway]:
+def _build(planner: Planner, order: Order, workers: Workers) -> Steps[PlannedPathway]:
     study = planner.study
     steps: tuple[Step, ...] = ()
     if len(order) > 1:
         steps = yield from planner.steps(order, workers)
-        order = _order_of([step.variables for step in steps], study)
+        order = order[: len(steps)]
     if len(order) > 1:
         gain = planner.finalist(len(order), planner.search.value(order)).gain
     else:
         model = planner.result.model(names_in(order[0], study))
         steps = planner.single_step(model)
         gain = model.utility - planner.fixed.utility
-    shared = {x.name: getattr(steps[-1].rule, x.name) for x in fields(Policy)}
-    path = PlannedPathway(
+    return PlannedPathway(
         steps,
         planner.options.step_cost,
-        **shared,
+        **{x.name: getattr(steps[-1].rule, x.name) for x in fields(Policy)},
         utility=planner.fixed.utility + gain,
         gain=gain,
         _planner=planner,
         _finalists=(),
     )
-    # Quick fits see a sample of the rows, and this pathway's own bill is now known on them all.
-    exact = (x._replace(spending=path.mean_spending) if x.order == order else x for x in finalists)
-    return replace(path, _finalists=tuple(exact))
 
 
 def _order_of(steps: Sequence[Iterable[str]], study: Study) -> Order:

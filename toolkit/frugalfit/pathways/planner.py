@@ -15,7 +15,7 @@ from frugalfit.models.reference.blend import fit_reference
 from frugalfit.pathways.cases import PlanningCases, SubsetBins
 from frugalfit.pathways.options import PathwayOptions
 from frugalfit.pathways.orders import OrderSearch
-from frugalfit.pathways.valuation import Order, Valuation, Valued, known_after, simplified
+from frugalfit.pathways.valuation import Order, Valuation, Valued, known_after, reached
 from frugalfit.runs.jobs import Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, Reference
@@ -133,7 +133,7 @@ class Planner:
             fits = yield from self._fits(known, workers)
             bins = {subset: bins for subset, (_, bins) in zip(known, fits, strict=True)}
             valued = self.full.value(order, bins, exact=True)
-            if (simpler := simplified(valued)) == order:
+            if (simpler := reached(valued)) == order:
                 break
             order = simpler
         shares = self.full.shares(valued, bins)
@@ -193,4 +193,4 @@ def _fit_step(
     names, fitted = task
     fitted = fitted or learner.fit(study, names)
     own = fitted.predictor.log_odds(Table(study.table)) - study.log_odds_shift
-    return fitted, own, learner.held_out(names)
+    return fitted, own, learner.held_out(names) if fitted.held_out is None else fitted.held_out

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frugalfit.decisions.utility import case_payoffs, outcome_weights
-from frugalfit.kernels.bands import BINS, EDGES, choose_bands, exit_shares
+from frugalfit.kernels.bands import EDGES, choose_bands, exit_shares
 from frugalfit.pathways.cases import PlanningCases, SubsetBins
 from frugalfit.pathways.options import PathwayOptions
 from frugalfit.scoring.subsets import Constraints
@@ -171,16 +171,10 @@ class Valuation:
         return valued.worth + (self._price_factor - 1) * spent
 
 
-def simplified(valued: Valued) -> Order:
-    """The order without steps that no case reaches, and with those that none stops at merged."""
-    order = [0]
-    for step, (low, high) in zip(valued.order, valued.bands, strict=True):
-        order[-1] |= step
-        if low == high:
-            break
-        if (low, high) != (0, BINS):
-            order.append(0)
-    return tuple(order)
+def reached(valued: Valued) -> Order:
+    """The order without the steps that no case reaches."""
+    last = int(np.argmax(valued.bands[:, 0] == valued.bands[:, 1]))
+    return valued.order[: last + 1]
 
 
 def _spending(shares: np.ndarray, prices: np.ndarray) -> float:

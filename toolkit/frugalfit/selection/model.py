@@ -104,7 +104,7 @@ class SubsetModel(Model):
         -------
         Rule
         """
-        predictor, ridged = self._fitted
+        predictor, ridged, _ = self._fitted
         cutoff = self.cutoff if cutoff is None else cutoff
         note = _RIDGE_NOTE if ridged else ""
         return Rule.for_study(self.study, predictor, cutoff, note, self.study.learner_name)
@@ -151,5 +151,5 @@ def _refit(
     part, recipe, criterion = finish(procedure.prepare(rows))
     if isinstance(choice, int):
         choice = names_in(finish(choose_subset(part, recipe, criterion, choice)), part)
-    predictor, ridged = criterion.learner.fit(part, choice)
+    predictor, ridged, _ = criterion.learner.fit(part, choice)
     return predictor.log_odds(Table(procedure.study.table)) - part.log_odds_shift, ridged

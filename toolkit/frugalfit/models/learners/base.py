@@ -17,6 +17,8 @@ class FittedSubset(NamedTuple):
 
     predictor: Predictor
     ridged: bool = False
+    held_out: np.ndarray | None = None
+    """As from `Learner.held_out`, where the fit made that on its way."""
 
 
 class Learner(ABC):

@@ -163,14 +163,25 @@ class TreesLearner(RefittedLearner):
         _, booster = self._boost(self._study, names, self.reference, _SCORING_FOLDS, _SCORING_RATE)
         return booster.held_out
 
+    def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
+        return self._fit_trees(study, variables, self.reference)
+
     def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
+        return self._fit_trees(study, names, reference).predictor
+
+    def _fit_trees(
+        self, study: Study, names: Sequence[str], reference: ReferenceFit | None
+    ) -> FittedSubset:
         scoring = study is not self._study and study.y.size < self._study.y.size
         folds, rate = (_SCORING_FOLDS, _SCORING_RATE) if scoring else (_RULE_FOLDS, _RULE_RATE)
         points, booster = self._boost(study, names, reference, folds, rate)
+        shift = study.log_odds_shift
         if not (trees := booster.trees()):
-            return fit_points(study, names, reference).predictor(study.log_odds_shift)
+            fitted = fit_points(study, names, reference).predictor(shift)
+            return FittedSubset(fitted, held_out=fitted.log_odds(Table(study.table)) - shift)
         intercept, *slopes = points.weights
-        return ForestPredictor(points.encoding, (intercept + study.log_odds_shift, *slopes), trees)
+        forest = ForestPredictor(points.encoding, (intercept + shift, *slopes), trees)
+        return FittedSubset(forest, held_out=booster.held_out.astype(np.float32))
 
 
 @dataclass(frozen=True)
