@@ -275,7 +275,7 @@ def _y_limits(shown: pd.DataFrame) -> tuple[float, float]:
         return -1.0, 1.0
     plain = shown["unpenalised"].to_numpy()
     # The unpenalised fit's wildest tails may leave the picture.
-    spread = [] if np.isnan(plain).all() else np.quantile(plain, [0.02, 0.98])
+    spread = np.empty(0) if np.isnan(plain).all() else np.quantile(plain, [0.02, 0.98])
     fitted = shown["log_odds"].to_numpy()
     everything = np.concatenate([fitted, shown["truth"], shown["lower"], shown["upper"], spread])
     low = max(np.nanmin(everything), fitted.min() - _WIDEST)

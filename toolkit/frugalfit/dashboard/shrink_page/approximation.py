@@ -132,7 +132,7 @@ class ApproximationView(ShrinkView):
         found = self.fits.simplified.value
         if found and found.other_order:
             own, other = (
-                path.table().loc[path.best_step]
+                path.table().iloc[path.best_step]
                 for path in (found.approximation, found.other_order)
             )
             switch = bool(other["utility"] > own["utility"] + 1e-9 * abs(own["utility"]))

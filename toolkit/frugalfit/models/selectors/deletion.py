@@ -73,7 +73,7 @@ class StepDown:
         # On the normal equations, the sweep that deletes a term from a fit enters it.
         matrix = np.vstack([products, moments])
         sweep_out(matrix, 0, 1)
-        for term in np.flatnonzero(kept):
+        for term in np.flatnonzero(kept).tolist():
             sweep_out(matrix, bounds[term], bounds[term + 1])
         entered = []
         while not kept.all():
