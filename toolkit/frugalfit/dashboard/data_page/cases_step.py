@@ -119,7 +119,7 @@ class CasesStep(DataStep):
     def _take(self, cases: Table) -> str:
         self._cases = cases
         self.draw()
-        return f"Read {cases.name}."
+        return " ".join([f"Read {cases.name}.", *(f"{x.finding} {x.action}" for x in cases.notes)])
 
     def draw(self) -> None:
         self._rule = rule = self.page_state.rule()
@@ -144,4 +144,4 @@ class CasesStep(DataStep):
             self.summary.object = tag("p", f"Not scored. {error}", "error") * bool(error)
             return
         self.summary.object = figures((f"{count:,}", label) for count, label in result.counts)
-        show_rows(self.sheet, result.first_rows)
+        show_rows(self.sheet, result.first_rows, wide="reason")

@@ -46,10 +46,14 @@ def _cell(value: Any) -> Markup:
     return one_line("" if pd.isna(value) is True else label_of(value)[:_MOST_LETTERS])
 
 
-def show_rows(sheet: DataTable, frame: pd.DataFrame) -> None:
-    """Preview a user's table. Columns are as wide as their text, and it scrolls sideways."""
+def show_rows(sheet: DataTable, frame: pd.DataFrame, wide: str = "") -> None:
+    """Preview a user's table. Columns are as wide as their text, and it scrolls sideways.
+
+    The `wide` column has room for a sentence.
+    """
     columns = []
     for name, cells in frame.iloc[:, :_MOST_COLUMNS].items():
         letters = max(len(str(text)) for text in [name, *cells.head(20)])
-        columns.append(TableColumn(str(name), str(name), _cell, min(24 + 8 * letters, 220), "left"))
+        width = min(24 + 7 * letters, 560) if name == wide else min(24 + 8 * letters, 220)
+        columns.append(TableColumn(str(name), str(name), _cell, width, "left"))
     sheet.show(frame.reset_index(drop=True), columns)
