@@ -277,8 +277,9 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         cases = self.rule_.read(self._table(X, reset=False))
-        cases.check_scales(self.rule_.needed(cases))
-        if note := cases.replacements():
+        needed = self.rule_.needed(cases)
+        cases.check_scales(needed)
+        if note := cases.replacements(needed):
             warnings.warn(note, stacklevel=3)
         return self.rule_.apply(cases.table)
 

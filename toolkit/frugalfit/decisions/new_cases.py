@@ -57,13 +57,6 @@ class NewCases:
         frame = pd.DataFrame({name: x.values for name, x in columns.items()}, source.frame.index)
         return cls(source, Table(frame, source.file_name), columns, readings)
 
-    @classmethod
-    def for_study(cls, source: Table, study: Study, variables: Collection[str]) -> "NewCases":
-        """Read a table on which models of these variables are judged. Every row is scored."""
-        cases = cls.read(source, study.encoding.select(variables), learn_readings(study, variables))
-        cases.check_scales(cases.everything())
-        return cases
-
     def everything(self) -> Needed:
         """Every variable, for every row."""
         return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
@@ -96,10 +89,7 @@ class NewCases:
 
     def reasons(self, needed: Needed) -> np.ndarray:
         """For each row, why it cannot be decided, or ''."""
-        reasons = np.full(len(self.source), "", object)
-        for name, column in self.columns.items():
-            counts = needed[name][column.rows]
-            _append(reasons, column.rows[counts], column.reasons[counts], "; ")
+        reasons = self._faults(needed)
         if self.readings:  # A rule of format 1 keeps its answers.
             blank = [column.blank for column in self.columns.values()]
             needs_any = np.logical_or.reduce([needed[name] for name in self.columns])
@@ -110,6 +100,14 @@ class NewCases:
             numbers = {x: y.numbers for x, y in self.columns.items() if y.numbers is not None}
             reasons[total_rows(self.source, numbers, self.columns)] = TOTAL_ROW
         return reasons
+
+    def _faults(self, needed: Needed) -> np.ndarray:
+        """For each row, what is wrong with its cells, or ''."""
+        faults = np.full(len(self.source), "", object)
+        for name, column in self.columns.items():
+            counts = needed[name][column.rows]
+            _append(faults, column.rows[counts], column.reasons[counts], "; ")
+        return faults
 
     def filled(self, needed: Needed) -> np.ndarray:
         """For each row, the names of the variables that were needed and blank, as one text."""
@@ -125,17 +123,27 @@ class NewCases:
             return first
         return f"{first} See also {self.source.place(rows[1:])}."
 
-    def replacements(self) -> str:
+    def replacements(self, needed: Needed) -> str:
         """A note for a caller that scores `table` as it is: what was unusable, or ''."""
-        reasons = np.full(len(self.source), "", object)
-        for column in self.columns.values():
-            _append(reasons, column.rows, column.reasons, "; ")
+        reasons = self._faults(needed)
         if not (rows := np.flatnonzero(reasons.astype(bool))).size:
             return ""
         return (
             f"In {counted(rows.size, 'case')}, a value could not be used, and was taken as blank "
             f"or as the commonest level. {self.describe(reasons, rows)}"
         )
+
+
+def read_test_table(
+    source: Table, rows: np.ndarray, study: Study, variables: Collection[str]
+) -> tuple[Table, str]:
+    """A table in whose `rows` models of these variables are judged, and its `replacements`."""
+    cases = NewCases.read(
+        source, study.encoding.select(variables), learn_readings(study, variables)
+    )
+    needed = dict.fromkeys(variables, np.isin(np.arange(len(source)), rows))
+    cases.check_scales(needed)
+    return cases.table, cases.replacements(needed)
 
 
 def _append(texts: np.ndarray, rows: np.ndarray, more: str | np.ndarray, separator: str) -> None:

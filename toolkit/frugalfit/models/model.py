@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from frugalfit.decisions.new_cases import NewCases
+from frugalfit.decisions.new_cases import read_test_table
 from frugalfit.decisions.rule import Rule
 from frugalfit.models.validation.calibration import (
     Calibration,
@@ -179,10 +179,10 @@ class Model(ABC):
         """The log odds and outcomes of those rows of a test table that have an outcome."""
         table = read_table(test)
         rows, y = known_outcomes(self.study, table)
-        cases = NewCases.for_study(table.take(rows), self.study, self.variables)
-        if note := cases.replacements():
+        table, note = read_test_table(table, rows, self.study, self.variables)
+        if note:
             warnings.warn(note, stacklevel=2)
-        return self._new_log_odds(cases.table), y
+        return self._new_log_odds(table)[rows], y
 
     def _resampling(
         self, resamples: Rows, folds: Rows | None, seed: int, rechoose: bool

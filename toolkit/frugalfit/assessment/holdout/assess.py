@@ -108,9 +108,8 @@ def assess_job(
     basis = f"in {len(parts)} outer folds"
     if test is not None:
         held_out = "test"
-        new, cases = other_table(study, test)
-        table = new.table
-        replaced = (note,) if (note := new.replacements()) else ()
+        table, cases, note = other_table(study, test)
+        replaced = (note,) if note else ()
         basis = "of a separate table"
     elif period is not None:
         held_out = "period"

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from frugalfit.decisions.new_cases import NewCases
+from frugalfit.decisions.new_cases import read_test_table
 from frugalfit.decisions.utility import outcome_weights
 from frugalfit.errors import InputError
 from frugalfit.studies.splits import assign_folds
 from frugalfit.studies.study import Study, known_outcomes
-from frugalfit.tables.table import TableSource, read_table
+from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import counted, known_names, quoted
 
 LEVEL = 0.95
@@ -84,16 +84,16 @@ def later_period(study: Study, period: str, since: Any) -> tuple[np.ndarray, np.
     return np.flatnonzero(earlier), np.flatnonzero(later), words
 
 
-def other_table(study: Study, source: TableSource) -> tuple[NewCases, Cases]:
-    """The rows of a test table that have an outcome, read as the study read its own."""
+def other_table(study: Study, source: TableSource) -> tuple[Table, Cases, str]:
+    """A test table, those of its rows that have an outcome, and any note on unusable values."""
     table = read_table(source)
     rows, y = known_outcomes(study, table)
     groups = None
     if study.groups in table.columns:
         codes = table.labels(str(study.groups)).codes[rows].astype(np.intp)
         groups = np.where(codes >= 0, codes, codes.max() + 1 + np.arange(rows.size))
-    known = NewCases.for_study(table.take(rows), study, study.candidates)
-    return known, Cases(np.arange(rows.size), y, groups, study.prevalence)
+    table, note = read_test_table(table, rows, study, study.candidates)
+    return table, Cases(rows, y, groups, study.prevalence), note
 
 
 def _times(column: pd.Series, name: str) -> pd.Series:
