@@ -52,6 +52,7 @@ def test_the_person_is_preferred_to_the_site_and_a_blank_stands_alone():
     study = ff.Study(table, outcome="y", costs=COSTS)
     assert study.groups == "key"
     assert sorted(np.bincount(study.group_codes))[:4] == [1, 1, 6, 8]
+    assert study.take(np.arange(400)).replace(knots={"pulse": 3}).groups == "key"
 
 
 @pytest.mark.parametrize("seed", range(5))

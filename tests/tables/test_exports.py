@@ -103,6 +103,8 @@ def test_hidden_rows_are_reported_and_a_sheet_named_prices_is_found(tmp_path):
         "variable,cost,shared,shared fee",
         "Column,Price,Shared fee,Shared fee amount ($)",
         "Column,Price,Shared fee,Shared cost",
+        "Column,Price,Shared fee,Amount of the fee",
+        "Column,Price,Group,Shared fee",
         "Name,Amount,Panel,Panel price",
     ],
 )
@@ -126,6 +128,11 @@ def test_shared_fees_under_other_headings(header):
 def test_unclear_amounts_are_a_question(text, message):
     with pytest.raises(ff.InputError, match=message):
         prices(text)
+
+
+def test_groups_may_be_numbered():
+    costs = prices("variable,cost,Group,Group cost\nurea,2,1,3\ncrp,4,1,3\n")
+    assert costs.total(["urea", "crp"]) == 9
 
 
 def test_no_column_of_amounts_is_ignored_without_a_word():

@@ -83,3 +83,24 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     tab.table("league").get_by_text(f"{SCRIPT}, état").first.wait_for()
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None
+
+
+def test_findings_are_remedied_or_acknowledged(open_app):
+    tab = open_app("findings")
+    turn(tab, "Data")
+    turn(tab, "Table")
+    tab.sees("Missing codes")
+    turn(tab, "Audit")
+    tab.sees("probably a leak")
+    tab.press("Read 998 and 999 in 'age' as missing")
+    tab.sees("'age' is missing in 10 rows")
+    tab.press("Acknowledge")
+    tab.sees("Show 1 acknowledged warning again")
+    turn(tab, "Table")
+    tab.sees("Column types")
+    tab.table("columns").get_by_text("998, 999", exact=True).click()
+    tab.table("columns").locator("input").fill("999")
+    tab.page.keyboard.press("Enter")
+    turn(tab, "Audit")
+    tab.sees("Read 998 in 'age' as missing")
+    assert tab.page.evaluate("window.hacked") is None

@@ -79,6 +79,16 @@ def test_the_audit_offers_a_remedy(user, case, argument, value):
     assert getattr(user.state.study, argument) == value
 
 
+def test_an_acknowledged_warning_leaves_the_answer(user):
+    user.load("outcome_leak")
+    user.state.change(payoffs=PAYOFFS)
+    user.state.wait()
+    assert user.state.result.study.warnings
+    user.at("Audit").warnings[0][-1].clicks += 1
+    user.at("Rule")
+    assert not user.state.result.study.warnings
+
+
 def test_text_cannot_be_made_a_number(searched):
     table = searched.at("Table")
     table.retype("sex", "number")

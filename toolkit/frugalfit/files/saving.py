@@ -83,7 +83,7 @@ def _write(work: Work, file: BinaryIO) -> None:
         work = work.result
     study = work.study if isinstance(work, Result) else work
     if study.sample.is_part:  # it remembers the rows that it left out, which must not be saved
-        study = study.replace(table=study.table, groups=study.groups or False)
+        study = study.replace(table=study.table, groups=study.sample.groups_argument)
     source = study.sample.source
     arguments = study.to_data()
     table = {

@@ -22,6 +22,7 @@ SHEETS = ("prices", "price list", "costs", "price", "cost")
 _NAMES = ("variable", "variables", "name", "column")
 _PRICES = ("cost", "costs", "price")
 _AMOUNTS = (*_PRICES, "fee", "amount")
+_GROUPS = ("group", "panel", "bundle")
 _SHARED = ("shared", "shared fee")
 _WORTH_TELLING = ("hidden rows", "unnamed column")
 
@@ -120,7 +121,7 @@ def _find_headings(table: Table) -> Headings:
 
     shared, fees = _fee_headings(table, plain)
     variables = headed(*_NAMES)
-    costs = headed(*_PRICES) or [x for x in headed(*_AMOUNTS) if x != shared]
+    costs = headed(*_PRICES) or [x for x in headed(*_AMOUNTS) if x not in (shared, *fees)]
     spare = [x for x in plain if x not in (*variables, *costs, shared, *fees)]
     lacking = ["shared"] * (not shared) + ["shared_cost"] * (not fees)
     if not variables or not costs or any(closest(key, spare) for key in lacking):
@@ -152,10 +153,13 @@ def _fee_headings(table: Table, plain: Mapping[str, str]) -> tuple[str | None, l
     for name in sorted(plain, key=lambda x: (plain[x] != "shared", plain[x] not in _SHARED)):
         heading = plain[name]
         if heading == "shared" or (heading in _SHARED and not _has_amounts(table, name)):
-            return name, amounts_of(set(_SHARED), name) or amounts_of({"fee"}, name)
+            others = {"fee", "amount", "amount of the fee"}
+            return name, amounts_of(set(_SHARED), name) or amounts_of(others, name)
         stem = heading.removesuffix(" name")
-        is_free = stem not in (*_NAMES, *_PRICES) and not _has_amounts(table, name)
-        if is_free and (fees := [x for x in amounts_of({stem}, name) if _has_amounts(table, x)]):
+        is_name = stem not in (*_NAMES, *_PRICES) and not _has_amounts(table, name)
+        stems = {stem, "shared"} if stem in _GROUPS else {stem}
+        fees = [x for x in amounts_of(stems, name) if _has_amounts(table, x)]
+        if fees and (is_name or stem in _GROUPS):
             return name, fees
     return None, amounts_of(set(_SHARED), None)
 

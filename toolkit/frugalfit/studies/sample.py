@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,15 @@ class Sample:
             ),
             group_codes=None if codes is None else pd.factorize(codes[rows])[0],
         )
+
+    @property
+    def groups_argument(self) -> str | Literal[False] | None:
+        """The `groups` that keeps these groups in a study of fewer rows or other variables."""
+        if self.groups is None:
+            return False
+        # A column with blanks can be found, but not given.
+        has_blanks = (distinct_texts(self.frame[self.groups])[0] < 0).any()
+        return None if has_blanks else self.groups
 
     @cached_property
     def digest(self) -> str:

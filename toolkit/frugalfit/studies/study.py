@@ -374,7 +374,7 @@ class Study(Settings):
         if self._keeps_design(given, settings):
             return object.__new__(Study)._assemble(self.sample, arguments["costs"], settings)
         if self.sample.is_part and "groups" not in given:
-            arguments["groups"] = self.groups or False  # as in the whole, whatever the part shows
+            arguments["groups"] = self.sample.groups_argument
         study = Study(self.table if self.sample.is_part else source, **arguments)
         if self.group_codes is not None and self.groups is None and study.groups is None:
             # The table alone does not say which rows of a resample are copies.

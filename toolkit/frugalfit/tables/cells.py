@@ -70,6 +70,12 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
 
 
+def is_all_digits(column: pd.Series) -> bool:
+    """Whether a column of text holds only bare numbers. This is far quicker than parsing it."""
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    return is_text and bool(column.str.fullmatch(r"-?[\d.,]*\d", na=True).all())
+
+
 def contains(texts: pa.Array, part: str) -> np.ndarray:
     """Which texts contain `part`."""
     return np.asarray(pc.match_substring(texts, part), dtype=bool)

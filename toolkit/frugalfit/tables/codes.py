@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from frugalfit.tables.cells import distinct_texts, label_of, matches
+from frugalfit.tables.cells import distinct_texts, is_all_digits, label_of, matches
 from frugalfit.tables.numerals import CURRENCY
 from frugalfit.wording import spelling_key
 
@@ -78,7 +78,7 @@ def has_accounting_zeros(column: pd.Series) -> bool:
 
     That format never writes a zero. It pads its dash, or names a currency, or gives cents.
     """
-    if column.dtype.kind != "O":
+    if column.dtype.kind != "O" or column.dtype == "category" or is_all_digits(column):
         return False
     codes, texts = distinct_texts(column)
     is_dash = matches(texts, _DASH)

@@ -31,6 +31,7 @@ from frugalfit.files.saving import SUFFIX
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
+from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import counted, listed, named, quoted
 
@@ -282,6 +283,9 @@ class TableStep(DataStep):
             for name, x in profiles.items()
         ]
         self._columns = frame = pd.DataFrame(rows, columns=["column", "type", "missing", "values"])
+        for name in () if pending else study.missing:
+            coded = Codes(study.missing[name]).is_missing(study.sample.source.column(name))
+            frame.loc[frame["column"] == name, "missing"] += int(coded.sum())
         self.types.disabled = pending
         cells = {
             "name": [str(one_line(x)) for x in frame["column"]],

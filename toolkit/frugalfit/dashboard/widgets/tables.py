@@ -64,6 +64,12 @@ class _Grid(pn.widgets.Tabulator):
     # Material restyles a table whose theme is its default, so "simple" must not be that.
     theme: param.Parameter[str] = param.Selector(default="default")
 
+    def _patch(self, patch: Any) -> None:
+        if not self._models:
+            # Panel patches only what is on screen, and would show the old cells when next drawn.
+            self._processed, self._data = self._get_data()
+        super()._patch(patch)
+
     def _get_data(self) -> tuple[Any, dict[str, np.ndarray]]:
         """Our cells are all text. Bokeh's general conversion is slow, and makes pandas warn."""
         frame = self.value

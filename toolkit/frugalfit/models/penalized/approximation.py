@@ -123,6 +123,7 @@ def _study_with(
         "categorical": [name for name in study.categorical if name in names],
         "required": [name for name in study.required if name in names],
         "excluded": (),
+        "groups": study.sample.groups_argument,
     }
     return Study(study.table, **(study.arguments() | changes))
 
