@@ -280,6 +280,8 @@ def test_unusable_values_do_not_stop_an_assessment(table):
     assert "In 3 cases" in found.notes[-1] and "'other'" in found.notes[-1]
     with pytest.warns(UserWarning, match="In 3 cases"):
         result.model().validate(test=test, progress=False)
+    with pytest.warns(UserWarning, match="In 3 cases"):
+        ff.penalize(study, progress=False).trace([1.0], test=test)
     with pytest.raises(InputError, match="another scale"):
         ff.assess(result, test=tidy.assign(lab=100 * tidy["lab"]), progress=False)
 

@@ -4,12 +4,14 @@ Coefficient vectors (`beta`) are for these columns and the sample's own event ra
 intercept first. `Design.in_units` is the way back to the user's units and prevalence.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from frugalfit.decisions.new_cases import read_test_table
 from frugalfit.decisions.risks import risk_of
 from frugalfit.errors import InputError
 from frugalfit.kernels.logistic.newton import RIDGE
@@ -72,6 +74,9 @@ class Design:
         """The matrix and outcomes of those rows of a test table that have an outcome."""
         table = read_table(table)
         rows, y = known_outcomes(self.study, table)
+        table, note = read_test_table(table, rows, self.study, self.encoding.variables)
+        if note:
+            warnings.warn(note, stacklevel=2)
         matrix = self.encode(table)
         return (matrix if rows.size == len(matrix) else matrix[rows]), y
 
