@@ -19,8 +19,8 @@ from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.subsets import pack
 from frugalfit.studies.study import Study
 
-_CASES = 4000
-"""A table with fewer rows is mixed into at least this many cases."""
+_MIXED_BELOW = 4000
+"""A table with fewer rows is mixed."""
 _HALF_MIXED_ROWS = 300
 _PARTNERS = 3
 _SURE = 1e-6
@@ -37,17 +37,19 @@ class SubsetBins(NamedTuple):
 class PlanningCases:
     """Cases made from some of a study's rows, with the reference model's risk for each.
 
-    `origins` holds the row of the study that each case owes most to. Subsets' bins are kept, up to
-    a bound, so that new prices repeat no fit.
+    A small table gives at least `cases` of them. `origins` holds the row of the study that each
+    case owes most to. Subsets' bins are kept, up to a bound, so that new prices repeat no fit.
     """
 
-    def __init__(self, study: Study, criterion: Criterion, rows: np.ndarray | slice) -> None:
+    def __init__(
+        self, study: Study, criterion: Criterion, rows: np.ndarray | slice, cases: int
+    ) -> None:
         assert criterion.reference is not None
         self._learner = criterion.learner
         self._variables = len(study.variables)
         self._shift = study.log_odds_shift
         self.rows = np.arange(study.y.size)[rows]
-        self._mixed, self._shares = _mixtures(self.rows.size)
+        self._mixed, self._shares = _mixtures(self.rows.size, cases)
         if self._mixed is None:
             self.origins = self.rows
             self.risks = criterion.reference.rule_targets(study.y)[rows]
@@ -82,13 +84,13 @@ class PlanningCases:
         return found  # type: ignore[return-value]
 
 
-def _mixtures(rows: int) -> tuple[np.ndarray | None, np.ndarray]:
+def _mixtures(rows: int, cases: int) -> tuple[np.ndarray | None, np.ndarray]:
     """A line of row numbers for each case, and the share of each place. None for a large table."""
-    if rows >= _CASES:
+    if rows >= _MIXED_BELOW:
         return None, np.ones(1)
     generator = np.random.default_rng(0)
     # Every row takes every place equally often, so that the means are kept exactly.
-    every = np.tile(np.arange(rows, dtype=np.int32), -(-_CASES // rows))
+    every = np.tile(np.arange(rows, dtype=np.int32), -(-cases // rows))
     lines = np.column_stack([every, *(generator.permutation(every) for _ in range(_PARTNERS))])
     borrowed = _HALF_MIXED_ROWS / (_HALF_MIXED_ROWS + rows)
     # Partners enter with both signs, or every mixture would inherit their skew.

@@ -27,6 +27,8 @@ from frugalfit.studies.costs import CAP_SLACK
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
+_QUICK_CASES, _FULL_CASES = 4000, 30_000
+"""Mixtures of a small table's rows, for searching orders and for setting the final bands."""
 _LIMITS = (2, 3, 4, 6, 8)
 """The numbers of steps that are planned for on the way to the most allowed."""
 
@@ -85,12 +87,12 @@ class Planner:
     @cached_property
     def quick(self) -> Valuation:
         quick = self.criterion.proposer
-        make = partial(PlanningCases, self.study, quick, quick.learner.searched_rows)
+        make = partial(PlanningCases, self.study, quick, quick.learner.searched_rows, _QUICK_CASES)
         return self.valuation(self.criterion.cached("searched cases", make))
 
     @cached_property
     def full(self) -> Valuation:
-        make = partial(PlanningCases, self.study, self.criterion, slice(None))
+        make = partial(PlanningCases, self.study, self.criterion, slice(None), _FULL_CASES)
         return self.valuation(self.criterion.cached("all cases", make))
 
     @cached_property

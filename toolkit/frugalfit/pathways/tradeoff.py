@@ -37,7 +37,7 @@ def tradeoff_job(
         for factor in factors:
             valuation = planner.valuation(cases, factor)
             search = OrderSearch(study, valuation)
-            climb = search.improve(search.value(start), planner.options.steps)
+            climb = search.climb(search.value(start), planner.options.steps)
             best = yield from paced(climb, lambda: Snapshot(None, (len(points) - 1) / count))
             start = best.order
             bins = cases.bins(known_after(start))

@@ -63,6 +63,7 @@ class Valuation:
         self._after = [study.positions(pair) for pair in options.after]
         self._mean_cap = np.inf if options.max_mean_cost is None else options.max_mean_cost
         self._mean_cap *= CAP_SLACK
+        self.is_capped = options.max_mean_cost is not None
         self._tuned = cutoff in (None, "tuned")
         aim = payoffs.break_even if cutoff is None or isinstance(cutoff, str) else cutoff
         self._cutoff = int(np.abs(EDGES - aim).round(12).argmin())
