@@ -1,6 +1,7 @@
 """Starting a server, and using its pages in a browser."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -88,6 +89,39 @@ class Tab:
         # Their role depends on the version of panel-material-ui.
         older, newer = (self.page.get_by_role(x, name=option) for x in ("menuitem", "option"))
         older.or_(newer).click()
+
+    def turn(self, name):
+        """Go to a page, or to a step of the Data page."""
+        self.page.get_by_role("tab", name=re.compile(f"{name}$")).click()
+
+    def drop(self, place, name, content):
+        file = {"name": name, "mimeType": "text/csv", "buffer": content}
+        self.page.locator(f".upload-{place} input.filepond--browser").set_input_files(file)
+
+    def paste(self, box, text):
+        script = """(box, text) => {
+          const clipboardData = new DataTransfer()
+          clipboardData.setData("text/plain", text)
+          box.dispatchEvent(new ClipboardEvent("paste", {clipboardData, cancelable: true}))
+        }"""
+        box.evaluate(script, text)
+
+    def fetch(self, button):
+        """The path of the file that a button downloads."""
+        with self.page.expect_download() as started:
+            self.press(button)
+        return started.value.path()
+
+    def waits_until_kept(self):
+        """Until the server has said, later than now, that the browser has all of the work."""
+        self.page.evaluate("dispatchEvent(new Event('frugalfit-edit'))")
+        self.page.locator("html[data-kept]").wait_for(state="attached")
+
+    def reload(self):
+        self.waits_until_kept()
+        self.page.reload()
+        self.page.locator(".frugalfit-cover").wait_for(state="attached")
+        self.page.locator(".frugalfit-cover").wait_for(state="hidden")
 
     def table(self, filename):
         """The table that downloads under this name, without `.csv`."""

@@ -1,4 +1,5 @@
 import html
+import json
 import re
 
 import numpy as np
@@ -47,6 +48,18 @@ def test_a_report_takes_only_an_assessment_of_its_own_result():
     assert "assessment was skipped" in ff.report(result, assessment=False)
     with pytest.raises(ff.InputError, match="not an assessment of this result"):
         ff.report(result.reprice(costs={"noise": 4}), assessment=assessment)
+
+
+def test_a_report_and_its_code_can_be_of_another_model_than_the_best():
+    result = ff.search(clinic(currency="$"), splits=3)
+    model = result.model(4)
+    page = own_part(ff.report(result, model=4))
+    headline = re.search(r'class="headline">(.*?)<', page)[1]
+    assert tuple(x for x in result.study.variables if x in headline) == model.variables
+    assert model.rule().instructions in page and "chosen by hand" in page
+    assert '<tr class="chosen"><td class="number">5<' in page
+    script = ff.show_code(result, model.variables).python
+    assert script.endswith(f"result.rule({json.dumps(model.variables)})\n")
 
 
 def test_a_report_tells_the_whole_story(tmp_path):

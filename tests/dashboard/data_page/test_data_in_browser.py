@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,15 +7,6 @@ import frugalfit as ff
 pytestmark = pytest.mark.browser
 
 SCRIPT = "<img src=x onerror=window.hacked=1>"
-
-
-def drop(tab, place, name, content):
-    file = {"name": name, "mimeType": "text/csv", "buffer": content}
-    tab.page.locator(f".upload-{place} input.filepond--browser").set_input_files(file)
-
-
-def turn(tab, name):
-    tab.page.get_by_role("tab", name=re.compile(f"{name}$")).click()
 
 
 def fetch(tab, label, path):
@@ -36,15 +25,15 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     content = table.to_csv(index=False).encode("cp1252")
 
     tab = open_app("hostile")
-    turn(tab, "Data")
+    tab.turn("Data")
     tab.sees("400 rows and 5 columns")
-    drop(tab, "data", f"{SCRIPT}.csv", content)
+    tab.drop("data", f"{SCRIPT}.csv", content)
     tab.sees("légère")
     tab.choose("Choose…", f"y{SCRIPT}")
     tab.sees("Choose the event")
     tab.choose("Choose…", "ill")
     tab.sees("Give a price")
-    drop(tab, "data", "broken.csv", content + b"1,2\n")
+    tab.drop("data", "broken.csv", content + b"1,2\n")
     tab.sees("Not opened, and nothing has changed")
 
     tab.press("Next: prices")
@@ -55,10 +44,10 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     tab.sees("The event is 'ill")
     tab.fill("A false alarm", "100")
     tab.fill("A miss", "2")
-    turn(tab, "Payoffs")
+    tab.turn("Payoffs")
     tab.fill("Title", "Renamed")
     tab.page.get_by_role("combobox").filter(has_text="Renamed").wait_for()
-    turn(tab, "Rule")
+    tab.turn("Rule")
     tab.sees(f"if état is {SCRIPT}")
     tab.press("Show the code")
     tab.sees("ff.search")
@@ -70,16 +59,16 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     assert ff.load(fetch(tab, "holds your data", tmp_path / "w.frugalfit")).rule() == rule
 
     tab.press("Next: new cases")
-    drop(tab, "cases", "new.csv", content)
+    tab.drop("cases", "new.csv", content)
     tab.sees("got no decision")
     scored = pd.read_csv(fetch(tab, "All cases (CSV)", tmp_path / "s.csv"), encoding="utf-8-sig")
     np.testing.assert_allclose(scored["risk"], rule.risk(table))
     assert "'=1+1" in scored.columns
     assert tab.page.locator("img").count() == 0
 
-    turn(tab, "Table")
+    tab.turn("Table")
     tab.sees("Next: prices")
-    turn(tab, "Select")
+    tab.turn("Select")
     tab.table("league").get_by_text(f"{SCRIPT}, état").first.wait_for()
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None

@@ -187,7 +187,8 @@ def test_each_upload_keeps_its_place_in_the_sidebar(small):
     assert not picker.guard.armed
     user.load("clean")
     first = explorer.study
-    user.load("repeated_patients")
+    user.drop("Table", "other.csv", b"x,y\n" + b"1,yes\n2,no\n3,no\n" * 20)
+    user.set("Table", "outcome", "y")
     assert explorer.study is not first and picker.guard.armed
     picker.field.widget.value = "own"
     assert explorer.study is first and user.page.page_state.table is first.sample.source

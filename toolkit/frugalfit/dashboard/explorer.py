@@ -18,6 +18,7 @@ from frugalfit.dashboard.links import (
     read_link,
     write_link,
 )
+from frugalfit.dashboard.server.connection import Connection
 from frugalfit.dashboard.server.login import logout_links
 from frugalfit.dashboard.server.redraw_throttle import session_context
 from frugalfit.dashboard.server.sharing import shared_example
@@ -26,8 +27,10 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page, View, load_scripts
 from frugalfit.dashboard.widgets.layout import HEADER_SX, TABS_SX, THEME, stack
 from frugalfit.dashboard.widgets.panel_patches import BrowserPatches, DisplayProbe
+from frugalfit.dashboard.work import OpenedWork
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
+from frugalfit.files.saving import attachments_of
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 
@@ -68,16 +71,19 @@ class AddressBar(View):
         if names := controls(type(page)):
             page.param.watch(self.write, names)
 
-    def write(self, *_: Any) -> None:
+    def link(self) -> str:
         page = next((x for x in self._pages if x.shown), None)
-        self.layout.value = f"?{write_link(self.state, self._served, page)}"
+        return write_link(self.state, self._served, page)
+
+    def write(self, *_: Any) -> None:
+        self.layout.value = f"?{self.link()}"
 
 
 class Explorer(State, Viewer):
     """The dashboard, for a notebook cell or a server. It starts searching at once.
 
     Its parameters and its widgets move each other. On a server it opens as its address says,
-    and keeps that address up to date.
+    keeps that address up to date, and comes back as it was after a reload or a lost connection.
 
     Parameters
     ----------
@@ -119,18 +125,14 @@ class Explorer(State, Viewer):
     page: param.Parameter[str] = param.Selector(objects=list(PAGES), doc="The page that is shown.")
 
     def __init__(self, study: Study | Result | None = None, **params: Any) -> None:
-        if isinstance(study, Result):
-            saved = study
-            self._served = study.study
-        else:
-            saved = None
-            self._served = shared_example(EXAMPLES[0]) if study is None else study
+        work = shared_example(EXAMPLES[0]) if study is None else study
+        self._served = work.study if isinstance(work, Result) else work
         self._controls: dict[str, Any] = {}
         linked = self._read_address()
         given: dict[str, Any] = {"study": self._served, **params, **linked}
         super().__init__(**given)
-        if saved:
-            self.adopt(saved)
+        if isinstance(work, Result) or attachments_of(work):
+            OpenedWork.of(work).show(self)
             self.param.update(**linked)
         self.pages: dict[str, Page] = {}
         """Each page is built on its first visit."""
@@ -172,13 +174,15 @@ class Explorer(State, Viewer):
         show_page()
         self.param.watch(show_page, "page")
         tabs.param.watch(lambda event: setattr(self, "page", names[event.new]), "active")
+        unseen: list[Any] = [DisplayProbe()]
         if address:
+            unseen = [address, Connection(self, self._served, address.link)]
             self.search.poll()  # a result that is ready goes out with the page, at less cost
         screen = pmui.Page(
             title="frugalfit",
             header=[tabs, *logout_links()],
             sidebar=[self.sidebar],
-            main=[main, BrowserPatches(), address or DisplayProbe()],
+            main=[main, BrowserPatches(), *unseen],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 import param
 
+from frugalfit.dashboard.choices import TRANSIENT
 from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
@@ -86,16 +87,22 @@ def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
     return {key: arguments[key][-1].decode(errors="replace") for key in ours}
 
 
+def is_own(entries: Mapping[str, str]) -> bool:
+    """Whether a link was made on a study that it cannot describe."""
+    return entries.get("example") == _OWN
+
+
 def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> dict[str, Any]:
     """The parameters of the dashboard that a link describes. An `InputError` refuses it whole."""
     for key in entries:
         if key not in _KEYS and not key.startswith((_PRICE, _TUNING, _PAGE)):
             raise InputError(f"It has an unknown part, {quoted(key)}. {suggestion(key, _KEYS)}")
-    if (name := entries.get("example")) == _OWN:
+    if is_own(entries):
         raise InputError(
             "It was made on someone’s own data, which a link never holds. Ask for their saved "
             "work, and open that on the Data page."
         )
+    name = entries.get("example")
     original = served if name is None else shared_example(name[:40])
     names = {alias: x for x, alias in _aliases(original, bool(example_name(original))).items()}
     params = {key: read_setting(kind.param[key], entries.get(key)) for key in _SETTINGS}
@@ -194,14 +201,10 @@ def read_optimizer(method: str, tuning: Mapping[str, str]) -> Optimizer | None:
     return kind(**{key: read_setting(kind.param[key], x) for key, x in tuning.items()})
 
 
-_TRANSIENT = ("shown", "playing")
-"""Parameters of a page that no link holds."""
-
-
 def controls(kind: type[Page]) -> list[str]:
     """Name the page's parameters that a link holds. Text is left out, as it may be a user's."""
     kinds = param.Selector | param.ClassSelector | param.Number | param.Boolean
-    return [x for x in kind.param if isinstance(kind.param[x], kinds) and x not in _TRANSIENT]
+    return [x for x in kind.param if isinstance(kind.param[x], kinds) and x not in TRANSIENT]
 
 
 def write_controls(page: Page) -> dict[str, Any]:

@@ -10,21 +10,19 @@ import param
 from panel.custom import JSComponent
 
 from frugalfit.dashboard.learner_picker import LearnerPicker
-from frugalfit.dashboard.server.sharing import shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.formatting import percent
-from frugalfit.dashboard.widgets.layout import heading, html, side_by_side, stack, tag
+from frugalfit.dashboard.widgets.layout import heading, html, in_line, side_by_side, stack, tag
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
 from frugalfit.dashboard.widgets.tables import downloadable
+from frugalfit.dashboard.work import save_button
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.payoffs import Payoffs, Ratios
 from frugalfit.studies.study import Study
-
-_OWN = "own"
 
 
 class LeaveGuard(JSComponent):
@@ -34,7 +32,8 @@ class LeaveGuard(JSComponent):
 
     _esm = """
     export function render({model}) {
-      const ask = (event) => model.armed && event.preventDefault()
+      const ask = (event) =>
+        model.armed && !globalThis.frugalfitIsReloading && event.preventDefault()
       window.addEventListener("beforeunload", ask)
       model.on("remove", () => window.removeEventListener("beforeunload", ask))
     }"""
@@ -45,47 +44,46 @@ class StudyPicker(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._edited: dict[str, Study] = {}
-        self._keys = {shared_example(name).sample.source: name for name in EXAMPLES}
-        self._first = self._current()
-        options = {"": self._first}
-        self.field = choice_field(state, "Study", options, self._current, self._open)
+        studies = state.studies
+        self.field = choice_field(
+            state, "Study", {"": studies.key}, lambda: studies.key, self._open
+        )
         self._about = html()
+        self.unsaved = html(align="center")
+        self._saving = in_line(self.unsaved, save_button(state, "Save work", align="center"))
         self.guard = LeaveGuard(margin=0, height=0)
-        self.layout = stack(self.field, stack(self._about, self.guard, gap=0), gap=6)
-        self.follow(self._draw, "study")
+        about = stack(self._about, self.guard, gap=0)
+        self.layout = stack(self.field, about, self._saving, gap=6)
+        self.follow(self._draw, "changed", "fault", of=studies)
 
-    def _current(self) -> str:
-        """Find the current study's key. Each table has its own, so uploads displace nothing."""
-        table = self.state.study.sample.source
-        if table not in self._keys:
-            example = self.state.example
-            own = len(self._edited.keys() - set(EXAMPLES))
-            fresh = f"{_OWN} {own + 1}" if own else _OWN
-            self._keys[table] = example if example and example not in self._edited else fresh
-        return self._keys[table]
+    def _open(self, key: str) -> None:
+        self.state.study = self.state.studies.study(key)
 
-    def _open(self, name: str) -> None:
-        self.state.study = self._edited.get(name) or shared_example(name)
-
-    def _draw(self) -> None:
-        study = self.state.study
+    def _options(self) -> dict[str, str]:
+        studies = self.state.studies
         options = dict[str, str]()
-        self._edited[self._current()] = study
         for key in EXAMPLES:
-            title = self._edited.get(key, shared_example(key)).title
+            title = studies.study(key).title
             options[title if title and title not in options else f"{title} ({key})".strip()] = key
-        own = {key: x for key, x in self._edited.items() if key not in EXAMPLES}
+        own = {key: x.study for key, x in studies.entries.items() if key not in EXAMPLES}
         for number, (key, x) in enumerate(own.items(), 1):
             name = x.title or x.sample.source.file_name or x.outcome
             options[f"Your study{f' {number}' * (len(own) > 1)}: {name}"] = key
-        if options != (widget := self.field.widget).options:
-            widget.param.update(options=options, value=self._current())
+        return options
+
+    def _draw(self) -> None:
+        study = self.state.study
+        studies = self.state.studies
+        if (options := self._options()) != (widget := self.field.widget).options:
+            widget.param.update(options=options, value=studies.key)
             widget.param.trigger("value")  # the browser knows it by its label, which may be new
         self.field.refresh()
-        self.guard.armed = bool(own.keys() - {self._first})
         size = f"{study.y.size:,} rows, {int(study.y.sum()):,} with the event."
         self._about.object = tag("p", study.about or size, "caption")
+        self._saving.visible = studies.needs_saving(studies.current)
+        risk = f" A reload would lose it. {studies.fault}" * bool(studies.fault)
+        self.unsaved.object = tag("p", f"Not saved to a file.{risk}", "warning")
+        self.guard.armed = any(map(studies.needs_saving, studies.entries.values()))
 
 
 class Sidebar(View):

@@ -11,8 +11,10 @@ from param.parameterized import batch_call_watchers
 
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.dashboard.choices import Choices
 from frugalfit.dashboard.recipes import MOST_SPLITS, reason_to_ask, settings_of
 from frugalfit.dashboard.server.sharing import result_key, shared_example, shared_search_job
+from frugalfit.dashboard.study_list import StudyList, example_of
 from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task, job_of
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
@@ -109,6 +111,8 @@ class State(param.Parameterized):
                 'ff.Study(table, outcome=...), ff.load("study.toml") or ff.example("heart").'
             )
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
+        self.studies = StudyList(self.study)
+        self.choices = Choices()
         self.editing = Task[tuple[Study, str]](on_done=self._finish_edits)
         self.search = Task[Result](on_value=self._receive_result)
         self.scoring = Task[int](on_done=self._finish_scoring)
@@ -129,10 +133,7 @@ class State(param.Parameterized):
     @property
     def example(self) -> str | None:
         """The name of the example that the study is, whatever its prices, or None."""
-        study = self.study
-        namesakes = (name for name in EXAMPLES if shared_example(name).title == study.title)
-        digest = study.sample.digest
-        return next((x for x in namesakes if shared_example(x).sample.digest == digest), None)
+        return example_of(self.study)
 
     @example.setter
     def example(self, name: str) -> None:
@@ -220,6 +221,11 @@ class State(param.Parameterized):
             self.evaluations = min(10 * self.evaluations, self.param.evaluations.bounds[1])
         self._start_search(resume)
 
+    def resume(self) -> None:
+        """Go on with an unfinished search within its budget, and subject to `ask_first`."""
+        if not (self.settled or self.search.running):
+            self._start_search(self.result)
+
     def wait(self) -> Result | None:
         """Block until every edit is made and the search has ended.
 
@@ -276,11 +282,17 @@ class State(param.Parameterized):
             self._match_method(changed)
             self._expire_carried(changed)
             self._update_search()
+            if self.ask_first and not self.settled:
+                self.notice = reason_to_ask(self.study, self.recipe)
             if changed & {"selected", "pick"}:
                 self._publish(self.result)
             if self.study is not self._edit_base:
                 self._edit_base = self.study
                 self.drop_edits()
+            if "study" in changed:
+                self.studies.show(self.study)
+            elif "selected" in changed:
+                self.studies.mark_saved(False)
 
     def _match_method(self, changed: set[str]) -> None:
         """Make `method` and `optimizer` agree, and follow the optimizer's own settings."""

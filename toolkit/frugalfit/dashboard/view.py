@@ -27,12 +27,14 @@ from frugalfit.dashboard.widgets.panel_patches import (
     BrowserPatches,
     DisplayProbe,
     share_material_code,
+    skip_pdf_previews,
 )
 from frugalfit.studies.study import Study
 
 
 def load_scripts() -> None:
     """Load what the browser needs. A page cannot add a script once it is displayed."""
+    skip_pdf_previews()
     load_extensions()
     share_material_code()
 
@@ -67,6 +69,7 @@ class Page(View):
 
     def __init__(self, state: State | Study | None = None, **params: Any) -> None:
         super().__init__(state if isinstance(state, State) else State(state), **params)
+        self.state.choices.include(self, params)
         self._overdue: dict[Callable[[], None], None] = {}
         sticky = {"position": "sticky", "top": "8px", "z-index": "10"}
         self._notice = html(styles=sticky)
@@ -107,8 +110,10 @@ class Page(View):
         self._notice.param.update(object=markup, visible=bool(markup))
 
     def _mark_stale(self) -> None:
-        styles = {key: x for key, x in self.layout.styles.items() if key not in STALE_STYLES}
-        self.layout.styles = styles | (STALE_STYLES if self.state.editing.running else {})
+        is_stale = self.state.editing.running
+        # The browser keeps a custom property that is merely left out.
+        marks = STALE_STYLES if is_stale else dict.fromkeys(STALE_STYLES, "inherit")
+        self.layout.styles = self.layout.styles | marks
 
     def __panel__(self) -> pmui.Column:
         load_scripts()

@@ -3,7 +3,7 @@
 import json
 import shlex
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, is_dataclass
 from functools import cache
 from pathlib import PurePath
@@ -39,13 +39,15 @@ class _Verbatim(str):
     """Python to be written as it is."""
 
 
-def show_code(result: Result | PlannedPathway) -> Code:
+def show_code(result: Result | PlannedPathway, model: Iterable[str] | None = None) -> Code:
     """Write the code that repeats a search.
 
     Parameters
     ----------
     result : Result or Pathway
         The search to repeat, or a pathway with its search, at its present prices and payoffs.
+    model : list of str, optional
+        The variables of the rule that the script ends with. By default, the best model's.
 
     Returns
     -------
@@ -93,7 +95,11 @@ def show_code(result: Result | PlannedPathway) -> Code:
         settings["criterion"] = "reference"  # such splits alone would ask for cross-validation
     search_code = _call("result = ff.search", [_Verbatim("study")], settings)
     lines = ["import frugalfit as ff", "", *map(_comment, notes), study_code, search_code]
-    lines += _pathway_code(path) if path else ["print(result.top())", "rule = result.rule()"]
+    chosen = [] if model is None else [list(model)]
+    ending = ["print(result.top())", _call("rule = result.rule", chosen, {})]
+    lines += _pathway_code(path) if path else ending
+    if chosen:
+        notes.append("The command ends on the best model. The script ends on the one you chose.")
     if name:
         notes.append(
             f'Get the table with ff.example("{name}").table.to_csv("{name}.csv", index=False)'

@@ -1,7 +1,7 @@
 """The report: one printable HTML page that needs no other file and holds no row of data."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +12,16 @@ import pandas as pd
 
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.errors import InputError
-from frugalfit.files.answer import SKIPPED, UTILITY, answer, try_assessing
+from frugalfit.files.answer import (
+    OWN_SCORE,
+    SKIPPED,
+    UTILITY,
+    Answer,
+    advice,
+    answer,
+    try_assessing,
+    unknown,
+)
 from frugalfit.files.summary import league_table
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.model import SubsetModel
@@ -80,6 +89,7 @@ def report(
     result: Result,
     path: FilePath | None = None,
     *,
+    model: int | Iterable[str] = 0,
     assessment: Assessment | bool = True,
     progress: bool = True,
 ) -> str:
@@ -93,6 +103,8 @@ def report(
         The search to report.
     path : str or path-like, optional
         An .html file to write the page to.
+    model : int or list of str, default 0
+        The model whose rule is reported, as in `Result.model`. Only the best has an assessment.
     assessment : Assessment or bool, default True
         The report leads with what to expect on new cases. True runs `assess` for that, and False
         leaves it out. An assessment of this result saves running it again.
@@ -118,7 +130,9 @@ def report(
             f"A report is a web page, so it cannot be called {Path(path).name}. End its name in "
             ".html. For a PDF, print it from a browser."
         )
-    if isinstance(assessment, bool):
+    if (chosen := result.model(model).variables) != result.model().variables:
+        page = report_page(result, SKIPPED, chosen)
+    elif isinstance(assessment, bool):
         assessed = try_assessing(result, progress=progress) if assessment else SKIPPED
         page = report_page(result, assessed)
     elif (
@@ -137,16 +151,28 @@ def report(
     return ReportPage(page)
 
 
-def report_page(result: Result, assessment: Assessment | str) -> str:
-    """Render the report, given the result's assessment or the reason why there is none."""
+def report_page(
+    result: Result, assessment: Assessment | str, chosen: Iterable[str] | None = None
+) -> str:
+    """Render the report, given the result's assessment or the reason why there is none.
+
+    `chosen` are the variables of the model to report, if not the best.
+    """
     study = result.study
-    model = result.model()
+    best = result.model()
+    model = best if chosen is None else result.model(chosen)
+    if model.variables == best.variables:
+        said = answer(result, assessment)
+    else:
+        assessment = SKIPPED
+        said = _chosen_answer(result, model)
     assessed = None if isinstance(assessment, str) else assessment
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         model=model,
         rule=model.rule(),
-        answer=answer(result, assessment),
+        answer=said,
+        chosen_rank=_rank(result, model),
         assessment=assessed,
         utility_defined=UTILITY,
         money=study.money,
@@ -157,6 +183,26 @@ def report_page(result: Result, assessment: Assessment | str) -> str:
         provenance=dict(_provenance(result)),
         pictures=_embedded_plots(result, model, assessed),
         library=_bokeh_scripts(),
+    )
+
+
+def _rank(result: Result, model: SubsetModel) -> int | None:
+    """The model's place among those that are listed."""
+    listed_models = result.top(_LISTED_MODELS)["variables"].tolist()
+    return listed_models.index(model.variables) + 1 if model.variables in listed_models else None
+
+
+def _chosen_answer(result: Result, model: SubsetModel) -> Answer:
+    """The answer for a model that the user has preferred to the best."""
+    study = result.study
+    best = result.model()
+    return Answer(
+        advice(study, model.variables, model.cost, settled=True),
+        unknown("This model was chosen by hand, and only the search's own choice is assessed."),
+        findings=(f"The search's own choice: {advice(study, best.variables, best.cost, True)}",),
+        cautions=() if result.finished and not result.provisional else (result.status,),
+        score=f"{OWN_SCORE.capitalize()} is {study.money(model.utility)} a case for this model, "
+        f"and {study.money(best.utility)} for its own choice.",
     )
 
 

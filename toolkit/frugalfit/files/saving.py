@@ -2,8 +2,10 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -24,8 +26,10 @@ from frugalfit.tables.table import Table
 
 SUFFIX = ".frugalfit"
 _OTHER_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".toml", ".json", ".html")
+_ATTACHED = "attached/"
 
 Work: TypeAlias = Study | Result | PlannedPathway
+_ATTACHMENTS = WeakKeyDictionary[Study | Result, Mapping[str, bytes]]()
 
 
 def save(work: Work, path: FilePath) -> None:
@@ -69,14 +73,60 @@ def check_work_name(path: FilePath) -> None:
         )
 
 
-def to_bytes(work: Work) -> bytes:
-    """The file that `save` would write."""
+def attachments_of(work: Study | Result) -> Mapping[str, bytes]:
+    """What was saved beside the work that was read, such as a dashboard's choices."""
+    return _ATTACHMENTS.get(work, {})
+
+
+def to_bytes(
+    work: Work, attachments: Mapping[str, bytes] | None = None, with_table: bool = True
+) -> bytes:
+    """The file that `save` would write. Without its table, `from_bytes` must be given that."""
     file = io.BytesIO()
-    _write(work, file)
+    _write(work, file, attachments, with_table)
     return file.getvalue()
 
 
-def _write(work: Work, file: BinaryIO) -> None:
+def table_to_bytes(table: Table) -> bytes:
+    file = io.BytesIO()
+    archive.write_archive(file, archive.WORK, *_table_record(table))
+    return file.getvalue()
+
+
+def table_from_bytes(content: bytes, name: str, limit: int) -> Table:
+    manifest, arrays = archive.read_archive(content, name, archive.WORK, limit)
+    with archive.damage_explained(name):
+        return _read_table(manifest, arrays, name)
+
+
+def _table_record(table: Table) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    about = {
+        "file_name": table.file_name,
+        "index": table.frame.index.name if table.file_name else None,
+        "delimiter": table.delimiter,
+        "notes": table.notes,
+        "format_1": table.format_1,
+    }
+    return {"table": about}, {"table.arrow": _frame_to_arrow(table.frame)}
+
+
+def _read_table(manifest: Mapping[str, Any], arrays: archive.Arrays, name: str) -> Table:
+    about = manifest["table"]
+    return Table(
+        _frame_from_arrow(arrays["table.arrow"], about["index"], name),
+        str(about["file_name"]),
+        tuple(Finding(*note[:5]) for note in about["notes"]),
+        str(about["delimiter"]),
+        bool(about["format_1"]),
+    )
+
+
+def _write(
+    work: Work,
+    file: BinaryIO,
+    attachments: Mapping[str, bytes] | None = None,
+    with_table: bool = True,
+) -> None:
     planned = {}
     if isinstance(work, PlannedPathway):
         planned = {"pathway": work.to_record()}
@@ -84,17 +134,10 @@ def _write(work: Work, file: BinaryIO) -> None:
     study = work.study if isinstance(work, Result) else work
     if study.sample.is_part:  # it remembers the rows that it left out, which must not be saved
         study = study.replace(table=study.table, groups=study.sample.groups_argument)
-    source = study.sample.source
-    arguments = study.to_data()
-    table = {
-        "file_name": source.file_name,
-        "index": source.frame.index.name if source.file_name else None,
-        "delimiter": source.delimiter,
-        "notes": source.notes,
-        "format_1": source.format_1,
-    }
-    entries: dict[str, Any] = {"study": arguments, "table": table, "search": None}
-    arrays = {"table.arrow": _frame_to_arrow(source.frame)}
+    entries, arrays = _table_record(study.sample.source) if with_table else ({}, {})
+    entries |= {"study": study.to_data(), "search": None}
+    for key, content in (attachments_of(work) if attachments is None else attachments).items():
+        arrays[_ATTACHED + key] = np.frombuffer(content, np.uint8)
     if isinstance(work, Result):
         if not work.applies_to(study):
             raise InputError(
@@ -108,19 +151,24 @@ def _write(work: Work, file: BinaryIO) -> None:
     archive.write_archive(file, archive.WORK, entries | planned, arrays)
 
 
-def from_bytes(content: bytes, name: str, limit: int = archive.MAX_UNPACKED_BYTES) -> Work:
+def from_bytes(
+    content: bytes, name: str, limit: int = archive.MAX_UNPACKED_BYTES, table: Table | None = None
+) -> Work:
     """Read a saved file, unless it would unpack to more than `limit` bytes."""
     manifest, arrays = archive.read_archive(content, name, archive.WORK, limit)
+    work = _read_work(manifest, arrays, name, limit, table)
+    attached = (key for key in arrays if key.startswith(_ATTACHED))
+    owner = work.result if isinstance(work, PlannedPathway) else work
+    _ATTACHMENTS[owner] = {key.removeprefix(_ATTACHED): arrays[key].tobytes() for key in attached}
+    return work
+
+
+def _read_work(
+    manifest: dict[str, Any], arrays: archive.Arrays, name: str, limit: int, table: Table | None
+) -> Work:
     with archive.damage_explained(name):
-        about = manifest["table"]
         arguments = manifest["study"]
-        table = Table(
-            _frame_from_arrow(arrays["table.arrow"], about["index"], name),
-            str(about["file_name"]),
-            tuple(Finding(*note[:5]) for note in about["notes"]),
-            str(about["delimiter"]),
-            bool(about["format_1"]),
-        )
+        table = _read_table(manifest, arrays, name) if table is None else table
         # Text in the place of the prices would be taken for a path, and opened.
         costs = None if arguments["costs"] is None else {**arguments["costs"]}
         study = Study(table, **arguments | {"costs": costs})
@@ -139,7 +187,7 @@ def from_bytes(content: bytes, name: str, limit: int = archive.MAX_UNPACKED_BYTE
             warnings.warn(
                 f"{name} was saved by frugalfit {manifest['version']}, which read its data another "
                 "way. Its study and settings are here, but not its tallies: resume the search.",
-                stacklevel=2,
+                stacklevel=3,
             )
             result = Result(study, recipe, criterion, Tallies(), str(record["method"]), 0, False)
         planned = manifest.get("pathway")

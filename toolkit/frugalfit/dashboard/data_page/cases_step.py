@@ -69,7 +69,6 @@ class CasesStep(DataStep):
         super().__init__(page_state)
         self.scoring = Task[ScoredCases](on_done=self._draw_scores)
         self.upload = Upload("cases", self._read, self._take)
-        self._cases: Table | None = None
         self._rule: Rule | None = None
         self._needs = html()
         self.summary = html()
@@ -117,8 +116,8 @@ class CasesStep(DataStep):
         return cases
 
     def _take(self, cases: Table) -> str:
-        self._cases = cases
-        self.draw()
+        self.page_state.cases = cases
+        self.state.studies.mark_saved(False)
         return " ".join([f"Read {cases.name}.", *(f"{x.finding} {x.action}" for x in cases.notes)])
 
     def draw(self) -> None:
@@ -127,11 +126,12 @@ class CasesStep(DataStep):
         if rule and rule.variables:
             needs += f" It needs only {named(rule.variables, 30)}, in any order."
         self._needs.object = heading("The rule in use", needs)
-        if rule is None or self._cases is None:
+        cases = self.page_state.cases
+        if rule is None or cases is None:
             self.scoring.clear()
         else:
-            job = partial(job_of, score_cases, rule, self._cases)
-            self.scoring.request((id(rule), self._cases), job)
+            job = partial(job_of, score_cases, rule, cases)
+            self.scoring.request((id(rule), cases), job)
         self._draw_scores()
 
     def _draw_scores(self) -> None:

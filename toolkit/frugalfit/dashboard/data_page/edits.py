@@ -1,6 +1,6 @@
 """Ways to make one study from another. None needs a widget, and each may run in a thread."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from frugalfit.errors import InputError
@@ -11,36 +11,63 @@ from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.wording import quoted, spelling_key
 
+_BY_COLUMN = ("costs", "knots", "missing")
+_LISTS_OF_COLUMNS = ("categorical", "required", "excluded")
+
 
 def unpriced_study(table: Table, outcome: str, event: str | None) -> Study:
     """No column is a candidate until it has a price, so none is taken to be free."""
     return Study(table, outcome=outcome, event=event, costs=Costs.of({}))
 
 
-def is_revision(table: Table, study: Study) -> bool:
-    """Whether a table looks like a newer export of the study's own."""
+def is_revision(table: Table, study: Study, absent: Collection[str]) -> bool:
+    """Whether a table looks like another export of the study's own. Earlier ones had `absent`."""
     before = set(study.sample.source.columns)
-    shared = before.intersection(table.columns)
+    shared = before.union(absent).intersection(table.columns)
     return study.outcome in shared and 2 * len(shared) > max(len(before), len(table.columns))
 
 
-def carried_over(study: Study, table: Table) -> Study:
-    """The study on another table, less whatever concerned columns that this one lacks."""
-    old = study.arguments()
-    kept = set(table.columns)
-    prices = price_list(study)
-    return study.replace(
-        table=table,
-        costs=prices.select([x for x in prices.variables if x in kept]),
-        knots={x: count for x, count in study.knots.items() if x in kept},
-        interactions=[pair for pair in study.interactions if kept.issuperset(pair)],
-        missing={x: codes for x, codes in study.missing.items() if x in kept},
-        acknowledged=[x for x in study.acknowledged if x.partition(":")[2] in {"", *kept}],
-        about="",
-        categorical=[x for x in old["categorical"] if x in kept],
-        required=[x for x in old["required"] if x in kept],
-        excluded=[x for x in old["excluded"] if x in kept],
-    )
+def column_settings(study: Study) -> dict[str, dict[str, Any]]:
+    """What a study says about each of its table's columns, by the argument that says it."""
+    arguments = study.arguments() | {"costs": price_list(study).to_data()}
+    columns: dict[str, dict[str, Any]] = {name: {} for name in study.sample.source.columns}
+    for key in _BY_COLUMN:
+        for name, value in arguments[key].items():
+            columns[name][key] = value
+    for key in _LISTS_OF_COLUMNS:
+        for name in arguments[key]:
+            columns[name][key] = True
+    for pair in study.interactions:
+        for name in pair:
+            columns[name].setdefault("interactions", []).append(pair)
+    for key in study.acknowledged:
+        if name := key.partition(":")[2]:
+            columns[name].setdefault("acknowledged", []).append(key)
+    return columns
+
+
+def carried_over(study: Study, table: Table, absent: Mapping[str, dict[str, Any]]) -> Study:
+    """The study on another table, with the settings of the columns that this one has.
+
+    `absent` has the `column_settings` of earlier tables, for any column that has come back.
+    """
+    known = {**absent, **column_settings(study)}
+    kept = {name: known[name] for name in table.columns if name in known}
+    changes: dict[str, Any] = {
+        key: {name: x[key] for name, x in kept.items() if key in x}
+        for key in (*_BY_COLUMN, *_LISTS_OF_COLUMNS)
+    }
+    changes |= {key: list(changes[key]) for key in _LISTS_OF_COLUMNS}
+    # A fee is paid once, so a column that comes back takes the fee's present amount.
+    for name, entry in changes["costs"].items():
+        if isinstance(entry, dict) and (now := fee_members(price_list(study), entry["shared"])):
+            changes["costs"][name] = entry | {"shared_cost": next(iter(now.values()))}
+    changes["costs"] = read_costs(changes["costs"])
+    changes["acknowledged"] = [key for key in study.acknowledged if not key.partition(":")[2]]
+    changes["acknowledged"] += [key for x in kept.values() for key in x.get("acknowledged", ())]
+    pairs = dict.fromkeys(tuple(pair) for x in kept.values() for pair in x.get("interactions", ()))
+    interactions = [pair for pair in pairs if kept.keys() >= set(pair)]
+    return study.replace(table=table, about="", interactions=interactions, **changes)
 
 
 def price_list(study: Study) -> Costs:

@@ -16,9 +16,8 @@ from frugalfit.dashboard.data_page.step import DataStep
 from frugalfit.dashboard.data_page.table_step import TableStep
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.controls import button
-from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.layout import card, growing, html, in_line, stack, tag
-from frugalfit.files.saving import SUFFIX, to_bytes
+from frugalfit.dashboard.work import save_button
 from frugalfit.wording import counted, quoted
 
 _STEP_VIEWS: dict[str, type[DataStep]] = {
@@ -72,16 +71,11 @@ class DataPage(Page):
         self._body = stack()
         self._undo = button("Undo", page_state.undo, variant="text")
         self._next = button("Next", self._go_on, variant="contained")
-        self.save = Download(
-            "Save work (holds your data)",
-            f"work{SUFFIX}",
-            lambda: to_bytes(state.result or state.study),
-            state,
-            align="center",
-        )
+        self.save = save_button(state, "Save work (holds your data)", align="center")
         self.follow(self._draw, "step", of=self)
         self.follow(self._draw, "changed", of=page_state)
         page_state.param.watch(self._show_opened_rule, "opened_rule")
+        self.follow(self._draw_result, "cases", of=page_state)
         self.follow(self._draw_result, "models", "assessment")
         self.follow(self._draw_result, "running", of=state.search)
         self.follow(self._draw_result, "running", of=page_state.fitting)

@@ -91,9 +91,11 @@ class RuleStep(DataStep):
         )
 
     def _files(self) -> Any:
-        report_text = "One printable page on the best model: answer, rule, inputs, audit, pictures."
+        report_text = "One printable page on this rule, with the inputs, the audit and pictures."
         return card(
-            html(heading("Take it away", "Neither file holds a row of your data.")),
+            html(
+                heading("Take it away", "Both hold the rule shown here, and no row of your data.")
+            ),
             self.downloads["report.html"],
             html(tag("p", report_text, "caption")),
             self.downloads["rule.json"],
@@ -125,19 +127,18 @@ class RuleStep(DataStep):
     def _report(self) -> str:
         state = self.state
         reason = state.assessing.error or "It had not been worked out when this was written."
-        return report_page(require_current(state.result), state.assessment or reason)
+        require_current(self.rule)
+        return report_page(
+            require_current(state.result), state.assessment or reason, state.selected
+        )
 
     def _code(self) -> Code:
-        code = show_code(require_current(self.state.result))
-        selected = self.state.selected
-        if selected is None:
-            return code
-        return code._replace(python=f"{code.python}rule = result.rule({list(selected)!r})\n")
+        return show_code(require_current(self.state.result), self.state.selected)
 
     def draw(self) -> None:
         rule = self.page_state.rule()
         opened = bool(self.page_state.opened_rule)
-        searched = self.state.result is not None and not self.state.search.running and not opened
+        searched = rule is not None and not opened
         for name, download in self.downloads.items():
             download.disabled = rule is None if name == "rule.json" else not searched
         self._run_bar.refresh()

@@ -24,6 +24,10 @@ class DataPageState(param.Parameterized):
 
     changed = param.Event(doc="Fires when the page should be drawn again.")
     opened_rule = param.ClassSelector(class_=Rule, instantiate=False, doc="A rule from a file.")
+    cases = param.ClassSelector(class_=Table, instantiate=False, doc="New cases to score.")
+    unfinished: param.Parameter[tuple[Table, str | None] | None] = param.Parameter(
+        doc="`table` and `outcome` while they are pending, so that a reload keeps them."
+    )
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -39,6 +43,9 @@ class DataPageState(param.Parameterized):
         self._study = state.study
         state.param.watch(self._update, "study")
         state.editing.param.watch(self._update, "running")
+        self.param.watch(self._resume, "unfinished")
+        state.choices.include(self)
+        self._resume()
 
     @property
     def pending(self) -> bool:
@@ -115,7 +122,7 @@ class DataPageState(param.Parameterized):
         if self.opened_rule:
             return self.opened_rule
         model = self.state.models.selected
-        if model is None or self.state.search.running:
+        if model is None or self.state.search.running or self.busy:
             self.fitting.clear()
         else:
             self.fitting.request(model, partial(job_of, model.rule))
@@ -130,6 +137,8 @@ class DataPageState(param.Parameterized):
             return "There is no rule yet: say what mistakes cost, under Payoffs."
         if fault := state.search.error or self.fitting.error:
             return fault
+        if self.busy:
+            return "The rule will appear when your edit has been applied."
         if state.search.running:
             return "The rule will appear when the search ends, or when you stop it."
         if state.result is None:
@@ -163,5 +172,11 @@ class DataPageState(param.Parameterized):
         self.table = self.state.study.sample.source
         self.outcome = self.state.study.outcome
 
+    def _resume(self, *_: Any) -> None:
+        if self.unfinished and self.unfinished != (self.table, self.outcome):
+            self.table, self.outcome = self.unfinished
+            self._announce()
+
     def _announce(self) -> None:
+        self.unfinished = (self.table, self.outcome) if self.pending else None
         self.param.trigger("changed")

@@ -15,7 +15,12 @@ from frugalfit.dashboard.data_page.columns import (
     type_of,
     with_missing_codes,
 )
-from frugalfit.dashboard.data_page.edits import carried_over, is_revision, price_list
+from frugalfit.dashboard.data_page.edits import (
+    carried_over,
+    column_settings,
+    is_revision,
+    price_list,
+)
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep, show_rows
 from frugalfit.dashboard.data_page.upload import UPLOAD_MEGABYTES, Upload
@@ -24,6 +29,7 @@ from frugalfit.dashboard.widgets.controls import field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
 from frugalfit.dashboard.widgets.tables import DataTable, downloadable, grid, one_line, refill
+from frugalfit.dashboard.work import OpenedWork
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files.loading import load_upload
@@ -171,7 +177,7 @@ class TableStep(DataStep):
             self.page_state.edit(partial(retyped, name=name, wanted=wanted))
         self.draw()
 
-    def _read(self, content: bytes, name: str) -> UploadedTable | Result | Study | Rule:
+    def _read(self, content: bytes, name: str) -> UploadedTable | OpenedWork | Rule:
         suffix = PurePath(name).suffix.lower()
         study = self.state.study
         if suffix == ".toml":
@@ -187,34 +193,36 @@ class TableStep(DataStep):
                 raise InputError(
                     f"{name} is a pathway. Use it with: frugalfit predict {name} CASES"
                 )
-            if not isinstance(opened, Rule):
-                warm_up(opened.study if isinstance(opened, Result) else opened)
-            return opened
+            return opened if isinstance(opened, Rule) else OpenedWork.of(opened)
         table = read_table(content, name)
-        if self.state.example or not is_revision(table, study):
+        absent = self.state.studies.current.absent
+        if self.state.example or not is_revision(table, study, absent):
             return UploadedTable(table)
         try:
-            revised = warm_up(carried_over(study, table))
+            revised = warm_up(carried_over(study, table, absent))
         except InputError as fault:
             return UploadedTable(table, fault=str(fault))
         # The study may be edited while the file is being read.
         return UploadedTable(
-            table, lambda now: revised if now is study else carried_over(now, table)
+            table, lambda now: revised if now is study else carried_over(now, table, absent)
         )
 
-    def _take(self, opened: UploadedTable | Result | Study | Rule) -> str:
+    def _take(self, opened: UploadedTable | OpenedWork | Rule) -> str:
         self.state.message = ""
         if isinstance(opened, Rule):
             if self.page_state.pending:
                 self.page_state.undo()
             self.page_state.opened_rule = opened
             return "Opened the rule."
-        if isinstance(opened, Result):
-            self.state.adopt(opened)
-            return "Opened the saved work, with its search."
-        if isinstance(opened, Study):
-            self.state.study = opened
-            return "Opened the saved work."
+        if isinstance(opened, OpenedWork):
+            opened.show(self.state)
+            beside = {
+                "its search": isinstance(opened.work, Result),
+                "the model that you chose": self.state.selected is not None,
+                "its new cases": opened.choices and self.page_state.cases is not None,
+            }
+            brought = listed(name for name, has in beside.items() if has)
+            return f"Opened the saved work{f', with {brought}' * bool(brought)}."
         table, carry_over, fault = opened
         if carry_over is None:
             self.page_state.show_table(table)
@@ -226,9 +234,12 @@ class TableStep(DataStep):
             notes = (f"{x.finding} {x.action}" for x in table.notes)
             return " ".join([f"Read {table.name}.", *notes])
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
+        studies = self.state.studies
+        studies.current.absent = studies.current.absent | column_settings(self.state.study)
+        studies.expect_revision(table)
         with self.state.reporting():
             self.state.edit(carry_over)
-        lacking = f" It lacks {named(gone)}, which had a price." if gone else ""
+        lacking = f" It lacks {named(gone)}, whose prices wait for a later file." if gone else ""
         return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"
 
     def draw(self) -> None:

@@ -75,11 +75,13 @@ class Download(JSComponent):
         filename: str,
         content: Callable[[], bytes | str],
         state: State | None = None,
+        on_sent: Callable[[], None] | None = None,
         **params: Any,
     ) -> None:
         super().__init__(label=label, filename=filename, **{"margin": 0} | params)
         self._content = content
         self._state = state
+        self._on_sent = on_sent
         self.on_msg(self._make)
 
     def content(self) -> bytes:
@@ -102,3 +104,5 @@ class Download(JSComponent):
             if self._state:
                 self._state.message = reason
         self._send_msg({"file": file})
+        if self._on_sent and file is not None:
+            self._on_sent()

@@ -43,6 +43,23 @@ function keepEarlyValues(widget) {
   }
 }
 
+// A Material widget writes what it has drawn back to its model, even if the server has changed that
+// since. One that was briefly disabled then stays so.
+function stopStaleWrites(widget) {
+  const {watch} = widget, guarded = new WeakSet()
+  widget.watch = function () {
+    const {data} = this, {setv} = data
+    if (!guarded.has(data)) {
+      guarded.add(data)
+      data.setv = function (changes, options) {
+        const {disabled, ...others} = changes
+        return setv.call(this, options?.sync === false ? changes : others, options)
+      }
+    }
+    watch.apply(this, arguments)
+  }
+}
+
 // A notebook sends every update straight back to the kernel. The echo of a whole page passes
 // Jupyter's limit on a message, which closes the connection.
 function stopEchoes(link) {
@@ -52,10 +69,11 @@ function stopEchoes(link) {
   }
 }
 
-// The theme restyles each table twice, and on hearing of it the server walks the whole page.
-function keepStylesHere(table) {
-  const {setv} = table
-  table.setv = function (changes, options) {
+// The theme restyles tables and plots. On hearing of it the server walks the whole page, or raises
+// an error if the page has been turned meanwhile.
+function keepStylesHere(element) {
+  const {setv} = element
+  element.setv = function (changes, options) {
     return setv.call(this, changes, "stylesheets" in changes ? {...options, sync: false} : options)
   }
 }
@@ -69,7 +87,8 @@ if (!Bokeh.frugalfitPatched) {
   if (!("can_update_in_place" in table)) {
     keepEarlyRows(table)
     keepEarlyValues(kind("esm.ReactComponent"))
-    keepStylesHere(kind("tabulator.DataTabulator"))
+    stopStaleWrites(kind("esm.ReactComponent"))
+    keepStylesHere(Bokeh.require("models/ui/styled_element").StyledElement.prototype)
     stopEchoes(kind("comm_manager.CommManager"))
   }
 }
