@@ -27,14 +27,12 @@ from frugalfit.dashboard.widgets.panel_patches import (
     BrowserPatches,
     DisplayProbe,
     share_material_code,
-    skip_pdf_previews,
 )
 from frugalfit.studies.study import Study
 
 
 def load_scripts() -> None:
     """Load what the browser needs. A page cannot add a script once it is displayed."""
-    skip_pdf_previews()
     load_extensions()
     share_material_code()
 

@@ -81,7 +81,8 @@ class Upload(pn.viewable.Viewer):
         self.dropper = _Dropper(
             max_file_size=f"{UPLOAD_MEGABYTES}MB",
             chunk_size=_CHUNK_BYTES,
-            previews=[],
+            # An empty list never reaches the browser, whose PDF preview then raises errors.
+            previews=["image"],
             stylesheets=[_DROPPER_CSS],
             sizing_mode="stretch_width",
             min_height=80,

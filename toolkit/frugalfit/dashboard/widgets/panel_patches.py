@@ -10,7 +10,6 @@ import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
 from panel.custom import JSComponent
 from panel.io import location
-from panel.models.file_dropper import FileDropper
 from panel_material_ui.base import MaterialComponent
 
 from frugalfit.dashboard.server.redraw_throttle import session_context
@@ -60,12 +59,6 @@ def remember_defaults() -> None:
     if _IS_PANEL_1_9:
         PropertyDescriptor._get_default = get_default
         PropertyDescriptor.has_unstable_default = has_unstable_default
-
-
-def skip_pdf_previews() -> None:
-    """Leave out an upload plug-in that starts unasked, and raises errors once a file is gone."""
-    scripts = FileDropper.__javascript_raw__
-    FileDropper.__javascript_raw__ = [url for url in scripts if "pdf-preview" not in url]
 
 
 def share_material_code() -> None:
