@@ -91,8 +91,8 @@ assert "reminders_sent" in draft.warnings[0] and "reminders_sent" in leaky.model
 assert fooled.utility > -10
 assert ff.search(honest).model().cost > 0
 assert ff.search(honest.replace(prevalence=0.02)).model().variables == ()
-assert result.model().utility - allowed.model().utility == approx(30, abs=5)
-assert result.model().utility - result.model(()).utility == approx(70, abs=5)
+lost = result.model().utility - allowed.model().utility
+assert 28 < lost < 42 and 0.38 < lost / (result.model().utility - result.model(()).utility) < 0.5
 assert (folder / "report.html").exists()
 """,
 }

@@ -103,7 +103,7 @@ def test_the_picture_shows_the_differences_between_cases():
     pairs = {"if lab ≥ 3.1", "if day ≥ 20240328", "if ward is west", "if ward is not east"}
     assert pairs <= set(table["given"])
     texts = {x for y in ff.plots.points(rule) if isinstance(y, hv.Labels) for x in y["label"]}
-    assert {"age", "60.5", "blank", "0  east", "age: extra", "if ward is west"} <= texts
+    assert {"age", "60.5", "blank", "0 · east", "age: extra", "if ward is west"} <= texts
 
 
 def test_any_linear_rule_can_be_drawn():

@@ -26,7 +26,12 @@ class _Settings(NamedTuple):
 
     def rows(self, points: np.ndarray, given: str = "") -> Iterator[tuple[Any, ...]]:
         coding = self.coding
-        for value, amount, marked in zip(self.values, points, self.marked, strict=True):
+        kept = np.ones(points.size, bool)
+        if given and isinstance(coding, Curve) and coding.pieces > 1:  # a pair has fewer bends
+            slopes = np.diff(points[: coding.pieces + 1]) / np.diff(coding.breaks)
+            kept[1 : coding.pieces] = np.abs(np.diff(slopes)) > 1e-6 * np.abs(slopes).max()
+        shown = self.values[kept], points[kept], self.marked[kept]
+        for value, amount, marked in zip(*shown, strict=True):
             if isinstance(coding, Category):
                 setting = np.nan, coding.levels[int(value)]
             else:

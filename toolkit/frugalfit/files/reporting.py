@@ -22,7 +22,7 @@ from frugalfit.files.answer import (
     try_assessing,
     unknown,
 )
-from frugalfit.files.summary import league_table
+from frugalfit.files.summary import in_full, league_table
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
@@ -176,6 +176,7 @@ def report_page(
         assessment=assessed,
         utility_defined=UTILITY,
         money=study.money,
+        in_full=in_full,
         league=league_table(result, _LISTED_MODELS),
         prices=study.costs.table(),
         audit=shareable_audit(study),

@@ -89,11 +89,17 @@ def _pathway_paragraphs(path: "PlannedPathway") -> list[str]:
     ]
 
 
+def in_full(number: float) -> str:
+    """A number with no exponent, for those who add up points by hand."""
+    return np.format_float_positional(number, trim="-")
+
+
 def _rule_text(table: pd.DataFrame) -> str:
     if "points" in table:
         table = table[["points", "item", "if_missing"]]
     table = table.rename(columns=lambda name: name.replace("_", " "))
-    return _aligned(table.astype(str), left=list(table.select_dtypes(exclude="number")))
+    texts = table.map(lambda cell: cell if isinstance(cell, str) else in_full(cell))
+    return _aligned(texts, left=list(table.select_dtypes(exclude="number").columns))
 
 
 def _answer_paragraphs(words: Answer) -> list[str]:

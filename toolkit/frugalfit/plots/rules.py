@@ -144,10 +144,9 @@ def _panel(
         x = left + _positions(rows["value"].to_numpy(), rows["marked"].to_numpy())
         yield "guides", left + 0.04, zero, left + 0.96, zero
         yield from _curve(rows, x, y, bottom + _LINE - 2, top - _TITLE + _LINE)
-    for at, height, row in zip(x, y, rows.itertuples(), strict=True):
-        if row.marked:
-            setting = f"{name}: {row.level or _number(row.value)} {given}".strip()
-            yield "dots", at, height, setting, row.points
+    marked = np.flatnonzero(rows["marked"])
+    for k, text in zip(marked, _setting_texts(rows.iloc[marked]), strict=True):
+        yield "dots", x[k], y[k], f"{name}: {text} {given}".strip(), amounts[k]
 
 
 def _levels(
@@ -162,7 +161,7 @@ def _levels(
         rows = rows.assign(level=["any other", *rows["level"].iloc[1:]])
     texts = distinct_labels(rows["level"].iloc[order].tolist(), _LETTERS - 8)
     texts = [
-        f"{_signed(p)}  {text}" for p, text in zip(rows["points"].iloc[order], texts, strict=True)
+        f"{_signed(p)} · {text}" for p, text in zip(rows["points"].iloc[order], texts, strict=True)
     ]
     heights = y[order]
     if (others := len(texts) - _MOST_LABELS + 1) > 1:
@@ -185,7 +184,7 @@ def _curve(
         for end, step in [(line[0], -0.07), (line[-1], 0.07)]:
             yield "tails", x[end], y[end], x[end] + step, y[end]
     marked = np.flatnonzero(rows["marked"])
-    texts = [row.level or _number(row.value) for row in rows.iloc[marked].itertuples()]
+    texts = _setting_texts(rows.iloc[marked])
     crowded = max(map(len, texts)) * len(texts) > _LETTERS
     for turn, (k, text) in enumerate(zip(marked, texts, strict=True)):
         at = baseline + crowded * (_LINE - 3) * (turn % 2 - 0.3)
@@ -214,8 +213,9 @@ def _signed(amount: float) -> str:
     return f"{amount:+.1f}".replace("-", "−") if abs(amount) >= 0.05 else "0"
 
 
-def _number(value: float) -> str:
-    return f"{value:.10g}".replace("-", "−")
+def _setting_texts(rows: pd.DataFrame) -> list[str]:
+    pairs = zip(rows["level"], rows["value"], strict=True)
+    return [level or f"{value:.10g}".replace("-", "−") for level, value in pairs]
 
 
 def _layers(marks: dict[str, list[tuple[Any, ...]]]) -> list[hv.Element]:

@@ -30,7 +30,7 @@ class RulePoints(View):
 
     def draw(self) -> None:
         model = self.state.models.selected
-        rule = model and model.rule()
+        rule = None if model is None else model.rule()
         # A running search changes its best model often, and this picture is slow to draw.
         waiting = rule is None or (self.state.search.running and not self.state.settled)
         if rule and not waiting:
