@@ -50,7 +50,7 @@ class Codes(NamedTuple):
             numbers = [code for code in wanted if isinstance(code, float)]
             # A float32 column holds 99.9 only to seven digits.
             slack = 1e-7 * (str(column.dtype).lower() == "float32")
-            return np.isclose(values[:, None], numbers, rtol=slack, atol=0).any(axis=1)
+            return np.asarray(np.isclose(values[:, None], numbers, rtol=slack, atol=0).any(axis=1))
         codes, texts = distinct_texts(column)
         return np.array([*(_key(text) in wanted for text in texts.to_pylist()), False])[codes]
 
