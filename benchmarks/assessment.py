@@ -106,7 +106,8 @@ def accuracy(found: pd.DataFrame, criterion: str) -> pd.DataFrame:
         name: summary(part[part["criterion"] == criterion], part[part["criterion"] == "crossval"])
         for name, part in parts
     }
-    return pd.DataFrame(rows).T.rename_axis(f"Population ({criterion})")
+    table = pd.DataFrame(rows).T.replace("nan", None).dropna(axis=1)  # without the paper's runs
+    return table.rename_axis(f"Population ({criterion})")
 
 
 def noise(found: pd.DataFrame) -> pd.DataFrame:

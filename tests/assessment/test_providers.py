@@ -108,7 +108,7 @@ def test_repeated_rows_of_a_patient_are_not_more_evidence():
         return (found.flags.flag_cheap != "as expected").sum()
 
     assert abs(flagged(repeated, groups="patient") - flagged(once)) <= 3
-    assert flagged(repeated) > 2 * flagged(once)
+    assert flagged(repeated, groups=False) > 2 * flagged(once)
     assert flagged(once, groups="hospital") == flagged(once)
 
 
