@@ -43,7 +43,7 @@ def test_budgets_agree_with_the_limit_and_one_click_switches_to_trees(open_app):
     tab.sees("made this very choice")
     assert tab.download("expected_utility")["utility"][0] > points + 1
 
-    tab.page.get_by_placeholder("No limit").fill("0.025")
+    tab.page.get_by_placeholder("No limit").fill("0.015")
     tab.page.keyboard.press("Enter")
     tab.sees(f"Collect {budgets['variables'][1]}, at a cost of 0.01")
 
