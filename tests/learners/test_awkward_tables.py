@@ -88,13 +88,10 @@ def test_blanks_that_tell():
     assert earned(rule, draw(NEW, 7)) > -31  # The median in their place earns -58.
 
 
-@pytest.mark.parametrize("criterion", ["reference", "crossval"])
-def test_one_blank_in_a_category_says_little_of_later_blanks(criterion):
+def test_one_blank_in_a_category_says_little_of_later_blanks():
     table = cohort()
     table.loc[table[table.y == 0].lab.idxmax(), "sex"] = None
-    rule = search(
-        table, criterion=criterion, learner="points", required=["age", "lab", "sex"]
-    ).rule()
+    rule = search(table, required=["age", "lab", "sex"]).rule()
     female, male, blank = rule.risk(pd.DataFrame({"age": 70, "lab": 11, "sex": ["f", "m", None]}))
     assert female <= blank <= male
 

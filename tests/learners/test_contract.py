@@ -90,9 +90,8 @@ def test_an_executor_and_a_checkpoint_change_nothing(name, result, tmp_path):
 
 def test_optimizers_can_be_compared(name):
     study = study_of(name, criterion="crossval")
-    comparison = ff.compare(
-        study, ["tabu"], evaluations=60, runs=1, truth_splits=6, workers=1, progress=False
-    )
+    with ThreadPoolExecutor(1) as executor:  # which spares starting a process
+        comparison = ff.compare(study, ["tabu"], 1, 60, truth_splits=6, executor=executor)
     assert comparison.summary()["best"].item() > 0
 
 

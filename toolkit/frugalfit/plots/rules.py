@@ -22,7 +22,7 @@ _MOST_PANELS = 24
 _HEIGHT, _GAP, _TITLE, _FOOT, _LINE = 186, 8, 60, 32, 14
 """In pixels: a panel, the space below it, its parts above and below the data, a line of text."""
 _MOST_LABELS = 7
-"""Of a category's levels. With more, only those with the most and the fewest points are named."""
+"""Beyond this a category's middle levels go unnamed. So many bends take two rows."""
 _TEXT = "#7c8792"
 """A grey that is as legible on white as on near-black."""
 _LETTERS = 28
@@ -190,7 +190,8 @@ def _curve(
         at = baseline + crowded * (_LINE - 3) * (turn % 2 - 0.3)
         yield "guides", x[k], at + _LINE / 2, x[k], topline - _LINE / 2
         yield "centred", x[k], at, text
-        yield "centred", x[k], topline, _signed(rows["points"].iloc[k])
+        lower = (marked.size >= _MOST_LABELS) * (_LINE - 3) * (turn % 2)
+        yield "centred", x[k], topline - lower, _signed(rows["points"].iloc[k])
 
 
 def _positions(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
