@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 import frugalfit as ff
 from frugalfit.kernels.bands import EDGES, choose_bands, mix_rows, risk_bins
+from frugalfit.pathways import orders
 from frugalfit.pathways.cases import _mixtures
 
 NAMES = ["a", "b", "c", "d"]
@@ -64,6 +65,12 @@ def shortfall(seed, steps):
 
 @pytest.mark.parametrize(("seed", "steps"), [(0, 2), (1, 2), (2, 3), (3, 3), (4, 3)])
 def test_a_discrete_problem_is_solved_exactly(seed, steps):
+    assert shortfall(seed, steps) == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize(("seed", "steps"), [(0, 2), (3, 3)])
+def test_the_local_search_can_do_without_enumeration(seed, steps, monkeypatch):
+    monkeypatch.setattr(orders, "_FEW_ORDERS", 0)
     assert shortfall(seed, steps) == pytest.approx(0, abs=1e-9)
 
 

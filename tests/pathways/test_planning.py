@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -174,3 +175,36 @@ def test_given_steps_must_meet_the_constraints(result):
     ]:
         with pytest.raises(ff.InputError, match=message):
             path.with_steps(steps)
+
+
+def test_pure_noise_buys_nothing():
+    for seed in range(3):
+        generator = np.random.default_rng(seed)
+        table = pd.DataFrame(generator.normal(size=(400, 6)), columns=list("abcdef"))
+        table["y"] = generator.random(400) < 0.3
+        costs = dict.fromkeys("abcdef", 0.3)
+        study = ff.Study(table, outcome="y", costs=costs, payoffs=ff.Payoffs(0, -50, -30, 0))
+        path = plan(ff.search(study, progress=False))
+        assert path.variables == ()
+        assert not path.spending(table).any()
+
+
+def test_a_fixed_cutoff_lies_in_every_band(result):
+    path = plan(result.reprice(cutoff=0.4))
+    assert path.cutoff == 0.4
+    assert all(step.low <= 0.4 <= step.high for step in path.steps)
+
+
+def test_the_fixed_rule_is_kept_where_quick_fits_mislead(result, path, monkeypatch):
+    """Here they take each variable for another."""
+    honest = LinearLearner.log_odds
+
+    def misleading(learner, subsets):
+        bits = np.unpackbits(subsets, axis=1, bitorder="little")
+        bits[:, :8] = np.roll(bits[:, :8], 3, axis=1)
+        return honest(learner, np.packbits(bits, axis=1, bitorder="little"))
+
+    monkeypatch.setattr(LinearLearner, "log_odds", misleading)
+    found = plan(ff.search(result.study, progress=False))
+    assert [step.rule for step in found.steps] == [path.fixed_rule]
+    assert not found.by_steps()["gain"].any()

@@ -1,7 +1,7 @@
-"""A local search over orders of purchase, on the learner's quick fits."""
+"""The search over orders of purchase, on the learner's quick fits."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, cycle
+from itertools import chain, cycle, product
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from frugalfit.runs.jobs import Steps
 from frugalfit.scoring.subsets import from_positions, positions_in
 from frugalfit.studies.study import Study
 
+_FEW_ORDERS = 1024
 _RESTART_WORK = 1500
 """How many steps of orders may be valued in restarts, for each limit on the steps."""
 
@@ -34,7 +35,7 @@ class OrderSearch:
         """The best of these orders that are allowed, if it beats the current one."""
         valuation = self._valuation
         orders = list(dict.fromkeys(orders))
-        fresh = [order for order in orders if order not in self._seen and valuation.allows(order)]
+        fresh = {order for order in orders if order not in self._seen and valuation.allows(order)}
         bins = valuation.cases.bins({known for order in fresh for known in known_after(order)})
         for order in orders:
             if order in fresh:
@@ -70,9 +71,12 @@ class OrderSearch:
     def improve(self, start: Valued, steps: int) -> Steps[Valued]:
         """Climb, and then climb again from each variable's other places, while the budget lasts.
 
-        A climb alone cannot exchange two variables, or move a pair that is of no use apart.
+        A climb alone cannot exchange two variables, or move a pair that is of no use apart. Where
+        there are few orders, all are valued instead.
         """
         valuation = self._valuation
+        if (steps + 1) ** len(self._singles) <= _FEW_ORDERS:
+            return self._best(start, self._every_order(steps))
         best = yield from self.climb(start, steps)
         budget = self._work + _RESTART_WORK
         tried = set[Order]()
@@ -86,6 +90,13 @@ class OrderSearch:
             if valuation.merit(trial) > valuation.merit(best):
                 best = yield from self.climb(trial, steps)
         return best
+
+    def _every_order(self, steps: int) -> Iterator[Order]:
+        for places in product(range(steps + 1), repeat=len(self._singles)):
+            order = [self._valuation.constraints.required] + [0] * steps
+            for single, place in zip(self._singles, places, strict=True):
+                order[place] |= single
+            yield _without(tuple(order[:steps]), 0) or (0,)
 
     def _restarts(self, best: Valued, steps: int) -> Iterator[tuple[Order, int]]:
         """Orders with one variable dropped, and then with one in another place, with its subset."""

@@ -279,9 +279,13 @@ def plan(planner: Planner, workers: Workers, given: Order | None = None) -> Step
     finalists = yield from planner.finalists()
     chosen = finalists[-1].order
     path = yield from _build(planner, chosen, workers)
-    if path.order != chosen and (len(path.steps) == 1 or path.gain <= 0):
-        # The full fits had no use for the later steps.
-        path = yield from _build(planner, planner.fixed_order, workers)
+    if chosen != planner.fixed_order:
+        # The full fits have the last word: quick ones can miss what a variable gives to trees.
+        worth = yield from planner.worth(path.order, workers)
+        fixed = yield from planner.worth(planner.fixed_order, workers)
+        if worth <= fixed or len(path.steps) == 1 or path.gain <= 0:
+            path = yield from _build(planner, planner.fixed_order, workers)
+            finalists = [finalists[0]._replace(limit=x.limit) for x in finalists]
     final = path.order, path.gain, path.mean_spending
     exact = (Finalist(x.limit, *final) if x.order == chosen else x for x in finalists)
     return replace(path, _finalists=tuple(exact))

@@ -15,7 +15,7 @@ from frugalfit.models.reference.blend import fit_reference
 from frugalfit.pathways.cases import PlanningCases, SubsetBins
 from frugalfit.pathways.options import PathwayOptions
 from frugalfit.pathways.orders import OrderSearch
-from frugalfit.pathways.valuation import Order, Valuation, Valued, known_after, reached
+from frugalfit.pathways.valuation import Order, Valuation, Valued, known_after
 from frugalfit.runs.jobs import Steps
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion, Reference
@@ -128,20 +128,25 @@ class Planner:
         self.fraction = 1.0
         return found
 
+    def worth(self, order: Order, workers: Workers) -> Steps[float]:
+        """What an order is worth on the learner's full fits."""
+        fits = yield from self._fits(known_after(order), workers)
+        return self.full.value(order, {x: bins for x, (_, bins) in fits.items()}, exact=True).worth
+
     def steps(self, order: Order, workers: Workers) -> Steps[tuple[Step, ...]]:
-        """Fit each step's model in full, and set the bands on those fits."""
+        """Fit each step's model in full, set the bands, and drop steps that no row reaches."""
+        fits = yield from self._fits(known_after(order), workers)
+        bins = {subset: bins for subset, (_, bins) in fits.items()}
         while True:
-            known = known_after(order)
-            fits = yield from self._fits(known, workers)
-            bins = {subset: bins for subset, (_, bins) in zip(known, fits, strict=True)}
             valued = self.full.value(order, bins, exact=True)
-            if (simpler := reached(valued)) == order:
+            shares = self.full.shares(valued, bins)
+            if shares[-1].any():
                 break
-            order = simpler
-        shares = self.full.shares(valued, bins)
+            order = order[:-1]
         reaching = np.append(1.0, (1 - shares.sum(axis=1).cumsum()).clip(0).round(12))
         steps = []
-        for k, (fitted, _) in enumerate(fits):
+        for k, known in enumerate(known_after(order)):
+            fitted, _ = fits[known]
             low, high = EDGES[valued.bands[k]].tolist()
             rule = Rule.for_study(self.study, fitted.predictor, high, "", self.study.learner_name)
             names = names_in(order[k], self.study)
@@ -158,7 +163,7 @@ class Planner:
 
     def _fits(
         self, subsets: Sequence[int], workers: Workers
-    ) -> Steps[list[tuple[FittedSubset, SubsetBins]]]:
+    ) -> Steps[dict[int, tuple[FittedSubset, SubsetBins]]]:
         criterion = self.criterion
         models = [names_in(subset, self.study) for subset in subsets]
         found = {names: criterion.peek(("step", names)) for names in models}
@@ -170,7 +175,7 @@ class Planner:
                     names, _ = next(waiting)
                     found[names] = self._keep(names, *result)
                 yield
-        return [found[names] for names in models]
+        return {subset: found[names] for subset, names in zip(subsets, models, strict=True)}
 
     def _keep(
         self,

@@ -145,7 +145,8 @@ class Valuation:
             return best
         # Dearer prices narrow the bands. At a discount of 0, no case goes on to a step that costs.
         affordable, dear = 0.0, 1.0
-        best = at(1e4 * self._unit / prices[1:].sum())
+        first = self.value(order[:1], bins, exact=exact)
+        best = Valued(order, first.bands.repeat(len(order), axis=0), first.worth)
         for _ in range(halvings):
             discount = (affordable + dear) / 2
             if fits(trial := at(self._price_factor / discount)):
@@ -153,7 +154,7 @@ class Valuation:
                 best = max(best, trial, key=lambda valued: valued.worth)
             else:
                 dear = discount
-        return best if fits(best) else best._replace(worth=-np.inf)
+        return best
 
     def shares(self, valued: Valued, bins: Mapping[int, SubsetBins]) -> np.ndarray:
         """For each step, the shares of the real rows that it dismisses and acts on."""
@@ -170,12 +171,6 @@ class Valuation:
         shares = exit_shares(stacked, self._weights, valued.bands)
         spent = _spending(shares, self.prices(valued.order))
         return valued.worth + (self._price_factor - 1) * spent
-
-
-def reached(valued: Valued) -> Order:
-    """The order without the steps that no case reaches."""
-    last = int(np.argmax(valued.bands[:, 0] == valued.bands[:, 1]))
-    return valued.order[: last + 1]
 
 
 def _spending(shares: np.ndarray, prices: np.ndarray) -> float:
