@@ -66,7 +66,7 @@ def _has_saved_header(content: bytes) -> bool:
     return content.startswith(b"PK") and content.startswith(b"frugalfit.json", 30)
 
 
-def _parse(content: bytes, name: str, **limit: int) -> "Result | Study | Policy":
+def _parse(content: bytes, name: str, **limit: Any) -> "Result | Study | Policy":
     # Only saved work needs the kernels, which are slow to import.
     if _has_saved_header(content) or name.lower().endswith(".frugalfit"):
         from frugalfit.files.saving import from_bytes
