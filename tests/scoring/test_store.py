@@ -35,8 +35,10 @@ def test_what_a_store_holds_changes_no_tally(capacity, seed):
         assert sum(store.index(criterion.identity, r).bytes for r in (1, 2, 4, 8)) <= capacity
 
 
-def test_a_search_its_what_ifs_and_its_repeats_fit_nothing_twice(monkeypatch):
-    result = ff.search(toy_study(8), "race", evaluations=600)
+def test_with_a_shared_store_what_ifs_and_repeats_fit_nothing_twice(monkeypatch):
+    study = toy_study(8)
+    start = drain(start_job(study, Recipe(), TallyStore(shared=True)), "", False)
+    result = ff.search(study, "race", evaluations=600, resume=start)
 
     def answers():
         return ff.break_even_prices(result).table, ff.assess(result).table()
