@@ -54,7 +54,8 @@ def icon(path: str) -> str:
 class _HtmlPane(pn.pane.HTML):
     def _update(self, ref: str, model: Any) -> None:
         # Panel would send the stylesheets again too, which a notebook would then ask a CDN for.
-        properties = self._get_properties(model.document)
+        # Given no document, it would also point the stylesheets that the page shares at a CDN.
+        properties = self._get_properties(model.document or pn.state.curdoc)
         model.update(**{name: x for name, x in properties.items() if name != "stylesheets"})
 
 
