@@ -1,4 +1,4 @@
-"""Money as text, and small HTML summaries in which the user's text is escaped."""
+"""Money and risks as text, and small HTML summaries in which the user's text is escaped."""
 
 import math
 from collections.abc import Mapping
@@ -14,6 +14,18 @@ def money(amount: float, currency: str) -> str:
     digits = f"{size:,.{decimals}f}"
     sign = "-" if amount < -1e-9 else ""
     return f"{sign}{digits} {currency}" if currency.isalpha() else f"{sign}{currency}{digits}"
+
+
+def percent(share: float, decimals: int | None = None) -> str:
+    """A risk or a share, as it is written everywhere: '25%' or '33.3%'.
+
+    It has three digits, or these `decimals`, and any more that keep it from reading as 0 or 100%.
+    """
+    if decimals is None:
+        return f"{100 * share:.{3 if share < 0.99 else 5}g}%"
+    while decimals < 4 and 0 < share < 1 and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{100 * share:.{decimals}f}%"
 
 
 def summary_html(heading: str, facts: Mapping[str, str], table: pd.DataFrame) -> str:

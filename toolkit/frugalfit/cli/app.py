@@ -21,6 +21,7 @@ _STUDY = "The problem"
 _TERMS = "The model"
 _SEARCH = "The search"
 _STEPS = "Buying in steps"
+_EVIDENCE = "The evidence"
 _OUTPUT = "Output"
 
 _SOURCE = (
@@ -144,7 +145,16 @@ def select(
     scheduler: Annotated[str | None, _option(_SEARCH, "ADDRESS", _SCHEDULER)] = None,
     checkpoint: Annotated[Path | None, _option(_SEARCH, "FILE",
         "Keep progress in this file, rather than in the user's cache.")] = None,
-    skip_assessment: Annotated[bool, _option(_SEARCH, "",
+    period: Annotated[str | None, _option(_EVIDENCE, "COLUMN",
+        "A column of dates or numbers. Learn from the earlier cases, and judge on the later.")
+    ] = None,
+    since: Annotated[str | None, _option(_EVIDENCE, "DATE",
+        "Where the later cases start. By default they are the last quarter.")] = None,
+    test: Annotated[Path | None, _option(_EVIDENCE, "FILE",
+        "Judge the rule on this other table, such as another site's.")] = None,
+    by: Annotated[list[str] | None, _option(_EVIDENCE, "COLUMN",
+        "Give the performance for each sex, age band or site. Repeat for more.")] = None,
+    skip_assessment: Annotated[bool, _option(_EVIDENCE, "",
         "Do not work out what to expect on new cases, which takes about six more searches.",
         "--no-assess")] = False,
     steps: Annotated[int | None, _option(_STEPS, "COUNT",

@@ -26,6 +26,7 @@ from frugalfit.wording import counted, listed
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.assessment.holdout.subgroups import Subgroups
     from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.recipe import Recipe
     from frugalfit.selection.result import Result
@@ -61,7 +62,8 @@ def select(
         raise InputError(f"--top is {top}. Ask for at least one model.")
     outputs = {key: Path(given[key]) for key in _OUTPUTS if key in given}
     _check_suffixes(outputs)
-    _check_outputs(outputs.values(), options.files_read(source, given.get("costs")))
+    inputs = [*options.files_read(source, given.get("costs"))]
+    _check_outputs(outputs.values(), inputs + [Path(given[x]) for x in given.keys() & {"test"}])
     base, earlier, saved_path = _open_work(source)
     study = options.make_study(base, {key: given[key] for key in ARGUMENTS if key in given})
     if study.payoffs is None:
@@ -71,6 +73,7 @@ def select(
         )
     recipe = _recipe(earlier, given)
     planning = options.pathway_arguments(study, given, saved_path)
+    holdout, by = options.evidence_arguments(study, given, skip_assessment)
     _print_audit(study, quiet)
     if "splits" in given and study.criterion == "reference":
         say("Warning: the reference criterion uses no splits. For those, add --criterion crossval.")
@@ -98,19 +101,35 @@ def select(
         if planning and not interrupted:
             path = _pathway(result, planning | running, saved_path)
         if not (interrupted or skip_assessment):
-            assessment = try_assessing(path or result, **running)
+            assessment = try_assessing(path or result, **holdout, **running)
         of_rule = assessment
         if path and "report" in outputs and not isinstance(assessment, str):
-            of_rule = try_assessing(result, **running)
+            of_rule = try_assessing(result, **holdout, **running)
     except KeyboardInterrupt:
         interrupted = True
+    if not (quiet or holdout or isinstance(assessment, str)) and assessment.date_columns:
+        dates = shlex.quote(assessment.date_columns[0])
+        say(f"Note: to judge the rule on the latest cases, add --period {dates}")
+    subgroups = [] if isinstance(assessment, str) else _subgroups(assessment, by)
     if interrupted:
         say("No file was written. Run the same command to go on.")
     else:
         _write_outputs(result, path, of_rule, outputs, quiet)
         checkpoint.discard_if_temporary()
-    _print((summary.as_json if as_json else summary.as_text)(result, assessment, top, path))
+    write = summary.as_json if as_json else summary.as_text
+    _print(write(result, assessment, top, path, subgroups))
     return not interrupted
+
+
+def _subgroups(assessment: "Assessment", columns: Iterable[str]) -> "list[Subgroups]":
+    """Compare the groups of each column. One that has none must not cost the whole search."""
+    found = []
+    for column in columns:
+        try:
+            found.append(assessment.by(column))
+        except InputError as error:
+            say(f"Warning: {error}")
+    return found
 
 
 def _pathway(

@@ -164,3 +164,28 @@ def parse_value(text: str) -> Any:
         with suppress(ValueError):
             return parse(text.lower().replace("none", "null").replace("−", "-"))
     return text
+
+
+def evidence_arguments(
+    study: Study, given: Mapping[str, Any], skipped: bool
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The arguments of `assess` and the columns of --by, checked before the search starts."""
+    from frugalfit.assessment.holdout.cases import other_table
+    from frugalfit.assessment.holdout.periods import date_columns, later_period
+
+    holdout = {key: given[key] for key in ("period", "since", "test") if key in given}
+    if skipped and (typed := [*holdout, *given.keys() & {"by"}]):
+        raise InputError(f"--{typed[0]} needs the assessment. Leave out --no-assess.")
+    if "period" in holdout and "test" in holdout:
+        raise InputError("--period and --test are two ways to judge the rule. Give one at a time.")
+    if "since" in holdout and "period" not in holdout:
+        example = next(iter(date_columns(study)), "COLUMN")
+        raise InputError(f"--since needs the column that it is a value of: --period {example}")
+    columns = tuple(study.table.columns)
+    if "period" in holdout:
+        known_names([holdout["period"]], columns, "--period")
+        later_period(study, holdout["period"], holdout.get("since"))
+    if "test" in holdout:
+        holdout["test"] = read_table(holdout["test"])
+        columns = other_table(study, holdout["test"])[0].columns
+    return holdout, known_names(given.get("by"), columns, "--by")

@@ -13,7 +13,7 @@ from frugalfit.decisions.policy import LABELS, Decisions, Policy
 from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor, Predictor
 from frugalfit.decisions.readings import learn_readings
 from frugalfit.decisions.risks import risk_of
-from frugalfit.display import money, summary_html
+from frugalfit.display import money, percent, summary_html
 from frugalfit.errors import InputError
 from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.study import Study
@@ -175,7 +175,7 @@ class Rule(Policy):
     def __repr__(self) -> str:
         return (
             f"<Rule: {self.action} if the risk of {quoted(self.outcome)} is above "
-            f"{self.cutoff:g}, from {listed(self.variables) or 'no variables'}>"
+            f"{percent(self.cutoff)}, from {listed(self.variables) or 'no variables'}>"
         )
 
     def _repr_html_(self) -> str:

@@ -1,10 +1,11 @@
 """A result's answer in words, for every interface to show."""
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from frugalfit.assessment.holdout import verdicts
+from frugalfit.assessment.holdout.verdicts import Mark, plain
+from frugalfit.assessment.holdout.verdicts import expectation as expectation
 from frugalfit.errors import InputError
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
@@ -18,16 +19,6 @@ POLICIES = verdicts.LABELS
 OWN_SCORE = "the search's own score"
 UTILITY = "Utility is what the decisions gain or lose, less the price of the variables."
 SKIPPED = "The assessment was skipped."
-
-Mark = Callable[[str, str], str]
-"""Formats a piece of a sentence, given its role: "name", "amount" or "aside".
-
-All of a user's text passes through it, so a page can escape that text here.
-"""
-
-
-def _plain(text: str, _: str) -> str:
-    return text
 
 
 class Figure(NamedTuple):
@@ -44,7 +35,7 @@ class Answer(NamedTuple):
     headline: str
     """What to collect, and what that costs."""
     expectation: str = ""
-    """The utility to expect on new cases, or why that is not known."""
+    """The saving to expect on new cases, or why that is not known."""
     figures: tuple[Figure, ...] = ()
     findings: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
@@ -63,7 +54,7 @@ def advice(
     cost: float,
     settled: bool,
     most: int = 30,
-    mark: Mark = _plain,
+    mark: Mark = plain,
 ) -> str:
     """Say what to collect and what that costs, naming about `most` variables."""
     verb = "Collect" if settled else "Best so far: collect"
@@ -78,14 +69,6 @@ def advice(
 def _interval_text(study: Study, interval: tuple[float, float]) -> str:
     low, high = interval
     return f"{study.money(low)} to {study.money(high)}" if math.isfinite(low) else "no interval"
-
-
-def expectation(assessment: "Assessment", mark: Mark = _plain) -> str:
-    """Say what utility to expect on new cases, with its interval."""
-    study = assessment.study
-    utility = mark(study.money(assessment.utility), "amount")
-    interval = mark(f"(95% interval: {_interval_text(study, assessment.interval)})", "aside")
-    return verdicts.expectation(assessment, f"{utility} a case {interval}", mark)
 
 
 def unknown(reason: str) -> str:
@@ -126,7 +109,7 @@ def try_assessing(result: "Result | PlannedPathway", **options: Any) -> "Assessm
         return str(error)
 
 
-def pathway_advice(path: "PlannedPathway", mark: Mark = _plain) -> str:
+def pathway_advice(path: "PlannedPathway", mark: Mark = plain) -> str:
     """Say what a pathway collects for every case and for some, and what that costs."""
     if len(path.steps) == 1:
         return advice(path.study, path.variables, path.mean_spending, True, mark=mark)

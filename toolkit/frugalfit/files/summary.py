@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.assessment.holdout.performance import MEASURES, performance_texts
+from frugalfit.display import percent
 from frugalfit.files.answer import Answer, answer
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
+    from frugalfit.assessment.holdout.cases import Estimate
+    from frugalfit.assessment.holdout.subgroups import Subgroups
     from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.result import Result
 
@@ -38,7 +42,7 @@ def league_table(result: "Result", count: int) -> pd.DataFrame:
         {
             "rank": [str(rank) for rank in top.index + 1],
             **amounts,
-            "cutoff": [f"{cutoff:g}" for cutoff in top["cutoff"]],
+            "cutoff": [percent(cutoff) for cutoff in top["cutoff"]],
             "variables": [", ".join(names) or "(none)" for names in top["variables"]],
         }
     )
@@ -49,6 +53,7 @@ def as_text(
     assessment: "Assessment | str",
     count: int,
     path: "PlannedPathway | None" = None,
+    subgroups: "Sequence[Subgroups]" = (),
 ) -> str:
     """The answer, the best `count` models and the rule, as `frugalfit select` prints them."""
     study = result.study
@@ -56,6 +61,11 @@ def as_text(
         f"{study.title}\n{study.about}".strip(),
         *_answer_paragraphs(answer(result, assessment, path)),
     ]
+    if not isinstance(assessment, str):
+        measures = performance_texts(study, assessment.performance)
+        measures = measures.rename(columns={"interval": "95% interval"})
+        parts.append(f"On {assessment.basis}\n{_aligned(measures, left=['measure', 'meaning'])}")
+    parts += map(_subgroups_paragraph, subgroups)
     if path:
         parts += _pathway_paragraphs(path)
     elif result.ranking:
@@ -69,6 +79,11 @@ def as_text(
         ]
     parts.append(f"{result.status} Seed {result.recipe.seed}.")
     return printable("\n\n".join(filter(None, parts)))
+
+
+def _subgroups_paragraph(found: "Subgroups") -> str:
+    table = found.starred().rename(columns=lambda x: MEASURES[x].short if x in MEASURES else x)
+    return "\n".join([found.headline, _aligned(table.astype(str), left=["group"]), *found.notes])
 
 
 def _pathway_paragraphs(path: "PlannedPathway") -> list[str]:
@@ -127,6 +142,7 @@ def as_json(
     assessment: "Assessment | str",
     count: int,
     path: "PlannedPathway | None" = None,
+    subgroups: "Sequence[Subgroups]" = (),
 ) -> str:
     """The object that `frugalfit select --json` prints."""
     study = result.study
@@ -136,6 +152,7 @@ def as_json(
             "version": version("frugalfit"),
             "answer": str(answer(result, assessment, path)),
             "assessment": None if isinstance(assessment, str) else _assessment_record(assessment),
+            "by": {found.column: _records(found.table) for found in subgroups},
             "top": _records(result.top(count)),
             "frequencies": result.frequencies(count).to_dict(),
             "rule": json.loads(result.rule().to_json()) if result.ranking else None,
@@ -158,6 +175,11 @@ def _assessment_record(assessment: "Assessment") -> dict[str, Any]:
     return {
         "utility": assessment.utility,
         "interval": [policies[0]["low"], policies[0]["high"]],
+        "saving": _estimate_record(assessment.saving),
+        "saving_in_folds": _estimate_record(assessment.saving_in_folds),
+        "held_out": assessment.held_out,
+        "performance": _records(assessment.performance.reset_index()),
+        "calibration": _records(assessment.calibration),
         "policies": policies,
         "variables": assessment.chosen.variables,
         "nothing_variables": assessment.nothing.variables,
@@ -169,6 +191,13 @@ def _assessment_record(assessment: "Assessment") -> dict[str, Any]:
         "cautions": assessment.cautions,
         "basis": assessment.basis,
     }
+
+
+def _estimate_record(amount: "Estimate | None") -> dict[str, Any] | None:
+    if amount is None:
+        return None
+    ends = [end if np.isfinite(end) else None for end in amount.interval]
+    return {"value": amount.value, "interval": ends}
 
 
 def predictions_json(predictions: pd.DataFrame) -> str:

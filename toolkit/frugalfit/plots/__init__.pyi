@@ -26,6 +26,7 @@ from .stepping import population as population
 from .stepping import proposals as proposals
 from .stepping import tabu_list as tabu_list
 from .stepping import temperature as temperature
+from .trust import calibration as calibration
 from .trust import decision_curve as decision_curve
 from .trust import expected_utility as expected_utility
 from .trust import stability as stability

@@ -10,6 +10,7 @@ from frugalfit.plots.style import (
     BLUE,
     GREEN,
     GREY,
+    GUIDE_LINE,
     ORANGE,
     PERCENT,
     extent,
@@ -53,7 +54,7 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
     strokes = np.array([table["low"], place, table["high"], place])[:, bounded]
     tips = [("Utility", "@x{0,0.00[00]}")]
     layers = [
-        extent((assessment.utility, assessment.utility), (0.3, -2.3)),
+        extent((assessment.utility, assessment.utility), (0.3, 0.7 - len(table))),
         hv.Segments(tuple(strokes), label="95% interval").opts(color=BLUE, line_width=3, alpha=0.5),
         hv.Points((table["utility"].to_numpy(), place), label="to expect").opts(
             color=BLUE, size=12, hover_tooltips=tips, padding=(0.06, 0)
@@ -152,6 +153,53 @@ def stability(assessment: Assessment) -> hv.Overlay:
         xlim=(-0.03, 1.03),
         xformatter=numerals(PERCENT),
         **named_rows(names.tolist()) | legend(),
+    )
+
+
+def calibration(assessment: Assessment) -> hv.Overlay:
+    """Plot the share of held-out cases that had the event against the risk that they were given.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        From `assess`. Its `calibration` has the figures.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A dot with a 95% interval for each band of risk. On the dashed line, risks mean what they
+        say. A band that is clearly far from it is an orange diamond.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, workers=1, progress=False)
+    >>> plot = ff.plots.calibration(assessment)
+    """
+    table = assessment.calibration
+    top = min(1.0, 1.05 * table[["predicted", "observed", "high"]].max(axis=None))
+    tips = [("Risk given", "@x{0.0%}"), ("Had the event", "@y{0.0%}"), ("Cases", "@cases{0,0}")]
+    strokes = table.dropna()[["predicted", "low", "predicted", "high"]].to_numpy().T
+    layers = [
+        hv.Curve(([0, top], [0, top])).opts(**GUIDE_LINE),
+        hv.Segments(tuple(strokes)).opts(color=BLUE, line_width=2, alpha=0.5),
+    ]
+    for is_off, colour, marker, size in [(False, BLUE, "circle", 8), (True, ORANGE, "diamond", 13)]:
+        bands = table.loc[table["off"] == is_off, ["predicted", "observed", "cases"]]
+        dots = hv.Points(tuple(bands.to_numpy(float).T), vdims="cases")
+        layers.append(dots.opts(color=colour, marker=marker, size=size, hover_tooltips=tips))
+    limits = (-0.02 * top, 1.02 * top)
+    return picture(
+        layers,
+        "Risk that was given",
+        "Share that had the event",
+        height=340,
+        xlim=limits,
+        ylim=limits,
+        xformatter=numerals(PERCENT),
+        yformatter=numerals(PERCENT),
     )
 
 

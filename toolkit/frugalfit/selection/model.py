@@ -9,7 +9,7 @@ import pandas as pd
 
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
-from frugalfit.display import summary_html
+from frugalfit.display import percent, summary_html
 from frugalfit.models.learners.base import FittedSubset
 from frugalfit.models.model import Model
 from frugalfit.models.validation.resampling import Refitter
@@ -129,7 +129,7 @@ class SubsetModel(Model):
             "Cost": money(self.cost),
             "Payoff": money(self.payoff),
             "Utility": money(self.utility),
-            "Cutoff": f"{self.cutoff:g}",
+            "Cutoff": percent(self.cutoff),
             "Sensitivity": f"{self.sensitivity:.1%}",
             "Specificity": f"{self.specificity:.1%}",
             "Pseudo-R²": f"{self.pseudo_r2:.3f}",

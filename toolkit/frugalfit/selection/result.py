@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.rule import Rule
-from frugalfit.display import summary_html
+from frugalfit.display import percent, summary_html
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
@@ -341,7 +341,7 @@ class Result:
         table["variables"] = [", ".join(names) or "(none)" for names in table["variables"]]
         for column in ("cost", "payoff", "utility", "se"):
             table[column] = ["" if np.isnan(amount) else money(amount) for amount in table[column]]
-        table["cutoff"] = table["cutoff"].map("{:g}".format)
+        table["cutoff"] = table["cutoff"].map(percent)
         facts = {
             "About": self.study.about,
             "Search": self.status,

@@ -2,13 +2,21 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from frugalfit.assessment.holdout.assessment import Assessment, Rival, trifle
-from frugalfit.assessment.holdout.cases import Cases, later_period, other_table, outer_folds
+from frugalfit.assessment.holdout.cases import Cases, other_table, outer_folds
 from frugalfit.assessment.holdout.judge import CONSTANTS, Judge
+from frugalfit.assessment.holdout.measures import Measurer
+from frugalfit.assessment.holdout.performance import (
+    calibration_table,
+    measure_drift,
+    performance_table,
+)
+from frugalfit.assessment.holdout.periods import date_columns, later_period
 from frugalfit.assessment.holdout.repeats import (
     PathwayTask,
     RepeatTask,
@@ -68,8 +76,8 @@ def assess_job(
     seed : int, default 0
         The same seed gives the same answer with any `workers` or `executor`.
     period : str, optional
-        A column of numbers or dates. Learn from the earlier rows, and judge on the later. The
-        figures then belong to the earlier rows' rule, whose variables are `chosen.variables`.
+        A column of numbers, or of dates in any usual form. Learn from the earlier rows, and judge
+        on the later. The figures then belong to the earlier rows' rule, on `chosen.variables`.
     since : number or date, optional
         Where the later period starts. By default it holds the last quarter of the rows.
     test : DataFrame or path, optional
@@ -80,9 +88,9 @@ def assess_job(
     Returns
     -------
     Assessment
-        `utility` and its `interval`, the gains over buying nothing and everything, `stability`,
-        and `verdicts` in words. Buying nothing is the best rule on the free variables. A pathway's
-        also has `over_fixed`, its gain over the best fixed rule.
+        The `saving` against buying nothing, which is the best rule on the free variables;
+        `utility` and its `interval`; `performance`, `calibration` and `by(column)`; `stability`;
+        and `verdicts` in words. A pathway's also has `over_fixed`, its gain over a fixed rule.
 
     Examples
     --------
@@ -103,7 +111,8 @@ def assess_job(
     pool = Workers(workers, executor)
 
     held_out: Literal["folds", "period", "test"] = "folds"
-    cases = Cases.of(study, np.arange(study.y.size))
+    table = Table(study.table)
+    cases = all_cases = Cases.of(study, np.arange(study.y.size))
     replaced: tuple[str, ...] = ()
     basis = f"in {len(parts)} outer folds"
     if test is not None:
@@ -128,21 +137,27 @@ def assess_job(
         judge = Judge(study, cases, [Trial.of(rules, table)], one_trial, own, own, ())
     planning = PathwayTask(path.options, path.order if path.given else None) if path else None
     trials = yield from _repeats(result, parts, with_trees, planning, pool)
+    fold_trials = trials[: fold_of.max() + 1]
+    in_folds = Judge(study, all_cases, fold_trials, fold_of, own, own, fold_trials)
+    drift = {}
     if held_out == "period":
         judge = Judge(study, cases, trials[-1:], one_trial, trials[-1], own, trials)
     elif held_out == "folds":
-        judge = Judge(study, cases, trials, fold_of, own, own, trials)
+        judge = in_folds
+        repeated = [trial.decisions["chosen"] for trial in trials]
+        drift = measure_drift(study, own.decisions["chosen"], repeated)
 
     chosen = judge.policy("chosen")
     # The learnt rule can lose to a constant one, as when later cases have another event rate.
     nothing = judge.best("nothing", *CONSTANTS)
     constant = judge.best(*CONSTANTS)
-    choices = tuple(trial.variables["chosen"] for trial in trials[: fold_of.max() + 1])
+    choices = tuple(trial.variables["chosen"] for trial in fold_trials)
     rivals: tuple[Rival, ...] = ()
     if path is None:
         least = trifle(study, cases, chosen.utility)
         finding = close_rivals(result, own.decisions["chosen"].acted, choices, least)
         rivals = yield from pausing(finding, lambda: Snapshot(None, _NEARLY_DONE))
+    measurer = Measurer(cases, chosen.decisions)
     assessment = Assessment(
         study=study,
         variables=own.variables["chosen"],
@@ -150,6 +165,7 @@ def assess_job(
         basis=f"{counted(cases.rows.size, 'held-out case')} {basis}",
         held_out=held_out,
         cases=cases,
+        source=table,
         chosen=chosen,
         nothing=judge.policy(nothing),
         everything=judge.policy("everything"),
@@ -160,10 +176,17 @@ def assess_job(
         trees_gain=judge.gain("trees", "chosen") if with_trees else None,
         choices=choices,
         close_rivals=rivals,
+        performance=performance_table(measurer, drift),
+        calibration=calibration_table(measurer),
+        date_columns=date_columns(study),
+        saving_in_folds=None,
         notes=_notes(result, path, own.variables["chosen"], chosen.variables) + replaced,
         fixed=judge.policy("fixed") if path else None,
         over_fixed=judge.gain("chosen", "fixed") if path else None,
     )
+    if held_out != "folds":
+        baseline = in_folds.best(*["nothing"] * assessment.spends, *CONSTANTS)
+        assessment = replace(assessment, saving_in_folds=in_folds.gain("chosen", baseline))
     yield Snapshot(assessment, 1.0)
 
 

@@ -1,6 +1,7 @@
 """What to expect of a search's winner on new cases."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -9,11 +10,16 @@ import pandas as pd
 
 from frugalfit.assessment.holdout import verdicts
 from frugalfit.assessment.holdout.cases import Cases, Estimate
+from frugalfit.assessment.holdout.measures import Measurer
+from frugalfit.assessment.holdout.performance import performance_texts
+from frugalfit.assessment.holdout.subgroups import Subgroups, compare_subgroups
+from frugalfit.decisions.policy import Decisions
 from frugalfit.decisions.utility import case_payoffs
 from frugalfit.display import summary_html
 from frugalfit.selection.repeats import free_variables
 from frugalfit.studies.study import Study
-from frugalfit.wording import listed
+from frugalfit.tables.table import Table
+from frugalfit.wording import known_names, listed
 
 _TRIFLE = 0.01
 """The share of what a rule loses, to mistakes and prices, that is too little to act on."""
@@ -42,6 +48,10 @@ class HeldOutPolicy:
     cost: np.ndarray
     """What was spent on each case, which depends on the fold that it fell in."""
 
+    @property
+    def decisions(self) -> Decisions:
+        return Decisions(self.risk, self.flagged, self.cost)
+
     def __repr__(self) -> str:
         low, high = self.interval
         return f"<HeldOutPolicy: utility {self.utility:.6g} ({low:.6g} to {high:.6g})>"
@@ -60,6 +70,8 @@ class Assessment:
     """Which cases were held out, in words."""
     held_out: Literal["folds", "period", "test"]
     cases: Cases
+    source: Table
+    """The table that `cases` are rows of."""
     chosen: HeldOutPolicy
     """The winner or, with a period, the winner of a search of the earlier rows."""
     nothing: HeldOutPolicy
@@ -78,6 +90,14 @@ class Assessment:
     """The winner of the search in each outer fold."""
     close_rivals: tuple[Rival, ...]
     """The models that the data cannot tell from the winner, where the choice matters."""
+    performance: pd.DataFrame
+    """The chosen rule's AUC, Brier score, calibration and error rates: `value`, `low`, `high`."""
+    calibration: pd.DataFrame
+    """For each band of risk: `cases`, `predicted`, `observed`, `low`, `high` and `off`."""
+    date_columns: tuple[str, ...]
+    """The study's columns that could be the `period`."""
+    saving_in_folds: Estimate | None
+    """With a period or a test table, the saving that random folds promised."""
     notes: tuple[str, ...]
     fixed: HeldOutPolicy | None = None
     """Where a pathway is what was chosen, the best rule that measures the same for every case."""
@@ -90,6 +110,33 @@ class Assessment:
     @property
     def interval(self) -> tuple[float, float]:
         return self.chosen.interval
+
+    @property
+    def saving(self) -> Estimate:
+        """What the chosen rule saves against buying nothing or, if it is free, a constant one."""
+        return self.over_nothing if self.spends else self.over_constant
+
+    def by(self, column: str, bands: Iterable[float] | None = None) -> Subgroups:
+        """The chosen rule's performance in each group of held-out cases.
+
+        Parameters
+        ----------
+        column : str
+            Any column of the table, even one that the rule may not use. Numbers are cut near
+            their quartiles, dates go by year, and groups of fewer than ten cases are pooled.
+        bands : list of float, optional
+            Where to cut a column of numbers instead, as in [50, 65].
+
+        Returns
+        -------
+        Subgroups
+            `table` has every measure with its interval, `wide` a row for each group, and
+            `differences` the gaps that chance does not explain.
+        """
+        [column] = known_names([column], self.source.columns, "by")
+        alone = replace(self.source, frame=self.source.frame[[column]]).take(self.cases.rows)
+        measurer = Measurer(self.cases, self.chosen.decisions)
+        return compare_subgroups(self.study, measurer, alone, column, bands)
 
     @property
     def rivals(self) -> tuple[tuple[str, ...], ...]:
@@ -173,9 +220,8 @@ class Assessment:
 
     @property
     def headline(self) -> str:
-        """What to expect, in one sentence."""
-        utility = verdicts.amount_text(self.study, Estimate(self.utility, self.interval))
-        return verdicts.expectation(self, utility)
+        """What saving to expect, in one sentence."""
+        return verdicts.expectation(self)
 
     @property
     def verdicts(self) -> tuple[str, ...]:
@@ -208,7 +254,9 @@ class Assessment:
             f"Chosen in {len(self.choices)} repeated searches": ", ".join(often) or "nothing",
             "About": self.study.about,
         }
-        return summary_html(self.study.title or "Assessment", facts, shown.reset_index())
+        summary = summary_html(self.study.title or "Assessment", facts, shown.reset_index())
+        measures = performance_texts(self.study, self.performance)
+        return summary + summary_html("On the held-out cases", {}, measures)
 
 
 def trifle(study: Study, cases: Cases, utility: float) -> float:

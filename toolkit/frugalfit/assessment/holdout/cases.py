@@ -1,11 +1,9 @@
 """The cases that an assessment holds out, and estimates with intervals from them."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
 from frugalfit.decisions.new_cases import read_test_table
@@ -13,12 +11,11 @@ from frugalfit.decisions.utility import outcome_weights
 from frugalfit.errors import InputError
 from frugalfit.studies.splits import assign_folds
 from frugalfit.studies.study import Study, known_outcomes
+from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import counted, known_names, quoted
+from frugalfit.wording import quoted
 
 LEVEL = 0.95
-_LATER_SHARE = 0.25
-"""The share of rows that the later period gets by default."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,64 +48,33 @@ def outer_folds(study: Study, count: int, seed: int) -> np.ndarray:
     folds = assign_folds(study, count, seed, stratify=True)
     unit = "row" if study.groups is None else f"value of {quoted(study.groups)}"
     for fold in range(folds.max() + 1):
-        _need_both(study.y[folds != fold], "The rows outside one fold", f"more than one {unit}")
+        need_both(study.y[folds != fold], "The rows outside one fold", f"more than one {unit}")
     return folds
 
 
-def later_period(study: Study, period: str, since: Any) -> tuple[np.ndarray, np.ndarray, str]:
-    """The earlier rows, the later ones, and the latter in words. Rows with no time are neither."""
-    [period] = known_names([period], tuple(study.table.columns), "period")
-    times = _times(study.table[period], period)
-    if since is None:
-        start = times.quantile(1 - _LATER_SHARE, interpolation="higher")
-    else:
-        start = _times(pd.Series([since]), period).iloc[0]
-        if isinstance(start, pd.Timestamp) == pd.api.types.is_numeric_dtype(times):
-            raise InputError(
-                f"since={since!r} cannot be compared with {quoted(period)}. Write it as that "
-                "column's values are written."
-            )
-    earlier, later = (times < start).to_numpy(), (times >= start).to_numpy()
-    shown = str(start).removesuffix("+00:00").removesuffix(" 00:00:00").removesuffix(".0")
-    words = f"with {quoted(period)} from {shown} on"
-    if (codes := study.group_codes) is not None:
-        returning = later & np.isin(codes, codes[earlier])
-        if returning.any():
-            later = later & ~returning
-            words += (
-                f", less {counted(int(returning.sum()), 'case')} whose {quoted(study.groups)} "
-                "was seen earlier"
-            )
-    _need_both(study.y[earlier], f"The rows before {shown}", "both periods: change since")
-    _need_both(study.y[later], f"The rows {words},", "both periods: change since")
-    return np.flatnonzero(earlier), np.flatnonzero(later), words
-
-
 def other_table(study: Study, source: TableSource) -> tuple[Table, Cases, str]:
-    """A test table, those of its rows that have an outcome, and any note on unusable values."""
+    """A test table, those of its rows that have an outcome, and any note on unusable values.
+
+    Its candidates are cleaned as the study's were, and its other columns are kept.
+    """
     table = read_table(source)
     rows, y = known_outcomes(study, table)
     groups = None
     if study.groups in table.columns:
         codes = table.labels(str(study.groups)).codes[rows].astype(np.intp)
         groups = np.where(codes >= 0, codes, codes.max() + 1 + np.arange(rows.size))
-    table, note = read_test_table(table, rows, study, study.candidates)
+    cleaned, note = read_test_table(table, rows, study, study.candidates)
+    for name in study.missing.keys() & table.columns:
+        table = table.decoded(name, Codes(study.missing[name]))
+    frame = table.frame.copy(deep=False)
+    for name in cleaned.columns:
+        frame[name] = cleaned.frame[name].array
+    table = replace(table, frame=frame)
     return table, Cases(rows, y, groups, study.prevalence), note
 
 
-def _times(column: pd.Series, name: str) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column.astype(float)
-    try:
-        return pd.to_datetime(column.astype(object), format="ISO8601", utc=True)
-    except (ValueError, TypeError):
-        raise InputError(
-            f"{quoted(name)} cannot be put in order of time. Give it, and since, as numbers or "
-            "as dates written like 2024-03-31."
-        ) from None
-
-
-def _need_both(y: np.ndarray, rows: str, where: str) -> None:
+def need_both(y: np.ndarray, rows: str, where: str) -> None:
+    """Refuse outcomes that are all alike. `rows` names them, and `where` ends the advice."""
     if y.sum() in (0, y.size):
         raise InputError(
             f"{rows} hold no {'events' if y.sum() == 0 else 'non-events'}, so the search cannot "

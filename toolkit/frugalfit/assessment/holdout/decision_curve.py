@@ -10,6 +10,7 @@ import pandas as pd
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.holdout.assessment import Assessment, HeldOutPolicy
 from frugalfit.assessment.holdout.cases import Cases
+from frugalfit.display import percent
 from frugalfit.errors import InputError
 from frugalfit.kernels.tallies import CUTOFFS
 from frugalfit.selection.model import SubsetModel
@@ -53,13 +54,13 @@ class DecisionCurve(Analysis):
         if not ahead.iloc[nearest]:
             return (
                 f"By {self.basis}, the chosen model does not beat acting on all or on none at a "
-                f"threshold of {wide.index[nearest]:g}, net of its cost."
+                f"threshold of {percent(wide.index[nearest])}, net of its cost."
             )
         runs = (~ahead).cumsum()
         span = wide.index[ahead & (runs == runs.iloc[nearest])]
         return (
             f"By {self.basis}, the chosen model beats acting on all or on none at thresholds "
-            f"from {span[0]:g} to {span[-1]:g}, net of its cost."
+            f"from {percent(span[0])} to {percent(span[-1])}, net of its cost."
         )
 
     def _summary(self) -> pd.DataFrame:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from frugalfit.assessment.holdout.performance import miscalibration_text
 from frugalfit.studies.study import Study
-from frugalfit.wording import counted, listed
+from frugalfit.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment, HeldOutPolicy
@@ -17,6 +18,12 @@ LABELS = {"chosen": "this choice", "nothing": "buying nothing", "everything": "b
 _UNPRICED = {"nothing": "using nothing", "everything": "using everything"}
 _PATHWAY = {"chosen": "the pathway", "fixed": "the best fixed rule"}
 _EARLIER_RULE = "the earlier rows' rule"
+
+Mark = Callable[[str, str], str]
+"""Formats a piece of a sentence, given its role: "name", "amount", "aside" or "text".
+
+All of a user's text passes through it, so a page can escape that text here.
+"""
 
 
 class Verdict(NamedTuple):
@@ -33,23 +40,41 @@ def labels(found: "Assessment") -> dict[str, str]:
     return names | ({"chosen": _EARLIER_RULE} if found.held_out == "period" else {})
 
 
-def expectation(
-    found: "Assessment", utility: str, mark: Callable[[str, str], str] = lambda text, _: text
-) -> str:
-    """The sentence that reports the utility, given as text. `mark` formats each "name" in it."""
-    if found.held_out == "folds":
-        return f"On new cases, expect a utility of {utility}."
-    names = listed([mark(name, "name") for name in found.chosen.variables], 30)
-    uses = f"which uses {names or 'no variable'}"
-    if found.held_out == "test":
-        return f"On new cases, expect a utility of {utility} from {_subject(found)}, {uses}."
-    return f"On the later cases, {_EARLIER_RULE}, {uses}, had a utility of {utility}."
+def plain(text: str, _: str) -> str:
+    """The `Mark` that changes nothing."""
+    return text
+
+
+def expectation(found: "Assessment", mark: Mark = plain) -> str:
+    """The sentence that reports what the choice saves, with its interval."""
+    study = found.study
+    saving = found.saving
+    is_past = found.held_out != "folds"
+    opening = "On new cases, expect it to"
+    if is_past:
+        names = listed([mark(name, "name") for name in found.chosen.variables], 30)
+        where = "On the later cases" if found.held_out == "period" else "On the other table"
+        opening = f"{where}, {_subject(found)}, which uses {names or 'no variable'},"
+    against = labels(found)["nothing"] if found.spends else _constant_text(found)
+    against = mark(against, "text")
+    if saving.value == 0:
+        return f"{opening} {'did' if is_past else 'do'} no better than {against}."
+    verbs = ("save", "saved") if saving.value > 0 else ("lose", "lost")
+    amount = mark(study.money(abs(saving.value)), "amount")
+    low, high = sorted(math.copysign(1, saving.value) * end for end in saving.interval)
+    interval = mark(f"({_span_text(study, low, high)})", "aside")
+    net = ", after its cost" * (found.spends and found.has_prices)
+    return f"{opening} {verbs[is_past]} {amount} a case {interval} against {against}{net}."
+
+
+def _span_text(study: Study, low: float, high: float) -> str:
+    if not math.isfinite(low):
+        return "no interval"
+    return f"95% interval {study.money(low)} to {study.money(high)}"
 
 
 def amount_text(study: Study, amount: "Estimate") -> str:
-    low, high = amount.interval
-    span = f"95% interval {study.money(low)} to {study.money(high)}"
-    return f"{study.money(amount.value)} a case ({span if math.isfinite(low) else 'no interval'})"
+    return f"{study.money(amount.value)} a case ({_span_text(study, *amount.interval)})"
 
 
 def verdicts(found: "Assessment") -> Iterator[Verdict]:
@@ -58,6 +83,17 @@ def verdicts(found: "Assessment") -> Iterator[Verdict]:
     yield from _against_nothing(found)
     if found.fixed or found.chosen.variables != found.study.candidates:
         yield _comparison(found, labels(found)["everything"], found.over_everything)
+    if found.saving_in_folds:
+        yield _against_folds(found, found.saving_in_folds)
+    if miscalibration := miscalibration_text(found.calibration):
+        yield Verdict(miscalibration, True)
+    if found.held_out == "folds" and found.date_columns:
+        yield Verdict(
+            "These figures mix earlier and later cases, so they cannot show whether the rule "
+            f"lasts. To judge it on the latest cases, take {quoted(found.date_columns[0])} as the "
+            "period.",
+            True,
+        )
     if found.trees_are_better:
         yield Verdict(trees_text(found))
     if found.close_rivals:
@@ -85,6 +121,28 @@ def _against_fixed(found: "Assessment", fixed: "HeldOutPolicy", gain: "Estimate"
     return _comparison(found, _PATHWAY["fixed"], gain)
 
 
+def _against_folds(found: "Assessment", promised: "Estimate") -> Verdict:
+    """Compare the saving on later or other cases with what random folds promised."""
+    saving = found.saving
+    text = f"Random folds promised a saving of {amount_text(found.study, promised)}."
+    cases = "The later cases" if found.held_out == "period" else "The other table's cases"
+    margin = math.hypot(*(x.interval[1] - x.value for x in (promised, saving)))
+    if promised.value - saving.value > margin:
+        return Verdict(f"{text} {cases} fall short of that by more than chance explains.", True)
+    return Verdict(f"{text} {cases} do not fall clearly short of that.")
+
+
+def _against_baseline(found: "Assessment", other: str) -> Verdict:
+    """Say whether the saving is clear. The headline has its figures."""
+    subject = _subject(found)
+    low, high = found.saving.interval
+    if low > 0:
+        return Verdict(f"{subject.capitalize()} beats {other} by more than chance explains.")
+    if high < 0:
+        return Verdict(f"{other[0].upper()}{other[1:]} does better than {subject}.", True)
+    return Verdict(f"The data cannot show that {subject} beats {other}.", True)
+
+
 def _comparison(found: "Assessment", other: str, gain: "Estimate") -> Verdict:
     subject = _subject(found)
     amount = amount_text(found.study, gain)
@@ -101,7 +159,7 @@ def _comparison(found: "Assessment", other: str, gain: "Estimate") -> Verdict:
 def _against_nothing(found: "Assessment") -> Iterator[Verdict]:
     study = found.study
     if found.spends:
-        text, is_caution = _comparison(found, labels(found)["nothing"], found.over_nothing)
+        text, is_caution = _against_baseline(found, labels(found)["nothing"])
         text += f" {nothing_text(found)}"
         if is_caution and (dear := [x for x in study.required if study.costs.total([x]) > 0]):
             text += f" It is not allowed while the study requires {listed(dear)}."
@@ -111,7 +169,7 @@ def _against_nothing(found: "Assessment") -> Iterator[Verdict]:
     yield Verdict(f"{search} found nothing worth {'buying' if found.has_prices else 'using'}.")
     # A rule of no variable is itself constant, but the other decision may have done better.
     if found.chosen.variables or found.over_constant.interval[1] < 0:
-        yield _comparison(found, _constant_text(found), found.over_constant)
+        yield _against_baseline(found, _constant_text(found))
 
 
 def _constant_text(found: "Assessment") -> str:

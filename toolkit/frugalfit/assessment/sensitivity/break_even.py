@@ -31,7 +31,7 @@ _RANGES = (
     "Each break-even price is the far end of a range: there a known model takes over, and one "
     "that was not tried may do so sooner."
 )
-_MOVES = {"bought": ("leaves", "above"), "not bought": ("enters", "below")}
+_MOVES = {"bought": ("dropped", "rises above"), "not bought": ("bought", "falls below")}
 _RULES = {"linear": "the study's own terms", "points": "points rules", "trees": "boosted trees"}
 
 
@@ -60,8 +60,8 @@ class BreakEvenPrices(Analysis):
         verb, side = _MOVES[row.status]
         low, high = map(money, sorted([row.price, row.break_even]))
         if self.coverage == "searched" and low != high:
-            return f"{verb} between {low} and {high}"
-        return f"{verb} {side} {money(row.break_even)}"
+            return f"{verb} at some price from {low} to {high}"
+        return f"{verb} if the price {side} {money(row.break_even)}"
 
     @property
     def headline(self) -> str:
@@ -75,7 +75,7 @@ class BreakEvenPrices(Analysis):
         row = movable.iloc[0]
         return (
             f"The price nearest to changing the best model is that of {row['name']}: now "
-            f"{money(row.price)}, it {self.move_text(row, money)}."
+            f"{money(row.price)}, it would be {self.move_text(row, money)}."
         )
 
 

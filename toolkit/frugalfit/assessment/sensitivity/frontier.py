@@ -62,10 +62,12 @@ class Frontier(Analysis):
         money = self.study.money
         (best, cheap) = self.marks["cost"].iloc[:2]
         if self.as_good == self.best:
-            return f"No cheaper model is as good as the best, which costs {money(best)} a case."
+            return f"No cheaper model comes close to the best, which costs {money(best)} a case."
+        lost = self.marks["shortfall"].iloc[1]
         return (
-            f"Buying {listed(self.as_good) or 'nothing'} for {money(cheap)} a case is as good as "
-            f"the best model, which costs {money(best)}."
+            f"To spend {money(cheap)} a case instead of {money(best)}, collect "
+            f"{listed(self.as_good) or 'nothing'}. Its mistakes cost more, so that overall it "
+            f"scores {money(lost)} a case below the best, which is within chance."
         )
 
     def _summary(self) -> pd.DataFrame:

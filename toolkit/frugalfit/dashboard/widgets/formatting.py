@@ -7,6 +7,7 @@ from html import escape
 
 from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.display import money
+from frugalfit.display import percent as percent
 from frugalfit.plots.style import variable_list
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
@@ -45,11 +46,6 @@ def collect(names: Sequence[str], cost: str, most: int) -> str:
         return "Collect <b>nothing</b>"
     marked = listed([tag("span", name, "name") for name in names], most)
     return f"Collect {marked}, for {tag('b', cost)} a case"
-
-
-def percent(share: float) -> str:
-    """'25%' or '33.3%', with all the digits that a risk in either tail needs."""
-    return f"{100 * share:.{3 if share < 0.99 else 5}g}%"
 
 
 def described(
