@@ -141,7 +141,7 @@ def test_select_leads_with_what_to_expect_unless_told_not_to():
     assert (found["utility"], *found["interval"]) == (expected.utility, *expected.interval)
     assert [row["utility"] for row in found["policies"]] == list(expected.table()["utility"])
     text = run("select study.toml").stdout
-    assert text.index(f"expect a utility of {expected.utility:.2f}") < text.index("own score")
+    assert text.index(f"expect it to save {expected.saving.value:.2f}") < text.index("own score")
     assert all(verdict in text for verdict in expected.verdicts)
     skipped = parsed(run("select study.toml --no-assess --json --report r.html"))
     assert skipped["assessment"] is None and "is not known" in skipped["answer"]

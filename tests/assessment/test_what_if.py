@@ -190,7 +190,9 @@ def test_a_variable_that_the_race_never_tried_is_priced_by_its_worth(criterion):
     found = break_even_prices(raced, **QUIET)
     assert found.coverage == "searched"
     row = found.table.query("name == 'x0'").iloc[0]
-    assert found.move_text(row, "{:.1f}".format) == f"enters between {row.break_even:.1f} and 500.0"
+    assert found.move_text(row, "{:.1f}".format) == (
+        f"bought at some price from {row.break_even:.1f} to 500.0"
+    )
     threshold = found.table.set_index("name").break_even["x0"]
     # A longer search may find a model that buys it sooner, as the range allows.
     for factor, bought in [(0.85, True), (1.5, False)]:

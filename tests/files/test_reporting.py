@@ -22,10 +22,11 @@ def test_the_answer_leads_with_the_assessment_and_states_no_gain_from_the_score(
     result = ff.search(clinic(currency="$"))
     assessment = ff.assess(result)
     money = result.study.money
+    saving = assessment.saving
     words = answer(result, assessment)
     assert str(words).startswith(
-        "Collect age, marker and ward, at a cost of $1.30 a case. On new cases, expect a utility "
-        f"of {money(assessment.utility)} a case (95% interval: {money(assessment.interval[0])} to"
+        "Collect age, marker and ward, at a cost of $1.30 a case. On new cases, expect it to save "
+        f"{money(saving.value)} a case (95% interval {money(saving.interval[0])} to"
     )
     assert [x.utility for x in words.figures] == list(map(money, assessment.table()["utility"]))
     assert words.findings + words.cautions == assessment.verdicts

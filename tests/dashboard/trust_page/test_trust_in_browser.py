@@ -18,7 +18,9 @@ def test_a_user_reads_the_page_and_edits_a_price_while_names_stay_text(open_app)
     assert f"fee{SCRIPT}" in tab.download("stability")["name"].tolist()
 
     tab.set_price("=1+1", "500")
-    tab.table("break_even_prices").get_by_text("enters below").filter(visible=True).wait_for()
+    tab.table("break_even_prices").get_by_text("bought if the price falls").filter(
+        visible=True
+    ).wait_for()
     tab.sees("Finished: the search was repeated")
     after = tab.download("expected_utility")
     assert after["cost"][2] == pytest.approx(before["cost"][2] + 498)
