@@ -54,7 +54,7 @@ def test_an_edit_after_a_screening_ranks_again_at_once_and_then_settles():
 
 def test_an_edit_ranks_again_at_once_with_no_fit(state, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.delattr(CrossValidation, "add_rounds")
+        patch.setattr(CrossValidation, "add_rounds", None)
         state.change(costs={"chest_pain": 900}, payoffs=ff.Payoffs(0, -5000, -2500, 0))
     assert not state.search.running
     pd.testing.assert_frame_equal(state.result.top(), fresh(state.study))

@@ -44,7 +44,7 @@ def test_with_a_shared_store_what_ifs_and_repeats_fit_nothing_twice(monkeypatch)
         return ff.break_even_prices(result).table, ff.assess(result).table()
 
     first = answers()
-    monkeypatch.delattr(CrossValidation, "add_rounds")
+    monkeypatch.setattr(CrossValidation, "add_rounds", None)
     for before, after in zip(first, answers(), strict=True):
         assert_frame_equal(before, after)
 
@@ -56,7 +56,7 @@ def test_searches_that_start_from_one_store_share_their_tallies(monkeypatch):
         return ff.search(study, resume=drain(start_job(study, Recipe(), store), "", False)).top()
 
     first = search()
-    monkeypatch.delattr(CrossValidation, "add_rounds")
+    monkeypatch.setattr(CrossValidation, "add_rounds", None)
     assert_frame_equal(search(), first)
 
 
@@ -64,7 +64,7 @@ def test_a_prepared_model_needs_no_fit_at_other_prices(monkeypatch):
     result, names = ff.search(toy_study(), "race", evaluations=30), ("x4", "x5")
     assert not result.is_ready(names)
     assert drain(result.prepare_job([names]), "", False) == 1
-    monkeypatch.delattr(CrossValidation, "add_rounds")
+    monkeypatch.setattr(CrossValidation, "add_rounds", None)
     monkeypatch.delattr(type(result.criterion.learner), "fit")
     dearer = result.reprice(costs={"x4": 5, "x5": 1})
     assert dearer.is_ready(names)

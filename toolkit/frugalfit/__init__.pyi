@@ -46,6 +46,7 @@ from .selection.optimizers.tabu import Tabu as Tabu
 from .selection.result import Result as Result
 from .selection.search import search as search
 from .studies.costs import Costs as Costs
+from .studies.payoffs import Amount as Amount
 from .studies.payoffs import Payoffs as Payoffs
 from .studies.splits import IndependentSplits as IndependentSplits
 from .studies.study import Study as Study

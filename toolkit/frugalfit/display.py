@@ -28,6 +28,11 @@ def percent(share: float, decimals: int | None = None) -> str:
     return f"{100 * share:.{decimals}f}%"
 
 
+def cutoff_text(cutoff: float) -> str:
+    """A model's cutoff, which is NaN where each case has its own."""
+    return "by case" if math.isnan(cutoff) else percent(cutoff)
+
+
 def summary_html(heading: str, facts: Mapping[str, str], table: pd.DataFrame) -> str:
     """A heading, the facts that are not empty, and a table if it has rows."""
     items = "".join(

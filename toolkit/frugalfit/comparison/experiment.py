@@ -88,7 +88,7 @@ def compare_job(
     """
     study = with_criterion(study, criterion)
     if isinstance(settings, str):
-        optimizers = preset(settings, study.need_payoffs().scale)
+        optimizers = preset(settings, study.typical_payoffs.scale)
         usual_runs = RUNS[settings]
     else:
         optimizers = as_optimizers(settings)

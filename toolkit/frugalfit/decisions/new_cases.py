@@ -1,7 +1,7 @@
 """The checks on new cases: which rows can be decided, and why the others cannot."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,13 @@ import pandas as pd
 from frugalfit.decisions.case_columns import CaseColumn, read_column
 from frugalfit.decisions.readings import Reading, learn_readings
 from frugalfit.errors import InputError
+from frugalfit.studies.codings import Number
 from frugalfit.studies.encoding import Encoding
+from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.tables.totals import total_rows
-from frugalfit.wording import counted, find_name, quoted
+from frugalfit.wording import counted, find_name, named, quoted
 
 NOTHING_FILLED = "nothing is filled in"
 TOTAL_ROW = "the row is a total of other rows"
@@ -32,13 +34,16 @@ class NewCases:
 
     `table` is what `Policy.apply` takes: numbers and known levels, with a stand-in for each
     unusable cell. `columns` says which those were. The methods ask only about the cells that were
-    `needed`, so a value that a case did not buy is never held against it.
+    `needed`, so a value that a case did not buy is never held against it. Every case needs its
+    `amounts`, the columns that the payoffs read, and `amount_faults` says why one has none to use.
     """
 
     source: Table
     table: Table
     columns: Mapping[str, CaseColumn]
     readings: Mapping[str, Reading]
+    amounts: Mapping[str, CaseColumn] = field(default_factory=dict)
+    amount_faults: np.ndarray | str = ""
 
     @classmethod
     def read(
@@ -57,6 +62,33 @@ class NewCases:
         frame = pd.DataFrame({name: x.values for name, x in columns.items()}, source.frame.index)
         return cls(source, Table(frame, source.file_name), columns, readings)
 
+    def with_amounts(self, payoffs: Payoffs) -> "NewCases":
+        """These cases, with the columns that the payoffs read. An absent one is refused."""
+        source = self.source
+        if absent := [name for name in payoffs.columns if not find_name(name, source.columns)]:
+            raise InputError(
+                f"The payoffs depend on {named(absent)}, which {source.name} lacks. Add each "
+                "case's amount: its decision turns on it."
+            )
+        amounts = {
+            name: self.columns.get(name)
+            or read_column(source, Number(name, 0.0), self.readings.get(name))
+            for name in payoffs.columns
+        }
+        faults = np.full(len(source), "", object)
+        for name, column in amounts.items():
+            _append(faults, column.rows, column.reasons, "; ")
+            blank = f"{quoted(name)} is blank, and the decision needs this amount"
+            _append(faults, np.flatnonzero(column.blank), blank, "; ")
+        paying = payoffs.of_cases(lambda name: amounts[name].values).error_pays
+        reason = f"{named(payoffs.columns)} makes a mistake pay better than either right decision"
+        _append(faults, np.flatnonzero(paying), reason, "; ")
+        frame = self.table.frame.copy(deep=False)
+        for name, column in amounts.items():
+            frame[name] = column.values
+        table = replace(self.table, frame=frame)
+        return replace(self, table=table, amounts=amounts, amount_faults=faults)
+
     def everything(self) -> Needed:
         """Every variable, for every row."""
         return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
@@ -64,9 +96,10 @@ class NewCases:
     def check_scales(self, needed: Needed) -> None:
         """Refuse a column that is on another scale than the study's, as grams are to kilograms."""
         for name, reading in self.readings.items():
-            if reading.usual is None or (numbers := self.columns[name].numbers) is None:
+            column = self.amounts.get(name) or self.columns.get(name)
+            if reading.usual is None or column is None or (numbers := column.numbers) is None:
                 continue
-            values = numbers[needed[name] & ~np.isnan(numbers)]
+            values = numbers[(name in self.amounts or needed[name]) & ~np.isnan(numbers)]
             if self._may_be_fractions(name, values):
                 example = values[np.abs(values).argmax()]
                 raise InputError(
@@ -96,16 +129,17 @@ class NewCases:
             has_any = np.logical_or.reduce(
                 [needed[name] & ~x for name, x in zip(self.columns, blank, strict=True)]
             )
-            reasons[needs_any & ~has_any] = NOTHING_FILLED
-            numbers = {x: y.numbers for x, y in self.columns.items() if y.numbers is not None}
-            reasons[total_rows(self.source, numbers, self.columns)] = TOTAL_ROW
+            reasons[needs_any & ~has_any & (reasons == "")] = NOTHING_FILLED
+            read = {**self.columns, **self.amounts}
+            numbers = {x: y.numbers for x, y in read.items() if y.numbers is not None}
+            reasons[total_rows(self.source, numbers, read)] = TOTAL_ROW
         return reasons
 
     def _faults(self, needed: Needed) -> np.ndarray:
         """For each row, what is wrong with its cells, or ''."""
-        faults = np.full(len(self.source), "", object)
+        faults = np.full(len(self.source), self.amount_faults, object)
         for name, column in self.columns.items():
-            counts = needed[name][column.rows]
+            counts = needed[name][column.rows] & (name not in self.amounts)
             _append(faults, column.rows[counts], column.reasons[counts], "; ")
         return faults
 
@@ -135,12 +169,20 @@ class NewCases:
 
 
 def read_test_table(
-    source: Table, rows: np.ndarray, study: Study, variables: Collection[str]
+    source: Table, rows: np.ndarray, study: Study, variables: Collection[str], paid: bool = False
 ) -> tuple[Table, str]:
-    """A table in whose `rows` models of these variables are judged, and its `replacements`."""
-    cases = NewCases.read(
-        source, study.encoding.select(variables), learn_readings(study, variables)
-    )
+    """A table in whose `rows` models of these variables are judged, and its `replacements`.
+
+    With `paid`, it also has the amounts that the study's payoffs read, which nothing can replace.
+    """
+    readings = learn_readings(study, [*variables, *study.amounts * paid])
+    cases = NewCases.read(source, study.encoding.select(variables), readings)
+    if paid and study.amounts:
+        cases = cases.with_amounts(study.need_payoffs())
+        faults = np.asarray(cases.amount_faults)
+        if (faulty := rows[faults[rows].astype(bool)]).size:
+            raise InputError(f"{cases.describe(faults, faulty)} Correct or remove such rows.")
+        cases = replace(cases, amount_faults="")
     needed = dict.fromkeys(variables, np.isin(np.arange(len(source)), rows))
     cases.check_scales(needed)
     return cases.table, cases.replacements(needed)

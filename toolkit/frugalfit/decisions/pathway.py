@@ -14,7 +14,7 @@ from frugalfit.errors import InputError
 from frugalfit.studies.codings import MISSING_LEVEL
 from frugalfit.studies.costs import price
 from frugalfit.studies.encoding import Encoding
-from frugalfit.tables.table import Table, TableSource, read_table
+from frugalfit.tables.table import Table, TableSource
 from frugalfit.wording import counted, find_name, finite, listed, quoted
 
 MEASURE = "measure next"
@@ -26,6 +26,7 @@ class Step:
     """One round of measuring, and the risks at which to stop after it.
 
     A case is dismissed at a risk of `low` or less, acted on above `high`, and otherwise goes on.
+    Where a payoff is an `Amount`, both apply to the weighted risk of `Rule.scores`.
     `rule` gives the risk from this step's variables and all earlier ones. `dismissed`, `acted` and
     `share`, which reach the step, are shares of all the cases that the pathway was planned on.
     """
@@ -72,7 +73,7 @@ class Pathway(Policy):
         the `share` of cases that reach it, and the `rule` that gives the risk.
     step_cost : float, default 0
         What each step after the first costs beyond its variables.
-    costs, payoffs, prevalence
+    costs, payoffs, prevalence, max_share
         What the pathway was planned under.
     readings : mapping, optional
         How each variable was written, and its plausible range. New cases are checked against them.
@@ -121,6 +122,11 @@ class Pathway(Policy):
         return self.steps[-1].rule.encoding
 
     @property
+    def amounts(self) -> tuple[str, ...]:
+        """The columns of the payoffs that a decision turns on. Every case must bring them."""
+        return self.steps[0].rule.amounts
+
+    @property
     def cutoff(self) -> float:
         """The risk above which to act after the last step."""
         return self.steps[-1].high
@@ -159,14 +165,17 @@ class Pathway(Policy):
         if not self.variables:
             return self.steps[0].rule.instructions
         lines = []
+        risk = "weighted risk" if self.amounts else "risk"
         for number, step in enumerate(self.steps, 1):
             line = f"{number}. Measure {listed(step.variables, most=len(step.variables))}."
             if step.high < 1:
-                line += f" If the risk is above {_percent(step.high)}, {self.action}."
+                line += f" If the {risk} is above {_percent(step.high)}, {self.action}."
             if 0 < step.low < step.high:
-                line += f" If the risk is {_percent(step.low)} or less, {self.no_action}."
+                line += f" If the {risk} is {_percent(step.low)} or less, {self.no_action}."
             rest = f"go to step {number + 1}" if step.low < step.high else self.no_action
             lines.append(f"{line} Otherwise {rest}.")
+        if self.amounts:
+            lines.append(self.steps[0].rule.weighting)
         return "\n".join(lines)
 
     def _follow(self, table: Table, unmeasured: Needed) -> _Routes:
@@ -178,8 +187,9 @@ class Pathway(Policy):
         for number, step in enumerate(self.steps, 1):
             for name in unmeasured.keys() & step.variables:
                 rows = rows[~unmeasured[name][rows]]
-            risk, acted, _ = step.rule.apply(table if rows.size == count else table.take(rows))
-            going_on = ~acted & (risk > step.low)
+            reaching = table if rows.size == count else table.take(rows)
+            risk, acted, _ = step.rule.apply(reaching)
+            going_on = ~acted & (step.rule.scores(risk, reaching) > step.low)
             found.steps[rows] = number
             found.risk[rows] = risk
             found.acted[rows] = acted
@@ -217,7 +227,7 @@ class Pathway(Policy):
             a rule.
         """
         later = () if finished else set(self.variables) - set(self.steps[0].variables)
-        cases = NewCases.read(read_table(table), self.encoding, self.readings, later)
+        cases = self.read(table, later)
         unmeasured = {} if finished else {x: _unmeasured(cases, x) for x in self.variables}
         routes = self._follow(cases.table, unmeasured)
         decisions = np.where(routes.waiting, MEASURE, self._words(routes.acted))
@@ -266,6 +276,7 @@ class Pathway(Policy):
         facts = {
             "Predicts": f"{self.outcome} is {self.event}",
             "Mean cost per case": money(self.mean_spending, self.currency),
+            "Risks below": self.steps[0].rule.weighting if self.amounts else "",
             "Dearest route": money(self.bills[-1], self.currency),
             "Note": self.note,
             "About": self.about,

@@ -3,8 +3,8 @@
 import json
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -55,6 +55,7 @@ class Policy(ABC):
     no_action: str
     currency: str
     readings: Mapping[str, Reading] = field(default_factory=dict, hash=False)
+    max_share: float | None = None
 
     kind: ClassVar[str]
     """What files and messages call it."""
@@ -65,6 +66,11 @@ class Policy(ABC):
     def variables(self) -> tuple[str, ...]:
         """Everything that the policy may measure."""
         return self.costs.variables
+
+    @property
+    @abstractmethod
+    def amounts(self) -> tuple[str, ...]:
+        """The columns of the payoffs that a decision turns on. Every case must bring them."""
 
     @property
     @abstractmethod
@@ -80,9 +86,10 @@ class Policy(ABC):
     def apply(self, table: Table) -> Decisions:
         """Decide every row of a study's cleaned table, or of `NewCases.table`."""
 
-    def read(self, table: TableSource) -> NewCases:
-        """Read new cases as the study read its own table."""
-        return NewCases.read(read_table(table), self.encoding, self.readings)
+    def read(self, table: TableSource, optional: Collection[str] = ()) -> NewCases:
+        """Read new cases as the study read its own table. `optional` variables may be absent."""
+        cases = NewCases.read(read_table(table), self.encoding, self.readings, optional)
+        return cases.with_amounts(self.payoffs) if self.payoffs and self.amounts else cases
 
     def needed(self, cases: NewCases) -> Needed:
         """For each variable, the rows that buy it. Only their cells are checked."""
@@ -124,7 +131,8 @@ class Policy(ABC):
             **self._own_data(),
             "readings": readings_to_data(self.readings),
             "costs": self.costs.to_data(),
-            "payoffs": self.payoffs and asdict(self.payoffs),
+            "payoffs": self.payoffs and self.payoffs.to_data(),
+            "max_share": self.max_share,
             "prevalence": self.prevalence,
         }
 
@@ -134,11 +142,16 @@ class Policy(ABC):
         prevalence = data["prevalence"]
         # Text in this place would be taken for a path, which a policy must never open.
         costs = read_costs({**data["costs"]})
+        payoffs = as_payoffs(data["payoffs"])
+        readings = data.get("readings", {})
+        amounts = [name for name in (payoffs.columns if payoffs else ()) if name in readings]
+        share = data.get("max_share")
         return cls._from_data(
             data,
             costs=costs,
-            readings=readings_from_data(data.get("readings", {}), costs.variables),
-            payoffs=as_payoffs(data["payoffs"]),
+            readings=readings_from_data(readings, [*costs.variables, *amounts]),
+            payoffs=payoffs,
+            max_share=None if share is None else finite(share, "max_share"),
             prevalence=None if prevalence is None else finite(prevalence, "The prevalence"),
             **{label: str(data[label]) for label in (*LABELS, "note")},
         )

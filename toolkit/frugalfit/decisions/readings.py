@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from frugalfit.studies.codings import Category
+from frugalfit.studies.amounts import read_amounts
+from frugalfit.studies.codings import Category, Coding, Number
 from frugalfit.studies.study import Study
+from frugalfit.tables.codes import Codes
 from frugalfit.wording import finite, quoted
 
 _MISSING_CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
@@ -100,7 +102,7 @@ class Reading:
 
 
 def learn_readings(study: Study, variables: Iterable[str]) -> dict[str, Reading]:
-    """The reading of each of these variables, from the study's own rows."""
+    """The reading of each of these variables or amounts, from the study's own rows."""
     return {name: _learn(study, name) for name in variables}
 
 
@@ -114,13 +116,21 @@ def readings_from_data(data: Mapping[str, Any], variables: Iterable[str]) -> dic
     return {name: Reading.from_data({**data[name]}) for name in variables} if data else {}
 
 
+def coding_of(study: Study, name: str) -> Coding:
+    """A variable's coding, or a plain one for a column of amounts that is no variable."""
+    if name in study.variables:
+        return study.encoding.coding(name)
+    return Number(name, 0.0, codes=Codes(study.missing.get(name, ())))
+
+
 def _learn(study: Study, name: str) -> Reading:
-    if isinstance(coding := study.encoding.coding(name), Category):
+    coding = coding_of(study, name)
+    if isinstance(coding, Category):
         return Reading()
     unit, mark = study.sample.source.decoded(name, coding.codes).notation(name)
     if study.sample.source.format_1 and unit == "%":
         unit = ""  # such a study holds fractions
-    values = study.sample.frame[name].to_numpy(float)
+    values = read_amounts(study.sample, name)
     values = values[~np.isnan(values)]
     if not values.size or values.min() == values.max():
         return Reading(unit, mark)

@@ -158,13 +158,16 @@ def tally_splits(
     splits: int,
     earlier: int,
     tallies: np.ndarray,
+    kept: np.ndarray,
     stop: np.ndarray,
 ) -> np.ndarray:
     """Add the rounds in `labels` to `tallies`, which hold `earlier` rounds already.
 
     Each round has `folds` folds, of which all or only the first are validated. `warm` holds the
     `betas`, `gradients`, `inverses` and `inverted` of `derive_models`. Returns, for each model, how
-    many fits.took the safe path. Once `stop[0]` is set, the tallies are void.
+    many fits took the safe path. Once `stop[0]` is set, the tallies are void.
+
+    Unless it is empty, `kept[model, round, split]` gets 1 for a safe fit, then the coefficients.
     """
     count, widest = models.shape
     cases = labels.shape[1]
@@ -203,10 +206,15 @@ def tally_splits(
                 if stop[0]:
                     return fallbacks
                 beta = fits.vectors[split, BETA]
-                if fits.status[split] != CONVERGED or not checks.passed[split]:
+                is_safe = fits.status[split] != CONVERGED or not checks.passed[split]
+                if is_safe:
                     refit_by_newton(folded, model, (starts[split], starts[split + 1], end), beta)
                     fallbacks[m] += 1
                 beta[0] += shift
+                if kept.size:
+                    kept[m, r, split, 0] = is_safe
+                    for j in range(model.size):
+                        kept[m, r, split, 1 + j] = beta[j]
                 count_observed(folded, model, beta, starts[split], stops[split], cells, histogram)
             add_round(histogram, earlier + r, flagged, tallies[m])
     return fallbacks

@@ -42,10 +42,15 @@ def bin_of(log_odds: Any) -> Any:
     """Each case's risk bin: a number whose whole part counts the inner cutoffs that it exceeds."""
     # A group's risk can equal a cutoff exactly; rounding error must not decide whether it is over.
     lowered = log_odds - 5e-6
-    tail = risk_of(0.0 - absolute(lowered))
+    return bin_of_tail(lowered, risk_of(0.0 - absolute(lowered)))
+
+
+@inline
+def bin_of_tail(side: Any, tail: Any) -> Any:
+    """As `bin_of`, for a risk of `tail`, or of 1 - `tail` where `side` is positive."""
     fine = minimum(tail * 1e5, tail * 1e4 + 9.0)
     steps = minimum(fine, minimum(tail * 1e3 + 18.0, tail * 100.0 + 27.0))
-    return where_positive(lowered, minimum(BINS - steps, BINS - 0.5), steps)
+    return where_positive(side, minimum(BINS - steps, BINS - 0.5), steps)
 
 
 @helper
@@ -151,7 +156,7 @@ def _sum_by_bin(
 
 
 @helper
-def _smooth(bins: np.ndarray, source: int, target: int, decay: np.ndarray) -> None:
+def smooth(bins: np.ndarray, source: int, target: int, decay: np.ndarray) -> None:
     """Smooth one column of `bins` into another, with weights that decay with distance."""
     below = above = 0.0
     for c in range(BINS):
@@ -174,10 +179,10 @@ def _tally_smoothly(bins: np.ndarray, decay: np.ndarray, tally: np.ndarray) -> N
     for c in range(BINS):
         risk = bins[c, FITTED] / max(bins[c, CASES], 1.0)
         bins[c, WEIGHT] = bins[c, CASES] * max(risk * (1 - risk), 1e-9)
-    _smooth(bins, WEIGHT, POOL, decay)
+    smooth(bins, WEIGHT, POOL, decay)
     for c in range(BINS):
         bins[c, POOL] = (bins[c, EXPECTED] - bins[c, FITTED]) / (bins[c, POOL] + 1e-300)
-    _smooth(bins, POOL, SHIFT, decay)
+    smooth(bins, POOL, SHIFT, decay)
     cases = events = expected = 0.0
     for c in range(BINS - 1, -1, -1):
         expected += bins[c, FITTED] + bins[c, WEIGHT] * bins[c, SHIFT]

@@ -69,15 +69,14 @@ class LogisticModel(Model):
         Parameters
         ----------
         cutoff : float, optional
-            The risk above which to act. By default, the break-even risk of the study's payoffs.
+            The risk above which to act. By default, the break-even risk of the study's payoffs,
+            or each case's own, raised to meet `max_share`.
 
         Returns
         -------
         Rule
             Needs only the model's variables, and can be saved.
         """
-        if cutoff is None:
-            cutoff = self.study.need_payoffs().break_even
         used = np.concatenate([[0], self.design.encoding.columns_of(self.variables) + 1])
         coefficients = self.design.in_units(self.beta)[used]
         note = " ".join([f"{self.title}.", *self.notes])

@@ -8,14 +8,16 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.new_cases import read_test_table
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
-from frugalfit.decisions.utility import mean_payoff
+from frugalfit.decisions.utility import acted_on, in_population, mean_payoff
 from frugalfit.display import summary_html
 from frugalfit.models.design import Design
 from frugalfit.models.validation.indexes import accuracy
-from frugalfit.studies.study import Study
-from frugalfit.tables.table import TableSource
+from frugalfit.studies.payoffs import CasePayoffs
+from frugalfit.studies.study import Study, known_outcomes
+from frugalfit.tables.table import TableSource, read_table
 from frugalfit.wording import counted, whole_number
 
 UTILITY = (
@@ -74,10 +76,12 @@ class Path(Generic[M]):
             return self._table.copy()
         matrix, y = self.design.held_out(test)
         study = self.design.study
+        payoffs = _test_payoffs(study, test)
         rows = []
         for model in self.models:
             log_odds = model.log_odds(matrix) + study.log_odds_shift
-            rows.append(accuracy(log_odds, y) | {"test_utility": _payoff(study, log_odds, y)})
+            payoff = _payoff(study, payoffs, log_odds, y)
+            rows.append(accuracy(log_odds, y) | {"test_utility": payoff})
         table = self._table.join(pd.DataFrame(rows))
         return table.assign(test_utility=table["test_utility"] - table["cost"])
 
@@ -129,7 +133,8 @@ class Path(Generic[M]):
         log_odds = (
             model.log_odds(self.design.matrix) + study.log_odds_shift for model in self.models
         )
-        payoffs = np.array([_payoff(study, x, self.truth) for x in log_odds])
+        each = study.case_payoffs if study.payoffs else None
+        payoffs = np.array([_payoff(study, each, x, self.truth) for x in log_odds])
         return self.details.assign(
             variables=variables, size=list(map(len, variables)), cost=costs, utility=payoffs - costs
         ).rename_axis("step")
@@ -144,8 +149,25 @@ class Path(Generic[M]):
         )
 
 
-def _payoff(study: Study, log_odds: np.ndarray, events: np.ndarray) -> float:
-    """The payoff per case at the break-even cutoff. `events` holds outcomes or their risks."""
-    if (pay := study.payoffs) is None:
+def _test_payoffs(study: Study, test: TableSource) -> CasePayoffs | None:
+    """The payoffs of a test table's rows that have an outcome."""
+    if not study.amounts:
+        return study.case_payoffs if study.payoffs else None
+    source = read_table(test)
+    rows, _ = known_outcomes(study, source)
+    table, _ = read_test_table(source, rows, study, (), paid=True)
+    return study.need_payoffs().of_cases(table.numbers).take(rows)
+
+
+def _payoff(
+    study: Study, payoffs: CasePayoffs | None, log_odds: np.ndarray, events: np.ndarray
+) -> float:
+    """The payoff per case from acting where that is expected to pay, up to `max_share`.
+
+    `events` holds outcomes or their risks.
+    """
+    if payoffs is None:
         return np.nan
-    return mean_payoff(pay, events, risk_of(log_odds) > pay.break_even, study.prevalence)
+    weights, _ = in_population(events, study.prevalence)
+    acted = acted_on(payoffs, risk_of(log_odds), weights, study.max_share)
+    return mean_payoff(payoffs, events, acted, study.prevalence)

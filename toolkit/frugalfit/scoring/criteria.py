@@ -8,11 +8,13 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from cachetools import LRUCache
 
+from frugalfit.kernels.pricing import MONEY_ROWS
 from frugalfit.kernels.tallies import BALANCED_ROWS, COUNT_ROWS, CUTOFFS, GENERAL_ROWS
 from frugalfit.models.learners.base import Learner
 from frugalfit.models.learners.registry import make_learner
 from frugalfit.models.reference.blend import fit_reference
 from frugalfit.models.reference.risks import ReferenceFit
+from frugalfit.scoring.stakes import KeptFits, Stakes
 from frugalfit.scoring.tallies import TallyStore
 from frugalfit.studies.splits import Rounds, make_rounds
 from frugalfit.studies.study import Study
@@ -27,12 +29,16 @@ class Criterion(ABC):
 
     It keeps what has been computed from it, so that a change of prices repeats no fit: tallies in
     `store`, and anything else through `cached`. Neither goes with it to another process.
+
+    Payoffs that differ by case are the exception: its tallies are then of money, and `for_study`
+    gives a criterion for other payoffs that shares its fits.
     """
 
     rounds: int
     """How many rounds make a full tally."""
     splits_per_round: int
-    tally_rows: int
+    splits: Rounds | None = None
+    _count_rows: int
     _rows_key: tuple[Any, ...]
     """Identifies the data, and the rows that are fitted and judged."""
 
@@ -42,11 +48,39 @@ class Criterion(ABC):
         as_format_1 = study.learner_name == "linear" and (reference is None or reference.format_1)
         self._learner_key: tuple[str, ...] = () if as_format_1 else (study.learner_key,)
         self._clear()
+        self._kept = KeptFits()
+        self._pay_as(study)
+
+    def _pay_as(self, study: Study) -> None:
+        self._paying = study if study.amounts else None
+        self._stakes = Stakes(study, self.learner) if study.amounts else None
+
+    def for_study(self, study: Study) -> Self:
+        """This criterion, with tallies that the payoffs of a study of the same fits can price."""
+        if study.amounts_key == self.amounts_key:
+            return self
+        other = self._copy()
+        other._pay_as(study)
+        return other
+
+    @property
+    def amounts_key(self) -> str:
+        """That of the studies whose payoffs can price its tallies."""
+        return self._stakes.key if self._stakes else ""
 
     @property
     def identity(self) -> tuple[Any, ...]:
         """Equal for criteria whose tallies can be mixed."""
+        return self.fit_identity + ((self.amounts_key,) if self._stakes else ())
+
+    @property
+    def fit_identity(self) -> tuple[Any, ...]:
+        """Equal for criteria that make the same fits."""
         return self._rows_key + self._learner_key
+
+    @property
+    def tally_rows(self) -> int:
+        return MONEY_ROWS if self._stakes else self._count_rows
 
     @property
     def reference(self) -> ReferenceFit | None:
@@ -60,6 +94,8 @@ class Criterion(ABC):
         other = self._copy()
         other.learner = learner
         other._learner_key += ("proposer",)
+        if self._paying:
+            other._pay_as(self._paying)
         other._cache = self.cached("proposer", lambda: LRUCache[Hashable, Any](_CACHED_ITEMS))
         return other
 
@@ -121,7 +157,10 @@ class Criterion(ABC):
     def seconds(self, variables: float, rounds: int) -> float:
         """A rough time to tally one subset of this size on one core, by formula."""
 
-    @abstractmethod
+    def has_fits(self, subset: np.ndarray, rounds: int) -> bool:
+        """Whether this packed subset can be tallied on so many rounds with no fit."""
+        return bool(self._stakes) and self._kept.has(self.fit_identity, subset, rounds)
+
     def add_rounds(
         self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
     ) -> np.ndarray:
@@ -129,10 +168,23 @@ class Criterion(ABC):
 
         Setting `halt[0]` from another thread ends the call early and voids the tallies.
         """
+        rounds = range(start, stop)
+        if self._stakes:
+            fits = self._kept.get(
+                self.fit_identity, self.learner, subsets, self.splits, rounds, halt
+            )
+            if halt[0]:
+                return np.zeros(len(subsets), int)
+            return self._stakes.tally(subsets, fits, self.splits, rounds, tallies, halt)
+        if self.splits is None:
+            return self.learner.tally_expected(subsets, tallies, halt)
+        return self.learner.tally_splits(subsets, tallies, self.splits, rounds, halt)
 
 
 class CrossValidation(Criterion):
     """Fouskakis & Draper (2008): fit on some rows, and count the decisions on the rest."""
+
+    splits: Rounds
 
     def __init__(self, study: Study, splits: Rounds) -> None:
         super().__init__(study, None)
@@ -143,7 +195,7 @@ class CrossValidation(Criterion):
         self.splits = splits
         self.rounds = splits.count
         self.splits_per_round = splits.splits
-        self.tally_rows = BALANCED_ROWS if splits.balanced else GENERAL_ROWS
+        self._count_rows = BALANCED_ROWS if splits.balanced else GENERAL_ROWS
         self._rows_key = ("crossval", self._fingerprint, *splits.identity)
 
     def on(self, splits: Rounds) -> Self:
@@ -159,17 +211,12 @@ class CrossValidation(Criterion):
     def seconds(self, variables: float, rounds: int) -> float:
         return self.learner.seconds(variables, rounds * self.splits_per_round)
 
-    def add_rounds(
-        self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
-    ) -> np.ndarray:
-        return self.learner.tally_splits(subsets, tallies, self.splits, range(start, stop), halt)
-
 
 class Reference(Criterion):
     """Take the best model of all the candidates as the truth, and fit subsets to its risks."""
 
     rounds = splits_per_round = 1
-    tally_rows = COUNT_ROWS
+    _count_rows = COUNT_ROWS
 
     def __init__(self, study: Study, reference: ReferenceFit) -> None:
         super().__init__(study, reference)
@@ -177,11 +224,6 @@ class Reference(Criterion):
 
     def seconds(self, variables: float, rounds: int) -> float:
         return self.learner.seconds(variables, 0)
-
-    def add_rounds(
-        self, subsets: np.ndarray, tallies: np.ndarray, start: int, stop: int, halt: np.ndarray
-    ) -> np.ndarray:
-        return self.learner.tally_expected(subsets, tallies, halt)
 
 
 def make_criterion(
@@ -196,8 +238,10 @@ def make_criterion(
     `reference` is the study's reference model, where that has been fitted or stored.
     """
     if study.criterion == "reference":
-        return earlier or Reference(study, reference or fit_reference(study))
+        if earlier:
+            return earlier.for_study(study)
+        return Reference(study, reference or fit_reference(study))
     rounds = splits if isinstance(splits, Rounds) else make_rounds(study, splits, seed)
     if isinstance(earlier, CrossValidation):
-        return earlier.on(rounds)
+        return earlier.on(rounds).for_study(study)
     return CrossValidation(study, rounds)

@@ -7,13 +7,22 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.utility import CELLS, payoff_of_cells
+from frugalfit.decisions.utility import payoff_of_cells
 from frugalfit.errors import InputError
-from frugalfit.kernels.pricing import price
+from frugalfit.kernels.pricing import (
+    BASELINE,
+    EVEN_PLACE,
+    GAIN,
+    SQUARES,
+    SUMMARY,
+    TOTAL_WEIGHT,
+    price,
+)
 from frugalfit.kernels.tallies import CUTOFFS, FP, TP
 from frugalfit.scoring.subsets import Constraints, names_in
 from frugalfit.scoring.tallies import Tallies
 from frugalfit.studies.study import Study
+from frugalfit.wording import named
 
 DEFAULT_CUTOFF = "tuned"
 
@@ -21,16 +30,25 @@ DEFAULT_CUTOFF = "tuned"
 class Pricer:
     """Applies a study's payoffs to tallies.
 
-    `cutoff` is "tuned", "break-even" or a risk; the last two snap to the nearest in the grid.
+    `cutoff` is "tuned", "break-even" or a risk; the last two snap to the nearest in the grid. It is
+    raised to meet `max_share`. Under payoffs that differ by case, each case has its own break-even
+    risk, and the tallies are of money.
     """
 
     def __init__(self, study: Study, cutoff: str | float | None) -> None:
         cutoff = DEFAULT_CUTOFF if cutoff is None else cutoff
-        self._payoffs = payoffs = study.need_payoffs()
-        self._amounts = np.array([getattr(payoffs, cell) for cell in CELLS])
+        self._by_case = bool(study.amounts)
+        self._payoffs = payoffs = study.typical_payoffs
+        self._amounts = np.array(payoffs.flat)
+        self._cap = study.max_share or 1.0
         self._prevalence = study.prevalence or 0.0
         if isinstance(cutoff, Real) and not isinstance(cutoff, bool) and 0 <= float(cutoff) <= 1:
             aim = float(cutoff)
+            if self._by_case:
+                raise InputError(
+                    f"cutoff={aim:g} is one risk for all cases, but the payoffs depend on "
+                    f"{named(study.amounts)}, which gives each case its own. Leave cutoff out."
+                )
         elif cutoff in ("tuned", "break-even"):
             aim = payoffs.break_even
         else:
@@ -43,10 +61,28 @@ class Pricer:
 
     def __call__(self, tallies: np.ndarray, rounds: int) -> np.ndarray:
         """Rows of payoff, standard error and the cutoff's place in the grid."""
-        return price(tallies, rounds, self._amounts, self._prevalence, self._tried)
+        if not self._by_case:
+            return price(tallies, rounds, self._amounts, self._prevalence, self._tried, self._cap)
+        summary = tallies[:, SUMMARY, : SQUARES + 1].astype(float).T
+        payoff = summary[BASELINE] + tallies[:, GAIN, EVEN_PLACE]
+        variance = summary[SQUARES] / summary[TOTAL_WEIGHT] / (rounds - 1 or np.nan)
+        return np.array([payoff, np.sqrt(variance), np.full(payoff.size, EVEN_PLACE)])
+
+    def cutoffs(self, places: np.ndarray) -> np.ndarray:
+        """The risks at these places in the grid, or NaN where each case has its own."""
+        risks = np.interp(places, np.arange(CUTOFFS.size), CUTOFFS)
+        return np.full(places.size, np.nan) if self._by_case else risks
+
+    def cutoff_without_cap(self, tally: np.ndarray) -> float:
+        """The cutoff that flat payoffs would take if any share of cases could be acted on."""
+        priced = price(tally[None], 1, self._amounts, self._prevalence, self._tried, 1.0)
+        return float(self.cutoffs(priced[2])[0])
 
     def by_cutoff(self, tally: np.ndarray) -> pd.DataFrame:
-        """The share of cases in each cell of the 2×2 table, and the payoff, at every cutoff."""
+        """The share of cases in each cell of the 2×2 table, and the payoff, at every cutoff.
+
+        Under payoffs that differ by case, the cutoffs are of the weighted risk.
+        """
         alarms, hits = tally[FP].astype(float), tally[TP].astype(float)
         negatives = alarms[0]
         positives = hits[0]
@@ -63,7 +99,10 @@ class Pricer:
             "fp": (1 - rate) * (1 - cleared),
             "tn": (1 - rate) * cleared,
         }
-        payoff = payoff_of_cells(self._payoffs, np.array(list(cells.values())))
+        if self._by_case:
+            payoff = float(tally[SUMMARY, BASELINE]) + tally[GAIN].astype(float)
+        else:
+            payoff = payoff_of_cells(self._payoffs, np.array(list(cells.values())))
         rates = {"sensitivity": sensitivity, "specificity": specificity}
         return pd.DataFrame({"cutoff": CUTOFFS, **cells, **rates, "payoff": payoff})
 
@@ -90,7 +129,7 @@ class Ranking:
         payoff, se, cutoff = np.concatenate(priced or [np.empty((3, 0))], axis=1)
         cost = Constraints(study).costs(tallies.packed)
         # Rounded, so that neither the unit of money nor the order of sums can break a tie.
-        digits = 13 - math.ceil(math.log10(study.need_payoffs().scale))
+        digits = 13 - math.ceil(math.log10(study.typical_payoffs.scale))
         return cls(
             np.arange(cost.size),
             np.bitwise_count(tallies.packed).sum(axis=1, dtype=np.int64),
@@ -98,7 +137,7 @@ class Ranking:
             payoff,
             (payoff - cost).round(digits),
             se,
-            CUTOFFS[cutoff.astype(np.intp)],
+            pricer.cutoffs(cutoff),
             tallies.rounds * splits_per_round,
         )
 

@@ -78,6 +78,16 @@ def tally(
         missing = [subset for subset in missing if subset not in done]
 
 
+def retally(criterion: Criterion, earlier: Tallies, rows: np.ndarray) -> Tallies:
+    """The criterion's tallies for these rows of another's, on as many rounds as each had."""
+    blocks: list[TallyBlock] = []
+    with Workers(1) as workers:
+        for rounds in np.unique(earlier.rounds[rows]).tolist():
+            subsets = [earlier.subsets[row] for row in rows[earlier.rounds[rows] == rounds]]
+            blocks += filter(None, tally(criterion, subsets, rounds, workers))
+    return Tallies(tuple(blocks))
+
+
 def _make(
     criterion: Criterion, subsets: list[int], rounds: int, workers: Workers, store: TallyStore
 ) -> Blocks:
@@ -155,6 +165,7 @@ class Scorer:
         tallies: Tallies | None = None,
         store: TallyStore | None = None,
     ) -> None:
+        assert criterion.amounts_key == study.amounts_key
         self.criterion = criterion
         self.study = study
         self.pricer = Pricer(study, cutoff)

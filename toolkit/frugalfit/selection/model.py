@@ -9,7 +9,8 @@ import pandas as pd
 
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
-from frugalfit.display import percent, summary_html
+from frugalfit.decisions.utility import EVEN, expected_gain, gain_within, in_population
+from frugalfit.display import cutoff_text, summary_html
 from frugalfit.models.learners.base import FittedSubset
 from frugalfit.models.model import Model
 from frugalfit.models.validation.resampling import Refitter
@@ -32,7 +33,8 @@ class SubsetModel(Model):
     """A row of `Result.top`, with what lies behind it. Rates and money are per case.
 
     `validate` and `calibration` repeat the whole search in each resample if the model was taken
-    by its rank, and hold its variables if it was named or `rechoose` is false.
+    by its rank, and hold its variables if it was named or `rechoose` is false. `cutoff` is NaN
+    where a payoff is an `Amount`, since each case then has its own.
     """
 
     variables: tuple[str, ...]
@@ -57,7 +59,9 @@ class SubsetModel(Model):
 
     @cached_property
     def _chosen(self) -> pd.Series:
-        return self.by_cutoff[self.by_cutoff["cutoff"] == self.cutoff].iloc[0]
+        curve = self.by_cutoff
+        cutoff = EVEN if self.study.amounts else self.cutoff
+        return curve.apply(lambda column: np.interp(cutoff, curve["cutoff"], column))
 
     @property
     def sensitivity(self) -> float:
@@ -98,16 +102,50 @@ class SubsetModel(Model):
         Parameters
         ----------
         cutoff : float, optional
-            The risk above which to act. By default, the one that the model was scored at.
+            The risk above which to act. By default, the one that the model was scored at, or
+            each case's own under an `Amount`, raised until the study's rows meet `max_share`.
 
         Returns
         -------
         Rule
         """
         predictor, ridged, _ = self._fitted
-        cutoff = self.cutoff if cutoff is None else cutoff
+        study = self.study
         note = _RIDGE_NOTE if ridged else ""
-        return Rule.for_study(self.study, predictor, cutoff, note, self.study.learner_name)
+        if cutoff is not None or not (study.amounts or study.max_share):
+            cutoff = self.cutoff if cutoff is None else cutoff
+            return Rule.for_study(study, predictor, cutoff, note, study.learner_name)
+        cutoff = None if study.amounts else self._pricer.cutoff_without_cap(self._tally)
+        rule = Rule.for_study(study, predictor, cutoff, note, study.learner_name, capped=False)
+        return rule.within_share(study, self._risks) if study.max_share else rule
+
+    @property
+    def _risks(self) -> np.ndarray:
+        """The rows' risks, spread as those of new cases will be."""
+
+        def predict() -> np.ndarray:
+            predictor, _, held_out = self._fitted
+            if held_out is None:
+                held_out = self._criterion.learner.held_out(self.variables)
+            if held_out is None:
+                return risk_of(predictor.log_odds(Table(self.study.table)))
+            return risk_of(held_out.astype(float) + self.study.log_odds_shift)
+
+        return self._criterion.cached(("new risks", self.variables), predict)
+
+    @property
+    def capacity_value(self) -> float:
+        """What acting on one more percent of cases than `max_share` is expected to earn, per case.
+
+        It is 0 where there is no cap, or room already for every case that is worth acting on.
+        """
+        study = self.study
+        if study.max_share is None:
+            return 0.0
+        weights, _ = in_population(study.y, study.prevalence)
+        gains = expected_gain(study.case_payoffs, self._risks)
+        now, more = (gain_within(gains, weights, study.max_share + x) for x in (0, 0.01))
+        return more - now
 
     def _log_odds(self) -> np.ndarray:
         log_odds = self._fitted.predictor.log_odds(Table(self.study.table))
@@ -129,7 +167,8 @@ class SubsetModel(Model):
             "Cost": money(self.cost),
             "Payoff": money(self.payoff),
             "Utility": money(self.utility),
-            "Cutoff": percent(self.cutoff),
+            "Cutoff": cutoff_text(self.cutoff),
+            "1% more capacity": money(self.capacity_value) if self.study.max_share else "",
             "Sensitivity": f"{self.sensitivity:.1%}",
             "Specificity": f"{self.specificity:.1%}",
             "Pseudo-R²": f"{self.pseudo_r2:.3f}",

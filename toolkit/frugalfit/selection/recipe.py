@@ -74,9 +74,11 @@ class Recipe:
 def search_key(study: Study, recipe: Recipe, *fits: object) -> str:
     """A hash of what steers a search, where `fits` identifies its tallies."""
     prices = (study.costs.to_data(), study.payoffs, study.required, study.excluded, study.max_cost)
+    # Left out where there is none, so that checkpoints from before it keep their key.
+    capacity = () if study.max_share is None else (study.max_share,)
     budget = None if recipe.method == "exhaustive" else recipe.evaluations
     settings = (recipe.method, budget, recipe.seed, recipe.cutoff)
-    return hashlib.sha256(repr((fits, prices, settings)).encode()).hexdigest()
+    return hashlib.sha256(repr((fits, prices + capacity, settings)).encode()).hexdigest()
 
 
 def _is_number(value: Any) -> bool:

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.rule import Rule
-from frugalfit.display import percent, summary_html
+from frugalfit.display import cutoff_text, summary_html
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.criteria import Criterion
 from frugalfit.scoring.pricing import Pricer, Ranking
-from frugalfit.scoring.scorer import tally
+from frugalfit.scoring.scorer import retally, tally
 from frugalfit.scoring.subsets import (
     Constraints,
     as_masks,
@@ -37,6 +37,10 @@ from frugalfit.tables.table import TableSource
 from frugalfit.wording import counted, listed, whole_number
 
 _SAME_FITS = ("fingerprint", "criterion", "learner_key")
+STAND_IN_SECONDS = 0.15
+"""What may be spent on tallies at new payoffs, where they only stand in until a search ends."""
+_KEPT_SHARE = 0.3
+"""Roughly what a tally from kept fits takes, as a share of the time for a quick learner's fits."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -246,8 +250,9 @@ class Result:
         self,
         *,
         costs: Costs | Mapping[str, Any] | TableSource | None = None,
-        payoffs: Payoffs | Mapping[str, float] | None = None,
+        payoffs: Payoffs | Mapping[str, Any] | None = None,
         max_cost: float | EllipsisType | None = ...,
+        max_share: float | EllipsisType | None = ...,
         required: Sequence[str] | EllipsisType = ...,
         excluded: Sequence[str] | EllipsisType = ...,
         cutoff: str | float | EllipsisType | None = ...,
@@ -260,9 +265,12 @@ class Result:
         costs : dict, table or path, optional
             Prices. A dict need name only the variables and shared fees that change.
         payoffs : Payoffs or dict, optional
-            What decisions are worth.
+            What decisions are worth. With an `Amount`, a change takes a pass over the rows for
+            each model, and the first such change repeats the models' fits to keep them.
         max_cost : float or None, optional
             The most that a model may cost. None lifts the cap.
+        max_share : float or None, optional
+            The largest share of cases to act on. None lifts the cap.
         required : list of str, optional
             Variables that every model must have.
         excluded : list of str, optional
@@ -280,6 +288,7 @@ class Result:
         recipe = self.recipe if cutoff is ... else replace(self.recipe, cutoff=cutoff)
         amounts = {"costs": costs, "payoffs": payoffs}
         constraints = {"max_cost": max_cost, "required": required, "excluded": excluded}
+        constraints["max_share"] = max_share
         labels |= {name: x for name, x in amounts.items() if x is not None}
         labels |= {name: x for name, x in constraints.items() if x is not ...}
         return replace(self, recipe=recipe).for_study(self.study.replace(**labels))
@@ -288,10 +297,19 @@ class Result:
         """Whether that study differs from this one only in ways that change no fit."""
         return study.fit_key == self.study.fit_key
 
-    def for_study(self, study: Study) -> "Result":
-        """The same tallies, ranked at the prices, payoffs and constraints of that study."""
+    def for_study(self, study: Study, seconds: float = np.inf) -> "Result":
+        """The same models, ranked at the prices, payoffs and constraints of that study.
+
+        Payoffs that differ by case need new tallies. They are made for as many of the best models
+        as take about `seconds`, by formula, and the other models are dropped.
+        """
         if not self.applies_to(study):
             raise InputError(self._why_not(study))
+        if (criterion := self.criterion.for_study(study)) is not self.criterion:
+            Pricer(study, self.recipe.cutoff)  # so that a bad cutoff is refused before the work
+            tallies = retally(criterion, self.tallies, self._affordable(criterion, seconds))
+            moved = replace(self, criterion=criterion, tallies=tallies, bookmark=None)
+            return moved.for_study(study)
         rounds = self.criterion.rounds
         row_of = self.tallies.row_of
         settled = (self.tallies.rounds == rounds).tolist()
@@ -300,6 +318,22 @@ class Result:
         result = replace(self, study=study, provisional=not complete)
         _ = result.ranking  # now, so that a bad cutoff is reported here
         return result
+
+    def _affordable(self, criterion: Criterion, seconds: float) -> np.ndarray:
+        """The rows of the best tallies that the criterion can make again in about this time."""
+        tallies = self.tallies
+        if seconds == np.inf:
+            return tallies.latest
+        quick = criterion.proposer
+        for count, row in enumerate(self.ranking.row.tolist()):
+            size, rounds = tallies.subsets[row].bit_count(), int(tallies.rounds[row])
+            if criterion.has_fits(tallies.packed[row], rounds):
+                seconds -= _KEPT_SHARE * quick.seconds(size, rounds)
+            else:
+                seconds -= criterion.seconds(size, rounds)
+            if seconds < 0:
+                return self.ranking.row[:count]
+        return self.ranking.row
 
     def _why_not(self, study: Study) -> str:
         if all(getattr(study, key) == getattr(self.study, key) for key in _SAME_FITS):
@@ -341,7 +375,7 @@ class Result:
         table["variables"] = [", ".join(names) or "(none)" for names in table["variables"]]
         for column in ("cost", "payoff", "utility", "se"):
             table[column] = ["" if np.isnan(amount) else money(amount) for amount in table[column]]
-        table["cutoff"] = table["cutoff"].map(percent)
+        table["cutoff"] = table["cutoff"].map(cutoff_text)
         facts = {
             "About": self.study.about,
             "Search": self.status,

@@ -20,7 +20,7 @@ from frugalfit.scoring.tallies import CAPACITY, Tallies, TallyStore
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.plans import Bookmark, Enumeration, bookmark_of, choose_plan
 from frugalfit.selection.recipe import Recipe, search_key
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import STAND_IN_SECONDS, Result
 from frugalfit.selection.storage.checkpoint import Checkpoint
 from frugalfit.studies.study import Study
 from frugalfit.tables.disk import FilePath
@@ -84,7 +84,8 @@ def search(
     seed : int, default 0
         The same seed gives the same result with any `workers` or `executor`.
     cutoff : str or float, default "tuned"
-        The risk above which to act: "tuned" for each model, "break-even", or a risk.
+        The risk above which to act: "tuned" for each model, "break-even", or a risk. Where a
+        payoff is an `Amount`, each case is acted on above its own break-even risk.
     criterion : {"reference", "crossval"}, optional
         In place of the study's own.
     resume : Result, optional
@@ -244,6 +245,8 @@ def _inherited(study: Study, recipe: Recipe, resume: Result | None) -> tuple[Cri
         )
     if resume is None or not resume.applies_to(study):
         return make_criterion(study, recipe.splits, recipe.seed), Tallies()
+    if resume.criterion.amounts_key != study.amounts_key:
+        resume = resume.for_study(study, STAND_IN_SECONDS)
     if recipe.splits is resume.recipe.splits and recipe.seed == resume.recipe.seed:
         return resume.criterion, resume.tallies  # a splitter with no seed would draw other splits
     criterion = make_criterion(study, recipe.splits, recipe.seed, resume.criterion)

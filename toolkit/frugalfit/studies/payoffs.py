@@ -1,11 +1,96 @@
 """What right and wrong decisions are worth, per case."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from frugalfit.errors import InputError
-from frugalfit.wording import finite
+from frugalfit.wording import finite, named
+
+CELLS = ("tp", "fn", "fp", "tn")
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_FORMULA = re.compile(
+    rf"(?P<times>[-+]?{_NUMBER}) *\* *(?P<column>.+?)(?: *(?P<sign>[-+]) *(?P<plus>{_NUMBER}))?"
+)
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A payoff that belongs to the case: `times` the value in one of its columns, `plus` a sum.
+
+    The column is known for free when a case is decided, and new cases must bring it.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers with no blanks, such as a balance.
+    times : float, default 1
+        Negative for a loss: -0.4 loses 40% of the amount.
+    plus : float, default 0
+        The part that is the same for every case.
+
+    Examples
+    --------
+    >>> payoffs = ff.Payoffs(tp=0, fn=ff.Amount("balance", times=-0.4), fp=-60, tn=0)
+    >>> print(payoffs.fn)
+    -0.4 * balance
+    """
+
+    column: str
+    times: float = 1.0
+    plus: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.column, str) or not self.column.strip():
+            raise InputError(f"An Amount needs the name of a column, not {self.column!r}.")
+        for name in ("times", "plus"):
+            object.__setattr__(self, name, finite(getattr(self, name), f"An Amount's {name}"))
+
+    def __str__(self) -> str:
+        """The formula, which `as_payoff` reads back."""
+        formula = f"{self.times:.15g} * {self.column}"
+        parsed = _FORMULA.fullmatch(formula)
+        # A name such as "q-1" needs the sum spelt out, or its end would be taken for one.
+        if self.plus or (parsed and parsed["plus"]):
+            formula += f" {'-' if self.plus < 0 else '+'} {abs(self.plus):.15g}"
+        return formula
+
+
+def as_payoff(given: Any, cell: str) -> float | Amount:
+    """Convert a number, an `Amount`, a dict of its arguments, or a formula such as -2 * loan."""
+    if isinstance(given, Amount):
+        return given
+    if isinstance(given, Mapping):
+        if not {"column"} <= given.keys() <= {"column", "times", "plus"}:
+            raise InputError(
+                f"The payoff {cell} is {dict(given)!r}. Give a column, and optionally times and "
+                'plus, as in { column = "balance", times = -0.4 }.'
+            )
+        return Amount(**given)
+    if isinstance(given, str) and (found := _FORMULA.fullmatch(given.strip())):
+        plus = float(found["sign"] + found["plus"]) if found["plus"] else 0.0
+        return Amount(found["column"], float(found["times"]), plus)
+    return finite(given, f"The payoff {cell}")
+
+
+class CasePayoffs(NamedTuple):
+    """The four payoffs as numbers: each is one for all cases, or an array with one for each."""
+
+    tp: Any
+    fn: Any
+    fp: Any
+    tn: Any
+
+    def take(self, rows: Any) -> "CasePayoffs":
+        return CasePayoffs(*(x[rows] if np.ndim(x) else x for x in self))
+
+    @property
+    def error_pays(self) -> np.ndarray:
+        """The cases in which a mistake earns more than either right decision."""
+        return np.asarray(np.maximum(self.fn, self.fp) > np.maximum(self.tp, self.tn))
 
 
 class Ratios(NamedTuple):
@@ -23,13 +108,13 @@ class Payoffs:
 
     Parameters
     ----------
-    tp : float
+    tp : float or Amount
         A true positive, or hit: acting on a case with the event.
-    fn : float
-        A false negative, or miss. It must be lower than `tp`.
-    fp : float
+    fn : float or Amount
+        A false negative, or miss. It must be lower than `tp`, with an `Amount` for some cases.
+    fp : float or Amount
         A false positive, or false alarm. It must be lower than `tn`.
-    tn : float
+    tn : float or Amount
         A true negative: not acting on a case without the event.
 
     Examples
@@ -41,20 +126,21 @@ class Payoffs:
     True
     """
 
-    tp: float
-    fn: float
-    fp: float
-    tn: float
+    tp: float | Amount
+    fn: float | Amount
+    fp: float | Amount
+    tn: float | Amount
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            amount = finite(getattr(self, field.name), f"The payoff {field.name}")
-            object.__setattr__(self, field.name, amount)
+        for cell in CELLS:
+            object.__setattr__(self, cell, as_payoff(getattr(self, cell), cell))
         for right, wrong, error in [
             ("tp", "fn", "missing an event"),
             ("tn", "fp", "a false alarm"),
         ]:
-            if getattr(self, right) <= getattr(self, wrong):
+            pair = getattr(self, right), getattr(self, wrong)
+            # A study checks an Amount, since that takes the table.
+            if not any(isinstance(x, Amount) for x in pair) and pair[0] <= pair[1]:
                 raise InputError(
                     f"With {right}={getattr(self, right):g} and {wrong}={getattr(self, wrong):g}, "
                     f"{error} pays at least as well as the right decision. Make {wrong} lower "
@@ -62,14 +148,84 @@ class Payoffs:
                 )
 
     @property
+    def amounts(self) -> dict[str, Amount]:
+        """The payoffs that belong to the case, by their names."""
+        return {cell: x for cell in CELLS if isinstance(x := getattr(self, cell), Amount)}
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the payoffs read. There are none if all cases have the same payoffs."""
+        return tuple(dict.fromkeys(amount.column for amount in self.amounts.values()))
+
+    @property
+    def flat(self) -> CasePayoffs:
+        """The four numbers that all cases share. An `Amount` raises `InputError`."""
+        if self.columns:
+            raise InputError(
+                f"This needs the same payoffs for every case, and these depend on "
+                f"{named(self.columns)}. Give numbers in place of each Amount."
+            )
+        return CasePayoffs(self.tp, self.fn, self.fp, self.tn)
+
+    def of_cases(self, numbers: Callable[[str], Any]) -> CasePayoffs:
+        """Work out each case's payoffs.
+
+        Parameters
+        ----------
+        numbers : callable
+            Gives the values in a column, from its name.
+
+        Returns
+        -------
+        CasePayoffs
+            `tp`, `fn`, `fp` and `tn`, with an array in place of each `Amount`.
+        """
+        values = {name: numbers(name) for name in self.columns}
+        worked = {cell: x.times * values[x.column] + x.plus for cell, x in self.amounts.items()}
+        return CasePayoffs(**vars(self) | worked)
+
+    def loss_formula(self, error: str) -> str:
+        """Write what a mistake loses against the right decision.
+
+        Parameters
+        ----------
+        error : {"miss", "alarm"}
+            The mistake.
+
+        Returns
+        -------
+        str
+            A number, or a formula in the columns, in brackets if it is a sum.
+        """
+        right, wrong = (self.tp, self.fn) if error == "miss" else (self.tn, self.fp)
+        terms = dict.fromkeys([*self.columns, ""], 0.0)
+        for sign, payoff in ((1, right), (-1, wrong)):
+            if isinstance(payoff, Amount):
+                terms[payoff.column] += sign * payoff.times
+            terms[""] += sign * (payoff.plus if isinstance(payoff, Amount) else payoff)
+        parts = [
+            f"{'-' if x < 0 else '+'} "
+            + (name if name and abs(x) == 1 else f"{abs(x):.6g}" + f" × {name}" * bool(name))
+            for name, x in terms.items()
+            if x
+        ]
+        text = " ".join(parts).removeprefix("+ ") or "0"
+        return f"({text})" if len(parts) > 1 or text.startswith("-") else text
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain data for a file, which `Study` takes as its payoffs."""
+        return asdict(self)
+
+    @property
     def scale(self) -> float:
         """The loss from a miss plus that from a false alarm, each against the right decision."""
-        return self.tp - self.fn + self.tn - self.fp
+        tp, fn, fp, tn = self.flat
+        return float(tp - fn + tn - fp)
 
     @property
     def break_even(self) -> float:
         """The risk above which acting pays better than not acting."""
-        return (self.tn - self.fp) / self.scale
+        return float((self.flat.tn - self.flat.fp) / self.scale)
 
     @classmethod
     def from_ratios(
@@ -107,10 +263,22 @@ class Payoffs:
         Where a false alarm is not a loss, the amounts are first measured from `tn`, which
         changes no decision.
         """
-        origin = 0.0 if self.fp < 0 else self.tn
-        anchor = origin - self.fp
-        amounts = (origin - self.fn, self.tp - origin, self.tn - origin)
+        tp, fn, fp, tn = self.flat
+        origin = 0.0 if fp < 0 else tn
+        anchor = origin - fp
+        amounts = (origin - fn, tp - origin, tn - origin)
         return Ratios(anchor, *(amount / anchor for amount in amounts))
+
+
+def with_columns(payoffs: Payoffs, spelling: Callable[[str], str]) -> Payoffs:
+    """The payoffs with each column's name spelt as this function says."""
+    amounts = payoffs.amounts.items()
+    return replace(payoffs, **{cell: replace(x, column=spelling(x.column)) for cell, x in amounts})
+
+
+def describe(payoff: float | Amount, money: Callable[[float], str]) -> str:
+    """One payoff in words: a sum of money, or a formula."""
+    return str(payoff) if isinstance(payoff, Amount) else money(payoff)
 
 
 def as_payoffs(given: Any) -> Payoffs | None:

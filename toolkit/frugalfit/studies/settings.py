@@ -12,7 +12,7 @@ from typing import Any, Literal, TypedDict
 
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.payoffs import Payoffs, as_payoffs
+from frugalfit.studies.payoffs import Payoffs, as_payoffs, with_columns
 from frugalfit.tables.cells import label_of, tidy
 from frugalfit.tables.table import TableSource
 from frugalfit.wording import finite, known_names, named, quoted, suggestion
@@ -34,11 +34,12 @@ class StudyArguments(TypedDict, total=False):
     groups: str | Literal[False] | None
     missing: Mapping[str, Any] | None
     costs: Costs | Mapping[str, Any] | TableSource | None
-    payoffs: Payoffs | Mapping[str, float] | None
+    payoffs: Payoffs | Mapping[str, Any] | None
     required: Sequence[str]
     excluded: Sequence[str]
     acknowledged: Sequence[str]
     max_cost: float | None
+    max_share: float | None
     prevalence: float | None
     currency: str
     criterion: str
@@ -74,6 +75,7 @@ class Settings:
     excluded: tuple[str, ...]
     acknowledged: tuple[str, ...]
     max_cost: float | None
+    max_share: float | None
     prevalence: float | None
     currency: str
     criterion: str
@@ -113,7 +115,11 @@ def checked_settings(given: Mapping[str, Any], columns: Sequence[str]) -> Settin
     for name in ("required", "excluded"):
         values[name] = known_names(given[name], columns, name)
     values["acknowledged"] = _checked_keys(given["acknowledged"], columns)
-    for name in ("max_cost", "prevalence"):
+    if settings.payoffs and settings.payoffs.columns:
+        values["payoffs"] = with_columns(
+            settings.payoffs, lambda name: known_names([name], columns, "An Amount")[0]
+        )
+    for name in ("max_cost", "max_share", "prevalence"):
         values[name] = None if given[name] is None else finite(given[name], name)
     for name in LABELS:
         values[name] = "" if given[name] is None else str(given[name])
@@ -121,6 +127,11 @@ def checked_settings(given: Mapping[str, Any], columns: Sequence[str]) -> Settin
         raise InputError(f"{named(both)} cannot be both required and excluded. Choose one.")
     if settings.max_cost is not None and settings.max_cost < 0:
         raise InputError(f"max_cost is {settings.max_cost:g}. Give zero or more, or no cap.")
+    if settings.max_share is not None and not 0 < settings.max_share <= 1:
+        raise InputError(
+            f"max_share is {settings.max_share:g}. Give the share of cases that can be acted on, "
+            "above 0 and up to 1: 5% is 0.05."
+        )
     if settings.prevalence is not None and not 0 < settings.prevalence < 1:
         raise InputError(
             f"prevalence is {settings.prevalence:g}. Give the population's share of events, "

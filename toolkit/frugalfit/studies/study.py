@@ -13,10 +13,11 @@ import pandas as pd
 
 from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
+from frugalfit.studies.amounts import checked_payoffs, typical_payoffs
 from frugalfit.studies.audit.report import audit
 from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.payoffs import Payoffs
+from frugalfit.studies.payoffs import CasePayoffs, Payoffs, describe
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.sample import Sample, clean
 from frugalfit.studies.settings import (
@@ -51,7 +52,7 @@ class Study(Settings):
         Each variable's price. A table has the columns variable, cost and optionally shared and
         shared_cost. The priced columns are the candidates; with no `costs`, every column is free.
     payoffs : Payoffs or dict, optional
-        What each decision is worth, per case. A search needs them.
+        What each decision is worth, per case. A search needs them. Any can be an `Amount`.
     categorical : sequence of str, default ()
         Columns of numbers that are codes.
     knots : dict, optional
@@ -64,6 +65,8 @@ class Study(Settings):
         Variables that no model may have.
     max_cost : float, optional
         The most that a model may cost, per case.
+    max_share : float, optional
+        The largest share of cases that can be acted on. Those with the most expected gain are.
     groups : str or False, optional
         A column, such as a patient's number, whose rows stay together in every split. By default
         it is the identifier that repeats, if there is one. False takes the rows as independent.
@@ -123,13 +126,14 @@ class Study(Settings):
         outcome: str,
         event: Any = None,
         costs: Costs | Mapping[str, Any] | TableSource | None = None,
-        payoffs: Payoffs | Mapping[str, float] | None = None,
+        payoffs: Payoffs | Mapping[str, Any] | None = None,
         categorical: Sequence[str] = (),
         knots: Mapping[str, int] | None = None,
         interactions: Sequence[Sequence[str]] = (),
         required: Sequence[str] = (),
         excluded: Sequence[str] = (),
         max_cost: float | None = None,
+        max_share: float | None = None,
         groups: str | Literal[False] | None = None,
         missing: Mapping[str, Any] | None = None,
         acknowledged: Sequence[str] = (),
@@ -165,6 +169,8 @@ class Study(Settings):
             _settings=settings,
         )
         self._check_constraints()
+        if self.amounts:
+            _ = self.case_payoffs  # now, so that a faulty amount is reported here
         return self
 
     def _check_constraints(self) -> None:
@@ -274,7 +280,30 @@ class Study(Settings):
     def price_key(self) -> Hashable:
         """Equal for two studies with the same prices, shared fees, payoffs and constraints."""
         constraints = frozenset(self.required), frozenset(self.excluded), self.max_cost
-        return self.costs, self.payoffs, constraints
+        return self.costs, self.payoffs, self.max_share, self.amounts_key, constraints
+
+    @property
+    def amounts(self) -> tuple[str, ...]:
+        """The columns that the payoffs depend on."""
+        return self.payoffs.columns if self.payoffs else ()
+
+    @cached_property
+    def amounts_key(self) -> str:
+        """A hash of each case's payoffs and of `max_share`, or '' where the payoffs are flat."""
+        if not self.amounts:
+            return ""
+        numbers = np.hstack([*self.case_payoffs, self.max_share or 1.0])
+        return hashlib.sha256(repr(self.payoffs).encode() + numbers.tobytes()).hexdigest()[:32]
+
+    @cached_property
+    def case_payoffs(self) -> CasePayoffs:
+        """The four payoffs, with an array over the rows in place of each `Amount`."""
+        return checked_payoffs(self.sample, self.need_payoffs())
+
+    @cached_property
+    def typical_payoffs(self) -> Payoffs:
+        """The payoffs if they are flat, or else their means. They set scales, and value nothing."""
+        return typical_payoffs(self.case_payoffs, self.y) if self.amounts else self.need_payoffs()
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -334,7 +363,7 @@ class Study(Settings):
             )
         return self.arguments() | {
             "costs": self.price_list and self.price_list.to_data(),
-            "payoffs": self.payoffs and dataclasses.asdict(self.payoffs),
+            "payoffs": self.payoffs and self.payoffs.to_data(),
         }
 
     def replace(
@@ -422,17 +451,20 @@ class Study(Settings):
         return ", ".join(counted(count, noun) for noun, count in counts.items())
 
     def _repr_html_(self) -> str:
-        payoffs = dataclasses.asdict(self.payoffs) if self.payoffs else {}
+        payoffs = vars(self.payoffs) if self.payoffs else {}
         facts = {
             "About": self.about,
             "Data": self._size(),
             "Event": f"{self.outcome} is {self.event}",
             "Candidates": listed(self.candidates, most=30),
             "Cost of them all": self.money(self.costs.total(self.candidates)),
-            "Payoffs": ", ".join(f"{name} {self.money(x)}" for name, x in payoffs.items()),
+            "Payoffs": ", ".join(
+                f"{name} {describe(x, self.money)}" for name, x in payoffs.items()
+            ),
             "Required": listed(self.required),
             "Excluded": listed(self.excluded),
             "Cost cap": "" if self.max_cost is None else self.money(self.max_cost),
+            "Acts on at most": f"{100 * self.max_share:g}% of cases" if self.max_share else "",
             "Groups": self.groups or "",
             "Prevalence": f"{self.prevalence:g}" if self.prevalence else "",
         }

@@ -60,7 +60,7 @@ def _check_section(name: str, section: str, entries: Any) -> None:
     for key, value in entries.items() if isinstance(entries, dict) else ():
         # A variable may be called 'title' or 'groups', and then it has a number.
         could_belong = section != "payoffs" and not isinstance(value, str | list)
-        if key in KEYS and (key in ("max_cost", "prevalence") or not could_belong):
+        if key in KEYS and (key in ("max_cost", "max_share", "prevalence") or not could_belong):
             raise InputError(f"{name} has {key} under [{section}]. Move it above every [section].")
 
 

@@ -1,7 +1,7 @@
 """The interface of a learner: it scores batches of subsets, and fits one to give a predictor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,15 @@ class FittedSubset(NamedTuple):
     ridged: bool = False
     held_out: np.ndarray | None = None
     """As from `Learner.held_out`, where the fit made that on its way."""
+
+
+class FittedModels(NamedTuple):
+    """A batch of models on a data matrix, with their fits, as `tally_money` takes them."""
+
+    data: np.ndarray
+    models: np.ndarray
+    sizes: np.ndarray
+    fits: np.ndarray
 
 
 class Learner(ABC):
@@ -62,6 +71,22 @@ class Learner(ABC):
         halt: np.ndarray,
     ) -> np.ndarray:
         """Fit each subset on each split of these rounds, and add its validation rows' counts."""
+
+    @abstractmethod
+    def fits(
+        self, subsets: np.ndarray, splits: Rounds | None, rounds: range, halt: np.ndarray
+    ) -> list[np.ndarray]:
+        """The fits that the `tally_` methods would make, to keep: an array for each subset.
+
+        Its axes are the round, the split, and the fit's numbers, of which the first is 1 if it took
+        the safe path. With no `splits` there is one fit, to the reference model.
+        """
+
+    @abstractmethod
+    def predictions(
+        self, subsets: np.ndarray, fits: list[np.ndarray]
+    ) -> Iterator[tuple[slice, slice, FittedModels]]:
+        """What these `fits` predict, in parts that each cover a slice of subsets and of rounds."""
 
     @abstractmethod
     def seconds(self, variables: float, splits: int) -> float:

@@ -12,8 +12,8 @@ from frugalfit.kernels.least_squares import explained
 from frugalfit.kernels.logistic.all_rows import derive_models, fit_models, fitted_log_odds
 from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros
 from frugalfit.kernels.subsets import list_models
-from frugalfit.kernels.tallies import bin_decay, tally_expected
-from frugalfit.models.learners.base import FittedSubset, Learner
+from frugalfit.kernels.tallies import BALANCED_ROWS, CUTOFFS, bin_decay, tally_expected
+from frugalfit.models.learners.base import FittedModels, FittedSubset, Learner
 from frugalfit.models.learners.layout import (
     TermColumns,
     centre,
@@ -89,9 +89,8 @@ class LinearLearner(Learner):
         self, subsets: np.ndarray, tolerance: float, halt: np.ndarray
     ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
         """The models' columns with their counts, their coefficients, and the safe fits."""
-        sizes = np.empty(len(subsets), np.intp)
         safe_fits = np.zeros(len(subsets), int)
-        models = list_models(subsets, self._terms, len(self._data), sizes), sizes
+        models = self._models(subsets)
         betas = fit_models(self._data, *models, self._guides, tolerance, safe_fits, halt)
         return models, betas, safe_fits
 
@@ -116,6 +115,18 @@ class LinearLearner(Learner):
         rounds: range,
         halt: np.ndarray,
     ) -> np.ndarray:
+        return self._fit_splits(subsets, tallies, splits, rounds, halt, None)
+
+    def _fit_splits(
+        self,
+        subsets: np.ndarray,
+        tallies: np.ndarray,
+        splits: Rounds,
+        rounds: range,
+        halt: np.ndarray,
+        keeping: list[np.ndarray] | None,
+    ) -> np.ndarray:
+        """As `tally_splits`. `keeping` receives the fits, a few rounds at a time."""
         (columns, sizes), betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
         gradients = np.empty(columns.shape)
         inverted = np.zeros(len(subsets), bool)
@@ -126,10 +137,50 @@ class LinearLearner(Learner):
         for first in rounds[::step]:
             labels = splits.labels(first, min(first + step, rounds.stop))
             settings = self._shift, self._tolerance, labels, splits.folds, splits.splits, first
-            safe_fits += tally_splits(self._data, columns, sizes, warm, *settings, tallies, halt)
+            count = 0 if keeping is None else len(subsets)
+            kept = np.zeros((count, len(labels), splits.splits, 1 + columns.shape[1]), np.float32)
+            safe_fits += tally_splits(
+                self._data, columns, sizes, warm, *settings, tallies, kept, halt
+            )
+            if keeping is not None:
+                keeping.append(kept)
             if halt[0]:
                 break
         return safe_fits
+
+    def _models(self, subsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The models' columns, and their counts."""
+        sizes = np.empty(len(subsets), np.intp)
+        return list_models(subsets, self._terms, len(self._data), sizes), sizes
+
+    def fits(
+        self, subsets: np.ndarray, splits: Rounds | None, rounds: range, halt: np.ndarray
+    ) -> list[np.ndarray]:
+        if splits is None:
+            _, betas, safe_fits = self._fit_all_rows(subsets, self._tolerance, halt)
+            kept = np.column_stack([safe_fits > 0, betas]).astype(np.float32)[:, None, None]
+            kept[..., 1] += self._shift
+        else:
+            parts: list[np.ndarray] = []
+            unused = np.zeros((len(subsets), BALANCED_ROWS, CUTOFFS.size), np.float32)
+            self._fit_splits(subsets, unused, splits, rounds, halt, parts)
+            kept = np.concatenate(parts, axis=1)
+        _, sizes = self._models(subsets)
+        return [fit[..., : 1 + size].copy() for fit, size in zip(kept, sizes.tolist(), strict=True)]
+
+    def predictions(
+        self, subsets: np.ndarray, fits: list[np.ndarray]
+    ) -> Iterator[tuple[slice, slice, FittedModels]]:
+        columns, sizes = self._models(subsets)
+        rounds, splits, _ = fits[0].shape
+        stacked = np.zeros((len(fits), rounds, splits, 1 + columns.shape[1]), np.float32)
+        for row, fit in zip(stacked, fits, strict=True):
+            row[..., : fit.shape[-1]] = fit
+        step = _LABELS_AT_ONCE // self._rows + 1
+        for first in range(0, rounds, step):
+            part = slice(first, first + step)
+            some = np.ascontiguousarray(stacked[:, part])
+            yield slice(None), part, FittedModels(self._data, columns, sizes, some)
 
     def seconds(self, variables: float, splits: int) -> float:
         size = 1 + variables * self._columns_per_variable

@@ -4,7 +4,7 @@ A fit takes them a thousand times as long as the kernels, so points propose thei
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -20,7 +20,7 @@ from frugalfit.errors import InputError
 from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, INTERCEPT, new_data_matrix
 from frugalfit.kernels.tallies import tally_expected, tally_observed
 from frugalfit.models.boosting import Booster, can_grow_trees
-from frugalfit.models.learners.base import FittedSubset, Learner
+from frugalfit.models.learners.base import FittedModels, FittedSubset, Learner
 from frugalfit.models.learners.linear import smoothing_decay
 from frugalfit.models.learners.points import PointsLearner, fit_points
 from frugalfit.models.reference.risks import ReferenceFit
@@ -115,6 +115,36 @@ class RefittedLearner(Learner):
                 data, model, beta = _as_model(log_odds + self._study.log_odds_shift, y)
                 tally_observed(data, model[0], beta[0], y.size, number, tally)
         return np.zeros(len(subsets), int)
+
+    def fits(
+        self, subsets: np.ndarray, splits: Rounds | None, rounds: range, halt: np.ndarray
+    ) -> list[np.ndarray]:
+        """A fit's numbers are its log odds for the rows that it judges."""
+        shape = len(rounds), 1 if splits is None else splits.splits, 1 + self._study.y.size
+        fits = [np.zeros(shape, np.float32) for _ in subsets]
+        for subset, fit in zip(subsets, fits, strict=True):
+            names = self._names(subset)
+            for number, kept in zip(rounds, fit[..., 1:], strict=True):
+                if halt[0]:
+                    break
+                if splits is None:
+                    kept[0] = self.held_out(names) + self._study.log_odds_shift
+                    continue
+                for row, (fitted, judged) in zip(
+                    kept, splits.pairs(number, number + 1), strict=True
+                ):
+                    row[judged] = self._predict(names, fitted, judged) + self._study.log_odds_shift
+        return fits
+
+    def predictions(
+        self, subsets: np.ndarray, fits: list[np.ndarray]
+    ) -> Iterator[tuple[slice, slice, FittedModels]]:
+        for m, fit in enumerate(fits):
+            for r, kept in enumerate(fit):
+                data, model, _ = _as_model(kept[:, 1:].sum(axis=0), self._study.y)
+                identity = np.tile(np.array([0, 0, 1], np.float32), (1, 1, len(kept), 1))
+                sizes = np.full(1, model.size, np.intp)
+                yield slice(m, m + 1), slice(r, r + 1), FittedModels(data, model, sizes, identity)
 
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
         return FittedSubset(self._fit(study, variables, self.reference))

@@ -49,7 +49,6 @@ class Tree:
             column = np.searchsorted(columns, design.varying[slope])
             return Condition(int(column), float(limit), condition.above)
 
-        cutoff = study.need_payoffs().break_even if cutoff is None else cutoff
         note = "A regression tree that approximates the penalised model."
         leaves = tuple(tuple(map(in_units, leaf)) for leaf in self.leaves)
         values = tuple((self.values + study.log_odds_shift).tolist())

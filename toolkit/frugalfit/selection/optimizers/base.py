@@ -73,7 +73,9 @@ class Problem:
         self.optional = tuple(positions_in(self.constraints.optional))
         """The positions of the variables that are neither required nor excluded."""
         self.costs = study.costs
-        self.payoffs = study.need_payoffs()
+        self.payoffs = study.typical_payoffs
+        """Flat ones, which give the scale of the stakes."""
+        self.max_share = study.max_share
         self.rate = float(study.y.mean())
         """The share of events in the table, where `prevalence` is that in the population."""
         self.prevalence = study.prevalence or self.rate

@@ -5,6 +5,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from frugalfit.display import money
+from frugalfit.studies.amounts import amount_findings
 from frugalfit.studies.audit.dependence import joint_separation, relations, repeated_rows
 from frugalfit.studies.audit.variables import check_variables
 from frugalfit.studies.codings import Number
@@ -29,6 +30,8 @@ def audit(
 ) -> tuple[Finding, ...]:
     """Run every check, and return the findings with the warnings first."""
     excluded = settings.excluded
+    payoffs = settings.payoffs
+    amounts = payoffs.columns if payoffs else ()
     candidates = tuple(name for name in costs.variables if name not in excluded)
     single = _cached(
         sample, "variables", lambda: [*check_variables(sample), *repeated_rows(sample)]
@@ -43,7 +46,7 @@ def audit(
     findings = [
         *sample.notes,
         *(price_list.notes if price_list else ()),
-        *_unused(sample, excluded),
+        *_unused(sample, excluded, amounts),
         *single,
         *(
             finding
@@ -58,6 +61,8 @@ def audit(
     ]
     # What is excluded reaches no answer, so it gives no cause for alarm.
     findings = [x._replace(severity="note") if x.column in excluded else x for x in findings]
+    if payoffs and amounts:
+        findings += amount_findings(sample, payoffs, costs)
     findings = list(_acknowledge(findings, settings.acknowledged))
     return tuple(sorted(findings, key=lambda finding: finding.severity != "warning"))
 
@@ -82,16 +87,19 @@ def _cached(sample: Sample, key: Hashable, check: Callable[[], Iterable[Finding]
     return done[key]
 
 
-def _unused(sample: Sample, excluded: tuple[str, ...]) -> Iterator[Finding]:
+def _unused(
+    sample: Sample, excluded: tuple[str, ...], amounts: tuple[str, ...]
+) -> Iterator[Finding]:
     """The columns that are not variables. Many unpriced ones make a single finding."""
-    unpriced = [x for x in sample.unused.values() if x.kind == "no price"]
+    unused = {name: why for name, why in sample.unused.items() if name not in amounts}
+    unpriced = [x for x in unused.values() if x.kind == "no price"]
     if len(unpriced) > MOST_UNPRICED:
         names = [x.column for x in unpriced if x.column not in excluded]
         finding = f"There is no price for {counted(len(names), 'column')}: {named(names, 40)}."
         action = "Left out. Price a column to make it a candidate; 0 is a price."
         unpriced = [Finding("warning", "no price", "", finding, action)] if names else []
     yield from unpriced
-    for name, why in sample.unused.items():
+    for name, why in unused.items():
         if why.kind != "no price" and name != sample.groups:
             yield why
         if why.kind == "identifier" and sample.groups is None:

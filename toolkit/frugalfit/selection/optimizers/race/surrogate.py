@@ -1,8 +1,9 @@
 """A cheap estimate of any subset's payoff, which needs no fit and learns from scored subsets."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
+from frugalfit.decisions.utility import error_losses
 from frugalfit.kernels.subsets import subset_costs
 from frugalfit.scoring.subsets import as_masks, from_positions, positions_in
 from frugalfit.selection.optimizers.base import Problem
@@ -42,18 +43,30 @@ class Surrogate:
         `hints` go to `Problem.explained`.
         """
         problem = self._problem
-        payoffs = problem.payoffs
+        alarm, miss = error_losses(problem.payoffs)
         r2 = problem.explained(packed, *hints)
         if problem.validated:
             r2 -= (1 - r2) * _sum_by_subset(packed, self._overfit)
         r2 = np.clip(r2, 1e-9, 0.999)
         distance = np.sqrt(r2 / (1 - r2) / problem.rate / (1 - problem.rate))
-        on_hits = problem.prevalence * (payoffs.tp - payoffs.fn)
-        on_alarms = (1 - problem.prevalence) * (payoffs.tn - payoffs.fp)
+        on_hits = problem.prevalence * miss
+        on_alarms = (1 - problem.prevalence) * alarm
         threshold = np.log(on_alarms / on_hits) / distance
+        if problem.max_share:
+            threshold = np.maximum(threshold, self._capacity_threshold(distance, problem.max_share))
         hits = ndtr(distance / 2 - threshold)
         alarms = ndtr(-distance / 2 - threshold)
         return np.asarray(on_hits * hits - on_alarms * alarms)
+
+    def _capacity_threshold(self, distance: np.ndarray, share: float) -> np.ndarray:
+        """Where this share of two normal distributions, so far apart, lies above (by bisection)."""
+        rate = self._problem.prevalence
+        threshold = np.full(distance.size, -ndtri(min(share, 1 - 1e-9)))
+        for halvings in range(2, 12):
+            flagged = rate * ndtr(distance / 2 - threshold)
+            flagged += (1 - rate) * ndtr(-distance / 2 - threshold)
+            threshold += np.sign(flagged - share) * distance / 2**halvings
+        return threshold
 
     def payoff(self, packed: np.ndarray, approximation: np.ndarray) -> np.ndarray:
         """Each subset's corrected payoff, given its approximation."""
