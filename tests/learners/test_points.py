@@ -157,7 +157,6 @@ def test_a_product_is_found_where_there_is_one(one_product):
     assert error < without / 3
 
 
-@pytest.mark.xfail(reason="Bends and products also follow the noise of the reference's trees.")
 def test_no_other_product_is_found_and_lines_stay_straight(one_product):
     rule, table, truth = one_product
     encoding = rule.encoding

@@ -14,9 +14,11 @@ from frugalfit.models.logistic import Logistic
 from frugalfit.studies.codings import Category, Coding, Curve, Number
 from frugalfit.studies.encoding import Encoding, Factor, Product, Term
 
-_NOISE_GAIN, _SURE_GAIN, _RELATIVE_GAIN = 4.0, 1.0, 0.001
-"""The deviance that a bend or a product must gain: so much for each unit of dispersion plus a fixed
-amount, and at least this share of what the whole model explains."""
+_FIRST_GAIN, _HALVING, _LAST_GAIN = 16.0, 6, 4.0
+"""The deviance that a bend or a product must gain, at a dispersion of 1. It is halved once so
+many have been found."""
+_RELATIVE_GAIN = 0.001
+"""The least share of the explained deviance that one must gain."""
 _RISE_SD, _LEVEL_SD, _PRODUCT_SD = 6.0, 1.5, 2.0
 """Prior standard deviations, in log odds: of a piece's rise, a level and a product's range."""
 _LEAST_DISPERSION = 0.02
@@ -80,7 +82,12 @@ class PointsFit:
         targets = self._targets
         null = null_log_likelihood(targets.sum(), np.array(targets.size))
         explained = 2 * float(log_likelihoods(self.log_odds, targets).sum() - null)
-        return max(_NOISE_GAIN * self._dispersion + _SURE_GAIN, _RELATIVE_GAIN * explained)
+        curves = (coding for coding in self.encoding.codings if isinstance(coding, Curve))
+        found = len(self.encoding.products) + sum(max(curve.pieces - 1, 0) for curve in curves)
+        # As in controlling false discoveries, each find makes the next one likelier to be real.
+        gain = max(_FIRST_GAIN / (1 + (found / _HALVING) ** 2), _LAST_GAIN)
+        # A reference model keeps some of the noise that it smooths, hence the root.
+        return max(gain * self._dispersion**0.5, _RELATIVE_GAIN * explained)
 
     def effect(self, term: Term) -> np.ndarray:
         """What a term adds to each row's log odds."""
