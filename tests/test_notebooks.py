@@ -95,6 +95,15 @@ lost = result.model().utility - allowed.model().utility
 assert 28 < lost < 42 and 0.38 < lost / (result.model().utility - result.model(()).utility) < 0.5
 assert (folder / "report.html").exists()
 """,
+    "8-pathways": """
+fixed, by_steps = result.model(), path.by_steps()
+assert path.mean_spending < fixed.cost < path.bills[-1]
+assert path.utility + path.mean_spending > fixed.payoff
+assert by_steps["gain"][1] > by_steps["gain"][2] / 2 and len(path.reprice(step_cost=800).steps) == 1
+assert assessment.over_fixed.interval[0] < 0 < assessment.over_fixed.interval[1]
+assert len(study.table) == 303 and path.utility - backwards.utility > 50
+assert 0 < truth[3] - truth[1] < ff.pathway(sample, 3).gain
+""",
 }
 
 

@@ -13,6 +13,7 @@ from .dashboard.data_page.page import DataPage as DataPage
 from .dashboard.explorer import Explorer as Explorer
 from .dashboard.interact import interact as interact
 from .dashboard.optimizers_page.page import OptimizersPage as OptimizersPage
+from .dashboard.pathway_page.page import PathwayPage as PathwayPage
 from .dashboard.select_page.page import SelectPage as SelectPage
 from .dashboard.shrink_page.page import ShrinkPage as ShrinkPage
 from .dashboard.trust_page.page import TrustPage as TrustPage

@@ -102,9 +102,6 @@ def select(
             path = _pathway(result, planning | running, saved_path)
         if not (interrupted or skip_assessment):
             assessment = try_assessing(path or result, **holdout, **running)
-        of_rule = assessment
-        if path and "report" in outputs and not isinstance(assessment, str):
-            of_rule = try_assessing(result, **holdout, **running)
     except KeyboardInterrupt:
         interrupted = True
     if not (quiet or holdout or isinstance(assessment, str)) and assessment.date_columns:
@@ -114,7 +111,7 @@ def select(
     if interrupted:
         say("No file was written. Run the same command to go on.")
     else:
-        _write_outputs(result, path, of_rule, outputs, quiet)
+        _write_outputs(result, path, assessment, outputs, quiet)
         checkpoint.discard_if_temporary()
     write = summary.as_json if as_json else summary.as_text
     _print(write(result, assessment, top, path, subgroups))
@@ -238,7 +235,7 @@ def _write_outputs(
         elif key == "report":
             from frugalfit.files.reporting import report_page
 
-            write_atomically(path, report_page(result, assessment))
+            write_atomically(path, report_page(planned or result, assessment))
         if not quiet:
             say(f"Wrote {path}{', which holds the data' * (key == 'save')}.")
 
@@ -302,7 +299,7 @@ def _load_rule(path: Path) -> Policy:
 
 
 def serve(source: str | None, **how: Any) -> None:
-    study, saved, _ = _open_work(source) if source else (None, None, None)
+    study, saved, planned = _open_work(source) if source else (None, None, None)
     if isinstance(study, Table):
         raise InputError(
             f"{study.name} is a table, not a study. Run frugalfit serve alone, and upload it on "
@@ -310,4 +307,4 @@ def serve(source: str | None, **how: Any) -> None:
         )
     from frugalfit.dashboard.server import launch
 
-    launch.serve(study=saved or study, **how)
+    launch.serve(study=planned or saved or study, **how)

@@ -30,17 +30,20 @@ from frugalfit.dashboard.widgets.panel_patches import BrowserPatches, DisplayPro
 from frugalfit.dashboard.work import OpenedWork
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
-from frugalfit.files.saving import attachments_of
+from frugalfit.files.saving import Work, attachments_of
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 
 PAGES = {
+    "Data": "data_page.page:DataPage",
     "Select": "select_page:SelectPage",
+    "Pathway": "pathway_page.page:PathwayPage",
+    "Trust": "trust_page.page:TrustPage",
     "Optimizers": "optimizers_page.page:OptimizersPage",
     "Shrink": "shrink_page.page:ShrinkPage",
-    "Trust": "trust_page.page:TrustPage",
-    "Data": "data_page.page:DataPage",
 }
+FIRST_PAGE = "Select"
 
 
 def page_class(name: str) -> type[Page]:
@@ -87,9 +90,9 @@ class Explorer(State, Viewer):
 
     Parameters
     ----------
-    study : Study or Result, optional
-        What to open on. A result brings its settings and its ranking. By default, the heart
-        example.
+    study : Study, Result or Pathway, optional
+        What to open on. A result or a pathway brings its settings and its ranking. By default, the
+        heart example.
     **params
         Starting values of the attributes from `method` to `page`.
 
@@ -105,8 +108,16 @@ class Explorer(State, Viewer):
         The variables of the model whose details are shown. None follows the best.
     pick : list of str
         The variables ticked under "Try your own pick".
+    steps, step_cost, max_mean_cost
+        As in `pathway`, with 100 for any number of steps.
+    after : tuple of pairs of str
+        Each pair has a variable, and one that it must follow in a pathway.
+    own_steps : tuple of tuples of str
+        The variables of each step of a pathway. If empty, the best are found.
     page : str
-        "Select", "Optimizers", "Shrink", "Trust" or "Data".
+        "Data", "Select", "Pathway", "Trust", "Optimizers" or "Shrink".
+    planning
+        Its `pathway` is the one on screen, once there is one. Its `wait` blocks until then.
     result : Result or None
         The ranking on screen, once there is one. `wait` blocks until it is final.
     assessment : Assessment or None
@@ -122,16 +133,18 @@ class Explorer(State, Viewer):
     2.0
     """
 
-    page: param.Parameter[str] = param.Selector(objects=list(PAGES), doc="The page that is shown.")
+    page: param.Parameter[str] = param.Selector(
+        default=FIRST_PAGE, objects=list(PAGES), doc="The page that is shown."
+    )
 
-    def __init__(self, study: Study | Result | None = None, **params: Any) -> None:
+    def __init__(self, study: Work | None = None, **params: Any) -> None:
         work = shared_example(EXAMPLES[0]) if study is None else study
-        self._served = work.study if isinstance(work, Result) else work
+        self._served = work.study if isinstance(work, Result | PlannedPathway) else work
         self._controls: dict[str, Any] = {}
         linked = self._read_address()
         given: dict[str, Any] = {"study": self._served, **params, **linked}
         super().__init__(**given)
-        if isinstance(work, Result) or attachments_of(work):
+        if not isinstance(work, Study) or attachments_of(work):
             OpenedWork.of(work).show(self)
             self.param.update(**linked)
         self.pages: dict[str, Page] = {}

@@ -12,6 +12,7 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.view import load_scripts
 from frugalfit.dashboard.widgets.layout import THEME, html, stack, tag
+from frugalfit.decisions.flow_chart import FlowChart
 from frugalfit.errors import InputError
 
 
@@ -79,6 +80,8 @@ def _widget(argument: inspect.Parameter, values: list[Any]) -> Any:
 def _pane(item: Any) -> Any:
     if isinstance(item, hv.core.Dimensioned):
         return pn.pane.HoloViews(item, sizing_mode="stretch_width", linked_axes=False)
+    if isinstance(item, FlowChart):
+        return html(item.html())
     if isinstance(item, pd.DataFrame):
         return pn.pane.DataFrame(item, float_format="{:,.2f}".format, escape=True)
     return html(tag("p", str(item)), margin=(4, 10))

@@ -20,13 +20,19 @@ from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted, suggestion
 
-_SETTINGS = ("page", "method", "evaluations", "splits", "seed", "cutoff")
-SHOWN = ("study", "optimizer", "pick", *_SETTINGS)
+_SETTINGS = ("page", "method", "evaluations", "splits", "seed", "cutoff", "steps")
+_PATHWAY_AMOUNTS = ("step_cost", "max_mean_cost")
+_PATHWAY_LISTS = ("own_steps", "after")
+_PATHWAY = (*_PATHWAY_AMOUNTS, *_PATHWAY_LISTS)
+SHOWN = ("study", "optimizer", "pick", *_SETTINGS, *_PATHWAY)
 """The explorer's parameters that a link describes."""
 _AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
 _NUMBERS = ("max_cost", "prevalence")
-_KEYS = ("example", *_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, "criterion", "learner", "pick")
+_KEYS = (
+    *("example", "criterion", "learner", "pick"),
+    *(*_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, *_PATHWAY),
+)
 _PRICE = "price."
 _TUNING = "set."
 _PAGE = "page."
@@ -54,13 +60,14 @@ def write_link(state: State, served: Study, page: Page | None = None) -> str:
         entries = ({"example": name} if name else {}) | dict(_changes(study, original, aliases))
         if state.pick:
             entries["pick"] = ",".join(aliases[x] for x in state.pick)
+        entries |= dict(_pathway_entries(state, aliases))
     else:
         entries = {"example": _OWN}
     for key in _SETTINGS:
         if getattr(state, key) != type(state).param[key].default:
             entries[key] = getattr(state, key)
     entries |= write_tuning(state.optimizer, _TUNING) | (write_controls(page) if page else {})
-    return urlencode({key: as_text(value) for key, value in entries.items()}, safe=",")
+    return urlencode({key: as_text(value) for key, value in entries.items()}, safe=",:")
 
 
 def _changes(
@@ -79,6 +86,29 @@ def _changes(
     learner = study.arguments()["learner"]
     if isinstance(learner, str | None) and learner != original.arguments()["learner"]:
         yield "learner", learner
+
+
+def _pathway_entries(state: State, aliases: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
+    for key in _PATHWAY:
+        if (value := getattr(state, key)) == state.param[key].default:
+            continue
+        if key in _PATHWAY_LISTS:
+            value = ":".join(",".join(aliases[x] for x in names) for names in value) or ":"
+        yield key, value
+
+
+def _pathway_settings(
+    entries: Mapping[str, str], names: Mapping[str, str], kind: type[State]
+) -> dict[str, Any]:
+    params = {key: read_setting(kind.param[key], entries.get(key)) for key in _PATHWAY_AMOUNTS}
+    for key in entries.keys() & _PATHWAY_LISTS:
+        lists = (tuple(_named(text.split(","), names)) for text in entries[key].split(":"))
+        params[key] = tuple(filter(None, lists))
+    if params.get("own_steps") == () and entries["own_steps"]:
+        params["own_steps"] = ((),)
+    if any(len(pair) != 2 for pair in params.get("after", ())):
+        raise InputError("after needs pairs of variables, as in after=scan,age:biopsy,scan.")
+    return params
 
 
 def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
@@ -109,6 +139,7 @@ def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> d
     params["study"] = study = _study(entries, original, names)
     params["pick"] = _named(entries.get("pick", "").split(","), names)
     study.positions(params["pick"])
+    params |= _pathway_settings(entries, names, kind)
     params["optimizer"] = read_optimizer(params["method"], prefixed(entries, _TUNING))
     return params | {"ask_first": True}
 

@@ -12,6 +12,7 @@ from param.parameterized import batch_call_watchers
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.choices import Choices
+from frugalfit.dashboard.planning import PathwaySettings, Planning
 from frugalfit.dashboard.recipes import MOST_SPLITS, reason_to_ask, settings_of
 from frugalfit.dashboard.server.sharing import result_key, shared_example, shared_search_job
 from frugalfit.dashboard.study_list import StudyList, example_of
@@ -52,7 +53,7 @@ class _Searched(NamedTuple):
     price_key: Hashable
 
 
-class State(param.Parameterized):
+class State(PathwaySettings):
     """A study, how to search it, and what the search has found. Any change searches by itself.
 
     An edit of the study goes through `edit`. Every change of a parameter then reaches `_react`,
@@ -117,6 +118,7 @@ class State(param.Parameterized):
         self.search = Task[Result](on_value=self._receive_result)
         self.scoring = Task[int](on_done=self._finish_scoring)
         self.assessing = Task[Assessment](on_value=self._receive_assessment)
+        self.planning = Planning(self)
         self.result_version = 0
         """Rises with each new ranking, but not when only the study's labels change. It is the
         key for a task that starts from `result`."""
@@ -281,7 +283,9 @@ class State(param.Parameterized):
                     self.scoring.clear()
             self._match_method(changed)
             self._expire_carried(changed)
+            self.planning.follow_study(changed)
             self._update_search()
+            self.planning.update()
             if self.ask_first and not self.settled:
                 self.notice = reason_to_ask(self.study, self.recipe)
             if changed & {"selected", "pick"}:
@@ -381,6 +385,7 @@ class State(param.Parameterized):
         self.result_version += 1
         with batch_call_watchers(self):
             self._show(result, None)
+            self.planning.update()
             if self.settled:
                 self.assess()
             else:

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from frugalfit.dashboard.choices import set_valid
 from frugalfit.dashboard.packing import Packer
+from frugalfit.dashboard.planning import settings_of_pathway
 from frugalfit.dashboard.recipes import reason_to_ask
 from frugalfit.dashboard.state import OUTPUTS, State, warm_up
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.files import saving
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.result import Result
 from frugalfit.studies.study import Study
 
@@ -52,8 +54,12 @@ class OpenedWork(NamedTuple):
     faults: list[str]
 
     @classmethod
-    def of(cls, work: Result | Study) -> "OpenedWork":
+    def of(cls, work: saving.Work) -> "OpenedWork":
         """This reads any new cases, so call it in a thread if a page is open."""
+        if isinstance(work, PlannedPathway):
+            opened = cls.of(work.result)
+            settings = opened.choices.get("settings", {}) | settings_of_pathway(work)
+            return opened._replace(choices=opened.choices | {"settings": settings})
         study = warm_up(work.study if isinstance(work, Result) else work)
         if not (parts := saving.attachments_of(work)):
             return cls(work, {}, [])

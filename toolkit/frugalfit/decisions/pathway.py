@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.flow_chart import FlowChart
 from frugalfit.decisions.new_cases import Needed, NewCases
 from frugalfit.decisions.policy import Decisions, Policy
 from frugalfit.decisions.rule import Rule
-from frugalfit.display import money, summary_html
+from frugalfit.display import money, percent
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import MISSING_LEVEL
 from frugalfit.studies.costs import price
@@ -169,9 +170,9 @@ class Pathway(Policy):
         for number, step in enumerate(self.steps, 1):
             line = f"{number}. Measure {listed(step.variables, most=len(step.variables))}."
             if step.high < 1:
-                line += f" If the {risk} is above {_percent(step.high)}, {self.action}."
+                line += f" If the {risk} is above {percent(step.high)}, {self.action}."
             if 0 < step.low < step.high:
-                line += f" If the {risk} is {_percent(step.low)} or less, {self.no_action}."
+                line += f" If the {risk} is {percent(step.low)} or less, {self.no_action}."
             rest = f"go to step {number + 1}" if step.low < step.high else self.no_action
             lines.append(f"{line} Otherwise {rest}.")
         if self.amounts:
@@ -273,28 +274,7 @@ class Pathway(Policy):
         return f"Pathway for {quoted(self.title or self.outcome)}: {size}.\n{self.instructions}"
 
     def _repr_html_(self) -> str:
-        facts = {
-            "Predicts": f"{self.outcome} is {self.event}",
-            "Mean cost per case": money(self.mean_spending, self.currency),
-            "Risks below": self.steps[0].rule.weighting if self.amounts else "",
-            "Dearest route": money(self.bills[-1], self.currency),
-            "Note": self.note,
-            "About": self.about,
-        }
-        steps = self.table()
-        shown = {
-            "measure": steps["variables"].map(", ".join),
-            "price": [money(amount, self.currency) for amount in steps["price"]],
-            "cases": steps["share"].map("{:.0%}".format),
-            "stop at a risk up to": steps["low"].map(_percent),
-            "act at a risk above": steps["high"].map(_percent),
-        }
-        heading = f"Pathway for {self.title}" if self.title else "Pathway"
-        return summary_html(heading, facts, pd.DataFrame(shown).reset_index())
-
-
-def _percent(risk: float) -> str:
-    return f"{100 * risk:.5g}%"
+        return FlowChart(self).html()
 
 
 def _unmeasured(cases: NewCases, name: str) -> np.ndarray:

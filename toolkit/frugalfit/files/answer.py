@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from frugalfit.assessment.holdout import verdicts
 from frugalfit.assessment.holdout.verdicts import Mark, plain
 from frugalfit.assessment.holdout.verdicts import expectation as expectation
+from frugalfit.display import percent
 from frugalfit.errors import InputError
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
@@ -115,9 +116,31 @@ def pathway_advice(path: "PlannedPathway", mark: Mark = plain) -> str:
         return advice(path.study, path.variables, path.mean_spending, True, mark=mark)
     first = listed([mark(name, "name") for name in path.steps[0].variables], 30)
     return (
-        f"Collect {first} for every case, and more for {path.steps[1].share:.0%} of them, at a "
-        f"mean cost of {mark(path.study.money(path.mean_spending), 'amount')} a case."
+        f"Collect {first} for every case, and more for {percent(path.steps[1].share, 0)} of them, "
+        f"at a mean cost of {mark(path.study.money(path.mean_spending), 'amount')} a case."
     )
+
+
+def pathway_saving(assessment: "Assessment", path: "PlannedPathway", mark: Mark = plain) -> str:
+    """Say what a pathway saves over the best fixed rule on new cases, with its interval."""
+    study = assessment.study
+    gain = assessment.over_fixed
+    assert gain is not None
+    if len(path.steps) == 1 and not path.given:
+        if path.options.steps == 1:
+            return "With one step, this is the best rule that measures the same for everyone."
+        return "Further steps gain nothing here, so measure the same things for everyone."
+    verb = "saves" if gain.value >= 0 else "loses"
+    low, high = gain.interval
+    span = _interval_text(study, (low, high) if gain.value >= 0 else (-high, -low))
+    sentence = (
+        f"On new cases, {'this choice' if len(path.steps) == 1 else 'measuring in steps'} {verb} "
+        f"{'' if low > 0 or high < 0 else 'an estimated '}"
+        f"{mark(study.money(abs(gain.value)), 'amount')} a case "
+        f"{mark(f'(95% interval: {span})', 'aside')} against the best rule that measures the same "
+        "things for everyone"
+    )
+    return sentence + ("." if low > 0 or high < 0 else ", though the data cannot rule out chance.")
 
 
 def answer(

@@ -1,5 +1,6 @@
 """The report: one printable HTML page that needs no other file and holds no row of data."""
 
+import math
 import platform
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -11,6 +12,9 @@ import jinja2
 import pandas as pd
 
 from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.decisions.flow_chart import FlowChart
+from frugalfit.decisions.pathway import Step
+from frugalfit.display import percent
 from frugalfit.errors import InputError
 from frugalfit.files.answer import (
     OWN_SCORE,
@@ -19,10 +23,12 @@ from frugalfit.files.answer import (
     Answer,
     advice,
     answer,
+    pathway_saving,
     try_assessing,
     unknown,
 )
 from frugalfit.files.summary import in_full, league_table
+from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
@@ -86,21 +92,21 @@ class _EmbeddedPlot(NamedTuple):
 
 
 def report(
-    result: Result,
+    result: Result | PlannedPathway,
     path: FilePath | None = None,
     *,
     model: int | Iterable[str] = 0,
     assessment: Assessment | bool = True,
     progress: bool = True,
 ) -> str:
-    """Make a self-contained, printable HTML report of a search.
+    """Make a self-contained, printable HTML report of a search or a pathway.
 
     It holds the answer, the rule, the inputs, the audit and the versions, but no row of data.
 
     Parameters
     ----------
-    result : Result
-        The search to report.
+    result : Result or Pathway
+        The search to report, or a pathway, whose flow chart and steps take the place of the rule.
     path : str or path-like, optional
         An .html file to write the page to.
     model : int or list of str, default 0
@@ -123,14 +129,21 @@ def report(
     >>> "<h2>The rule</h2>" in page
     True
     """
-    if not isinstance(result, Result):
-        raise InputError(f"A report needs the result of a search, not {type(result).__name__}.")
+    if not isinstance(result, Result | PlannedPathway):
+        raise InputError(
+            f"A report needs the result of a search, not {type(result).__name__}. A pathway must "
+            "still have its search, as one from ff.pathway has."
+        )
+    is_pathway = isinstance(result, PlannedPathway)
+    if is_pathway and not (isinstance(model, int) and model == 0):
+        raise InputError("A pathway has no other model to report. Leave model out.")
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(
             f"A report is a web page, so it cannot be called {Path(path).name}. End its name in "
             ".html. For a PDF, print it from a browser."
         )
-    if (chosen := result.model(model).variables) != result.model().variables:
+    best = (result.model() if isinstance(result, Result) else result).variables
+    if isinstance(result, Result) and (chosen := result.model(model).variables) != best:
         page = report_page(result, SKIPPED, chosen)
     elif isinstance(assessment, bool):
         assessed = try_assessing(result, progress=progress) if assessment else SKIPPED
@@ -138,7 +151,9 @@ def report(
     elif (
         isinstance(assessment, Assessment)
         and assessment.applies_to(result.study)
-        and assessment.variables == result.model().variables
+        and assessment.variables == best
+        and (assessment.fixed is not None) == is_pathway
+        and (isinstance(result, Result) or assessment.score == result.utility)
     ):
         page = report_page(result, assessment)
     else:
@@ -152,17 +167,21 @@ def report(
 
 
 def report_page(
-    result: Result, assessment: Assessment | str, chosen: Iterable[str] | None = None
+    work: Result | PlannedPathway,
+    assessment: Assessment | str,
+    chosen: Iterable[str] | None = None,
 ) -> str:
-    """Render the report, given the result's assessment or the reason why there is none.
+    """Render the report, given the work's assessment or the reason why there is none.
 
     `chosen` are the variables of the model to report, if not the best.
     """
+    path = work if isinstance(work, PlannedPathway) else None
+    result = work.result if isinstance(work, PlannedPathway) else work
     study = result.study
     best = result.model()
     model = best if chosen is None else result.model(chosen)
     if model.variables == best.variables:
-        said = answer(result, assessment)
+        said = answer(result, assessment, path)
     else:
         assessment = SKIPPED
         said = _chosen_answer(result, model)
@@ -182,9 +201,42 @@ def report_page(
         audit=shareable_audit(study),
         inputs={label: text for label, text in _inputs(study) if text},
         provenance=dict(_provenance(result)),
-        pictures=_embedded_plots(result, model, assessed),
+        pictures=_embedded_plots(result, path or model, assessed),
+        pathway=path,
+        **(_pathway_parts(path, assessed) if path else {}),
         library=_bokeh_scripts(),
     )
+
+
+def _pathway_parts(path: PlannedPathway, assessment: Assessment | None) -> dict[str, Any]:
+    return {
+        "flow_chart": FlowChart(path).html(),
+        "saving": pathway_saving(assessment, path) if assessment else "",
+        "step_instructions": [_by_hand(path, step) for step in path.steps],
+    }
+
+
+def _by_hand(path: PlannedPathway, step: Step) -> str:
+    """Say what follows a step, by its total of points if it has one."""
+    rule = step.rule
+
+    def limit(words: str, risk: float) -> str:
+        if rule.amounts or not rule.has_points:
+            kind = "weighted risk" if rule.amounts else "risk"
+            return f"If the {kind} is {words.format(percent(risk))}"
+        total = words.format(f"{math.log(risk / (1 - risk)):z.3f}")
+        return f"If the total is {total} (a risk of {percent(risk)})"
+
+    parts = []
+    if percents := [name for name, reading in rule.readings.items() if reading.unit == "%"]:
+        parts.append(f"Give {listed(percents, len(percents))} in percent.")
+    if 0 < step.high < 1:
+        parts.append(f"{limit('above {}', step.high)}, {path.action}.")
+    if 0 < step.low < step.high:
+        parts.append(f"{limit('{} or less', step.low)}, {path.no_action}.")
+    rest = path.action if step.high == 0 else path.no_action
+    rest = "go on to the next step" if step.low < step.high else rest
+    return " ".join([*parts, f"In every other case, {rest}."])
 
 
 def _rank(result: Result, model: SubsetModel) -> int | None:
@@ -240,20 +292,26 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
 
 
 def _embedded_plots(
-    result: Result, model: SubsetModel, assessment: Assessment | None
+    result: Result, model: SubsetModel | PlannedPathway, assessment: Assessment | None
 ) -> dict[str, _EmbeddedPlot]:
     import holoviews as hv
     from bokeh.embed import json_item
 
     from frugalfit import plots
 
-    overlays = {
-        "sizes": plots.utility_by_size(result),
-        "frequencies": plots.frequencies(result),
-        "cutoffs": plots.utility_by_cutoff(model),
-    }
-    if (rule := model.rule()).has_points and rule.variables:
-        overlays["points"] = plots.points(rule, result.study.table)
+    if isinstance(model, PlannedPathway):
+        overlays = {
+            "steps": plots.utility_by_steps(model),
+            "tradeoff": plots.mistakes_by_spending(model),
+        }
+    else:
+        overlays = {
+            "sizes": plots.utility_by_size(result),
+            "frequencies": plots.frequencies(result),
+            "cutoffs": plots.utility_by_cutoff(model),
+        }
+        if (rule := model.rule()).has_points and rule.variables:
+            overlays["points"] = plots.points(rule, result.study.table)
     if assessment:
         overlays["expected"] = plots.expected_utility(assessment)
         overlays["stability"] = plots.stability(assessment)

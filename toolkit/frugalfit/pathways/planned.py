@@ -120,6 +120,12 @@ class PlannedPathway(Pathway):
 
     tradeoff = blocking(tradeoff_job, "Planning at other prices")
 
+    def check_steps(self, steps: Sequence[Iterable[str]]) -> Order:
+        """Refuse the steps that `with_steps` would refuse, without fitting anything."""
+        order = _order_of(steps, self.study)
+        _check_order(order, self._planner)
+        return order
+
     def with_steps_job(
         self,
         steps: Sequence[Iterable[str]],
@@ -143,8 +149,7 @@ class PlannedPathway(Pathway):
         Pathway
             Its `utility` is comparable with this one's.
         """
-        order = _order_of(steps, self.study)
-        _check_order(order, self._planner)
+        order = self.check_steps(steps)
         with Workers(workers, executor) as pool:
             building = plan(self._planner, pool, order)
             built = yield from paced(building, lambda: Snapshot(None, 0.5))

@@ -11,6 +11,9 @@ from .optimizers import setting_effects as setting_effects
 from .paths import coefficient_paths as coefficient_paths
 from .paths import coefficient_paths_table as coefficient_paths_table
 from .paths import path_steps as path_steps
+from .pathways import flow_chart as flow_chart
+from .pathways import mistakes_by_spending as mistakes_by_spending
+from .pathways import utility_by_steps as utility_by_steps
 from .rules import points as points
 from .rules import points_table as points_table
 from .selection import frequencies as frequencies

@@ -187,9 +187,7 @@ class TableStep(DataStep):
             )
         if suffix in (SUFFIX, ".json"):
             opened = load_upload(content, name)
-            if isinstance(opened, PlannedPathway):
-                opened = opened.result
-            if not isinstance(opened, Result | Study | Rule):
+            if not isinstance(opened, Result | Study | Rule | PlannedPathway):
                 raise InputError(
                     f"{name} is a pathway. Use it with: frugalfit predict {name} CASES"
                 )

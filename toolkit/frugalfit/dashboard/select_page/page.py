@@ -7,6 +7,7 @@ import pandas as pd
 import panel_material_ui as pmui
 
 from frugalfit import plots
+from frugalfit.dashboard.select_page.pathway_offer import PathwayOffer
 from frugalfit.dashboard.select_page.rule_points import RulePoints
 from frugalfit.dashboard.select_page.search_settings import SearchSettings
 from frugalfit.dashboard.state import State
@@ -120,11 +121,20 @@ class SelectPage(Page):
         self.follow(self.headline.draw, "result", "assessment")
         self.follow(self._draw, "result", "models")
         self.follow(self.points.draw, "running", of=state.search)
+        self.pathway_offer = PathwayOffer(state)
+        self.follow(self.pathway_offer.draw, "changed", of=state.planning)
+        self.follow(self._want_pathway, "assessment")
+        self.param.watch(lambda _: self._want_pathway(), "shown")
         running = stack(self.run_bar)
         # Without payoffs there is nothing to run, and the headline says so in plainer words.
         self.follow(lambda: setattr(running, "visible", state.study.payoffs is not None), "study")
         controls = in_line(running, self.settings.layout.button)
-        return [card(self.headline, controls, self.settings.layout.body), self._results]
+        top = card(self.headline, self.pathway_offer, controls, self.settings.layout.body)
+        return [top, self._results]
+
+    def _want_pathway(self) -> None:
+        """A pathway is planned last, once this page has all of its own answers."""
+        self.state.planning.want(self, self.shown and self.state.assessment is not None)
 
     def _status(self) -> str:
         result = self.state.result

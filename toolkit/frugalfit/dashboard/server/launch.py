@@ -13,7 +13,7 @@ import panel as pn
 from bokeh.settings import settings
 from tornado.ioloop import PeriodicCallback
 
-from frugalfit.dashboard.explorer import PAGES, Explorer, page_class
+from frugalfit.dashboard.explorer import FIRST_PAGE, PAGES, Explorer, page_class
 from frugalfit.dashboard.server.addresses import allowed_origins, free_port, is_loopback, local_url
 from frugalfit.dashboard.server.login import Login
 from frugalfit.dashboard.server.passwords import Passwords
@@ -22,10 +22,9 @@ from frugalfit.dashboard.task import RESOURCES
 from frugalfit.dashboard.widgets.panel_patches import accept_any_address, remember_defaults
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
+from frugalfit.files.saving import Work
 from frugalfit.runs.background import Run
 from frugalfit.selection.recipe import Recipe
-from frugalfit.selection.result import Result
-from frugalfit.studies.study import Study
 
 _LOADING_MILLISECONDS = 120_000
 """How long a session waits for its browser, which is slow when a whole class arrives at once."""
@@ -38,7 +37,7 @@ _SWITCH_SECONDS = 0.0005
 
 
 def serve(
-    study: Study | Result | None = None,
+    study: Work | None = None,
     address: str = "127.0.0.1",
     port: int = 5006,
     show: bool = True,
@@ -114,7 +113,7 @@ def _expire_closed(sessions: Iterable[Any]) -> None:
 
 def _prepare(for_many: bool) -> None:
     """Load and tune what sessions need, since a pause in one of them halts them all."""
-    for page in list(PAGES)[: None if for_many else 1]:
+    for page in PAGES if for_many else [FIRST_PAGE]:
         page_class(page)
     for name in EXAMPLES:
         shared_example(name)

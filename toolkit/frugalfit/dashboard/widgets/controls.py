@@ -1,6 +1,6 @@
 """Buttons, collapsible sections, and the bar that runs and stops a task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import panel as pn
@@ -89,27 +89,31 @@ def _run_button(label: str, act: Callable[[], None], *classes: str) -> pn.widget
 
 
 class RunBar(pn.viewable.Viewer):
-    """Run, Stop and a task's progress. `describe` gives the status in plain text."""
+    """Run, Stop and a task's progress. `describe` gives the status in plain text.
+
+    Of several tasks, it shows the first that is running, or else the first that has failed.
+    """
 
     def __init__(
         self,
-        task: Task[Any],
+        task: Task[Any] | Sequence[Task[Any]],
         start: Callable[[], None],
         describe: Callable[[], str],
         stop: Callable[[], None] | None = None,
     ) -> None:
         super().__init__()
-        self._task = task
+        self._tasks = [task] if isinstance(task, Task) else task
         self._describe = describe
         self._run = _run_button("Run", start, "filled")
-        self._stop = _run_button("Stop", stop or task.stop)
+        self._stop = _run_button("Stop", stop or self._tasks[0].stop)
         self._status = html(align="center", margin=(0, 20, 0, 6))
         news = ["running", "fraction", "compiling", "place", "error"]
-        task.param.watch(self.refresh, news)
+        for each in self._tasks:
+            each.param.watch(self.refresh, news)
         self.refresh()
 
     def refresh(self, *_: Any) -> None:
-        task = self._task
+        task = max(self._tasks, key=lambda x: (x.running, bool(x.error)))
         self._run.disabled = task.running
         self._stop.disabled = not task.running
         bar = f'<div class="progress"><div style="width:{task.fraction:.0%}"></div></div>'

@@ -40,13 +40,27 @@ class Download(JSComponent):
     filename = param.String()
     variant: param.Parameter[str] = param.Selector(objects=["outlined", "contained", "text"])
     disabled = param.Boolean(False)
+    prints = param.Boolean(False, doc="Print the content, which is SVG, in place of saving it.")
 
     _stylesheets: ClassVar[list[str]] = [_CSS]
     _esm = """
+    const ARROW = "M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z"
+    const PRINTER = "M6 3h12v4H6zM2 8h20v9h-4v4H6v-4H2zm6 6v5h8v-5z"
+    const ONE_PAGE = "body { margin: 0 } svg { display: block; height: 99vh; width: 100% }"
+
+    async function print(file) {
+      document.querySelector("iframe.printed")?.remove()
+      const frame = Object.assign(document.createElement("iframe"), {className: "printed"})
+      frame.style = "border: 0; height: 0; position: fixed; width: 0"
+      frame.srcdoc = `<!DOCTYPE html><style>${ONE_PAGE}</style>${await new Blob([file]).text()}`
+      frame.onload = () => frame.contentWindow.print()
+      document.body.append(frame)
+    }
+
     export function render({model}) {
       const button = document.createElement("button"), label = new Text()
       button.innerHTML = `<svg viewBox="0 0 24 24"><circle cx="12" cy="12" r="9"/>
-        <path d="M11 4h2v8h4l-5 5-5-5h4zM5 19h14v2H5z"/></svg>`
+        <path d="${model.prints ? PRINTER : ARROW}"/></svg>`
       button.append(label)
       let awaited = 0
       function draw() {
@@ -60,6 +74,7 @@ class Download(JSComponent):
         awaited--
         draw()
         if (!file) return
+        if (model.prints) return print(file)
         const href = URL.createObjectURL(new Blob([file]))
         Object.assign(document.createElement("a"), {href, download: model.filename}).click()
         setTimeout(() => URL.revokeObjectURL(href), 60_000)

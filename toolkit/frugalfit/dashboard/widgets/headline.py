@@ -23,7 +23,7 @@ _METHOD = (
     "To learn what to expect, the whole search is repeated on parts of the data, and each winner "
     "is judged on the rest."
 )
-_CSS = """
+HEADLINE_CSS = """
 h2 { text-wrap: balance; }
 .amount { font-weight: 700; }
 .aside { color: var(--muted); font-size: 15px; }
@@ -41,7 +41,8 @@ h2 { text-wrap: balance; }
 """
 
 
-def _marked(study: Study, text: str, style: str) -> str:
+def marked(study: Study, text: str, style: str) -> str:
+    """An `answer.Mark` for a pane that has `HEADLINE_CSS`."""
     return (
         tag("span", text, style) if style == "name" else signed("span", text, study.currency, style)
     )
@@ -51,7 +52,7 @@ def _expectation(state: State) -> str:
     """What to expect on new cases, or why that is not known yet."""
     task = state.assessing
     if state.assessment:
-        return answer.expectation(state.assessment, partial(_marked, state.study))
+        return answer.expectation(state.assessment, partial(marked, state.study))
     if task.running:
         so_far = f" {task.fraction:.0%}" * (task.fraction > 0)
         return tag("span", f"Working out what to expect on new cases…{so_far}", "aside")
@@ -101,7 +102,7 @@ class Headline(View):
         self.outlook = html(styles=DIMMED_IF_STALE)
         self.warnings = html()
         for pane in (self.sentence, self.outlook):
-            pane.stylesheets = [*pane.stylesheets, _CSS]
+            pane.stylesheets = [*pane.stylesheets, HEADLINE_CSS]
         self.layout = stack(stack(self.sentence, self.outlook, gap=0), self.warnings, gap=8)
         self.follow(self._draw_outlook, "running", "fraction", "error", of=state.assessing)
         self.follow(self._draw_outlook, "running", of=state.search)
@@ -120,7 +121,7 @@ class Headline(View):
         settled = self.state.settled
         study = result.study
         best = result.top(1).iloc[0]
-        mark = partial(_marked, study)
+        mark = partial(marked, study)
         advice = answer.advice(study, best["variables"], best["cost"], settled, _MOST_NAMES, mark)
         long = sum(map(len, best["variables"][:_MOST_NAMES])) > _LONG_SENTENCE
         self.sentence.object = f'<h2 class="{"many" * long}">{advice}</h2>'

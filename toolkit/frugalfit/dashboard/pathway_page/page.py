@@ -1,0 +1,250 @@
+"""The Pathway page: what to measure at each step, and what that saves."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from frugalfit import plots
+from frugalfit.dashboard.pathway_page.step_editor import StepEditor
+from frugalfit.dashboard.view import Page
+from frugalfit.dashboard.widgets.case_form import CaseForm
+from frugalfit.dashboard.widgets.controls import RunBar
+from frugalfit.dashboard.widgets.downloads import Download
+from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, within_bounds
+from frugalfit.dashboard.widgets.formatting import next_step
+from frugalfit.dashboard.widgets.headline import HEADLINE_CSS, audit_warnings, marked
+from frugalfit.dashboard.widgets.layout import (
+    RESULT_STYLES,
+    STALE_STYLES,
+    card,
+    hide_if_stale,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+)
+from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.errors import InputError
+from frugalfit.files import answer
+from frugalfit.files.reporting import report_page
+from frugalfit.pathways.options import MOST_STEPS
+from frugalfit.pathways.planned import PlannedPathway
+
+_LIMITS = (1, 2, 3, 4, 5)
+_QUESTION = "Does every case need every measurement?"
+_PURPOSE = (
+    "A pathway measures something cheap, decides the clear cases, and buys more for the rest."
+)
+
+
+class PathwayPage(Page):
+    """The dashboard's Pathway page: a flow chart of what to measure when, and what that saves.
+
+    Its settings are the state's, so that other pages share them: `steps`, `step_cost`,
+    `max_mean_cost`, `after` and `own_steps`, as described for `Explorer`.
+
+    Parameters
+    ----------
+    state : Study or Explorer, optional
+        A study to search, or an explorer to follow. By default, the heart example.
+    **params
+        The page's parameters. While `shown` is False, it draws nothing.
+
+    Examples
+    --------
+    As the last line of a notebook cell, ``page`` displays it. A script has to wait.
+
+    >>> heart = ff.example("heart")
+    >>> page = ff.PathwayPage(heart.replace(excluded=heart.variables[5:]))
+    >>> page.state.steps = 2
+    >>> len(page.wait().steps) <= 2
+    True
+    """
+
+    def build(self) -> list[Any]:
+        state = self.state
+        planning = self.planning = state.planning
+        self._drawn: PlannedPathway | None = None
+        self._plotted: tuple[PlannedPathway | None, pd.DataFrame | None] = None, None
+        self.summary = html(styles={"min-height": "84px"})
+        self.summary.stylesheets = [*self.summary.stylesheets, HEADLINE_CSS]
+        self.warnings = html()
+        self.run_bar = RunBar(planning.tasks, self.run, self._status, self.stop)
+        self.fields = self._fields()
+        self.chart = html(styles=RESULT_STYLES)
+        self.downloads = self._downloads()
+        self.by_steps = Picture(
+            "What further steps gain", "By the planner’s own score, which tends to flatter."
+        )
+        self.tradeoff = Picture(
+            "Mistakes against spending",
+            "What wrong decisions lose, by the same score. Lower and further left is better.",
+        )
+        self.editor = StepEditor(state)
+        self.case = CaseForm()
+        files = in_line(*self.downloads.values(), wrap=True, styles={"gap": "8px"})
+        self._tradeoff_card = card(self.tradeoff)
+        self._results = stack(
+            side_by_side(
+                (card(self.chart, files, gap=12), 560),
+                (stack(card(self.by_steps), self._tradeoff_card), 340),
+            ),
+            side_by_side((stack(self.editor), 560), (stack(self.case), 340)),
+            visible=False,
+        )
+        self.param.watch(self._want, "shown")
+        self._want()
+        self.follow(self._draw, "changed", of=planning)
+        self.follow(self._draw, "running", "error", of=state.search)
+        settings = in_line(*self.fields.values(), wrap=True, margin=(6, 0, 0, 0))
+        return [card(self.summary, self.warnings, settings, self.run_bar), self._results]
+
+    def run(self) -> None:
+        """Plan from the result as it stands, even if its search is unfinished."""
+        if self.state.result is None:
+            self.state.run()
+        else:
+            self.planning.run()
+
+    def stop(self) -> None:
+        """Keep the answers so far, and work out no more."""
+        self.planning.stop()
+
+    def wait(self) -> PlannedPathway | None:
+        """Block until every part of the page has its answer.
+
+        Returns
+        -------
+        Pathway or None
+            The one that is shown. It is None if there can be none, and the page then says why.
+        """
+        return self.planning.wait()
+
+    def _want(self, *_: Any) -> None:
+        self.planning.want(self, self.shown, in_full=True)
+
+    def _fields(self) -> dict[str, Field]:
+        state = self.state
+        size: dict[str, Any] = {"sizing_mode": "fixed", "width": 210, "height": 40}
+
+        def write(name: str, value: float | None) -> None:
+            parameter = state.param[name]
+            if value is not None:
+                value = within_bounds(parameter, float(value), str(parameter.label))
+            setattr(state, name, parameter.default if value is None else value)
+
+        def parts(name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+            return partial(getattr, state, name), partial(write, name)
+
+        fields = {
+            "steps": choice_field(state, "Most steps", self._limits(), *parts("steps"), **size)
+        }
+        for name in ("step_cost", "max_mean_cost"):
+            label = str(state.param[name].label)
+            fields[name] = number_field(state, label, *parts(name), optional=True, **size)
+        return fields
+
+    def _limits(self) -> dict[str, int]:
+        limits = sorted({*_LIMITS, self.state.steps, MOST_STEPS})
+        return {"Any number" if x == MOST_STEPS else str(x): x for x in limits}
+
+    def _downloads(self) -> dict[str, Download]:
+        def chart() -> str:
+            return plots.flow_chart(self._current()).svg
+
+        def report() -> str:
+            reason = self.planning.assessing.error or "It had not been worked out yet."
+            return report_page(self._current(), self.planning.assessment or reason)
+
+        state = self.state
+        return {
+            "print": Download("Print", "pathway.svg", chart, state, prints=True),
+            "chart": Download("Chart (SVG)", "pathway.svg", chart, state),
+            "report": Download("Report, with each step’s points", "pathway.html", report, state),
+            "pathway": Download(
+                "Pathway (JSON)", "pathway.json", lambda: self._current().to_json(), state
+            ),
+        }
+
+    def _current(self) -> PlannedPathway:
+        if (path := self.planning.pathway) is None:
+            raise InputError("That file is out of date. Download it when the new pathway is shown.")
+        return path
+
+    def _status(self) -> str:
+        planning = self.planning
+        if planning.searching.running or planning.arranging.running:
+            return "Planning the pathway…"
+        if planning.assessing.running:
+            return "Repeating the search and the planning on parts of the data…"
+        if planning.comparing.running:
+            return "Planning at other prices…"
+        if (found := planning.assessment) and planning.tradeoff is not None:
+            return f"Finished: judged on {found.basis}."
+        if self.state.search.running:
+            return "Waiting for the search…"
+        if self.state.study.payoffs is None:
+            return "Waiting for the payoffs."
+        return self.state.search.error or "Stopped. Press Run to go on with what has been found."
+
+    def _summary(self, path: PlannedPathway | None) -> str:
+        if path is None:
+            return tag("h2", _QUESTION) + tag("p", _PURPOSE, "caption")
+        mark = partial(marked, path.study)
+        task = self.planning.assessing
+        if found := self.planning.assessment:
+            saving = answer.pathway_saving(found, path, mark)
+        elif task.running:
+            saving = mark("Working out what that saves on new cases…", "aside")
+        else:
+            saving = mark("What that saves on new cases is not known.", "aside")
+        advice = answer.pathway_advice(path, mark)
+        return f'<h2 class="many">{advice}</h2><p class="expectation">{saving}</p>'
+
+    def _warnings(self) -> str:
+        study = self.state.study
+        notes = [next_step(study)]
+        if reason := self.planning.arranging.error:
+            notes.append(f"Your steps cannot be used, so the best pathway is shown. {reason}")
+        if found := self.planning.assessment:
+            notes += found.notes
+        return "".join(tag("p", x, "warning") for x in notes if x) + audit_warnings(study)
+
+    def _draw(self) -> None:
+        planning = self.planning
+        path = planning.pathway
+        self.run_bar.refresh()
+        self.fields["steps"].widget.options = self._limits()
+        for field in self.fields.values():
+            field.refresh()
+        self.summary.object = self._summary(path)
+        warnings = self._warnings()
+        self.warnings.param.update(object=warnings, visible=bool(warnings))
+        for download in self.downloads.values():
+            download.disabled = path is None
+        self.editor.draw()
+        if path and path is not self._drawn:
+            self._drawn = path
+            self._results.visible = True
+            self.chart.object = plots.flow_chart(path).html()
+            self.by_steps.show(plots.utility_by_steps(path).opts(height=280), path.currency)
+        self.case.show(path)
+        self._draw_tradeoff(path, planning.tradeoff)
+        # While a pathway of the same table is on its way, the last one stays, dimmed.
+        is_coming = self.state.search.running or any(task.running for task in planning.tasks)
+        last = self._drawn and self._drawn.study.sample.source
+        is_dimmed = path is None and is_coming and last is self.state.study.sample.source
+        marks = STALE_STYLES if is_dimmed else dict.fromkeys(STALE_STYLES, "inherit")
+        self._results.styles = self._results.styles | marks
+        hide_if_stale(self._results, stale=path is None and not is_dimmed)
+
+    def _draw_tradeoff(self, path: PlannedPathway | None, table: pd.DataFrame | None) -> None:
+        last_path, last_table = self._plotted
+        if path and table is not None and (path is not last_path or table is not last_table):
+            self._plotted = path, table
+            drawing = plots.mistakes_by_spending(path, table).opts(height=350)
+            self.tradeoff.show(drawing, path.currency)
+        hide_if_stale(self._tradeoff_card, stale=path is not None and table is None)
