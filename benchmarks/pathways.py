@@ -79,7 +79,7 @@ def honesty(samples: int) -> Iterator[list[str]]:
             low, high = assessed.over_fixed.interval
             covered = assessed.interval[0] <= utility <= assessed.interval[1]
             counted = covered, low - 1e-9 <= gain <= high + 1e-9, assessed.beats_fixed
-            found.append([*counted, not path.variables, len(path.steps) == 1])
+            found.append([*counted, not path.variables, not path.fixed_variables])
         yield [name, *(f"{count} of {samples}" for count in np.sum(found, axis=0))]
 
 
@@ -144,7 +144,7 @@ def main() -> None:
             print_table("True gain per case over the fixed rule.", header, gains())
         if "honesty" in options.only:
             header = ["Population", "Utility covered", "Gain covered", "Said to beat the rule"]
-            header += ["Buys nothing", "One step"]
+            header += ["Buys nothing", "The rule buys nothing"]
             print_table("Assessments of three steps.", header, honesty(options.samples))
         if options.study:
             header = ["Method", "Mean variables bought", "Accuracy"]

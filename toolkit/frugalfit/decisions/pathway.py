@@ -174,7 +174,8 @@ class Pathway(Policy):
             if 0 < step.low < step.high:
                 line += f" If the {risk} is {percent(step.low)} or less, {self.no_action}."
             rest = f"go to step {number + 1}" if step.low < step.high else self.no_action
-            lines.append(f"{line} Otherwise {rest}.")
+            stops = step.high < 1 or 0 < step.low < step.high
+            lines.append(f"{line} {'Otherwise' if stops else 'Then'} {rest}.")
         if self.amounts:
             lines.append(self.steps[0].rule.weighting)
         return "\n".join(lines)

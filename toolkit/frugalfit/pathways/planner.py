@@ -156,9 +156,12 @@ class Planner:
     def single_step(self, model: SubsetModel) -> tuple[Step, ...]:
         """A fixed rule as the only step."""
         rule = model.rule()
-        key = "risks", model.variables
-        risks = self.result.criterion.cached(key, lambda: rule.apply(Table(self.study.table)).risk)
-        acted = min(float(self.full.row_weights @ rule.flags(risks)), 1.0)
+
+        def share_acted() -> float:
+            flagged = rule.apply(Table(self.study.table)).acted
+            return min(float(self.full.row_weights @ flagged), 1.0)
+
+        acted = self.result.criterion.cached(("acted", model.variables, rule.cutoff), share_acted)
         return (Step(model.variables, rule, rule.cutoff, 1.0, 1 - acted, acted),)
 
     def _fits(
