@@ -78,7 +78,8 @@ class PlannedPathway(Pathway):
     def __reduce__(self) -> tuple[Any, ...]:
         # The planner's caches hold locks, and can be made again.
         planner = Planner(self.result, self.options, self.fixed_variables)
-        values = {x.name: getattr(self, x.name) for x in fields(self)} | {"_planner": planner}
+        values = {x.name: getattr(self, x.name) for x in fields(self)}
+        values["_planner"] = planner
         return partial(PlannedPathway, **values), ()
 
     def by_steps(self) -> pd.DataFrame:
