@@ -32,7 +32,7 @@ ASSESSED = (Problem("dense", 8, 0.3, 300, 411), Problem("nonlinear", 8, 0.2, 100
 TRUTH_ROWS, TRUTH_SEED = 50_000, 1_000_000
 PRICES = (2.0, 1.0, 0.5, 0.25, 0.1, 0.03)
 """Of each variable, where a mistake costs 100."""
-CEGB_WEIGHTS = (2, 1, 0.5, 0.25, 0.1, 0.03)
+CEGB_WEIGHTS = (32, 16, 8, 4, 2, 0.5)
 
 
 class TrueUtility:

@@ -156,12 +156,8 @@ class Planner:
     def single_step(self, model: SubsetModel) -> tuple[Step, ...]:
         """A fixed rule as the only step."""
         rule = model.rule()
-
-        def share_acted() -> float:
-            flagged = rule.apply(Table(self.study.table)).acted
-            return min(float(self.full.row_weights @ flagged), 1.0)
-
-        acted = self.result.criterion.cached(("acted", model.variables, rule.cutoff), share_acted)
+        flagged = rule.apply(Table(self.study.table)).acted
+        acted = min(float(self.full.row_weights @ flagged), 1.0)
         return (Step(model.variables, rule, rule.cutoff, 1.0, 1 - acted, acted),)
 
     def _fits(
