@@ -115,7 +115,7 @@ def test_saving_loses_nothing_and_holds_no_row(study, rule, tmp_path):
     rule.save(tmp_path / "rule.json")
     assert ff.load(tmp_path / "rule.json") == rule
     doubled = Rule.of(study.take(np.tile(np.arange(160), 9)), CHOSEN, rule.coefficients, 0.2)
-    assert doubled.to_json().count("\n") == rule.to_json().count("\n") < 200
+    assert doubled.to_json().count("\n") == rule.to_json().count("\n") < 400
 
 
 def test_format_1_still_loads():

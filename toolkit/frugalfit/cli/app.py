@@ -23,12 +23,24 @@ _SEARCH = "The search"
 _STEPS = "Buying in steps"
 _EVIDENCE = "The evidence"
 _OUTPUT = "Output"
+_CARD = "The card"
+_FORMULAS = "The workbook and the query"
 
 _SOURCE = (
     "A study file (.toml), saved work (.frugalfit), a table (CSV, TSV, xlsx or Parquet), or an "
     "example: heart, pneumonia, pneumonia83 or credit."
 )
 _SCHEDULER = "Send the work, and so the data, to this Dask cluster, as in tcp://127.0.0.1:8786."
+_RuleFile = Annotated[
+    Path,
+    typer.Argument(help="A rule or pathway (.json), or saved work (.frugalfit).", metavar="RULE"),
+]
+_Finished = Annotated[
+    bool,
+    typer.Option(
+        "--finished", help="For a pathway: a blank is a missing result, not one still to come."
+    ),
+]
 
 
 class _App(typer.Typer):
@@ -198,12 +210,7 @@ def select(
 
 @app.command(no_args_is_help=True)
 def predict(
-    rule: Annotated[
-        Path,
-        typer.Argument(
-            help="A rule or pathway (.json), or saved work (.frugalfit).", metavar="RULE"
-        ),
-    ],
+    rule: _RuleFile,
     cases: Annotated[
         Path, typer.Argument(help="A table that has the rule's variables.", metavar="CASES")
     ],
@@ -212,11 +219,9 @@ def predict(
         typer.Option("--output", "-o", metavar="FILE", help="Write a .csv or .xlsx file."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    finished: Annotated[
-        bool,
-        typer.Option(
-            "--finished", help="For a pathway: a blank is a missing result, not one still to come."
-        ),
+    finished: _Finished = False,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add each case's three main reasons.")
     ] = False,
 ) -> None:
     """Give each new case its risk and decision.
@@ -226,7 +231,58 @@ def predict(
     each case's last step, and what to measure next.
     """
     with _commands() as commands:
-        commands.predict(rule, cases, output, as_json, finished)
+        commands.predict(rule, cases, output, as_json, finished, reasons)
+
+
+# fmt: off
+@app.command(no_args_is_help=True)
+def export(
+    rule: _RuleFile,
+    card: Annotated[Path | None, _option(_OUTPUT, "FILE.html",
+        "Write a card of whole points, to print.")] = None,
+    workbook: Annotated[Path | None, _option(_OUTPUT, "FILE.xlsx",
+        "Write a workbook whose formulas decide the cases that are typed into it.")] = None,
+    sql: Annotated[Path | None, _option(_OUTPUT, "FILE.sql", "Write a query.")] = None,
+    cases: Annotated[Path | None, _option(_CARD, "FILE",
+        "Measure the cost of rounding on these cases, rather than on simulated ones.")] = None,
+    bands: Annotated[int, _option(_CARD, "COUNT", "The most bands for one number.")] = 6,
+    points: Annotated[int, _option(_CARD, "COUNT", "The most points for one band.")] = 20,
+    rows: Annotated[int, _option(_FORMULAS, "COUNT", "The workbook's room for cases.")] = 1000,
+    table: Annotated[str, _option(_FORMULAS, "NAME", "The table that the query scores.")] = "cases",
+    keep: Annotated[list[str] | None, _option(_FORMULAS, "COLUMN",
+        "Another column for the query to return, such as an identifier. Repeat for more.")] = None,
+    finished: _Finished = False,
+) -> None:
+    """Put a rule to work without Python: as a card, a workbook or SQL.
+
+    With no file named, prints the card.
+    """
+    with _commands() as commands:
+        outputs = {"card": card, "workbook": workbook, "sql": sql}
+        commands.export(
+            rule, outputs, cases, bands=bands, points=points, rows=rows, table=table,
+            keep=keep or (), finished=finished,
+        )
+# fmt: on
+
+
+@app.command(no_args_is_help=True)
+def recalibrate(
+    rule: _RuleFile,
+    cases: Annotated[
+        Path, typer.Argument(help="A table of the variables and the outcome.", metavar="CASES")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.json", help="Write the new rule.")
+    ] = None,
+    prevalence: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="The true share of events, if they were oversampled."),
+    ] = None,
+) -> None:
+    """Fit a rule's risks to a new site or period, and say what changed."""
+    with _commands() as commands:
+        commands.recalibrate(rule, cases, output, prevalence)
 
 
 @app.command()

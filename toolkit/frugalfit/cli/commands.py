@@ -32,6 +32,13 @@ if TYPE_CHECKING:
     from frugalfit.selection.result import Result
 
 _OUTPUTS = ("save", "rule", "report", "checkpoint")
+_SUFFIXES = {
+    "rule": [".json"],
+    "report": [".html", ".htm"],
+    "card": [".html", ".htm"],
+    "workbook": [".xlsx"],
+    "sql": [".sql"],
+}
 
 
 def say(text: str) -> None:
@@ -145,7 +152,7 @@ def _check_suffixes(outputs: Mapping[str, Path]) -> None:
 
     if "save" in outputs:
         check_work_name(outputs["save"])
-    for key, suffixes in [("rule", [".json"]), ("report", [".html", ".htm"])]:
+    for key, suffixes in _SUFFIXES.items():
         if key in outputs:
             _check_suffix(outputs[key], f"--{key}", suffixes)
 
@@ -247,19 +254,16 @@ def _print(text: str) -> None:
 
 
 def predict(
-    rule_path: Path, cases: Path, output: Path | None, as_json: bool, finished: bool
+    rule_path: Path, cases: Path, output: Path | None, as_json: bool, finished: bool, reasons: bool
 ) -> None:
     """Apply a rule to a table of cases, and print or write the predictions."""
     if output:
         _check_outputs([output], [rule_path, cases])
         _check_suffix(output, "--output", [".csv", ".xlsx"])
     rule = _load_rule(rule_path)
-    table = read_table(cases, keep_original=True)
-    for note in table.notes:
-        say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
-    predictions = (
-        rule.predict(table, finished) if isinstance(rule, Pathway) else rule.predict(table)
-    )
+    table = _read_cases(cases)
+    stage = {"finished": finished} if isinstance(rule, Pathway) else {}
+    predictions = rule.predict(table, reasons=reasons, **stage)
     if output:
         if output.suffix.lower() == ".xlsx":
             write_atomically(output, predictions_xlsx(table, predictions, rule.measured))
@@ -285,6 +289,54 @@ def predict(
         )
     if filled := int((predictions["filled"] != "").sum()):
         say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
+
+
+def export(
+    rule_path: Path, outputs: Mapping[str, Path | None], cases: Path | None, **settings: Any
+) -> None:
+    """Write the files that are named, all or none. With none named, print the card."""
+    from frugalfit.decisions.exports.workbook import workbook_bytes
+
+    paths = {key: path for key, path in outputs.items() if path}
+    _check_suffixes(paths)
+    _check_outputs(paths.values(), filter(None, [rule_path, cases]))
+    rule = _load_rule(rule_path)
+    finished = settings["finished"]
+    contents: dict[str, str | bytes] = {}
+    if "workbook" in paths:
+        contents["workbook"] = workbook_bytes(rule, settings["rows"], finished)
+    if "sql" in paths:
+        contents["sql"] = rule.to_sql(settings["table"], settings["keep"], finished=finished)
+    if "card" in paths or not paths:
+        table = _read_cases(cases) if cases else None
+        card = rule.card(table, bands=settings["bands"], points=settings["points"])
+        contents["card"] = card.to_html()
+        _print(summary.printable(card.rounding if paths else repr(card)))
+    for key, path in paths.items():
+        write_atomically(path, contents[key])
+        say(f"Wrote {path}.")
+
+
+def recalibrate(
+    rule_path: Path, cases: Path, output: Path | None, prevalence: float | None
+) -> None:
+    """Print what recalibrating changes, and write the new rule if there is an `output`."""
+    if output:
+        _check_outputs([output], [rule_path, cases])
+        _check_suffix(output, "--output", [".json"])
+    rule = _load_rule(rule_path)
+    new = rule.recalibrate(_read_cases(cases), prevalence)
+    _print(summary.printable(new.note.removeprefix(rule.note).strip()))
+    if output:
+        new.save(output)
+    say(f"Wrote {output}." if output else "No file was written. To keep it, add -o FILE.json")
+
+
+def _read_cases(path: Path) -> Table:
+    table = read_table(path, keep_original=True)
+    for note in table.notes:
+        say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
+    return table
 
 
 def _load_rule(path: Path) -> Policy:

@@ -1,13 +1,13 @@
 """Boosted trees as plain data, which predict with numpy alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.predictors import LinearPredictor, Predictor
+from frugalfit.decisions.predictors import LinearPredictor, Predictor, rescaled_weights
 from frugalfit.studies.codings import Category
 from frugalfit.studies.encoding import Encoding
 from frugalfit.tables.table import Table
@@ -70,6 +70,10 @@ class ForestPredictor(Predictor):
             for tree in self.trees:
                 total[rows] += tree.log_odds(values[:, rows])
         return total
+
+    def rescaled(self, intercept: float, slope: float) -> Self:
+        trees = tuple(x._replace(values=tuple(slope * y for y in x.values)) for x in self.trees)
+        return replace(self, weights=rescaled_weights(self.weights, intercept, slope), trees=trees)
 
     def table(self) -> pd.DataFrame:
         """Each variable's share of the trees' splits, highest first."""

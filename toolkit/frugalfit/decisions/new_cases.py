@@ -117,7 +117,7 @@ class NewCases:
     def _may_be_fractions(self, name: str, values: np.ndarray) -> bool:
         """Whether a percent column has no sign, and nothing but what a fraction would be."""
         reading = self.readings[name]
-        is_small = 0 < np.abs(values).max(initial=0) <= min(1, reading.size / 10)
+        is_small = 0 < np.abs(values).max(initial=0) <= reading.largest_fraction
         return reading.unit == "%" and is_small and self.source.notation(name).unit != "%"
 
     def reasons(self, needed: Needed) -> np.ndarray:

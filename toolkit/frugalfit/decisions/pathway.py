@@ -1,6 +1,7 @@
 """A pathway: measure in steps, and stop as soon as a case's risk is clearly low or clearly high."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from frugalfit.decisions.flow_chart import FlowChart
 from frugalfit.decisions.new_cases import Needed, NewCases
 from frugalfit.decisions.policy import Decisions, Policy
+from frugalfit.decisions.reasons import REASONS, main_reasons, with_reasons
 from frugalfit.decisions.rule import Rule
 from frugalfit.display import money, percent
 from frugalfit.errors import InputError
@@ -128,6 +130,16 @@ class Pathway(Policy):
         return self.steps[0].rule.amounts
 
     @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(step.rule for step in self.steps)
+
+    def with_rules(self, rules: Sequence[Rule]) -> "Pathway":
+        """A plain pathway, since the plan and its figures belong to the present rules."""
+        steps = (replace(x, rule=rule) for x, rule in zip(self.steps, rules, strict=True))
+        kept = {x.name: getattr(self, x.name) for x in fields(Pathway)}
+        return replace(Pathway(**kept), steps=tuple(steps))
+
+    @property
     def cutoff(self) -> float:
         """The risk above which to act after the last step."""
         return self.steps[-1].high
@@ -180,6 +192,10 @@ class Pathway(Policy):
             lines.append(self.steps[0].rule.weighting)
         return "\n".join(lines)
 
+    @property
+    def protocol(self) -> str:
+        return self.instructions
+
     def _follow(self, table: Table, unmeasured: Needed) -> _Routes:
         """Take the rows through the steps. Each waits at the first that it has not measured."""
         count = len(table)
@@ -203,6 +219,10 @@ class Pathway(Policy):
         steps, risk, acted, _ = self._follow(table, {})
         return Decisions(risk, acted, self.bills[steps - 1])
 
+    def steps_taken(self, table: Table) -> np.ndarray:
+        """How many steps each row takes, for a table as `apply` takes it."""
+        return self._follow(table, {}).steps
+
     def needed(self, cases: NewCases) -> Needed:
         return self._bought(self._follow(cases.table, {}))
 
@@ -210,7 +230,9 @@ class Pathway(Policy):
         numbered = enumerate(self.steps)
         return {name: routes.steps > k for k, step in numbered for name in step.variables}
 
-    def predict(self, table: TableSource, finished: bool = False) -> pd.DataFrame:
+    def predict(
+        self, table: TableSource, finished: bool = False, *, reasons: bool = False
+    ) -> pd.DataFrame:
         """Each case's decision so far, or what to measure next.
 
         Parameters
@@ -220,6 +242,8 @@ class Pathway(Policy):
             been measured yet. Write "(missing)" for a measurement that gave no result.
         finished : bool, default False
             Whether the records are complete, so that every blank is a missing result.
+        reasons : bool, default False
+            Whether to add each case's three main reasons, from what it has measured so far.
 
         Returns
         -------
@@ -243,7 +267,15 @@ class Pathway(Policy):
                 measure[due] += name
         found.insert(2, "step", routes.steps)
         found.insert(3, "measure", pd.Series(measure, found.index, "str"))
-        return found
+        return with_reasons(found, self._reasons(cases.table, routes)) if reasons else found
+
+    def _reasons(self, table: Table, routes: _Routes) -> np.ndarray:
+        directions = np.where(routes.waiting, 0, np.where(routes.acted, 1, -1))
+        texts = np.full((len(REASONS), len(table)), "", object)
+        for number, rule in enumerate(self.rules, 1):
+            rows = np.flatnonzero(routes.steps == number)
+            texts[:, rows] = main_reasons(rule.predictor, table.take(rows), directions[rows])
+        return texts
 
     def reprice(self, **changes: Any) -> "Pathway":
         """Plan again at other prices. Only a pathway that still has its search can."""

@@ -3,17 +3,18 @@
 import json
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.new_cases import NOTHING_FILLED, Needed, NewCases
 from frugalfit.decisions.readings import Reading, readings_from_data, readings_to_data
+from frugalfit.decisions.reasons import main_reasons, with_reasons
 from frugalfit.errors import InputError
-from frugalfit.studies.codings import Category
+from frugalfit.studies.codings import Category, Number
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.payoffs import Payoffs, as_payoffs
@@ -21,6 +22,10 @@ from frugalfit.studies.price_lists import read_costs
 from frugalfit.tables.disk import FilePath, write_atomically
 from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import counted, finite
+
+if TYPE_CHECKING:
+    from frugalfit.decisions.exports.card import Card
+    from frugalfit.decisions.rule import Rule
 
 NO_DECISION = "no decision"
 LABELS = ("title", "about", "outcome", "event", "action", "no_action", "currency")
@@ -76,6 +81,26 @@ class Policy(ABC):
     @abstractmethod
     def encoding(self) -> Encoding:
         """A coding for each of the variables."""
+
+    @property
+    def inputs(self) -> Encoding:
+        """A coding for each column that a case may need: the variables, and then the amounts."""
+        others = (Number(name, 0.0) for name in self.amounts if name not in self.variables)
+        return Encoding((*self.encoding.codings, *others))
+
+    @property
+    @abstractmethod
+    def rules(self) -> tuple["Rule", ...]:
+        """The rule of each step. The last has all the variables."""
+
+    @abstractmethod
+    def with_rules(self, rules: Sequence["Rule"]) -> "Policy":
+        """This policy with other rules for the same variables."""
+
+    @property
+    @abstractmethod
+    def protocol(self) -> str:
+        """What to do at each risk, in words."""
 
     @property
     def measured(self) -> tuple[str, ...]:
@@ -210,13 +235,16 @@ class Policy(ABC):
         """
         return self._checked(table).spending
 
-    def predict(self, table: TableSource) -> pd.DataFrame:
+    def predict(self, table: TableSource, *, reasons: bool = False) -> pd.DataFrame:
         """Each case's risk and decision, as a table.
 
         Parameters
         ----------
         table : DataFrame or path
             Cases that have the policy's variables, in any order.
+        reasons : bool, default False
+            Whether to add `reason_1` to `reason_3`: the values that do most for each decision,
+            with what they do to the odds against a typical case.
 
         Returns
         -------
@@ -232,7 +260,11 @@ class Policy(ABC):
         """
         cases = self.read(table)
         risk, acted, _ = self.apply(cases.table)
-        return self._predictions(cases, self.needed(cases), risk, self._words(acted))
+        found = self._predictions(cases, self.needed(cases), risk, self._words(acted))
+        if not reasons:
+            return found
+        predictor = self.rules[-1].predictor
+        return with_reasons(found, main_reasons(predictor, cases.table, np.where(acted, 1, -1)))
 
     def _predictions(
         self, cases: NewCases, needed: Needed, risk: np.ndarray, decisions: np.ndarray
@@ -262,6 +294,95 @@ class Policy(ABC):
             The file. An existing one is replaced only once the new one is complete.
         """
         write_atomically(path, self.to_json())
+
+    # The modules below build on this one, and load libraries that scoring does not need.
+
+    def card(self, table: TableSource | None = None, *, bands: int = 6, points: int = 20) -> "Card":
+        """Bands and small whole points to add up by hand, and what that rounding costs.
+
+        Parameters
+        ----------
+        table : DataFrame or path, optional
+            Cases on which to measure the cost. By default they are simulated to be like the
+            study's. The points do not depend on them.
+        bands : int, default 6
+            The most bands for one number.
+        points : int, default 20
+            The most points for one band. Fewer are used where they do nearly as well.
+
+        Returns
+        -------
+        Card
+            Print it, or `save` it as a page. It has `table()`, `risks()`, `threshold` and `cost`.
+        """
+        from frugalfit.decisions.exports.card import make_card
+
+        return make_card(self, table, bands, points)
+
+    def to_sql(
+        self, table: str = "cases", keep: str | Iterable[str] = (), *, finished: bool = False
+    ) -> str:
+        """One SQL query that gives the columns of `predict`. A classifier has none.
+
+        Parameters
+        ----------
+        table : str, default "cases"
+            The table or view to score. A dot separates its schema.
+        keep : str or list of str, optional
+            Other columns to return, such as an identifier.
+        finished : bool, default False
+            For a pathway: whether a blank is a missing result, and not one still to come.
+
+        Returns
+        -------
+        str
+            A `SELECT` of the kept columns, the variables and the results.
+        """
+        from frugalfit.decisions.exports.sql import to_sql
+
+        return to_sql(self, table, keep, finished)
+
+    def to_workbook(self, path: FilePath, rows: int = 1000, *, finished: bool = False) -> None:
+        """Write a workbook whose formulas decide the cases that are typed or pasted into it.
+
+        Boosted trees and classifiers have none.
+
+        Parameters
+        ----------
+        path : str or Path
+            An .xlsx file.
+        rows : int, default 1000
+            How many cases it has room for.
+        finished : bool, default False
+            For a pathway: whether a blank is a missing result, and not one still to come.
+        """
+        from frugalfit.decisions.exports.workbook import workbook_bytes
+
+        if not str(path).lower().endswith(".xlsx"):
+            raise InputError(f"{path} would not open as a workbook. End its name in .xlsx.")
+        write_atomically(path, workbook_bytes(self, rows, finished))
+
+    def recalibrate(self, table: TableSource, prevalence: float | None = None) -> Self:
+        """Fit the risks to a new site or period. The variables stay.
+
+        The log odds get a new intercept, and a new slope if the cases reject the old one at 5%.
+        The thresholds stay too, except that a rule with a `max_share` meets it on these cases.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            Cases with the variables and the outcome. At least 10 must have each outcome.
+        prevalence : float, optional
+            The true share of events there, if the table oversamples them.
+
+        Returns
+        -------
+        Rule or Pathway
+            A new one, whose `note` says what changed.
+        """
+        from frugalfit.decisions.recalibration import recalibrated
+
+        return cast(Self, recalibrated(self, table, prevalence))
 
 
 P = TypeVar("P", bound=Policy)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -31,6 +31,10 @@ class Predictor(ABC):
     def log_odds(self, table: Table) -> np.ndarray:
         """Each row's log odds of the event, at the study's prevalence."""
 
+    @abstractmethod
+    def rescaled(self, intercept: float, slope: float) -> Self:
+        """The predictor whose log odds are the intercept plus the slope times this one's."""
+
     @property
     def coefficients(self) -> pd.Series:
         """The intercept, then the log odds for each unit of each named column."""
@@ -57,6 +61,11 @@ def _coefficients(names: Sequence[str], weights: Sequence[float]) -> pd.Series:
     return pd.Series(weights, index=["Intercept", *names], name="coefficient")
 
 
+def rescaled_weights(weights: Sequence[float], intercept: float, slope: float) -> tuple[float, ...]:
+    """`Predictor.rescaled`, for weights that have their own intercept first."""
+    return (intercept + slope * weights[0], *(slope * x for x in weights[1:]))
+
+
 def _weights_in(data: Mapping[str, Any]) -> tuple[float, ...]:
     given = (data["intercept"], *(entry["coefficient"] for entry in data["coefficients"]))
     return tuple(finite(weight, "A coefficient") for weight in given)
@@ -81,6 +90,9 @@ class LinearPredictor(Predictor):
 
     def log_odds(self, table: Table) -> np.ndarray:
         return self.weights[0] + self.encoding.encode(table) @ np.array(self.weights[1:])
+
+    def rescaled(self, intercept: float, slope: float) -> Self:
+        return replace(self, weights=rescaled_weights(self.weights, intercept, slope))
 
     @property
     def coefficients(self) -> pd.Series:
@@ -129,6 +141,9 @@ class LeafPredictor(Predictor):
 
     def log_odds(self, table: Table) -> np.ndarray:
         return leaf_indicators(self.leaves, self.encoding.encode(table)) @ np.array(self.values)
+
+    def rescaled(self, intercept: float, slope: float) -> Self:
+        return replace(self, values=tuple(intercept + slope * x for x in self.values))
 
     @cached_property
     def _descriptions(self) -> list[str]:

@@ -44,14 +44,23 @@ class Reading:
     size: float = 0.0
     is_flag: bool = False
 
+    @property
+    def codes(self) -> tuple[float, ...]:
+        """The customary codes for a missing value that are unlike the study's values."""
+        return tuple(x for x in _MISSING_CODES if self.usual and not self.usual.holds(np.array(x)))
+
+    @property
+    def largest_fraction(self) -> float:
+        """A column in percent that goes no higher than this seems to hold fractions."""
+        return min(1, self.size / 10)
+
     def allows(self, values: np.ndarray) -> np.ndarray:
         """Which values a real case could have."""
         if self.usual is None or self.plausible is None:
             return ~np.isnan(values)
         if self.is_flag:
             return np.isin(values, self.plausible)
-        is_code = np.isin(values, _MISSING_CODES) & ~self.usual.holds(values)
-        return self.plausible.holds(values) & ~is_code
+        return self.plausible.holds(values) & ~np.isin(values, self.codes)
 
     def is_usual(self, values: np.ndarray) -> np.ndarray:
         """Which values are like those of the study."""

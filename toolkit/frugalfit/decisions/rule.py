@@ -1,13 +1,14 @@
 """A decision rule: what to measure, how to turn it into a risk, and when to act."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.exports.case_mix import CaseMix
 from frugalfit.decisions.forest import ForestPredictor
 from frugalfit.decisions.policy import LABELS, Decisions, Policy
 from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor, Predictor
@@ -51,6 +52,8 @@ class Rule(Policy):
         The kind of model: "points", "linear", "trees" or "classifier".
     min_gain : float, optional
         Under an `Amount`, the expected gain above which to act: 0, or more to meet `max_share`.
+    case_mix : CaseMix, optional
+        A summary of the cases that it was fitted to, from which `card` chooses its bands.
     costs, payoffs, prevalence, max_share
         What the rule was chosen under.
     readings : mapping, optional
@@ -74,6 +77,7 @@ class Rule(Policy):
     cutoff: float
     learner: str = "linear"
     min_gain: float | None = None
+    case_mix: CaseMix | None = field(default=None, kw_only=True)
 
     kind = "rule"
     format = 2
@@ -108,6 +112,7 @@ class Rule(Policy):
             even if cutoff is None else cutoff,
             learner,
             0.0 if amounts else None,
+            case_mix=CaseMix.of_study(study, predictor.encoding, amounts),
             costs=study.costs.select(predictor.encoding.variables),
             payoffs=study.payoffs,
             prevalence=study.prevalence,
@@ -123,14 +128,25 @@ class Rule(Policy):
         """This rule, with its threshold raised until the study's rows, at these risks, meet its
         `max_share`."""
         weights, _ = in_population(study.y, study.prevalence)
-        rule = replace(self, max_share=study.max_share)
+        payoffs = None if self.min_gain is None else study.case_payoffs
+        return replace(self, max_share=study.max_share)._raised(risk, weights, payoffs)
+
+    def meeting_share(self, table: Table, weights: np.ndarray) -> "Rule":
+        """This rule, with its threshold set afresh so that these cases meet its `max_share`."""
+        if self.max_share is None or self.payoffs is None:
+            return self
+        risk = risk_of(self.predictor.log_odds(table))
         if self.min_gain is None:
-            least = min(capacity_threshold(risk, weights, study.max_share), 1.0)
-            return replace(rule, cutoff=max(self.cutoff, least))
-        least = capacity_threshold(
-            expected_gain(study.case_payoffs, risk), weights, study.max_share
-        )
-        return replace(rule, min_gain=max(self.min_gain, least))
+            even = self.cutoff if self.payoffs.columns else self.payoffs.break_even
+            return replace(self, cutoff=even)._raised(risk, weights, None)
+        return replace(self, min_gain=0.0)._raised(risk, weights, self._payoffs_in(table))
+
+    def _raised(self, risk: np.ndarray, weights: np.ndarray, payoffs: CasePayoffs | None) -> "Rule":
+        if self.min_gain is None or payoffs is None:
+            least = min(capacity_threshold(risk, weights, self.max_share), 1.0)
+            return replace(self, cutoff=max(self.cutoff, least))
+        least = capacity_threshold(expected_gain(payoffs, risk), weights, self.max_share)
+        return replace(self, min_gain=max(self.min_gain, least))
 
     @classmethod
     def of(
@@ -155,6 +171,13 @@ class Rule(Policy):
     def amounts(self) -> tuple[str, ...]:
         """The columns of the payoffs that a decision turns on. Every case must bring them."""
         return self.payoffs.columns if self.payoffs and self.min_gain is not None else ()
+
+    @property
+    def rules(self) -> tuple["Rule", ...]:
+        return (self,)
+
+    def with_rules(self, rules: Sequence["Rule"]) -> "Rule":
+        return rules[0]
 
     @property
     def coefficients(self) -> pd.Series:
@@ -265,33 +288,42 @@ class Rule(Policy):
             blank = pd.DataFrame(np.nan, [0], list({*self.variables, *self.amounts}))
             acts = self.apply(Table(blank)).acted[0]
             return f"Every case gets the same decision: {self.action if acts else self.no_action}."
-        percents = [name for name, reading in self.readings.items() if reading.unit == "%"]
-        units = f" Give {listed(percents, len(percents))} in percent." * bool(percents)
         if self.amounts:
             start = "Find the case's risk with predict."
             if self.has_points:
                 start = "Add up the points. The risk is 1 / (1 + exp(-total))."
-            return (
-                f"{start} The expected gain from acting is {self.gain_formula}. If "
-                f"{self.condition}, {self.action}; otherwise {self.no_action}.{units}"
-            )
+            return f"{start} {self.protocol}{self.units}"
         steps = self.predictor.by_hand.format(
             threshold=math.log(self.cutoff / (1 - self.cutoff)),
             percent=100 * self.cutoff,
             action=self.action,
             no_action=self.no_action,
         )
-        return steps + units
+        return steps + self.units
+
+    @property
+    def units(self) -> str:
+        """A sentence, after a space, that names the variables to give in percent, or ''."""
+        percents = [name for name, reading in self.readings.items() if reading.unit == "%"]
+        return f" Give {listed(percents, len(percents))} in percent." * bool(percents)
+
+    @property
+    def protocol(self) -> str:
+        gain = f"The expected gain from acting is {self.gain_formula}. " if self.amounts else ""
+        return f"{gain}If {self.condition}, {self.action}; otherwise {self.no_action}."
 
     def _own_data(self) -> dict[str, Any]:
         deciding = {"learner": self.learner, "cutoff": self.cutoff, "min_gain": self.min_gain}
-        return deciding | self.predictor.to_data()
+        mix = {"case_mix": self.case_mix.to_data()} if self.case_mix else {}
+        return deciding | self.predictor.to_data() | mix
 
     @classmethod
     def _from_data(cls, data: dict[str, Any], **shared: Any) -> Self:
         predictor = predictor_from_data(data)
         shared["costs"] = shared["costs"].select(predictor.encoding.variables)
         learner = "linear" if data["format"] == 1 else str(data["learner"])
+        if "case_mix" in data:
+            shared["case_mix"] = CaseMix.from_data(data["case_mix"], predictor.encoding)
         return cls(predictor, data["cutoff"], learner, data.get("min_gain"), **shared)
 
     def __repr__(self) -> str:

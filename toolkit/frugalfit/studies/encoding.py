@@ -178,6 +178,16 @@ class Encoding:
             row[:] = coding.values(table)
         return values
 
+    def table_of(self, values: np.ndarray) -> Table:
+        """The reverse of `values`."""
+        columns = {
+            x.name: pd.Categorical.from_codes(own.astype(int), pd.Index(x.levels, dtype="str"))
+            if isinstance(x, Category)
+            else own
+            for x, own in zip(self.codings, values, strict=True)
+        }
+        return Table(pd.DataFrame(columns, pd.RangeIndex(values.shape[1])))
+
     def columns(self, values: np.ndarray) -> np.ndarray:
         """The model columns of cases that are given as by `values`."""
         return self._design(values.shape[1], values)

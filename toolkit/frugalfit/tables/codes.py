@@ -22,6 +22,11 @@ class Codes(NamedTuple):
     missing: tuple[str, ...] = ()
     dash_is_zero: bool = False
 
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """The codes for missing that are numbers."""
+        return tuple(key for key in map(_key, self.missing) if isinstance(key, float))
+
     def to_data(self) -> dict[str, Any]:
         """Plain data for JSON, with nothing for a column that has no codes."""
         entries = {"missing_codes": list(self.missing), "dash_is_zero": self.dash_is_zero}
@@ -47,7 +52,7 @@ class Codes(NamedTuple):
         wanted = {_key(code) for code in self.missing}
         if column.dtype.kind in "iuf":
             values = column.to_numpy(dtype=float, na_value=np.nan)
-            numbers = [code for code in wanted if isinstance(code, float)]
+            numbers = self.numbers
             # A float32 column holds 99.9 only to seven digits.
             slack = 1e-7 * (str(column.dtype).lower() == "float32")
             return np.asarray(np.isclose(values[:, None], numbers, rtol=slack, atol=0).any(axis=1))

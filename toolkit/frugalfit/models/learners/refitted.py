@@ -220,6 +220,7 @@ class ClassifierPredictor(Predictor):
 
     classifier: Any
     shift: float
+    slope: float = 1.0
 
     by_hand = (
         "A classifier cannot be applied by hand: use the rule's predict. If the risk is above "
@@ -229,7 +230,11 @@ class ClassifierPredictor(Predictor):
     def log_odds(self, table: Table) -> np.ndarray:
         columns = self.encoding.encode(table)
         risks = self.classifier.predict_proba(columns)[:, 1] if len(columns) else np.empty(0)
-        return np.asarray(logit(risks.clip(_SURE, 1 - _SURE)) + self.shift)
+        return np.asarray(self.slope * logit(risks.clip(_SURE, 1 - _SURE)) + self.shift)
+
+    def rescaled(self, intercept: float, slope: float) -> "ClassifierPredictor":
+        shift = intercept + slope * self.shift
+        return ClassifierPredictor(self.encoding, self.classifier, shift, slope * self.slope)
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame({"variable": self.encoding.variables})
