@@ -1,6 +1,7 @@
 """Taking cases through a pathway that was written by hand, and its file."""
 
 import json
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import expit
 
 import frugalfit as ff
 from frugalfit.decisions.pathway import Step
+from frugalfit.decisions.policy import Policy
 
 DRAW = ("draw", 3.0)
 
@@ -24,7 +26,7 @@ def by_hand():
     first = ff.Rule.of(study, ["a"], np.array([0, 1]), 0.8)
     last = ff.Rule.of(study, ["a", "b", "kind"], np.array([0, 1, 1, 1]), 0.5)
     steps = Step(("a",), first, 0.2, 1, 0.3, 0.2), Step(("b", "kind"), last, 0.5, 0.5, 0.3, 0.2)
-    shared = {x: y for x, y in vars(last).items() if x not in ("predictor", "cutoff", "learner")}
+    shared = {x.name: getattr(last, x.name) for x in fields(Policy)}
     return ff.Pathway(steps, 0.5, **shared)
 
 
