@@ -5,9 +5,10 @@ many random mixtures of its rows' log odds, which keep their means and covarianc
 rows, the less a mixture owes to any one of them, and the nearer it is to a normal random walk.
 """
 
+import copy
 import threading
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from cachetools import LRUCache
@@ -59,6 +60,18 @@ class PlanningCases:
             self.risks = risk_of(self._of_cases(log_odds).astype(float))
         self._known = LRUCache[int, SubsetBins](max(_CACHE_BYTES // self.risks.size, 512))
         self._lock = threading.Lock()
+        self._offsets: np.ndarray | None = None
+        self._log_odds = LRUCache[int, np.ndarray](max(_CACHE_BYTES // self.rows.size, 512))
+
+    def weighted(self, offsets: np.ndarray) -> Self:
+        """These cases, binned by weighted risk: `offsets` is added to the study's rows' log odds.
+
+        All such copies share the log odds that they have fitted.
+        """
+        other = copy.copy(self)
+        other._offsets = offsets
+        other._known = LRUCache(self._known.maxsize)
+        return other
 
     def _of_cases(self, log_odds: np.ndarray) -> np.ndarray:
         assert self._mixed is not None
@@ -66,17 +79,35 @@ class PlanningCases:
 
     def binned(self, log_odds: np.ndarray) -> SubsetBins:
         """The bins of these log odds of the rows, which are at the table's own event rate."""
-        rows = risk_bins(np.ascontiguousarray(log_odds, np.float32), self._shift)
+        rows = self._bins_of(log_odds, self.rows)
         if self._mixed is None:
             return SubsetBins(rows, rows)
-        return SubsetBins(risk_bins(self._of_cases(log_odds), self._shift), rows)
+        return SubsetBins(self._bins_of(self._of_cases(log_odds), self.origins), rows)
+
+    def _bins_of(self, log_odds: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        if self._offsets is not None:
+            log_odds = log_odds + self._offsets[origins]
+        return risk_bins(np.ascontiguousarray(log_odds, np.float32), self._shift)
+
+    def _fit(self, subsets: list[int]) -> Iterable[np.ndarray]:
+        """The subsets' log odds. Weighted cases keep them, since other payoffs need other bins."""
+        if self._offsets is None:
+            return self._learner.log_odds(pack(subsets, self._variables))
+        with self._lock:
+            found = {x: self._log_odds[x] for x in subsets if x in self._log_odds}
+        if missing := [subset for subset in subsets if subset not in found]:
+            fitted = self._learner.log_odds(pack(missing, self._variables))
+            found |= zip(missing, map(np.copy, fitted), strict=True)
+            with self._lock:
+                self._log_odds.update(found)
+        return [found[subset] for subset in subsets]
 
     def bins(self, subsets: Iterable[int]) -> dict[int, SubsetBins]:
         """These subsets' bins under the learner's quick fits, which are made where needed."""
         with self._lock:
             found = {subset: self._known.get(subset) for subset in subsets}
         if missing := [subset for subset, bins in found.items() if bins is None]:
-            fitted = map(self.binned, self._learner.log_odds(pack(missing, self._variables)))
+            fitted = map(self.binned, self._fit(missing))
             made = dict(zip(missing, fitted, strict=True))
             found |= made
             with self._lock:

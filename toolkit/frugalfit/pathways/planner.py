@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from frugalfit.decisions.pathway import Step
 from frugalfit.decisions.rule import Rule
+from frugalfit.decisions.utility import expected_gain, stakes_beyond
 from frugalfit.kernels.bands import EDGES
 from frugalfit.models.learners.base import FittedSubset, Learner
 from frugalfit.models.reference.blend import fit_reference
@@ -88,19 +90,39 @@ class Planner:
     def quick(self) -> Valuation:
         quick = self.criterion.proposer
         make = partial(PlanningCases, self.study, quick, quick.learner.searched_rows, _QUICK_CASES)
-        return self.valuation(self.criterion.cached("searched cases", make))
+        return self.valuation(self._weighted(self.criterion.cached("searched cases", make)))
 
     @cached_property
     def full(self) -> Valuation:
         make = partial(PlanningCases, self.study, self.criterion, slice(None), _FULL_CASES)
-        return self.valuation(self.criterion.cached("all cases", make))
+        return self.valuation(self._weighted(self.criterion.cached("all cases", make)))
+
+    @cached_property
+    def min_gain(self) -> float:
+        """The gain that the fixed rule asks of a case, to meet `max_share`."""
+        if not self.study.max_share:
+            return 0.0
+        rule = self.fixed.rule()
+        if rule.min_gain is not None:
+            return rule.min_gain
+        gain = float(expected_gain(self.study.case_payoffs, np.array(rule.cutoff)))
+        return max(gain, 0.0) if self.fixed.capacity_value > 0 else 0.0
+
+    def _weighted(self, cases: PlanningCases) -> PlanningCases:
+        """Under payoffs that differ by case, bands are of the weighted risk."""
+        if not self.study.amounts:
+            return cases
+        alarm, miss = stakes_beyond(self.study.case_payoffs, self.min_gain)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return cases.weighted(np.where(miss > 0, np.log(miss / alarm), -np.inf))
 
     @cached_property
     def search(self) -> OrderSearch:
         return OrderSearch(self.study, self.quick)
 
     def valuation(self, cases: PlanningCases, price_factor: float = 1.0) -> Valuation:
-        return Valuation(self.study, self.options, self.result.recipe.cutoff, cases, price_factor)
+        cutoff = self.result.recipe.cutoff
+        return Valuation(self.study, self.options, cutoff, cases, price_factor, self.min_gain)
 
     @cached_property
     def fixed(self) -> SubsetModel:
@@ -148,7 +170,10 @@ class Planner:
         for k, known in enumerate(known_after(order)):
             fitted, _ = fits[known]
             low, high = EDGES[valued.bands[k]].tolist()
-            rule = Rule.for_study(self.study, fitted.predictor, high, "", self.study.learner_name)
+            study = self.study
+            rule = Rule.for_study(study, fitted.predictor, None, "", study.learner_name, False)
+            min_gain = self.min_gain if study.amounts else None
+            rule = replace(rule, cutoff=high, min_gain=min_gain, max_share=study.max_share)
             names = names_in(order[k], self.study)
             steps.append(Step(names, rule, low, reaching[k].item(), *shares[k].tolist()))
         return tuple(steps)
@@ -174,7 +199,7 @@ class Planner:
                     names, _ = next(waiting)
                     found[names] = self._keep(names, *result)
                 yield
-        return {subset: found[names] for subset, names in zip(subsets, models, strict=True)}
+        return {x: self._binned(*found[names]) for x, names in zip(subsets, models, strict=True)}
 
     def _keep(
         self,
@@ -182,13 +207,18 @@ class Planner:
         fitted: FittedSubset,
         own: np.ndarray,
         held_out: np.ndarray | None,
+    ) -> tuple[FittedSubset, np.ndarray, np.ndarray | None]:
+        self.criterion.cached(("fit", names), lambda: fitted)
+        return self.criterion.cached(("step", names), lambda: (fitted, own.astype("f4"), held_out))
+
+    def _binned(
+        self, fitted: FittedSubset, own: np.ndarray, held_out: np.ndarray | None
     ) -> tuple[FittedSubset, SubsetBins]:
         cases = self.full.cases
         bins = cases.binned(own)
         if held_out is not None:
             bins = bins._replace(cases=cases.binned(held_out).cases)
-        self.criterion.cached(("fit", names), lambda: fitted)
-        return self.criterion.cached(("step", names), lambda: (fitted, bins))
+        return fitted, bins
 
 
 def _fit_step(

@@ -19,7 +19,7 @@ _PRICE_FACTORS = ((1.5, 2.2, 3.3, 5, 8, 16, 32), (0.6, 0.3, 0.1))
 
 def best_payoff(study: Study) -> float:
     """The payoff per case if every decision were right."""
-    return mean_payoff(study.need_payoffs(), study.y, study.y == 1, study.prevalence)
+    return mean_payoff(study.case_payoffs, study.y, study.y == 1, study.prevalence)
 
 
 def tradeoff_job(

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frugalfit.decisions.utility import case_payoffs, outcome_weights
-from frugalfit.kernels.bands import EDGES, choose_bands, exit_shares
+from frugalfit.decisions.utility import EVEN, expected_gain, in_population, outcome_weights
+from frugalfit.kernels.bands import BINS, EDGES, choose_bands, exit_shares
 from frugalfit.pathways.cases import PlanningCases, SubsetBins
 from frugalfit.pathways.options import PathwayOptions
 from frugalfit.scoring.subsets import Constraints
@@ -25,6 +25,7 @@ _LEAST_GAIN = 1e-4
 """What a variable must gain, as a share of the mean stake of a decision."""
 _STEP_GAIN = 5
 """How many times as much a step must gain."""
+_HALVINGS = 14
 
 
 def known_after(order: Order) -> list[int]:
@@ -44,6 +45,9 @@ class Valuation:
     """Applies prices, payoffs and constraints to planning cases.
 
     `cutoff` is the search's. `price_factor` scales the prices by which bands are chosen and valued.
+
+    `max_share` is met by charging for each action. Orders are compared at one charge, `min_gain`,
+    and an exact value finds the least charge at which that order's own bands meet the cap.
     """
 
     def __init__(
@@ -53,8 +57,9 @@ class Valuation:
         cutoff: str | float | None,
         cases: PlanningCases,
         price_factor: float = 1.0,
+        min_gain: float = 0.0,
     ) -> None:
-        payoffs = study.need_payoffs()
+        payoffs = study.typical_payoffs
         self.cases = cases
         self.options = options
         self.constraints = Constraints(study)
@@ -65,21 +70,29 @@ class Valuation:
         self._mean_cap *= CAP_SLACK
         self.is_capped = options.max_mean_cost is not None
         self._tuned = cutoff in (None, "tuned")
-        aim = payoffs.break_even if cutoff is None or isinstance(cutoff, str) else cutoff
-        self._cutoff = int(np.abs(EDGES - aim).round(12).argmin())
+        self._aim = payoffs.break_even if cutoff is None or isinstance(cutoff, str) else cutoff
+        self._break_even = payoffs.break_even
+        self._by_case = bool(study.amounts)
+        self._max_share = study.max_share
+        self._tuned |= bool(study.amounts and study.max_share)
 
-        negative, positive = outcome_weights(cases.risks, study.prevalence)
-        weights = positive * cases.risks + negative * (1 - cases.risks)
-        risks = positive * cases.risks / weights
-        always = np.ones(risks.size, bool)
-        gains = case_payoffs(payoffs, risks, always) - case_payoffs(payoffs, risks, ~always)
+        weights, risks = in_population(cases.risks, study.prevalence)
+        gains = expected_gain(study.case_payoffs.take(cases.origins), risks)
+        self._largest_gain = float(gains.max())
         # Single precision doubles the kernel's speed. Money is counted in units of the stakes.
         self._unit = payoffs.scale
-        self._acting = (weights * gains / self._unit).astype(np.float32)
+        self._gains = weights * gains
         self._weights = weights.astype(np.float32)
+        self._charged = self._charging(min_gain)
         self.least_gain = _LEAST_GAIN * float(weights @ np.abs(gains)) + 1e-9 * self._unit
         y = study.y[cases.rows]
         self.row_weights = np.where(y, *outcome_weights(y, study.prevalence)[::-1])
+
+    def _charging(self, min_gain: float) -> tuple[np.ndarray, int]:
+        """The cases' weighted gains from acting less this charge, and the edge to aim for."""
+        aim = max(self._aim, self._break_even + min_gain / self._unit) if min_gain else self._aim
+        edge = int(np.abs(EDGES - (EVEN if self._by_case else aim)).round(12).argmin())
+        return ((self._gains - min_gain * self._weights) / self._unit).astype(np.float32), edge
 
     def prices(self, order: Order) -> np.ndarray:
         """What each step adds to the bill."""
@@ -122,6 +135,41 @@ class Valuation:
 
         An order that cannot be worth more than `floor` is not held to the cap on mean spending.
         """
+        if not (exact and self._max_share):
+            return self._value(order, bins, floor, exact, self._charged)
+
+        def charged(min_gain: float) -> Valued:
+            valued = self._value(order, bins, floor, exact, self._charging(min_gain))
+            stacked = np.array([bins[known].cases for known in known_after(order)])
+            acted = exit_shares(stacked, self._weights, valued.bands)[:, 1].sum()
+            return valued._replace(worth=valued.worth + min_gain * acted)
+
+        def has_room(valued: Valued) -> bool:
+            return bool(self.shares(valued, bins)[:, 1].sum() <= (self._max_share or 1) * CAP_SLACK)
+
+        if has_room(best := charged(0.0)):
+            return best
+        # With no charge that fits, the first step dismisses every case.
+        best = Valued(order, np.full((len(order), 2), BINS), -self.prices(order)[0])
+        low, high = 0.0, np.log1p(2 * self._largest_gain / self._unit + 1)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            if has_room(trial := charged(self._unit * np.expm1(middle))):
+                high = middle
+                best = max(best, trial, key=lambda valued: valued.worth)
+            else:
+                low = middle
+        return best
+
+    def _value(
+        self,
+        order: Order,
+        bins: Mapping[int, SubsetBins],
+        floor: float,
+        exact: bool,
+        charged_gains: tuple[np.ndarray, int],
+    ) -> Valued:
+        acting, cutoff = charged_gains
         steps = [bins[known] for known in known_after(order)]
         stacked = np.array([step.cases for step in steps])
         prices = self.prices(order)
@@ -130,8 +178,8 @@ class Valuation:
         def at(factor: float) -> Valued:
             bands = np.zeros((len(order), 2), np.intp)
             charged = prices * (factor / self._unit)
-            settings = self._cutoff, self._tuned, passes
-            worth = choose_bands(stacked, self._acting, self._weights, charged, *settings, bands)
+            settings = cutoff, self._tuned, passes
+            worth = choose_bands(stacked, acting, self._weights, charged, *settings, bands)
             if factor != self._price_factor:
                 shares = exit_shares(stacked, self._weights, bands)
                 worth += (factor - self._price_factor) * _spending(shares, prices) / self._unit
@@ -145,7 +193,7 @@ class Valuation:
             return best
         # Dearer prices narrow the bands. At a discount of 0, no case goes on to a step that costs.
         affordable, dear = 0.0, 1.0
-        first = self.value(order[:1], bins, exact=exact)
+        first = self._value(order[:1], bins, -np.inf, exact, charged_gains)
         best = Valued(order, first.bands.repeat(len(order), axis=0), first.worth)
         for _ in range(halvings):
             discount = (affordable + dear) / 2

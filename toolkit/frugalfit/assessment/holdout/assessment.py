@@ -14,7 +14,6 @@ from frugalfit.assessment.holdout.measures import Measurer
 from frugalfit.assessment.holdout.performance import performance_texts
 from frugalfit.assessment.holdout.subgroups import Subgroups, compare_subgroups
 from frugalfit.decisions.policy import Decisions
-from frugalfit.decisions.utility import case_payoffs
 from frugalfit.display import summary_html
 from frugalfit.selection.repeats import free_variables
 from frugalfit.studies.study import Study
@@ -261,5 +260,5 @@ class Assessment:
 
 def trifle(study: Study, cases: Cases, utility: float) -> float:
     """An amount too small to change course for, where a rule has this utility on these cases."""
-    perfect = cases.weights @ case_payoffs(study.need_payoffs(), cases.y, cases.y == 1)
+    perfect = cases.weights @ np.maximum(*(cases.earned(np.array(x)) for x in (True, False)))
     return _TRIFLE * float(perfect - utility)

@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from frugalfit.decisions.new_cases import read_test_table
-from frugalfit.decisions.utility import outcome_weights
+from frugalfit.decisions.utility import case_payoffs, error_losses, outcome_weights
 from frugalfit.errors import InputError
+from frugalfit.studies.payoffs import CasePayoffs
 from frugalfit.studies.splits import assign_folds
 from frugalfit.studies.study import Study, known_outcomes
 from frugalfit.tables.codes import Codes
@@ -16,6 +17,9 @@ from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import quoted
 
 LEVEL = 0.95
+_NORMAL = float(ndtri((1 + LEVEL) / 2))
+_EXTREME_CHANCE = 0.2
+"""An imagined extreme case is so large that a sample is expected to hold this many like it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +30,19 @@ class Cases:
     y: np.ndarray
     groups: np.ndarray | None
     prevalence: float | None
+    payoffs: CasePayoffs | None = None
+    """With a value for each of these cases in place of an `Amount`."""
 
     @classmethod
     def of(cls, study: Study, rows: np.ndarray) -> "Cases":
         groups = None if study.group_codes is None else study.group_codes[rows]
-        return cls(rows, study.y[rows], groups, study.prevalence)
+        payoffs = study.payoffs and study.case_payoffs.take(rows)
+        return cls(rows, study.y[rows], groups, study.prevalence, payoffs)
+
+    def earned(self, acted: np.ndarray, events: np.ndarray | None = None) -> np.ndarray:
+        """The payoff of each of these decisions, given the cases' outcomes or these `events`."""
+        assert self.payoffs is not None
+        return case_payoffs(self.payoffs, self.y if events is None else events, acted)
 
     @property
     def weights(self) -> np.ndarray:
@@ -63,14 +75,15 @@ def other_table(study: Study, source: TableSource) -> tuple[Table, Cases, str]:
     if study.groups in table.columns:
         codes = table.labels(str(study.groups)).codes[rows].astype(np.intp)
         groups = np.where(codes >= 0, codes, codes.max() + 1 + np.arange(rows.size))
-    cleaned, note = read_test_table(table, rows, study, study.candidates)
+    cleaned, note = read_test_table(table, rows, study, study.candidates, paid=True)
     for name in study.missing.keys() & table.columns:
         table = table.decoded(name, Codes(study.missing[name]))
     frame = table.frame.copy(deep=False)
     for name in cleaned.columns:
         frame[name] = cleaned.frame[name].array
     table = replace(table, frame=frame)
-    return table, Cases(rows, y, groups, study.prevalence), note
+    payoffs = study.need_payoffs().of_cases(table.numbers).take(rows)
+    return table, Cases(rows, y, groups, study.prevalence, payoffs), note
 
 
 def need_both(y: np.ndarray, rows: str, where: str) -> None:
@@ -88,6 +101,41 @@ class Estimate:
 
     value: float
     interval: tuple[float, float]
+
+
+def estimate_earnings(
+    cases: Cases,
+    acted: np.ndarray,
+    other: np.ndarray | None,
+    spending: np.ndarray | float,
+    drift: float,
+) -> Estimate:
+    """What these decisions earn per case, less `spending` and less what any `other` ones earn."""
+
+    def amounts(events: np.ndarray) -> np.ndarray:
+        rival = 0.0 if other is None else cases.earned(other, events)
+        return np.asarray(cases.earned(acted, events) - rival - spending)
+
+    assert cases.payoffs is not None
+    errors = error_losses(cases.payoffs) * (other is None or (acted != other).any())
+    if not any(map(np.ndim, cases.payoffs)):
+        return estimate(cases, amounts(cases.y), errors, drift)
+    found = estimate(cases, amounts(cases.y), np.zeros(2), drift)
+    # A sample that lacks the largest losses understates them, and looks precise. But its amounts
+    # show how large they could have been, so each end allows for one more extreme case on its side.
+    size = cases.y.size
+    one_case = outcome_weights(cases.y, cases.prevalence)
+    swings = np.array([one_case[y] * (amounts(np.full(size, y)) - found.value) for y in (0, 1)])
+    seen = np.where(cases.y == 1, swings[1], swings[0])
+    chances = np.repeat([1 - cases.y.mean(), cases.y.mean()], size)
+    ends = []
+    for side in (-1, 1):
+        order = np.argsort(-side * swings.ravel())
+        likely = swings.flat[order[np.searchsorted(chances[order].cumsum(), _EXTREME_CHANCE)]]
+        extreme = max(side * likely, (side * seen).max())
+        half = math.hypot(found.interval[1] - found.value, _NORMAL * extreme)
+        ends.append(found.value + side * half)
+    return Estimate(found.value, (ends[0], ends[1]))
 
 
 def estimate(cases: Cases, amounts: np.ndarray, errors: np.ndarray, drift: float) -> Estimate:

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.assessment.analysis import Analysis
-from frugalfit.assessment.holdout.assessment import Assessment, HeldOutPolicy
+from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.cases import Cases
+from frugalfit.decisions.utility import error_losses, weighted_risk
 from frugalfit.display import percent
 from frugalfit.errors import InputError
 from frugalfit.kernels.tallies import CUTOFFS
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
-from frugalfit.wording import finite
+from frugalfit.studies.payoffs import CasePayoffs, Payoffs
+from frugalfit.tables.table import Table
+from frugalfit.wording import finite, named
 
 POLICIES = ("chosen model", "full model", "act on all", "act on none")
 _OWN_SCORES = (
@@ -30,6 +33,9 @@ class DecisionCurve(Analysis):
 
     `net_benefit` is `before_cost` less the policy's cost, where one true positive is worth
     tp - fn. A model acts on the cases whose risk exceeds the threshold.
+
+    Where a payoff is an `Amount`, each hit and false alarm counts in proportion to its stake. The
+    threshold is then that of a case with the mean stakes, and other cases' move with it.
     """
 
     title = "Decision curve"
@@ -106,25 +112,39 @@ def decision_curve(
             "ff.decision_curve(ff.assess(result))."
         )
     study = source.study
-    payoffs = source.study.need_payoffs()
+    payoffs = study.typical_payoffs
     grid = _around(payoffs.break_even) if thresholds is None else _checked(thresholds)
     if isinstance(source, Assessment):
         cases, basis = source.cases, source.basis
-        models = [_of_policy(policy, cases, grid) for policy in (source.chosen, source.everything)]
-        rate = float(cases.weights @ cases.y)
+        policies = [(x.risk, x.cost) for x in (source.chosen, source.everything)]
+        curves = _of_cases(policies, cases, payoffs, grid)
         notes = source.notes
+    elif study.amounts:
+        rules = source.rule(), source.rule(study.candidates)
+        applied = [rule.apply(Table(study.table)) for rule in rules]
+        cases = Cases.of(study, np.arange(study.y.size))
+        curves = _of_cases([(x.risk, x.spending) for x in applied], cases, payoffs, grid)
+        basis = "the study's own rows"
+        notes = (_OWN_SCORES.replace("the search's own tallies", basis),)
     else:
         places = np.unique(np.abs(CUTOFFS[1:-1] - grid[:, None]).argmin(axis=1)) + 1
         chosen, full = source.model(), source.model(study.candidates)
         grid = CUTOFFS[places]
-        models = [_of_model(model, places) for model in (chosen, full)]
         rate = float(chosen.by_cutoff["tp"].iloc[0])
+        curves = [_of_model(chosen, places), _of_model(full, places), _Flags(rate, 1 - rate, 0.0)]
         basis = "the search's own tallies"
         notes = (_OWN_SCORES,)
 
-    curves = [*models, _Flags(rate, 1 - rate, 0.0), _Flags(0.0, 0.0, 0.0)]
+    if study.amounts:
+        notes += (
+            f"Cases count in proportion to their stakes, which depend on {named(study.amounts)}. "
+            "The threshold is that of a case with the mean stakes.",
+        )
+    if study.max_share:
+        notes += ("The curves act on every case above the threshold, whatever max_share allows.",)
+    curves.append(_Flags(0.0, 0.0, 0.0))
     before = np.array([hits - alarms * grid / (1 - grid) for hits, alarms, _ in curves])
-    harms = np.array([[curve.cost / (payoffs.tp - payoffs.fn)] for curve in curves])
+    harms = np.array([[curve.cost / error_losses(payoffs)[1]] for curve in curves])
     columns = {
         "policy": np.repeat(POLICIES, grid.size),
         "threshold": np.tile(grid, len(curves)),
@@ -157,14 +177,23 @@ def _checked(thresholds: Any) -> np.ndarray:
     return grid
 
 
-def _of_policy(policy: HeldOutPolicy, cases: Cases, grid: np.ndarray) -> _Flags:
-    exceeded = np.searchsorted(grid, policy.risk)
-    weights = cases.weights
-    hits, alarms = (
-        np.bincount(exceeded, weights * kind, grid.size + 1)[::-1].cumsum()[::-1][1:]
-        for kind in (cases.y, 1 - cases.y)
-    )
-    return _Flags(hits, alarms, float(weights @ policy.cost))
+def _of_cases(
+    policies: list[tuple[np.ndarray, np.ndarray]], cases: Cases, typical: Payoffs, grid: np.ndarray
+) -> list[_Flags]:
+    """The flags of each policy, given as its risks and spending, and then of acting on all."""
+    assert cases.payoffs is not None
+    losses = error_losses(cases.payoffs)
+    alarm, miss = (x / usual for x, usual in zip(losses, error_losses(typical), strict=True))
+    kinds = cases.weights * cases.y * miss, cases.weights * (1 - cases.y) * alarm
+    curves = []
+    for risk, spending in policies:
+        scores = weighted_risk(CasePayoffs(miss, 0, 0, alarm), risk, 0) if np.ndim(miss) else risk
+        exceeded = np.searchsorted(grid, scores)
+        hits, alarms = (
+            np.bincount(exceeded, kind, grid.size + 1)[::-1].cumsum()[::-1][1:] for kind in kinds
+        )
+        curves.append(_Flags(hits, alarms, float(cases.weights @ spending)))
+    return [*curves, _Flags(kinds[0].sum(), kinds[1].sum(), 0.0)]
 
 
 def _of_model(model: SubsetModel, places: np.ndarray) -> _Flags:

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.assessment.holdout.assessment import HeldOutPolicy
-from frugalfit.assessment.holdout.cases import Cases, Estimate, estimate
+from frugalfit.assessment.holdout.cases import Cases, Estimate, estimate_earnings
 from frugalfit.assessment.holdout.repeats import Trial
 from frugalfit.decisions.policy import Decisions
-from frugalfit.decisions.utility import case_payoffs, error_losses
+from frugalfit.decisions.utility import case_payoffs
 from frugalfit.studies.study import Study
 
 CONSTANTS = {"none": False, "all": True}
@@ -34,14 +34,19 @@ class Judge:
     """Rules that show how far the figures could drift from those of `own`."""
 
     def best(self, *names: str) -> str:
-        """The policy that earned the most on these cases, or the first of several that did."""
+        """The policy that earned the most on these cases, or the first of several that did.
+
+        Acting on all is out of the question where only a share of cases can be acted on.
+        """
+        if (self.study.max_share or 1) < 1:
+            names = tuple(name for name in names if not CONSTANTS.get(name))
         weights = self.cases.weights
         return max(names, key=lambda name: weights @ self._amounts(self._held_out(name)))
 
     def policy(self, name: str) -> HeldOutPolicy:
         decisions = self._held_out(name)
-        errors = error_losses(self.study.need_payoffs())
-        found = estimate(self.cases, self._amounts(decisions), errors, self._drift({name: 1}))
+        drift = self._drift({name: 1})
+        found = estimate_earnings(self.cases, decisions.acted, None, decisions.spending, drift)
         return HeldOutPolicy(
             self.named.variables.get(name, ()), found.value, found.interval, *decisions
         )
@@ -50,13 +55,12 @@ class Judge:
         """What one policy gains over another, from their differences case by case."""
         first = self._held_out(name)
         second = self._held_out(over)
-        errors = error_losses(self.study.need_payoffs()) * (first.acted != second.acted).any()
-        amounts = self._amounts(first) - self._amounts(second)
-        return estimate(self.cases, amounts, errors, self._drift({name: 1, over: -1}))
+        spending = first.spending - second.spending
+        drift = self._drift({name: 1, over: -1})
+        return estimate_earnings(self.cases, first.acted, second.acted, spending, drift)
 
     def _amounts(self, held_out: Decisions) -> np.ndarray:
-        payoffs = case_payoffs(self.study.need_payoffs(), self.cases.y, held_out.acted)
-        return np.asarray(payoffs - held_out.spending)
+        return np.asarray(self.cases.earned(held_out.acted) - held_out.spending)
 
     def _decisions(self, trial: Trial, name: str) -> Decisions:
         if name not in CONSTANTS:
@@ -85,7 +89,7 @@ class Judge:
         spending = 0.0
         for name, sign in signs.items():
             decisions = self._decisions(trial, name)
-            payoffs += sign * case_payoffs(study.need_payoffs(), study.y, decisions.acted)
+            payoffs += sign * case_payoffs(study.case_payoffs, study.y, decisions.acted)
             spending += sign * (self._weights @ decisions.spending)
         return float(self._weights @ payoffs - spending), payoffs
 

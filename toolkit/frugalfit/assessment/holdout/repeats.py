@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import logit
 
 from frugalfit.decisions.policy import Decisions, Policy
+from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
 from frugalfit.models.learners.registry import make_learner
 from frugalfit.models.reference.risks import ReferenceFit
@@ -74,7 +75,7 @@ def compared_policies(
     study = result.study
     free = yield from choose_free(study, result.recipe, result.criterion, winner)
     intercept = np.array([logit(study.prevalence or study.y.mean())])
-    constant = Rule.of(study, (), intercept, study.need_payoffs().break_even)
+    constant = Rule.of(study, (), intercept, None)
     policies: dict[str, Policy] = {"nothing": result.rule(free) if free else constant}
     for name, variables in (("chosen", winner), ("everything", study.candidates)):
         yield
@@ -93,8 +94,13 @@ def _trees_rule(result: Result, variables: tuple[str, ...]) -> Rule:
         ("trees", variables), lambda: make_learner(study, criterion.reference).fit(study, variables)
     )
     cutoff = result.recipe.cutoff
-    cutoff = cutoff if isinstance(cutoff, float) else study.need_payoffs().break_even
-    return Rule.for_study(study, fitted.predictor, cutoff)
+    rule = Rule.for_study(
+        study, fitted.predictor, cutoff if isinstance(cutoff, float) else None, capped=False
+    )
+    if not study.max_share:
+        return rule
+    assert fitted.held_out is not None
+    return rule.within_share(study, risk_of(fitted.held_out + study.log_odds_shift))
 
 
 def repeat(procedure: Procedure, task: RepeatTask) -> tuple[Trial, ReferenceFit | None] | None:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from frugalfit.assessment.holdout.assessment import Rival
-from frugalfit.assessment.holdout.cases import Cases, estimate
-from frugalfit.decisions.utility import case_payoffs, error_losses
+from frugalfit.assessment.holdout.cases import Cases, estimate_earnings
 from frugalfit.runs.jobs import Steps
 from frugalfit.selection.result import Result
 from frugalfit.tables.table import Table
@@ -36,18 +35,15 @@ def close_rivals(
     cheaper = [x for x in (*choices, *runners_up) if cost(winner) - cost(x) > least_saving]
     others = [x for x in dict.fromkeys([*cheaper, *choices]) if x != winner]
 
-    payoffs = study.need_payoffs()
     table = Table(study.table)
     cases = Cases.of(study, np.arange(study.y.size))
-    of_winner = case_payoffs(payoffs, study.y, acted)
     rivals = []
     for variables in others[:_MOST_FITS]:
         yield
         model = result.model(variables)
         flagged = model.rule().apply(table).acted
         differing = float(cases.weights @ (flagged != acted))
-        lead = of_winner - case_payoffs(payoffs, study.y, flagged)
-        gap = estimate(cases, lead, error_losses(payoffs) * (differing > 0), 0.0)
+        gap = estimate_earnings(cases, acted, flagged, 0.0, 0.0)
         close = result.ranking.utility[0] - model.utility <= gap.interval[1] - gap.value
         if close and (variables in cheaper or differing >= _MANY_CASES):
             saving = cost(winner) - cost(variables) if variables in cheaper else 0.0

@@ -126,7 +126,7 @@ def _against_folds(found: "Assessment", promised: "Estimate") -> Verdict:
     saving = found.saving
     text = f"Random folds promised a saving of {amount_text(found.study, promised)}."
     cases = "The later cases" if found.held_out == "period" else "The other table's cases"
-    margin = math.hypot(*(x.interval[1] - x.value for x in (promised, saving)))
+    margin = math.hypot(promised.value - promised.interval[0], saving.interval[1] - saving.value)
     if promised.value - saving.value > margin:
         return Verdict(f"{text} {cases} fall short of that by more than chance explains.", True)
     return Verdict(f"{text} {cases} do not fall clearly short of that.")
@@ -168,7 +168,7 @@ def _against_nothing(found: "Assessment") -> Iterator[Verdict]:
     search = "The search of the earlier rows" if found.held_out == "period" else "The search"
     yield Verdict(f"{search} found nothing worth {'buying' if found.has_prices else 'using'}.")
     # A rule of no variable is itself constant, but the other decision may have done better.
-    if found.chosen.variables or found.over_constant.interval[1] < 0:
+    if found.chosen.variables or study.amounts or found.over_constant.interval[1] < 0:
         yield _against_baseline(found, _constant_text(found))
 
 
@@ -180,7 +180,9 @@ def _constant_text(found: "Assessment") -> str:
 def nothing_text(found: "Assessment") -> str:
     """Say what buying nothing means for this study."""
     label = labels(found)["nothing"].capitalize()
-    if used := found.nothing.variables:
+    is_constant = found.nothing.flagged.all() or not found.nothing.flagged.any()
+    amounts = () if is_constant else found.study.amounts
+    if used := tuple(dict.fromkeys([*found.nothing.variables, *amounts])):
         return f"{label} means the best rule on what is free, which uses {listed(used, 5)}."
     unhelpful = found.has_prices and found.free
     reason = ", since the free variables did no better" if unhelpful else ""

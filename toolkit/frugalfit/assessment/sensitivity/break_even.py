@@ -205,7 +205,7 @@ def _row(search: WhatIfSearch, item: _PricedItem, best: int) -> tuple[Any, ...]:
         status = "bought"
         other = search.best(_without(search, item)).subset(0)
         threshold = max(threshold, item.price)
-    elif threshold > 1e-12 * search.result.study.need_payoffs().scale:
+    elif threshold > 1e-12 * search.result.study.typical_payoffs.scale:
         status = "not bought"
         other = buyer.subset(0)
     else:

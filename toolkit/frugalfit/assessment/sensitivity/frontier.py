@@ -161,7 +161,7 @@ def _choice(method: str, study: Study) -> Steps[tuple[str, ...]]:
 
 def _undominated(search: WhatIfSearch) -> PricedSubsets:
     priced = search.full[search.full.cost <= search.constraints.cap]
-    scale = search.result.study.need_payoffs().scale
+    scale = search.result.study.typical_payoffs.scale
     sizes = np.bitwise_count(priced.packed).sum(1)
     # Rounded, so that the order of sums cannot tell equal amounts apart.
     cost, payoff = (priced.cost / scale).round(12), (priced.payoff[:, 0] / scale).round(12)
@@ -173,7 +173,7 @@ def _undominated(search: WhatIfSearch) -> PricedSubsets:
 def _best_by_budget(search: WhatIfSearch, best: PricedSubsets) -> list[int]:
     """Each subset that some spending limit would rank first, from the cheapest up to `best`."""
     priced = PricedSubsets.joined([best, search.full])
-    scale = search.result.study.need_payoffs().scale
+    scale = search.result.study.typical_payoffs.scale
     sizes = np.bitwise_count(priced.packed).sum(1)
     utility = np.append(np.inf, (priced.utility[1:] / scale).round(12))
     order = np.lexsort((*priced.packed.T, sizes, -utility))
@@ -219,7 +219,7 @@ def _cheapest_as_good(
 
     def amounts(subset: int) -> np.ndarray:
         _, acted, spending = result.rule(search.names(subset)).apply(table)
-        return np.asarray(case_payoffs(study.need_payoffs(), study.y, acted) - spending)
+        return np.asarray(case_payoffs(study.case_payoffs, study.y, acted) - spending)
 
     of_best = amounts(top)
     for row in close.tolist():

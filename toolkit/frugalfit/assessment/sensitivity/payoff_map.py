@@ -1,7 +1,7 @@
 """The best model over a grid of payoffs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -15,7 +15,8 @@ from frugalfit.assessment.sensitivity.what_if import Goal, WhatIfSearch, what_if
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Steps, blocking
 from frugalfit.selection.result import Result, need_result
-from frugalfit.studies.payoffs import Payoffs
+from frugalfit.studies.payoffs import Amount, Payoffs
+from frugalfit.studies.study import Study
 from frugalfit.wording import counted, finite
 
 MOST_STEPS = 50
@@ -72,7 +73,8 @@ def payoff_map_job(
 ) -> Job[PayoffMap | None]:
     """The best model for each cost of a false alarm and each ratio of a miss to it.
 
-    The two rewards keep their ratios to the false alarm, as in `Payoffs.from_ratios`.
+    The two rewards keep their ratios to the false alarm, as in `Payoffs.from_ratios`. Where a
+    payoff is an `Amount`, both figures are means over the cases, and the amounts are scaled.
 
     Parameters
     ----------
@@ -96,7 +98,7 @@ def payoff_map_job(
     (3, 2)
     """
     need_result(result, "payoff_map")
-    anchor, miss, hit, clear = result.study.need_payoffs().ratios
+    anchor, miss, hit, clear = result.study.typical_payoffs.ratios
     usual = miss * _FACTORS
     if miss <= 0 or usual[0] <= -hit:
         # Multiples of the ratio will not do, so vary how far a miss falls short of a hit.
@@ -104,12 +106,37 @@ def payoff_map_job(
     anchors = _axis(anchor * _FACTORS if false_alarms is None else false_alarms, "false_alarms", 0)
     ratios = _axis(usual if miss_ratios is None else miss_ratios, "miss_ratios", 0.0 - hit)
     # Payoffs are proportional to the false alarm, so one pricing serves a whole row of the map.
-    payoffs = [Payoffs.from_ratios(anchor, ratio, hit, clear) for ratio in (miss, *ratios)]
+    if result.study.amounts:
+        payoffs = [_at_miss_ratio(result.study, ratio) for ratio in (miss, *ratios)]
+    else:
+        payoffs = [Payoffs.from_ratios(anchor, ratio, hit, clear) for ratio in (miss, *ratios)]
     work = partial(_mapping, anchors=anchors, ratios=ratios)
     return what_if_job(result, payoffs, work, workers, executor)
 
 
 payoff_map = blocking(payoff_map_job, "Mapping payoffs")
+
+
+def _at_miss_ratio(study: Study, ratio: float) -> Payoffs:
+    """The study's payoffs by case, with each miss changed so that their mean has this ratio."""
+    payoffs = study.need_payoffs()
+    anchor, miss, hit, _ = study.typical_payoffs.ratios
+    tp, fn = payoffs.tp, payoffs.fn
+    if ratio == miss:
+        return payoffs
+    if isinstance(fn, Amount):
+        if miss <= 0 or ratio <= 0:
+            raise InputError(
+                "The map scales the Amount of a miss, so a miss must be a loss, and each of "
+                "miss_ratios above 0."
+            )
+        return replace(
+            payoffs, fn=Amount(fn.column, fn.times * ratio / miss, fn.plus * ratio / miss)
+        )
+    if isinstance(tp, Amount):  # Scale how far a miss falls short of a hit.
+        rest = 1 - (ratio + hit) / (miss + hit)
+        return replace(payoffs, fn=Amount(tp.column, rest * tp.times, fn + rest * (tp.plus - fn)))
+    return replace(payoffs, fn=fn - (ratio - miss) * anchor)
 
 
 def _axis(values: Any, name: str, floor: float) -> list[float]:
@@ -122,7 +149,7 @@ def _axis(values: Any, name: str, floor: float) -> list[float]:
 
 def _mapping(search: WhatIfSearch, anchors: list[float], ratios: list[float]) -> Steps[PayoffMap]:
     study = search.result.study
-    own = study.need_payoffs().ratios
+    own = study.typical_payoffs.ratios
 
     def goal(anchor: float, column: int) -> Goal:
         def utility(priced: PricedSubsets) -> np.ndarray:

@@ -5,7 +5,7 @@ decide what is scored next. The work is planned by formula, so the answers repea
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -73,9 +73,11 @@ class WhatIfSearch:
         self._pool = pool
         self.constraints = Constraints(study)
         self._criterion = result.criterion
-        self._pricers = [
-            Pricer(study.replace(payoffs=amounts), result.recipe.cutoff) for amounts in payoffs
-        ]
+        paying = [study.replace(payoffs=amounts) for amounts in payoffs]
+        self._typical = [x.typical_payoffs for x in paying]
+        self._pricers = [Pricer(x, result.recipe.cutoff) for x in paying]
+        self._criteria = [self._criterion.for_study(x) for x in paying]
+        """Payoffs that differ by case each have tallies of their own."""
         self.coverage = "searched"
         self.seconds = 0.0
         self._studies = [study]
@@ -94,13 +96,25 @@ class WhatIfSearch:
         """`full` gains every full tally that meets `required` and `excluded`, at any cost."""
 
     def _priced(self, packed: np.ndarray, tallies: np.ndarray, rounds: int) -> PricedSubsets:
-        payoff = self._payoff(tallies)
+        payoff = self._payoff(packed, tallies, rounds)
         return PricedSubsets(
             packed, self.constraints.costs(packed), payoff, np.full(len(packed), rounds)
         )
 
-    def _payoff(self, tallies: np.ndarray) -> np.ndarray:
-        return np.column_stack([pricer(tallies, 1)[0] for pricer in self._pricers])
+    def _payoff(self, packed: np.ndarray, tallies: np.ndarray, rounds: int) -> np.ndarray:
+        return np.column_stack([x[0] for x in self._under_each(packed, tallies, rounds)])
+
+    def _under_each(
+        self, packed: np.ndarray, tallies: np.ndarray, rounds: int
+    ) -> Iterator[np.ndarray]:
+        """What each pricer makes of these subsets, given their tallies under the result's own."""
+        for pricer, criterion in zip(self._pricers, self._criteria, strict=True):
+            own = tallies
+            if criterion is not self._criterion:
+                own = criterion.blank(len(packed))
+                if len(packed):
+                    criterion.add_rounds(packed.copy(), own, 0, rounds, np.zeros(1, np.uint8))
+            yield pricer(own, rounds)
 
     def _eligible(self, priced: PricedSubsets) -> np.ndarray:
         return self.constraints.allow_each(priced.packed, np.zeros(len(priced)))
@@ -120,7 +134,7 @@ class WhatIfSearch:
     def best(self, objective: Objective) -> PricedSubsets:
         """The best full tally. Ties go to the smaller subset, as in a search's ranking."""
         values = objective(self.full)
-        tied = np.flatnonzero(values >= values.max() - 1e-12 * self._payoffs[0].scale)
+        tied = np.flatnonzero(values >= values.max() - 1e-12 * self._typical[0].scale)
         if tied.size == 1:
             return self.full[tied]
         packed = self.full.packed[tied]
@@ -237,7 +251,7 @@ class WhatIfSearch:
 
         def score(rows: np.ndarray, _: int, rounds: int) -> Steps[np.ndarray]:
             yield from self.score(subsets := unpack(live.packed[rows]), rounds)
-            return self._payoff((yield from self.tally(subsets, rounds)))
+            return self._payoff(live.packed[rows], (yield from self.tally(subsets, rounds)), rounds)
 
         # A few go straight to full tallies, which raises the bar for the rest.
         live = unrefined(self._brief[-latest:])
@@ -253,12 +267,12 @@ class WhatIfSearch:
         full = self._criterion.rounds
         sample = self.full.packed[:: -(-len(self.full) // _SAMPLE)]
         tallies = yield from self.tally(unpack(sample), full)
-        errors = [np.quantile(pricer(tallies, full)[1], 0.75) for pricer in self._pricers]
+        errors = [np.quantile(x[1], 0.75) for x in self._under_each(sample, tallies, full)]
         return _STANDARD_ERRORS * math.sqrt(full) * np.array(errors)
 
     @cached_property
     def _neighbours(self) -> NeighbourFinder:
-        return NeighbourFinder(Problem(self.result.study, self._criterion), self._payoffs)
+        return NeighbourFinder(Problem(self.result.study, self._criterion), self._typical)
 
     def _explore(self, goals: Sequence[Goal]) -> Steps[None]:
         """Try each leader's most promising neighbours, until none has beaten it in two passes."""
