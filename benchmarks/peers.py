@@ -17,7 +17,7 @@ from interpret.glassbox import ExplainableBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 import frugalfit as ff
-from frugalfit.decisions.utility import case_payoffs
+from frugalfit.decisions.utility import acted_on, case_payoffs
 
 LIGHTGBM = {
     "objective": "binary",
@@ -107,7 +107,6 @@ class BackwardElimination(Peer):
         )
 
     def _validated(self, columns: list[int], parts: Sequence[Sequence[np.ndarray]]) -> Subset:
-        payoffs = self.study.payoffs
         models = []
         earned = []
         for modelling, validation in parts:
@@ -119,7 +118,9 @@ class BackwardElimination(Peer):
                 valid_sets=[lightgbm.Dataset(x, self.y[validation])],
                 callbacks=[lightgbm.early_stopping(EARLY_STOPPING_ROUNDS, verbose=False)],
             )
-            acted = model.predict(x, num_threads=1) > payoffs.break_even
+            payoffs = self.study.case_payoffs.take(validation)
+            risk = model.predict(x, num_threads=1)
+            acted = acted_on(payoffs, risk, np.ones(risk.size), self.study.max_share)
             earned.append(case_payoffs(payoffs, self.y[validation], acted).mean())
             models.append(model)
         return Subset(
