@@ -172,3 +172,21 @@ def test_a_case_is_asked_only_for_what_it_needs(result, by_case):
     assert f"Counted as missing: {first}" in form.answer.object
     form.show(result.rule(()))
     assert ("Every case gets the same decision" in form.answer.object) != by_case
+
+
+def test_stop_a_limit_that_cannot_be_met_and_buying_nothing(explorer):
+    page = explorer.pages["Pathway"]
+    planned(explorer)
+    page.stop()
+    explorer.planning.comparing.wait()
+    explorer.selected = ("cheap",)
+    assert not explorer.planning.assessing.running
+    page.run()
+    assert explorer.planning.assessing.running
+
+    explorer.max_mean_cost = 0
+    assert planned(explorer).variables == () and "Measure nothing" in page.chart.object
+    assert b"Measure nothing" in page.downloads["report"].content()
+    explorer.change(required=["dear"])
+    assert planned(explorer) is None and "above max_mean_cost" in page.editor.verdict.object
+    assert page.downloads["chart"].disabled

@@ -211,7 +211,8 @@ def report_page(
 def _pathway_parts(path: PlannedPathway, assessment: Assessment | None) -> dict[str, Any]:
     return {
         "flow_chart": FlowChart(path).html(),
-        "saving": pathway_saving(assessment, path) if assessment else "",
+        # A hyphen may be left behind at the end of a line, so that a loss reads as a gain.
+        "saving": pathway_saving(assessment, path).replace("-", "−") if assessment else "",
         "step_instructions": [_by_hand(path, step) for step in path.steps],
     }
 
@@ -314,6 +315,7 @@ def _embedded_plots(
             overlays["points"] = plots.points(rule, result.study.table)
     if assessment:
         overlays["expected"] = plots.expected_utility(assessment)
+    if assessment and not (isinstance(model, PlannedPathway) and model.given):
         overlays["stability"] = plots.stability(assessment)
     pictures = {}
     for name, overlay in overlays.items():

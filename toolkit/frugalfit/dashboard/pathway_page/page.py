@@ -10,7 +10,7 @@ from frugalfit import plots
 from frugalfit.dashboard.pathway_page.step_editor import StepEditor
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.case_form import CaseForm
-from frugalfit.dashboard.widgets.controls import RunBar
+from frugalfit.dashboard.widgets.controls import RunBar, field_grid
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, within_bounds
 from frugalfit.dashboard.widgets.formatting import next_step
@@ -72,7 +72,8 @@ class PathwayPage(Page):
         self.summary = html(styles={"min-height": "84px"})
         self.summary.stylesheets = [*self.summary.stylesheets, HEADLINE_CSS]
         self.warnings = html()
-        self.run_bar = RunBar(planning.tasks, self.run, self._status, self.stop)
+        tasks = planning.searching, planning.assessing, planning.comparing
+        self.run_bar = RunBar(tasks, self.run, self._status, self.stop)
         self.fields = self._fields()
         self.chart = html(styles=RESULT_STYLES)
         self.downloads = self._downloads()
@@ -99,7 +100,7 @@ class PathwayPage(Page):
         self._want()
         self.follow(self._draw, "changed", of=planning)
         self.follow(self._draw, "running", "error", of=state.search)
-        settings = in_line(*self.fields.values(), wrap=True, margin=(6, 0, 0, 0))
+        settings = stack(field_grid(*self.fields.values()), margin=(6, 0, 0, 0), max_width=720)
         return [card(self.summary, self.warnings, settings, self.run_bar), self._results]
 
     def run(self) -> None:
@@ -128,7 +129,6 @@ class PathwayPage(Page):
 
     def _fields(self) -> dict[str, Field]:
         state = self.state
-        size: dict[str, Any] = {"sizing_mode": "fixed", "width": 210, "height": 40}
 
         def write(name: str, value: float | None) -> None:
             parameter = state.param[name]
@@ -139,12 +139,10 @@ class PathwayPage(Page):
         def parts(name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
             return partial(getattr, state, name), partial(write, name)
 
-        fields = {
-            "steps": choice_field(state, "Most steps", self._limits(), *parts("steps"), **size)
-        }
+        fields = {"steps": choice_field(state, "Most steps", self._limits(), *parts("steps"))}
         for name in ("step_cost", "max_mean_cost"):
             label = str(state.param[name].label)
-            fields[name] = number_field(state, label, *parts(name), optional=True, **size)
+            fields[name] = number_field(state, label, *parts(name), optional=True)
         return fields
 
     def _limits(self) -> dict[str, int]:
@@ -226,9 +224,10 @@ class PathwayPage(Page):
         for download in self.downloads.values():
             download.disabled = path is None
         self.editor.draw()
+        # Even if planning fails, since the cause may be a setting in the editor.
+        self._results.visible |= bool(path or planning.searching.error)
         if path and path is not self._drawn:
             self._drawn = path
-            self._results.visible = True
             self.chart.object = plots.flow_chart(path).html()
             self.by_steps.show(plots.utility_by_steps(path).opts(height=280), path.currency)
         self.case.show(path)

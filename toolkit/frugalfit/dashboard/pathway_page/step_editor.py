@@ -112,7 +112,7 @@ class StepEditor(View):
         if reason := planning.arranging.error:
             return tag("p", reason, "warning")
         if not (path and best):
-            return tag("p", "Waiting for the pathway…", "caption")
+            return tag("p", planning.searching.error or "Waiting for the pathway…", "caption")
         if not path.given:
             return tag("p", "These are the best steps that were found.")
         study = path.study
