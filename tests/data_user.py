@@ -1,5 +1,6 @@
-"""Drives the Data page without a browser. Files arrive as the dropper's own events."""
+"""Drives the Data and Use pages without a browser. Files arrive as the dropper's own events."""
 
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,13 +17,17 @@ class User:
         self.page = page
         self.state = page.state
 
+    @cached_property
+    def use(self):
+        return ff.UsePage(self.state)
+
     def at(self, step):
-        self.page.step = step
+        page = self.use if step in ("Rule", "New cases") else self.page
+        page.step = step
         self.page.page_state.wait()
-        if step in ("Rule", "New cases"):
-            self.state.wait()
-            self.page.page_state.fitting.wait()
-        return self.page.steps[step]
+        if page is not self.page:
+            page.wait()
+        return page.steps[step]
 
     def drop(self, step, name, content):
         """What the page says about the file."""

@@ -1,6 +1,7 @@
 import pytest
 
 import frugalfit as ff
+from data_user import PAYOFFS, User
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +18,18 @@ def explorer(small):
     explorer.wait()
     yield explorer
     explorer.search.clear()
+
+
+@pytest.fixture
+def user(small):
+    user = User(ff.DataPage(small.replace(payoffs=None)))
+    yield user
+    user.state.search.clear()
+
+
+@pytest.fixture
+def searched(user):
+    user.load("clean")
+    user.state.change(payoffs=PAYOFFS)
+    user.state.wait()
+    return user

@@ -71,7 +71,7 @@ def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_pat
     tab.table("league").locator(".tabulator-row").nth(10).click()
     tab.sees("The model you clicked")
     chosen = tuple(tab.download("league")["variables"][10].split(", "))
-    tab.turn("Data")
+    tab.turn("Use")
     tab.turn("New cases")
     tab.sees("the model that you clicked")
     tab.drop("cases", "new.csv", csv(table.head(12)))
@@ -103,6 +103,7 @@ def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_pat
     other.turn("Data")
     other.drop("data", "work.frugalfit", saved)
     other.sees("the model that you chose and its new cases")
+    other.turn("Use")
     other.turn("New cases")
     other.sees("had a blank filled in")
     assert other.fetch("All cases (CSV)").read_bytes() == scored

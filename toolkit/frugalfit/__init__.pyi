@@ -17,6 +17,7 @@ from .dashboard.pathway_page.page import PathwayPage as PathwayPage
 from .dashboard.select_page.page import SelectPage as SelectPage
 from .dashboard.shrink_page.page import ShrinkPage as ShrinkPage
 from .dashboard.trust_page.page import TrustPage as TrustPage
+from .dashboard.use_page.page import UsePage as UsePage
 from .datasets import populations as populations
 from .datasets.examples import example as example
 from .decisions.pathway import Pathway as Pathway

@@ -47,7 +47,13 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     tab.turn("Payoffs")
     tab.fill("Title", "Renamed")
     tab.page.get_by_role("combobox").filter(has_text="Renamed").wait_for()
-    tab.turn("Rule")
+    tab.turn("Use")
+    tab.sees("At a total of")
+    tab.page.get_by_label(f"Value of {SCRIPT}").fill("2")
+    tab.page.get_by_label("Value of état").select_option(SCRIPT)
+    tab.sees(f"{SCRIPT} is 2 (odds ×")
+    assert "SELECT" in tab.fetch("SQL").read_text("utf-8")
+    tab.press("Show the exact rule")
     tab.sees(f"if état is {SCRIPT}")
     tab.press("Show the code")
     tab.sees("ff.search")
@@ -58,7 +64,7 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     assert "Add up the points" in fetch(tab, "Report", tmp_path / "r.html").read_text("utf-8")
     assert ff.load(fetch(tab, "holds your data", tmp_path / "w.frugalfit")).rule() == rule
 
-    tab.press("Next: new cases")
+    tab.turn("New cases")
     tab.drop("cases", "new.csv", content)
     tab.sees("got no decision")
     scored = pd.read_csv(fetch(tab, "All cases (CSV)", tmp_path / "s.csv"), encoding="utf-8-sig")
@@ -66,6 +72,7 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     assert "'=1+1" in scored.columns
     assert tab.page.locator("img").count() == 0
 
+    tab.turn("Data")
     tab.turn("Table")
     tab.sees("Next: prices")
     tab.turn("Select")

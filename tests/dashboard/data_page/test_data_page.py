@@ -1,19 +1,16 @@
 """The steps of the Data page, without a browser."""
 
 import io
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import frugalfit as ff
-from data_user import CASES, CLEAN, PAYOFFS, User
+from data_user import CLEAN, PAYOFFS, User
 from frugalfit.dashboard.data_page.page import STEPS, DataPage
 from frugalfit.dashboard.data_page.prices_step import price_sheet
 from frugalfit.files.tables import to_csv
-from frugalfit.tables.table import read_table
 
 
 def test_a_corrected_file_keeps_the_settings_and_undo_goes_back(searched):
@@ -115,69 +112,15 @@ def test_saved_work_opens_with_its_ranking_in_another_session(searched, small):
     assert other.at("Rule").rule.to_json() == result.rule().to_json()
 
 
-def test_new_cases_follow_the_rule_and_a_bad_file_keeps_them(searched):
-    def downloaded():
-        step = searched.at("New cases")
-        step.scoring.wait()
-        sheet = read_table(step.downloads["xlsx"].content()).frame
-        risks = pd.read_csv(io.BytesIO(step.downloads["CSV"].content()))["risk"]
-        np.testing.assert_allclose(sheet["risk"], risks)
-        return risks
-
-    frame = pd.read_csv(io.BytesIO(CLEAN))
-    searched.drop("New cases", "new.csv", CLEAN)
-    np.testing.assert_allclose(downloaded(), searched.state.result.rule().risk(frame))
-    assert "marker" in searched.drop("New cases", "other.csv", b"a,b\n1,2\n")
-    searched.state.change(excluded=["marker"])
-    assert searched.page.steps["New cases"].downloads["CSV"].disabled
-    np.testing.assert_allclose(downloaded(), searched.state.result.rule().risk(frame))
-
-
-def test_cases_with_no_decision_are_counted_and_shown_first(searched):
-    frame = pd.read_csv(io.BytesIO(CLEAN))
-    frame.loc[150, "marker"] = -99
-    searched.drop("New cases", "new.csv", frame.to_csv().encode())
-    step = searched.at("New cases")
-    step.scoring.wait()
-    assert (1, "got no decision") in step.scoring.value.counts
-    first = step.scoring.value.first_rows.iloc[0]
-    assert (first["line"], first["(no name)"]) == (152, "150") and "-99" in first["reason"]
-    rescaled = frame.assign(marker=1e4 * frame["marker"]).to_csv().encode()
-    assert "another scale" in searched.drop("New cases", "other.csv", rescaled)
-
-
-def test_an_opened_rule_scores_cases_with_no_study(searched, small):
-    content = searched.at("Rule").downloads["rule.json"].content()
-    other = User(DataPage(small.replace(payoffs=None)))
-    other.drop("Table", "rule.json", content)
-    assert other.page.step == "Rule" and "marker" in other.at("Rule").summary.object
-    other.drop("New cases", "new.csv", CLEAN)
-    other.at("New cases").scoring.wait()
-    risks = other.at("New cases").scoring.value.predictions["risk"]
-    np.testing.assert_allclose(risks, searched.state.result.rule().risk(CASES / "clean/data.csv"))
-
-
-def test_the_code_makes_the_rule_on_screen(searched, tmp_path, monkeypatch):
-    searched.state.selected = ("age", "marker")
-    step = searched.at("Rule")
-    step.code.open = True
-    assert "ff.search" in step.listing.object
-    monkeypatch.chdir(tmp_path)
-    Path("data.csv").write_bytes(CLEAN)
-    for name in ("search.py", "study.toml"):
-        Path(name).write_bytes(step.downloads[name].content())
-    assert runpy.run_path("search.py")["rule"].to_json() == step.rule.to_json()
-    assert ff.load("study.toml").fingerprint == searched.state.study.fingerprint
-
-
 def test_every_step_draws_with_payoffs_but_no_prices(user):
     user.drop("Table", "data.csv", CLEAN)
     user.page.step = "Prices"
     assert user.page.step == "Table"
     user.set("Table", "outcome", "outcome")
     user.state.change(payoffs=PAYOFFS)
-    steps = [user.at(name) for name in STEPS]
-    assert user.state.search.error == "" and "nothing" in steps[4].summary.object
+    for name in (*STEPS, "Rule", "New cases"):
+        user.at(name)
+    assert user.state.search.error == "" and "nothing" in user.use.summary.object
 
 
 def test_each_upload_keeps_its_place_in_the_sidebar(small):
@@ -241,6 +184,6 @@ def test_every_step_draws_unusual_columns(user, columns):
     prices = user.at("Prices")
     prices.rest.value = "1"
     prices.price_rest()
-    for name in STEPS:
+    for name in (*STEPS, "Rule", "New cases"):
         user.at(name)
     assert user.state.message == "" and ("x" in user.state.study.candidates) == ("x" in columns)

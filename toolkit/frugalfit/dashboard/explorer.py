@@ -40,6 +40,7 @@ PAGES = {
     "Select": "select_page:SelectPage",
     "Pathway": "pathway_page.page:PathwayPage",
     "Trust": "trust_page.page:TrustPage",
+    "Use": "use_page.page:UsePage",
     "Optimizers": "optimizers_page.page:OptimizersPage",
     "Shrink": "shrink_page.page:ShrinkPage",
 }
@@ -115,7 +116,7 @@ class Explorer(State, Viewer):
     own_steps : tuple of tuples of str
         The variables of each step of a pathway. If empty, the best are found.
     page : str
-        "Data", "Select", "Pathway", "Trust", "Optimizers" or "Shrink".
+        "Data", "Select", "Pathway", "Trust", "Use", "Optimizers" or "Shrink".
     planning
         Its `pathway` is the one on screen, once there is one. Its `wait` blocks until then.
     result : Result or None

@@ -114,7 +114,10 @@ def _pathway_settings(
 def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
     """Pick our keys from a request's arguments. Of a repeated key, the last counts."""
     ours = (key for key in arguments if not key.startswith(_NOT_OURS))
-    return {key: arguments[key][-1].decode(errors="replace") for key in ours}
+    entries = {key: arguments[key][-1].decode(errors="replace") for key in ours}
+    if entries.get("page") == "Data" and entries.get(f"{_PAGE}step") in ("Rule", "New cases"):
+        entries["page"] = "Use"  # version 0.1 had these on the Data page
+    return entries
 
 
 def is_own(entries: Mapping[str, str]) -> bool:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from frugalfit.decisions.pathway import Pathway
+from frugalfit.decisions.policy import Policy, read_policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files import saving
@@ -76,8 +78,9 @@ class Packer:
                 return {"dict": entries}
             case Table():
                 return {"table": self._part(value, partial(saving.table_to_bytes, value), parts)}
-            case Rule():
-                return {"rule": value.to_json()}
+            case Policy():
+                with suppress(InputError):  # a classifier is code
+                    return {"rule": value.to_json()}
             case Study() | Result():
                 sample = (value.study if isinstance(value, Result) else value).sample
                 write = partial(saving.to_bytes, value, {}, with_table=sample.is_part)
@@ -113,7 +116,7 @@ class Packer:
             case {"optimizer": method, "settings": settings}:
                 return OPTIMIZERS[method](**settings)
             case {"rule": text}:
-                return Rule.from_json(text.encode(), name)
+                return read_policy(text, name, Rule, Pathway)
             case {"table": part} | {"work": part} if part in self._read:
                 return self._read[part]
             case {"table": part}:

@@ -1,4 +1,4 @@
-"""The Data page: from a file to a decision rule, one step at a time."""
+"""The Data page: from a file to a study, one step at a time."""
 
 from typing import Any
 
@@ -7,10 +7,8 @@ import panel_material_ui as pmui
 import param
 
 from frugalfit.dashboard.data_page.audit_step import AuditStep
-from frugalfit.dashboard.data_page.cases_step import CasesStep
 from frugalfit.dashboard.data_page.payoffs_step import PayoffsStep
 from frugalfit.dashboard.data_page.prices_step import PricesStep
-from frugalfit.dashboard.data_page.rule_step import RuleStep
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
 from frugalfit.dashboard.data_page.table_step import TableStep
@@ -25,22 +23,20 @@ _STEP_VIEWS: dict[str, type[DataStep]] = {
     "Prices": PricesStep,
     "Audit": AuditStep,
     "Payoffs": PayoffsStep,
-    "Rule": RuleStep,
-    "New cases": CasesStep,
 }
 STEPS = tuple(_STEP_VIEWS)
 
 
 class DataPage(Page):
-    """The dashboard's Data page, which leads from a file to a decision rule.
+    """The dashboard's Data page, which leads from a file to a study.
 
     Parameters
     ----------
     state : Study or Explorer, optional
         A study to open, or an explorer to follow. By default, the heart example.
     **params
-        The page's parameters. `step` is the step that is shown: "Table", "Prices", "Audit",
-        "Payoffs", "Rule" or "New cases".
+        The page's parameters. `step` is the step that is shown: "Table", "Prices", "Audit" or
+        "Payoffs". The rule and new cases are on `UsePage`.
 
     Examples
     --------
@@ -74,24 +70,16 @@ class DataPage(Page):
         self.save = save_button(state, "Save work (holds your data)", align="center")
         self.follow(self._draw, "step", of=self)
         self.follow(self._draw, "changed", of=page_state)
-        page_state.param.watch(self._show_opened_rule, "opened_rule")
-        self.follow(self._draw_result, "cases", of=page_state)
-        self.follow(self._draw_result, "models", "assessment")
-        self.follow(self._draw_result, "running", of=state.search)
-        self.follow(self._draw_result, "running", of=page_state.fitting)
-        self.follow(self._draw_result, "running", "fraction", of=state.assessing)
         controls = in_line(
             growing(stack(self.guidance), 190), self._undo, self.save, self._next, wrap=True
         )
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
 
-    def _show_opened_rule(self, event: Any) -> None:
-        if event.new is not None:
-            self.step = "Rule"
-        self._draw_result()
-
     def _go_on(self) -> None:
-        self.step = STEPS[min(STEPS.index(self.step) + 1, len(STEPS) - 1)]
+        if self.step == STEPS[-1]:
+            self.state.param.update(page="Select")
+        else:
+            self.step = STEPS[STEPS.index(self.step) + 1]
 
     def _guide(self) -> str:
         """Say what is being done, or what the user should do next."""
@@ -132,9 +120,6 @@ class DataPage(Page):
         self._undo.disabled = not (page_state.pending or page_state.previous)
         self.save.disabled = page_state.pending or page_state.busy
         last = position == len(STEPS) - 1
-        label = "Next" if last else f"Next: {STEPS[position + 1].lower()}"
-        self._next.param.update(label=label, disabled=page_state.pending, visible=not last)
-
-    def _draw_result(self) -> None:
-        if (step := self.steps.get(self.step)) and step.follows_result:
-            step.draw()
+        label = "Next: select" if last else f"Next: {STEPS[position + 1].lower()}"
+        has_next = not last or "page" in self.state.param
+        self._next.param.update(label=label, disabled=page_state.pending, visible=has_next)

@@ -10,13 +10,13 @@ import panel_material_ui as pmui
 from frugalfit.dashboard.data_page import edits
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import INPUT_STYLE, DataStep
-from frugalfit.dashboard.data_page.upload import Upload
 from frugalfit.dashboard.sidebar import limit_field
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import read_number
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow, price_text
 from frugalfit.dashboard.widgets.tables import downloadable
+from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import SHEETS, read_costs

@@ -8,23 +8,20 @@ import param
 from frugalfit.dashboard.data_page.columns import Profiles, profile_job
 from frugalfit.dashboard.data_page.edits import unpriced_study
 from frugalfit.dashboard.state import Edit, State
-from frugalfit.dashboard.task import Task, job_of
-from frugalfit.decisions.rule import Rule
+from frugalfit.dashboard.task import Task
 from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
 
 class DataPageState(param.Parameterized):
-    """The table that the page shows, and the rule that it offers.
+    """The table that the page shows.
 
     A new table, or a new outcome, is `pending` until its event is known. Until then the
     dashboard keeps its study.
     """
 
     changed = param.Event(doc="Fires when the page should be drawn again.")
-    opened_rule = param.ClassSelector(class_=Rule, instantiate=False, doc="A rule from a file.")
-    cases = param.ClassSelector(class_=Table, instantiate=False, doc="New cases to score.")
     unfinished: param.Parameter[tuple[Table, str | None] | None] = param.Parameter(
         doc="`table` and `outcome` while they are pending, so that a reload keeps them."
     )
@@ -33,7 +30,6 @@ class DataPageState(param.Parameterized):
         super().__init__()
         self.state = state
         self.profiling = Task[Profiles](on_done=self._announce)
-        self.fitting = Task[Rule]()
         self.table = state.study.sample.source
         self.outcome: str | None = state.study.outcome
         self.previous: Study | None = None
@@ -114,43 +110,6 @@ class DataPageState(param.Parameterized):
         self.profiles()
         self.profiling.wait()
 
-    def rule(self) -> Rule | None:
-        """Give the opened rule, or else the selected model's. The first call starts its fit.
-
-        It is None while the search or the fit is under way.
-        """
-        if self.opened_rule:
-            return self.opened_rule
-        model = self.state.models.selected
-        if model is None or self.state.search.running or self.busy:
-            self.fitting.clear()
-        else:
-            self.fitting.request(model, partial(job_of, model.rule))
-        return self.fitting.value
-
-    def rule_origin(self) -> str:
-        """Say where the rule comes from, or why there is none."""
-        state = self.state
-        if self.opened_rule:
-            return "This rule is from a file, so the sidebar’s prices and payoffs do not touch it."
-        if state.study.payoffs is None:
-            return "There is no rule yet: say what mistakes cost, under Payoffs."
-        if fault := state.search.error or self.fitting.error:
-            return fault
-        if self.busy:
-            return "The rule will appear when your edit has been applied."
-        if state.search.running:
-            return "The rule will appear when the search ends, or when you stop it."
-        if state.result is None:
-            return "There is no rule yet: run the search."
-        if self.fitting.value is None:
-            return "Fitting the rule to all rows…"
-        if state.selected is not None:
-            return "This is the model that you clicked on the Select page, fitted to all rows."
-        if not state.settled:
-            return "This is the best model so far, fitted to all rows. The search is unfinished."
-        return "This is the search’s best model, fitted to all rows."
-
     def _update(self, *_: Any) -> None:
         """Take in a new study, or the end of the queued edits."""
         old = self._study
@@ -160,8 +119,6 @@ class DataPageState(param.Parameterized):
             self.previous = old
         if is_new_table or old.outcome != study.outcome:
             self._show_study()
-        if is_new_table:
-            self.opened_rule = None
         if not self.busy:
             if "event" in self.wanted and self.pending:  # the outcome was refused
                 self.outcome = study.outcome if study.sample.source is self.table else None

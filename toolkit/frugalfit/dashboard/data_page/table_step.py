@@ -22,15 +22,23 @@ from frugalfit.dashboard.data_page.edits import (
     price_list,
 )
 from frugalfit.dashboard.data_page.state import DataPageState
-from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep, show_rows
-from frugalfit.dashboard.data_page.upload import UPLOAD_MEGABYTES, Upload
+from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep
 from frugalfit.dashboard.state import Edit, warm_up
+from frugalfit.dashboard.use_page.state import has_cases, open_policy
 from frugalfit.dashboard.widgets.controls import field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
-from frugalfit.dashboard.widgets.tables import DataTable, downloadable, grid, one_line, refill
+from frugalfit.dashboard.widgets.tables import (
+    DataTable,
+    downloadable,
+    grid,
+    one_line,
+    refill,
+    show_rows,
+)
+from frugalfit.dashboard.widgets.upload import UPLOAD_MEGABYTES, Upload
 from frugalfit.dashboard.work import OpenedWork
-from frugalfit.decisions.rule import Rule
+from frugalfit.decisions.policy import Policy
 from frugalfit.errors import InputError
 from frugalfit.files.loading import load_upload
 from frugalfit.files.saving import SUFFIX
@@ -177,7 +185,7 @@ class TableStep(DataStep):
             self.page_state.edit(partial(retyped, name=name, wanted=wanted))
         self.draw()
 
-    def _read(self, content: bytes, name: str) -> UploadedTable | OpenedWork | Rule:
+    def _read(self, content: bytes, name: str) -> UploadedTable | OpenedWork | Policy:
         suffix = PurePath(name).suffix.lower()
         study = self.state.study
         if suffix == ".toml":
@@ -187,11 +195,8 @@ class TableStep(DataStep):
             )
         if suffix in (SUFFIX, ".json"):
             opened = load_upload(content, name)
-            if not isinstance(opened, Result | Study | Rule | PlannedPathway):
-                raise InputError(
-                    f"{name} is a pathway. Use it with: frugalfit predict {name} CASES"
-                )
-            return opened if isinstance(opened, Rule) else OpenedWork.of(opened)
+            is_work = isinstance(opened, Result | Study | PlannedPathway)
+            return OpenedWork.of(opened) if is_work else opened
         table = read_table(content, name)
         absent = self.state.studies.current.absent
         if self.state.example or not is_revision(table, study, absent):
@@ -205,19 +210,19 @@ class TableStep(DataStep):
             table, lambda now: revised if now is study else carried_over(now, table, absent)
         )
 
-    def _take(self, opened: UploadedTable | OpenedWork | Rule) -> str:
+    def _take(self, opened: UploadedTable | OpenedWork | Policy) -> str:
         self.state.message = ""
-        if isinstance(opened, Rule):
+        if isinstance(opened, Policy):
             if self.page_state.pending:
                 self.page_state.undo()
-            self.page_state.opened_rule = opened
-            return "Opened the rule."
+            open_policy(self.state, opened)
+            return f"Opened the {opened.kind}, on the Use page."
         if isinstance(opened, OpenedWork):
             opened.show(self.state)
             beside = {
                 "its search": isinstance(opened.work, Result),
                 "the model that you chose": self.state.selected is not None,
-                "its new cases": opened.choices and self.page_state.cases is not None,
+                "its new cases": opened.choices and has_cases(self.state),
             }
             brought = listed(name for name, has in beside.items() if has)
             return f"Opened the saved work{f', with {brought}' * bool(brought)}."

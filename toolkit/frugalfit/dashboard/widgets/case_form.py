@@ -12,6 +12,7 @@ from panel.custom import JSComponent
 from frugalfit.dashboard.widgets.layout import card, heading, html, tag
 from frugalfit.decisions.pathway import MEASURE, Pathway
 from frugalfit.decisions.policy import Policy
+from frugalfit.decisions.reasons import REASONS
 from frugalfit.decisions.rule import Rule
 from frugalfit.display import money, percent
 from frugalfit.errors import InputError
@@ -22,6 +23,8 @@ _CSS = """
 .answer { background: color-mix(in srgb, var(--tone) 14%, transparent); border-radius: 8px;
   border-left: 4px solid var(--tone); padding: 8px 12px }
 .answer h3 { font-size: 17px }
+.answer .caption { margin-top: 6px }
+.answer ol { margin: 0; padding-left: 20px }
 .onward { --tone: #2b8acb } .act { --tone: #d55e00 } .dismiss { --tone: #009e73 }
 """
 
@@ -141,7 +144,7 @@ def _follow(policy: Policy, entered: dict[str, str]) -> tuple[int, str]:
         }
         try:
             table = pd.DataFrame([known], dtype="str")
-            case = policy.predict(table).iloc[0]
+            case = policy.predict(table, reasons=True).iloc[0]
         except InputError as error:
             return number, tag("p", str(error), "warning")
         if case["reason"]:
@@ -174,4 +177,8 @@ def _answer(table: pd.DataFrame, case: pd.Series, stage: _Stage, following: _Sta
         text = f"{risk}, which is {limit}. Measuring cost {money(stage.bill, currency)}."
     if case["filled"]:
         text += f" Counted as missing: {case['filled']}."
-    return f'<div class="answer {style}">{tag("h3", title)}{tag("p", text)}</div>'
+    if reasons := "".join(tag("li", case[name]) for name in REASONS if case[name]):
+        reasons = (
+            f"{tag('p', 'Main reasons, against a typical case:', 'caption')}<ol>{reasons}</ol>"
+        )
+    return f'<div class="answer {style}">{tag("h3", title)}{tag("p", text)}{reasons}</div>'

@@ -16,6 +16,7 @@ from frugalfit.dashboard.widgets.layout import RESULT_STYLES, TABLE_CSS, heading
 from frugalfit.files.tables import to_csv
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.study import Study
+from frugalfit.tables.cells import label_of
 
 _DIGIT_PIXELS = 7.4
 _PADDING_PIXELS = 14
@@ -211,3 +212,24 @@ def _width(column: TableColumn, cells: list[str]) -> int:
 def _cells(values: pd.Series, text: Callable[[Any], str]) -> list[str]:
     texts = map(text, values.tolist())
     return [str(cell) if isinstance(cell, Markup) else escape(cell) for cell in texts]
+
+
+_MOST_COLUMNS = 100
+_MOST_LETTERS = 200
+
+
+def _cell(value: Any) -> Markup:
+    return one_line("" if pd.isna(value) is True else label_of(value)[:_MOST_LETTERS])
+
+
+def show_rows(sheet: DataTable, frame: pd.DataFrame, wide: str = "") -> None:
+    """Preview a user's table. Columns are as wide as their text, and it scrolls sideways.
+
+    The `wide` column has room for a sentence.
+    """
+    columns = []
+    for name, cells in frame.iloc[:, :_MOST_COLUMNS].items():
+        letters = max(len(str(text)) for text in [name, *cells.head(20)])
+        width = min(24 + 7 * letters, 560) if name == wide else min(24 + 8 * letters, 220)
+        columns.append(TableColumn(str(name), str(name), _cell, width, "left"))
+    sheet.show(frame.reset_index(drop=True), columns)

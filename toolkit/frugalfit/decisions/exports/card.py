@@ -26,7 +26,9 @@ from frugalfit.wording import counted, find_name, listed, whole_number
 
 _SIMULATED_CASES = 40_000
 _STYLE = """
-.frugalfit-card { font-family: system-ui, sans-serif; max-width: 60em; }
+.frugalfit-card { max-width: 60em; overflow-wrap: break-word; }
+.frugalfit-card p { margin: .5em 0; }
+.frugalfit-card section + p { margin-top: 1.5em; }
 .frugalfit-card section { display: flex; flex-wrap: wrap; gap: 1em 3em; align-items: start; }
 .frugalfit-card table { border-collapse: collapse; }
 .frugalfit-card th, .frugalfit-card td { padding: .15em 1.2em .15em 0; text-align: left; }
@@ -173,20 +175,26 @@ class Card:
         return "\n\n".join(filter(None, [*parts, self.rounding, self.policy.note]))
 
     def _repr_html_(self) -> str:
+        return self.body()
+
+    def body(self, with_notes: bool = True) -> str:
+        """The card as part of a page. The notes are the rule's own."""
         policy = self.policy
         parts = [f"<h3>{escape(self._heading)}</h3>"]
-        parts.append(f"<p>{escape(f'The risk is that {policy.outcome} is {policy.event}.')}</p>")
+        about = f"The risk is that {policy.outcome} is {policy.event}. {self.rounding}"
+        parts.append(f"<p>{escape(about)}</p>")
         for k, scores in enumerate(self._scores):
             tables = _html(scores.table(), "variable") + _html(self._shown_risks(k), "decision")
             parts.append(f"<p><b>{escape(self._instruction(k))}</b></p><section>{tables}</section>")
-        parts += [f"<p>{escape(x)}</p>" for x in (self.rounding, policy.note, policy.about) if x]
+        parts += [f"<p>{escape(x)}</p>" for x in (policy.note, policy.about) if x and with_notes]
         classes = "frugalfit-card tex2jax_ignore mathjax_ignore"
         return f'<style>{_STYLE}</style><div class="{classes}">{"".join(parts)}</div>'
 
     def to_html(self) -> str:
         """The page that `save` writes."""
         head = f'<meta charset="utf-8"><title>{escape(self._heading)}</title>'
-        return f'<!DOCTYPE html>\n<html lang="en">{head}{self._repr_html_()}</html>\n'
+        font = "<style>html { font: 10pt system-ui, sans-serif }</style>"
+        return f'<!DOCTYPE html>\n<html lang="en">{head}{font}{self.body()}</html>\n'
 
     def save(self, path: FilePath) -> None:
         """Write the card as a page to print.

@@ -1,16 +1,17 @@
-"""The last step: the rule's risks and decisions for new cases."""
+"""The risks and decisions for new cases, and recalibration on those whose outcomes are known."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import panel_material_ui as pmui
 
-from frugalfit.dashboard.data_page.rule_step import require_current
-from frugalfit.dashboard.data_page.state import DataPageState
-from frugalfit.dashboard.data_page.step import DataStep, show_rows
-from frugalfit.dashboard.data_page.upload import Upload
 from frugalfit.dashboard.task import Task, job_of
+from frugalfit.dashboard.use_page.rule_step import require_current
+from frugalfit.dashboard.use_page.state import UsePageState
+from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import (
@@ -23,13 +24,19 @@ from frugalfit.dashboard.widgets.layout import (
     stack,
     tag,
 )
-from frugalfit.dashboard.widgets.tables import DataTable
-from frugalfit.decisions.rule import Rule
+from frugalfit.dashboard.widgets.tables import DataTable, show_rows
+from frugalfit.dashboard.widgets.upload import Upload
+from frugalfit.decisions.pathway import MEASURE, Pathway
+from frugalfit.decisions.policy import Policy
 from frugalfit.files.tables import as_written, predictions_csv, predictions_xlsx
 from frugalfit.tables.table import Table, read_table
-from frugalfit.wording import named
+from frugalfit.wording import find_name, named, quoted
 
 _SHOWN_ROWS = 100
+_SWITCHES = {
+    "reasons": "Give each case’s three main reasons",
+    "finished": "The records are complete: a blank is a missing result",
+}
 
 
 class ScoredCases(NamedTuple):
@@ -40,19 +47,21 @@ class ScoredCases(NamedTuple):
     counts: list[tuple[int, str]]
 
 
-def score_cases(rule: Rule, cases: Table) -> ScoredCases:
-    predictions = rule.predict(cases)
+def score_cases(rule: Policy, cases: Table, reasons: bool, finished: bool) -> ScoredCases:
+    stage = {"finished": finished} if isinstance(rule, Pathway) else {}
+    predictions = rule.predict(cases, reasons=reasons, **stage)
+    words = [rule.action, rule.no_action, *[MEASURE] * (bool(stage) and not finished)]
     undecided = (predictions["reason"] != "").to_numpy()
     decisions = predictions["decision"][~undecided]
     counts = [
         (len(cases), "cases"),
-        *((int((decisions == word).sum()), word) for word in (rule.action, rule.no_action)),
+        *((int((decisions == word).sum()), word) for word in words),
         (int(undecided.sum()), "got no decision"),
         (int((predictions["filled"] != "").sum()), "had a blank filled in"),
     ]
     rows = np.argsort(~undecided, kind="stable")[:_SHOWN_ROWS]
     first = predictions.iloc[rows].round({"risk": 4})
-    first = first.drop(columns=[name for name in ("filled", "reason") if not first[name].any()])
+    first = first.drop(columns=[name for name, cells in first.items() if (cells == "").all()])
     if undecided.any() and cases.file_name:
         first.insert(0, str(first.index.name), first.index)
     own = as_written(cases, rows)
@@ -62,14 +71,24 @@ def score_cases(rule: Rule, cases: Table) -> ScoredCases:
     return ScoredCases(cases, predictions, rule.measured, first, counts)
 
 
-class CasesStep(DataStep):
-    follows_result = True
-
-    def __init__(self, page_state: DataPageState) -> None:
-        super().__init__(page_state)
+class CasesStep(View):
+    def __init__(self, page_state: UsePageState) -> None:
+        super().__init__(page_state.state)
+        self.page_state = page_state
+        self.recalibrating = Task[Policy](on_done=self._finish_recalibrating)
         self.scoring = Task[ScoredCases](on_done=self._draw_scores)
         self.upload = Upload("cases", self._read, self._take)
-        self._rule: Rule | None = None
+        self.tasks = self.recalibrating, self.scoring
+        self._rule: Policy | None = None
+        self.switches = {
+            name: pmui.Checkbox(label=label, size="small", margin=0)
+            for name, label in _SWITCHES.items()
+        }
+        for name, switch in self.switches.items():
+            switch.param.watch(lambda x, name=name: setattr(page_state, name, x.new), "value")
+        self._offer = html()
+        self.recalibrate = button("Recalibrate", self._recalibrate)
+        self._calibration = card(in_line(self._offer, self.recalibrate), visible=False)
         self._needs = html()
         self.summary = html()
         self.sheet = DataTable(
@@ -94,12 +113,13 @@ class CasesStep(DataStep):
         )
         self.layout = stack(
             side_by_side(
-                (card(title, self.upload), 340),
+                (card(title, self.upload, *self.switches.values()), 340),
                 (
                     card(self._needs, self.summary, in_line(*self.downloads.values(), wrap=True)),
                     460,
                 ),
             ),
+            self._calibration,
             self._results,
         )
 
@@ -120,18 +140,46 @@ class CasesStep(DataStep):
         self.state.studies.mark_saved(False)
         return " ".join([f"Read {cases.name}.", *(f"{x.finding} {x.action}" for x in cases.notes)])
 
-    def draw(self) -> None:
-        self._rule = rule = self.page_state.rule()
-        needs = self.page_state.rule_origin()
-        if rule and rule.variables:
-            needs += f" It needs only {named(rule.variables, 30)}, in any order."
-        self._needs.object = heading("The rule in use", needs)
-        cases = self.page_state.cases
+    def _recalibrate(self) -> None:
+        if self._rule and (cases := self.page_state.cases) is not None:
+            self.recalibrating.submit(partial(job_of, self._rule.recalibrate, cases))
+
+    def _finish_recalibrating(self) -> None:
+        self.state.message = self.recalibrating.error
+        if found := self.recalibrating.value:
+            self.page_state.opened = found
+
+    def _draw_offer(self, rule: Policy | None, cases: Table | None) -> None:
+        """Offer to recalibrate where the cases have outcomes."""
+        outcome = rule and cases is not None and find_name(rule.outcome, cases.columns)
+        self._calibration.visible = bool(outcome) and rule is not self.recalibrating.value
+        text = (
+            f"These cases have the outcome, {quoted(outcome)}. If they come from another site or "
+            "period, fit the risks to them. The page then shows the new rule, and what changed."
+        )
+        self._offer.object = heading("Fit the rule to these cases", text)
+
+    def draw(self, rule: Policy | None) -> None:
+        page_state = self.page_state
+        cases = page_state.cases
+        if rule is not self._rule and self.recalibrating.running:
+            self.recalibrating.clear()
+        self._rule = rule
+        needs = ""
+        if rule and rule.inputs.variables:
+            needs = f"It needs only {named(rule.inputs.variables, 30)}, in any order."
+        if isinstance(rule, Pathway):
+            needs += " Leave blank whatever has yet to be measured."
+        self._needs.object = heading(f"The {rule.kind if rule else 'rule'} in use", needs)
+        for name, switch in self.switches.items():
+            switch.value = getattr(page_state, name)
+        self.switches["finished"].visible = isinstance(rule, Pathway)
+        self._draw_offer(rule, cases)
         if rule is None or cases is None:
             self.scoring.clear()
         else:
-            job = partial(job_of, score_cases, rule, cases)
-            self.scoring.request((id(rule), cases), job)
+            inputs = rule, cases, page_state.reasons, page_state.finished
+            self.scoring.request(inputs, partial(job_of, score_cases, *inputs))
         self._draw_scores()
 
     def _draw_scores(self) -> None:
