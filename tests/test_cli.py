@@ -135,6 +135,35 @@ def test_saved_work_keeps_its_settings_under_changes():
         assert_top(run(f"select work.frugalfit {option} --json"), expected)
 
 
+def test_select_judges_on_later_cases_or_another_table_and_by_group():
+    days = pd.date_range("2022-01-01", periods=240).strftime("%d %b %Y")
+    clinic_table().assign(seen=days).to_csv("data.csv", index=False)
+    clinic_table(150, seed=1).to_csv("site.csv", index=False)
+    result = ff.search(clinic("data.csv"), splits=3)
+    select = "select study.toml --splits 3"
+    ran = run(f"{select} --by ward")
+    assert "add --period seen" in ran.stderr and "Calibration slope" in ran.stdout
+    assert ff.assess(result).by("ward").headline in ran.stdout
+    for options, arguments in [
+        ("--period seen --since 'June 2022'", {"period": "seen", "since": "2022-06-01"}),
+        ("--test site.csv", {"test": "site.csv"}),
+    ]:
+        found = parsed(run(f"{select} {options} --by ward --json"))
+        expected = ff.assess(result, **arguments)
+        assert found["assessment"]["saving"]["value"] == expected.saving.value
+        values = [row["value"] for row in found["assessment"]["performance"]]
+        assert values == expected.performance["value"].tolist()
+        assert len(found["by"]["ward"]) == len(expected.by("ward").table)
+    for options, message in [
+        ("--period ward", "order of time"),
+        ("--since 2022", "--period seen"),
+        ("--test site.csv --by seen", "--by names 'seen'"),
+        ("--test costs.csv", "has no outcome"),
+        ("--period seen --no-assess", "needs the assessment"),
+    ]:
+        assert message in run(f"{select} {options}", 2).stderr
+
+
 def test_select_leads_with_what_to_expect_unless_told_not_to():
     expected = ff.assess(ff.search(clinic()))
     found = parsed(run("select study.toml --json"))["assessment"]

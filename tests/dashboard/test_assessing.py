@@ -38,10 +38,9 @@ def test_the_headline_has_the_words_and_figures_of_the_other_interfaces():
     page.state.wait_for_assessment()
     result = ff.search(page.state.study, **QUIET)
     words, shown = answer(result, ff.assess(result, **QUIET)), text_of(page.headline)
-    figures = [part for figure in words.figures for part in figure[1:]]
-    parts = [words.headline, words.expectation, *figures, *words.findings, *words.cautions]
+    parts = [words.headline, words.expectation, *words.findings, *words.cautions]
     assert [part for part in parts if part not in shown] == []
-    assert f"The search's own score{result.study.money(result.model().utility)}" in shown
+    assert "-$" not in shown
 
     page.state.change(max_cost=0)
     shown = text_of(page.headline)

@@ -3,6 +3,8 @@ import re
 import pandas as pd
 import pytest
 
+from stripes import stripes
+
 pytestmark = pytest.mark.browser
 
 SCRIPT = "<img src=x onerror=window.hacked=1>"
@@ -27,7 +29,7 @@ def test_a_user_reads_the_page_and_edits_a_price_while_names_stay_text(open_app)
 
     tab.choose("(none)", "=1+1")
     tab.sees("two or more providers")
-    assert tab.page.locator(".bk-Canvas").count() == 4
+    assert tab.page.locator(".bk-Canvas").count() == 5
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None
 
@@ -48,6 +50,15 @@ def test_budgets_agree_with_the_limit_and_one_click_switches_to_trees(open_app):
     tab.page.get_by_placeholder("No limit").fill("0.015")
     tab.page.keyboard.press("Enter")
     tab.sees(f"Collect {budgets['variables'][1]}, at a cost of 0.01")
+
+    tab.choose("Random folds", "Another table")
+    tab.drop("test", "wrong.csv", b"a,b\n1,2\n")
+    tab.sees("The test table has no outcome")
+    tab.drop("test", "site.csv", stripes().table[:200].to_csv(index=False).encode())
+    tab.sees("Judged on 200 held-out cases of a separate table")
+    tab.reload()
+    tab.sees("The rule is judged on site.csv")
+    tab.sees("On the other table")
 
 
 def test_a_tab_and_its_link_agree_and_trust_describes_their_winner(open_app):

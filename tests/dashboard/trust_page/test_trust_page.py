@@ -21,6 +21,8 @@ def wards(**changes):
 
 def sections(page):
     return [
+        page.performance,
+        page.subgroups,
         page.optimism,
         page.frontier,
         page.break_even,
@@ -178,3 +180,25 @@ def test_stop_ends_the_other_questions_too_and_run_takes_them_up(page):
     page.run()
     page.wait()
     assert page.break_even.table.frame is not None and "Press Run" not in said(page.frontier)
+
+
+def test_the_held_out_cases_and_the_groups_follow_the_users_choices():
+    days = pd.date_range("2022-01-01", periods=240).strftime("%d/%m/%Y")
+    page = TrustPage(clinic(clinic_table().assign(seen=days)))
+    state = page.state
+    page.wait()
+    assert state.assessment.held_out == "folds" and page.subgroups.found.column == "age"
+    page.holdout.choice.widget.value = "period:seen"
+    page.holdout.since.widget.value = "soon"
+    assert "'soon'" in state.message and state.since is None
+    page.holdout.since.widget.value = "1/6/2022"
+    page.group_field.widget.value = "ward"
+    assert page.performance.found is None and page.subgroups.found is None
+    page.wait()
+    expected = ff.assess(state.result, period="seen", since="2022-06-01", **QUIET)
+    pd.testing.assert_frame_equal(page.performance.table.frame, expected.performance.reset_index())
+    pd.testing.assert_frame_equal(page.subgroups.table.frame, expected.by("ward").table)
+
+    state.study = clinic()
+    assert state.wait_for_assessment().held_out == "folds"
+    assert page.holdout.choice.widget.value == "folds"

@@ -10,7 +10,6 @@ import param
 
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
-from frugalfit.dashboard.server.sharing import result_key
 from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task
 from frugalfit.pathways.options import MOST_STEPS, PathwayOptions
 from frugalfit.pathways.planned import PlannedPathway, pathway_job
@@ -152,7 +151,9 @@ class Planning(param.Parameterized):
         def keep(task: Task[Any], job: Any, *inputs: Any, pause: float = 0.0) -> None:
             key = state.result_version, settings, *inputs
             if job and result and self._wanted:
-                share = partial(result_key, result, "pathway", self.tasks.index(task), *key[1:])
+                share = partial(
+                    state.share_key, result, "pathway", self.tasks.index(task), *key[1:]
+                )
                 task.request(key, job, share=share, pause=pause)
             elif task.key not in (None, key):
                 task.clear()
@@ -166,8 +167,8 @@ class Planning(param.Parameterized):
         keep(self.comparing, in_full and best and best.tradeoff_job)
         path = self.pathway
         is_due = path and (in_full or len(path.steps) > 1)
-        assess = is_due and path and partial(assess_job, path, **RESOURCES)
-        keep(self.assessing, assess, own, pause=EDIT_PAUSE_SECONDS)
+        assess = is_due and path and partial(assess_job, path, **state.holdout, **RESOURCES)
+        keep(self.assessing, assess, own, *state.holdout.values(), pause=EDIT_PAUSE_SECONDS)
         self.param.trigger("changed")
 
 

@@ -12,9 +12,10 @@ from param.parameterized import batch_call_watchers
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.choices import Choices
+from frugalfit.dashboard.evidence import HOLDOUT, EvidenceSettings
 from frugalfit.dashboard.planning import PathwaySettings, Planning
 from frugalfit.dashboard.recipes import MOST_SPLITS, reason_to_ask, settings_of
-from frugalfit.dashboard.server.sharing import result_key, shared_example, shared_search_job
+from frugalfit.dashboard.server.sharing import shared_example, shared_search_job
 from frugalfit.dashboard.study_list import StudyList, example_of
 from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task, job_of
 from frugalfit.datasets.examples import EXAMPLES
@@ -53,7 +54,7 @@ class _Searched(NamedTuple):
     price_key: Hashable
 
 
-class State(PathwaySettings):
+class State(PathwaySettings, EvidenceSettings):
     """A study, how to search it, and what the search has found. Any change searches by itself.
 
     An edit of the study goes through `edit`. Every change of a parameter then reaches `_react`,
@@ -245,8 +246,8 @@ class State(PathwaySettings):
         if (result := self.result) is not None:
             self.assessment = None
             self.assessing.submit(
-                partial(assess_job, result, **RESOURCES),
-                share=partial(result_key, result, "assessment"),
+                partial(assess_job, result, **self.holdout, **RESOURCES),
+                share=partial(self.share_key, result, "assessment"),
                 pause=EDIT_PAUSE_SECONDS,
             )
 
@@ -288,6 +289,8 @@ class State(PathwaySettings):
             self.planning.update()
             if self.ask_first and not self.settled:
                 self.notice = reason_to_ask(self.study, self.recipe)
+            if changed.intersection(HOLDOUT) and (self.settled or self.assessing.key):
+                self.assess()
             if changed & {"selected", "pick"}:
                 self._publish(self.result)
             if self.study is not self._edit_base:

@@ -3,7 +3,6 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from frugalfit.assessment.holdout import verdicts
 from frugalfit.assessment.holdout.verdicts import Mark, plain
 from frugalfit.assessment.holdout.verdicts import expectation as expectation
 from frugalfit.display import percent
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.result import Result
 
-POLICIES = verdicts.LABELS
 OWN_SCORE = "the search's own score"
 UTILITY = "Utility is what the decisions gain or lose, less the price of the variables."
 SKIPPED = "The assessment was skipped."
@@ -134,7 +132,7 @@ def pathway_saving(assessment: "Assessment", path: "PlannedPathway", mark: Mark 
     low, high = gain.interval
     span = _interval_text(study, (low, high) if gain.value >= 0 else (-high, -low))
     sentence = (
-        f"On new cases, {'this choice' if len(path.steps) == 1 else 'measuring in steps'} {verb} "
+        f"{verdicts.CASES[assessment.held_out]}, {'this choice' if len(path.steps) == 1 else 'measuring in steps'} {verb} "
         f"{'' if low > 0 or high < 0 else 'an estimated '}"
         f"{mark(study.money(abs(gain.value)), 'amount')} a case "
         f"{mark(f'(95% interval: {span})', 'aside')} against the best rule that measures the same "

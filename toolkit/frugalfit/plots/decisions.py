@@ -35,6 +35,7 @@ _MARKS = {
     "as good": {"color": GREEN, "size": 21, "fill_alpha": 0, "line_width": 2.5},
     "best": {"marker": "star", "color": ORANGE, "size": 18},
 }
+MARK_LABELS = {"as good": "close"}
 _FLAGS = {
     "as expected": {"color": GREY, "size": 7},
     "high": {"marker": "triangle", "color": VERMILION, "size": 12},
@@ -99,7 +100,11 @@ def frontier(found: Frontier) -> hv.Overlay:
         steps(table).opts(color=BLUE, line_width=1),
         steps(found.budgets, "under a limit").opts(color=ORANGE, line_width=2.5),
         dots(table).opts(color=BLUE, size=5),
-        *(dots(marks.loc[[x]], x).opts(**look) for x, look in _MARKS.items() if x in marks.index),
+        *(
+            dots(marks.loc[[x]], MARK_LABELS.get(x, x)).opts(**look)
+            for x, look in _MARKS.items()
+            if x in marks.index
+        ),
     ]
     return picture(
         [layer.opts(padding=(0.04, 0.08)) for layer in layers],

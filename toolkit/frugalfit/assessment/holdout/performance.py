@@ -18,9 +18,9 @@ from frugalfit.studies.study import Study
 _MOST_BANDS = 10
 _BAND_CASES = 40
 """There is a band of risk for about so many cases."""
-_LEAST_GAP = 0.02
-_LEAST_ODDS_RATIO = 1.5
-"""A band whose event rate is nearer to its risk than either of these is close enough to use."""
+_LEAST_GAP = 0.01
+_LEAST_ODDS_RATIO = 1.25
+"""A risk is close enough to use unless its band's event rate is surely further off than both."""
 _DRIFT_ROWS = 50_000
 
 
@@ -44,8 +44,10 @@ MEASURES = {
     "specificity": Measure("Specificity", "Spec.", "The share of non-events that are left alone."),
     "ppv": Measure("PPV", "PPV", "The share of those acted on that have the event."),
     "npv": Measure("NPV", "NPV", "The share of those left alone that have no event."),
-    "acted": Measure("Share acted on", "Acted on", "Of all cases."),
-    "event_rate": Measure("Event rate", "Event rate", "Of all cases."),
+    "acted": Measure("Share acted on", "Acted on", "The share of all cases that are acted on."),
+    "event_rate": Measure(
+        "Event rate", "Event rate", "The share of all cases that have the event."
+    ),
     "spending": Measure("Spending", "Spending", "What the measurements cost, per case."),
 }
 _DECIMALS = {"auc": 3, "brier": 3, "slope": 2, "intercept": 2}
@@ -81,7 +83,7 @@ def measure_drift(study: Study, own: Decisions, repeats: Sequence[Decisions]) ->
 
 def calibration_table(measurer: Measurer) -> pd.DataFrame:
     """Bands of risk: each one's cases, mean `predicted` risk, and `observed` event rate with its
-    interval. `off` marks a gap that is large, and beyond chance even among so many bands."""
+    interval. `off` marks a gap that is large even after allowing for chance in so many bands."""
     risk = measurer.decisions.risk
     bands = _risk_bands(risk, measurer.weights)
     rows = []
@@ -89,7 +91,7 @@ def calibration_table(measurer: Measurer) -> pd.DataFrame:
         predicted = float(np.average(risk[band], weights=measurer.weights[band]))
         observed = measurer.event_rate(band)
         low, high = observed.interval(1 - (1 - LEVEL) / len(bands))
-        is_off = (predicted < low or predicted > high) and _is_far(predicted, observed.value)
+        is_off = _is_far(predicted, float(np.clip(predicted, low, high)))
         rows.append((band.size, predicted, observed.value, *observed.interval(), is_off))
     return pd.DataFrame(rows, columns=["cases", "predicted", "observed", "low", "high", "off"])
 

@@ -17,6 +17,7 @@ FEW_CASES = 20
 LABELS = {"chosen": "this choice", "nothing": "buying nothing", "everything": "buying everything"}
 _UNPRICED = {"nothing": "using nothing", "everything": "using everything"}
 _PATHWAY = {"chosen": "the pathway", "fixed": "the best fixed rule"}
+CASES = {"folds": "On new cases", "period": "On the later cases", "test": "On the other table"}
 _EARLIER_RULE = "the earlier rows' rule"
 
 Mark = Callable[[str, str], str]
@@ -53,8 +54,9 @@ def expectation(found: "Assessment", mark: Mark = plain) -> str:
     opening = "On new cases, expect it to"
     if is_past:
         names = listed([mark(name, "name") for name in found.chosen.variables], 30)
-        where = "On the later cases" if found.held_out == "period" else "On the other table"
-        opening = f"{where}, {_subject(found)}, which uses {names or 'no variable'},"
+        opening = (
+            f"{CASES[found.held_out]}, {_subject(found)}, which uses {names or 'no variable'},"
+        )
     against = labels(found)["nothing"] if found.spends else _constant_text(found)
     against = mark(against, "text")
     if saving.value == 0:
@@ -187,6 +189,16 @@ def nothing_text(found: "Assessment") -> str:
     unhelpful = found.has_prices and found.free
     reason = ", since the free variables did no better" if unhelpful else ""
     return f"{label} means {_constant_text(found)}{reason}."
+
+
+def basis_text(found: "Assessment") -> str:
+    """Say whose decisions the performance figures describe."""
+    text = f"Judged on {found.basis}."
+    if found.held_out == "folds" and set(found.choices) != {found.variables}:
+        text += " Each fold chose its own variables, and the intervals allow for how they differ."
+    if found.fixed:
+        text += " A case's risk is the one at which the pathway stopped."
+    return text
 
 
 def trees_text(found: "Assessment") -> str:

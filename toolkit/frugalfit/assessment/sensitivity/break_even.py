@@ -75,7 +75,7 @@ class BreakEvenPrices(Analysis):
         row = movable.iloc[0]
         return (
             f"The price nearest to changing the best model is that of {row['name']}: now "
-            f"{money(row.price)}, it would be {self.move_text(row, money)}."
+            f"{money(row.price)}, it is {self.move_text(row, money)}."
         )
 
 

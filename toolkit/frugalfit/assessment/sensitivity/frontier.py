@@ -58,6 +58,12 @@ class Frontier(Analysis):
     coverage: str
 
     @property
+    def saves_much(self) -> bool:
+        """Whether `as_good` costs at least a quarter less than the best."""
+        best, cheap = self.marks["cost"].iloc[:2]
+        return bool(cheap < best and cheap <= 0.75 * best)
+
+    @property
     def headline(self) -> str:
         money = self.study.money
         (best, cheap) = self.marks["cost"].iloc[:2]
@@ -65,9 +71,10 @@ class Frontier(Analysis):
             return f"No cheaper model comes close to the best, which costs {money(best)} a case."
         lost = self.marks["shortfall"].iloc[1]
         return (
-            f"To spend {money(cheap)} a case instead of {money(best)}, collect "
-            f"{listed(self.as_good) or 'nothing'}. Its mistakes cost more, so that overall it "
-            f"scores {money(lost)} a case below the best, which is within chance."
+            f"A cheaper model comes close: collecting {listed(self.as_good) or 'nothing'} costs "
+            f"{money(cheap)} a case instead of {money(best)}. After its extra mistakes it is an "
+            f"estimated {money(lost)} a case worse, which is within chance. Take it if you would "
+            "rather spend less."
         )
 
     def _summary(self) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import math
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.decision_curve import decision_curve
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, item_cells, two_columns
-from frugalfit.dashboard.widgets.formatting import amount, digits, percent, priced, signed
+from frugalfit.dashboard.widgets.formatting import amount, digits, priced, signed
 from frugalfit.dashboard.widgets.layout import stack, tag
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import (
@@ -15,6 +15,8 @@ from frugalfit.dashboard.widgets.tables import (
     money_column,
     share_bar,
 )
+from frugalfit.display import percent
+from frugalfit.files.answer import UTILITY
 from frugalfit.plots import trust
 
 _THRESHOLDS_LISTED = 11
@@ -47,11 +49,11 @@ class OptimismSection(Section[Assessment]):
         study = found.study
         wins = found.choices.count(found.variables)
         text = (
-            f"The search scored its own winner at {priced(study, found.score)} a case. Its repeats "
-            f"earned {priced(study, found.utility)} on cases that they had not seen, and {wins} "
-            f"of {len(found.choices)} made this very choice."
+            f"{wins} of {len(found.choices)} repeated searches made this very choice. The search "
+            f"gave its winner a utility of {priced(study, found.score)} a case; on held-out cases "
+            f"it was {priced(study, found.utility)}."
         )
-        return signed("p", text, study.currency) + tag("p", f"Judged on {found.basis}.", "caption")
+        return signed("p", text, study.currency) + tag("p", UTILITY, "caption")
 
     def draw(self, found: Assessment) -> None:
         study = found.study
@@ -64,6 +66,7 @@ class OptimismSection(Section[Assessment]):
                 TableColumn(
                     "buy", "Over", lambda name: found.labels[name].capitalize(), align="left"
                 ),
+                money_column("utility", "Its utility", study),
                 money_column("gain", "Gain", study),
                 TableColumn("span", "95% interval", width=170),
             ],

@@ -1,13 +1,18 @@
 """The Trust page: what to expect of the winner, and what a decision maker asks next."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import panel as pn
 import param
 
-from frugalfit.dashboard.task import Task
+from frugalfit.assessment.holdout.subgroups import Subgroups
+from frugalfit.dashboard.evidence import HOLDOUT
+from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.trust_page.held_out import OptimismSection, ThresholdsSection
+from frugalfit.dashboard.trust_page.holdout_choice import HoldoutChoice
+from frugalfit.dashboard.trust_page.performance import PerformanceSection, SubgroupsSection
 from frugalfit.dashboard.trust_page.providers import (
     ProvidersSection,
     likely_provider,
@@ -29,6 +34,7 @@ from frugalfit.dashboard.widgets.layout import card, html, in_line, tag
 
 _MODELS = {"The cheap rule": "cheap", "The full model": "full"}
 _NO_COLUMN = {"(none)": ""}
+_NO_GROUPS = {"(choose a column)": ""}
 
 
 class TrustPage(Page):
@@ -36,7 +42,8 @@ class TrustPage(Page):
 
     Once the search ends, it shows `break_even_prices`, `payoff_map`, `frontier`, `assess`,
     `decision_curve` and `compare_providers`, each as soon as it is known. End a notebook cell
-    with the page to show it. Its parameters and its widgets move each other.
+    with the page to show it. Its parameters and its widgets move each other, and so do its
+    state's `period`, `since`, `test` and `subgroup`.
 
     Parameters
     ----------
@@ -75,6 +82,11 @@ class TrustPage(Page):
         self.run_bar = RunBar(state.assessing, self.run, self._status, self.stop)
         self.trees_button = button("Use trees", partial(state.change, learner="trees"))
         self.trees_offer = in_line(html(), self.trees_button, visible=False)
+        self.cheaper = html(visible=False)
+        self.holdout = HoldoutChoice(state)
+        self.comparing = Task[Subgroups]()
+        self.performance = PerformanceSection()
+        self.subgroups = SubgroupsSection(self._subgroup_field())
         self.optimism = OptimismSection()
         self.frontier = FrontierSection()
         self.break_even = BreakEvenSection()
@@ -85,15 +97,17 @@ class TrustPage(Page):
         self.follow(self._list_columns, "study")
         self.follow(self._update, "result")
         self.follow(self.headline.draw, "result", "assessment")
-        self.follow(self._draw, "assessment")
-        for task in (state.search, state.assessing, self.analyses.task):
+        self.follow(self.holdout.draw, "study", *HOLDOUT)
+        self.follow(self._compare_groups, "study", "assessment", "subgroup")
+        self.comparing.param.watch(self._draw, "value")
+        for task in (state.search, state.assessing, self.analyses.task, self.comparing):
             task.param.watch(self._draw, ["running", "error"])
         self.param.watch(self._update, ["provider_column", "shown"])
         self.param.watch(self._choose_model, "funnel_model")
-        # In the order of their answers, so that the first screen fills first.
-        sections: list[Section[Any]] = [self.break_even, self.payoff_map, self.frontier]
-        sections += [self.optimism, self.thresholds, self.providers]
-        return [card(self.headline, self.trees_offer, self.run_bar), *(x.layout for x in sections)]
+        sections: list[Section[Any]] = [self.performance, self.subgroups, self.frontier]
+        sections += [self.break_even, self.payoff_map, self.optimism, self.thresholds]
+        top = card(self.headline, self.cheaper, self.trees_offer, self.holdout, self.run_bar)
+        return [top, *(x.layout for x in [*sections, self.providers])]
 
     def run(self) -> None:
         """Analyse the result as it stands, even if its search is unfinished."""
@@ -112,6 +126,33 @@ class TrustPage(Page):
         """Block until every part of the page has its answer."""
         self.state.wait_for_assessment()
         self.analyses.task.wait()
+        self.comparing.wait()
+
+    def _subgroup_field(self) -> pn.Row:
+        state = self.state
+        self.group_field = choice_field(
+            state,
+            "Compare by",
+            {name: name for name in state.subgroups} or _NO_GROUPS,
+            lambda: next(iter(state.subgroups), ""),
+            lambda name: setattr(state, "subgroup", name or None),
+            sizing_mode="fixed",
+            width=220,
+        )
+        return in_line(self.group_field, margin=(6, 0))
+
+    def _compare_groups(self) -> None:
+        """Offer the held-out cases' columns, and compare the groups of the chosen one."""
+        state = self.state
+        column = next(iter(state.subgroups), "")
+        options = ({} if column else _NO_GROUPS) | {x: x for x in state.subgroup_choices}
+        self.group_field.widget.param.update(options=options, value=column)
+        if column and (assessment := state.assessment):
+            key = assessment.cases, column  # new labels keep the cases
+            self.comparing.request(key, partial(job_of, assessment.by, column))
+        else:
+            self.comparing.clear()
+        self._draw()
 
     def _provider_fields(self) -> pn.Row:
         field = partial(choice_field, self.state, sizing_mode="fixed", width=220)
@@ -185,13 +226,32 @@ class TrustPage(Page):
             text = f"Trees would save {priced(found.study, found.trees_gain.value)} a case more."
             self.trees_offer[0].object = signed("p", text, found.study.currency)
 
+    def _offer_cheaper(self) -> None:
+        """Say beside the answer, and not only far below it, that a cheaper model comes close."""
+        found, _ = self.analyses.outcome(AnalysisRequest("frontier"))
+        is_close = found is not None and found.saves_much
+        markup = signed("p", found.headline, found.study.currency, "warning") if is_close else ""
+        self.cheaper.param.update(object=markup, visible=is_close)
+
+    def _draw_subgroups(self) -> None:
+        if not self.state.subgroups:
+            self.subgroups.ask_for_column()
+            return
+        task = self.comparing if self.state.assessment else self.state.assessing
+        found = self.comparing.value
+        if found is not None and found.study is not self.state.study:  # only its labels differ
+            found = replace(found, study=self.state.study)
+        self.subgroups.show(found, self._placeholder(task, task.error))
+
     def _draw(self, *_: Any) -> None:
         if not self.shown:
             return
         assessing = self.state.assessing
         self.run_bar.refresh()
         self._offer_trees()
-        for section in (self.optimism, self.thresholds):
+        self._offer_cheaper()
+        self._draw_subgroups()
+        for section in (self.performance, self.optimism, self.thresholds):
             section.show(self.state.assessment, self._placeholder(assessing, assessing.error))
         self._show(self.break_even, "break_even")
         self._show(self.payoff_map, "payoff_map")

@@ -7,7 +7,6 @@ import panel as pn
 from frugalfit.assessment.providers import ProviderComparison
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, two_columns
 from frugalfit.dashboard.widgets.formatting import digits
-from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, wrapped
 from frugalfit.plots.decisions import funnel
@@ -58,10 +57,7 @@ class ProvidersSection(Section[ProviderComparison]):
             self.draw(self.found)
 
     def ask_for_column(self) -> None:
-        """Fold the results away, and ask which column names the providers."""
-        self.show(None, tag("p", _PICK_A_COLUMN, "caption"))
-        if self.body in self.layout:
-            self.layout.remove(self.body)
+        self.fold(_PICK_A_COLUMN)
 
     def summary_html(self, found: ProviderComparison) -> str:
         return analysis_html(found, _TERMS)

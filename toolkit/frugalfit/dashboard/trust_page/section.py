@@ -39,6 +39,12 @@ class Section(Generic[T]):
         self.summary.object = tag("h2", self._question) + room
         hide_if_stale(self.body, stale=found is None)
 
+    def fold(self, request: str) -> None:
+        """Take the body away, and ask for what the section needs."""
+        self.show(None, tag("p", request, "caption"))
+        if self.body in self.layout:
+            self.layout.remove(self.body)
+
     def draw(self, found: T) -> None:
         """Fill the body."""
         raise NotImplementedError

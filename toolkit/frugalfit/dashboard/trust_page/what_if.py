@@ -57,7 +57,7 @@ class FrontierSection(_ScoreSection[Frontier]):
         )
         self.marks = DataTable(
             "Beside the usual methods",
-            "“As good”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
+            "“Close”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
             "frontier",
         )
         self.budgets = DataTable(
@@ -73,7 +73,8 @@ class FrontierSection(_ScoreSection[Frontier]):
         study = found.study
         marks = found.marks
         self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
-        labels = marks["method"].where(marks["allowed"], marks["method"] + " (not allowed)")
+        labels = marks["method"].replace(decisions.MARK_LABELS)
+        labels = labels.where(marks["allowed"], labels + " (not allowed)")
         repeats = marks["variables"].map(found.best.__eq__) & (marks["method"] != "best")
         self.marks.show(
             marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
@@ -136,7 +137,7 @@ class BreakEvenSection(_ScoreSection[BreakEvenPrices]):
             [
                 TableColumn("item", "Variable or fee", Markup, align="left"),
                 money_column("price", "Price", study),
-                TableColumn("move", with_unit("Break-even", study), width=230, align="left"),
+                TableColumn("move", with_unit("What would change", study), wrapped, 290, "left"),
                 TableColumn("switch", "The best model then", wrapped, align="left"),
             ],
             whole=table,

@@ -5,7 +5,7 @@ from functools import partial
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.widgets.formatting import next_step, priced, signed
+from frugalfit.dashboard.widgets.formatting import next_step, signed
 from frugalfit.dashboard.widgets.layout import DIMMED_IF_STALE, html, stack, tag
 from frugalfit.files import answer
 from frugalfit.studies.study import Study
@@ -28,14 +28,7 @@ h2 { text-wrap: balance; }
 .amount { font-weight: 700; }
 .aside { color: var(--muted); font-size: 15px; }
 .expectation { font-size: 17px; margin-top: 4px; }
-.outlook { align-items: start; display: flex; flex-wrap: wrap; gap: 8px 24px; margin-top: 8px; }
-.outlook table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
-.outlook td { border-bottom: 1px solid #8882; padding: 3px 8px; white-space: nowrap; }
-.outlook td + td { text-align: right; }
-.outlook tr:first-child { background: color-mix(in srgb, var(--accent) 11%, transparent); }
-.outlook tr:last-child td { border: none; color: var(--muted); }
-.verdicts { flex: 1 1 420px; font-size: 12.5px; line-height: 1.4; }
-.meaning { margin-bottom: 4px; }
+.verdicts { font-size: 12.5px; line-height: 1.4; margin-top: 8px; min-height: 66px; }
 .verdicts p { border-left: 3px solid var(--accent); margin-bottom: 4px; padding-left: 8px; }
 .verdicts .doubt { border-color: #e69500; }
 """
@@ -66,23 +59,6 @@ def _verdicts(assessment: Assessment) -> str:
     said = [(text, "") for text in answer.findings(assessment)]
     said += [(text, "doubt") for text in assessment.cautions]
     return "".join(signed("p", text, assessment.study.currency, style) for text, style in said)
-
-
-def _figures(study: Study, assessment: Assessment | None, score: float) -> str:
-    """Make the table of utilities. It has its rows before its figures, so the page stays put."""
-    awaited = [answer.Figure(label, "…", "") for label in answer.POLICIES.values()]
-    own = answer.Figure(answer.OWN_SCORE, priced(study, score), "tends to flatter")
-    rows = (
-        tag("td", label.capitalize())
-        + signed("td", utility, study.currency, "amount")
-        + signed("td", interval, study.currency, "caption")
-        for label, utility, interval in [
-            *(answer.figures(assessment) if assessment else awaited),
-            own,
-        ]
-    )
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table title="Utility per case, with 95% intervals">{body}</table>'
 
 
 def audit_warnings(study: Study) -> str:
@@ -133,11 +109,10 @@ class Headline(View):
         if result is None:
             self.outlook.param.update(object="", visible=False)
             return
-        said = tag("div", f"{answer.UTILITY} Higher is better.", "caption meaning")
-        said += _verdicts(assessment) if assessment else tag("div", _METHOD, "caption")
-        figures = _figures(result.study, assessment, result.ranking.utility[0])
+        said = _verdicts(assessment) if assessment else tag("div", _METHOD, "caption")
+        said += tag("div", f"{answer.UTILITY} Higher is better.", "caption")
         markup = (
             f'<p class="expectation">{_expectation(self.state)}</p>'
-            f'<div class="outlook">{figures}<div class="verdicts">{said}</div></div>'
+            f'<div class="verdicts">{said}</div>'
         )
         self.outlook.param.update(object=markup, visible=True)
