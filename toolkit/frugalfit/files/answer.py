@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from frugalfit.assessment.holdout.verdicts import Mark, plain
+from frugalfit.assessment.holdout.verdicts import CASES, Mark, plain
 from frugalfit.assessment.holdout.verdicts import expectation as expectation
 from frugalfit.display import percent
 from frugalfit.errors import InputError
@@ -131,8 +131,9 @@ def pathway_saving(assessment: "Assessment", path: "PlannedPathway", mark: Mark 
     verb = "saves" if gain.value >= 0 else "loses"
     low, high = gain.interval
     span = _interval_text(study, (low, high) if gain.value >= 0 else (-high, -low))
+    subject = "this choice" if len(path.steps) == 1 else "measuring in steps"
     sentence = (
-        f"{verdicts.CASES[assessment.held_out]}, {'this choice' if len(path.steps) == 1 else 'measuring in steps'} {verb} "
+        f"{CASES[assessment.held_out]}, {subject} {verb} "
         f"{'' if low > 0 or high < 0 else 'an estimated '}"
         f"{mark(study.money(abs(gain.value)), 'amount')} a case "
         f"{mark(f'(95% interval: {span})', 'aside')} against the best rule that measures the same "
