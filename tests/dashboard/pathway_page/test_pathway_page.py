@@ -1,4 +1,3 @@
-from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -137,17 +136,12 @@ def test_settings_survive_a_link_and_saved_work_but_not_another_study(explorer, 
 
 @pytest.mark.parametrize("by_case", [False, True], ids=["flat", "amounts"])
 def test_a_case_is_asked_only_for_what_it_needs(result, by_case):
-    path = ff.pathway(result, progress=False)
     if by_case:
         table = result.study.table.assign(balance=np.linspace(400, 50, 2000).round())
         payoffs = ff.Payoffs(tp=0, fn=ff.Amount("balance", times=-1), fp=-100, tn=0)
         study = result.study.replace(table=table, payoffs=payoffs)
         result = ff.search(study, workers=1, progress=False)
-        steps = tuple(
-            replace(x, rule=replace(result.rule(x.rule.variables), cutoff=x.high))
-            for x in path.steps
-        )
-        path = replace(path, steps=steps, payoffs=payoffs, readings=steps[-1].rule.readings)
+    path = ff.pathway(result, progress=False)
     table = result.study.table
     assert ("Weighted risk above" in ff.plots.flow_chart(path).svg) == by_case
     form = CaseForm()
