@@ -105,3 +105,15 @@ def test_a_date_in_an_interaction(learner):
     result = search(table, interactions=[("lab", "sex")], learner=learner)
     assert earned(result.rule(), table) == pytest.approx(result.model().utility, abs=3)
     assert result.model().utility > -46
+
+
+def test_pure_noise_is_seldom_bought_even_when_both_decisions_pay_alike():
+    payoffs = ff.Payoffs(tp=0, fn=-70, fp=-30, tn=0)
+    bought = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(300, 6)), columns=list("abcdef"))
+        table["y"] = rng.random(300) < 0.3
+        study = ff.Study(table, outcome="y", costs=dict.fromkeys("abcdef", 0.05), payoffs=payoffs)
+        bought += bool(ff.search(study, workers=1, progress=False).rule().variables)
+    assert bought <= 3

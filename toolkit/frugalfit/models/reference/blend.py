@@ -23,6 +23,8 @@ from frugalfit.tables.table import Table
 _FOLDS, _RATE = 5, 0.06
 _LARGE_ROWS, _LARGE_FOLDS, _LARGE_RATE = 30_000, 3, 0.15
 """Above so many rows, fewer and bolder trees do as well."""
+_LEAST_EVIDENCE = 3.0
+"""The held-out log likelihood that the variables must add to the event rate, and trees to them."""
 _SHARES = np.linspace(0, 1, 11)
 
 
@@ -61,18 +63,23 @@ def _reported(steps: Steps[ReferenceFit]) -> Generator[Snapshot[None], None, Ref
 def _fit(study: Study) -> Steps[ReferenceFit]:
     y = study.y
     smooth, smooth_held_out = yield from fit_logistic(study, reference_terms(study))
-    if not (study.candidates and can_grow_trees(study)):
-        return ReferenceFit(risk_of(smooth))
-    encoding = study.encoding.select(study.candidates)
-    start = np.full(y.size, logit(y.mean()))
-    booster = Booster(encoding.codings, encoding.values(Table(study.table)), y, start)
-    folds, rate = (_FOLDS, _RATE) if y.size <= _LARGE_ROWS else (_LARGE_FOLDS, _LARGE_RATE)
-    yield from booster.fit(assign_folds(study, folds, 0, stratify=True), rate)
-    trees = booster.held_out
-    if not (share := _tree_share(study, trees, smooth_held_out)):
+    flat = np.full(y.size, logit(y.mean()))
+    trees = flat
+    share = 0.0
+    if study.candidates and can_grow_trees(study):
+        encoding = study.encoding.select(study.candidates)
+        booster = Booster(encoding.codings, encoding.values(Table(study.table)), y, flat)
+        folds, rate = (_FOLDS, _RATE) if y.size <= _LARGE_ROWS else (_LARGE_FOLDS, _LARGE_RATE)
+        yield from booster.fit(assign_folds(study, folds, 0, stratify=True), rate)
+        trees = booster.held_out
+        share = _tree_share(study, trees, smooth_held_out)
+    held_out = share * trees + (1 - share) * smooth_held_out
+    # The flat model has seen every row, which flatters it by about 1.
+    if log_likelihoods(held_out, y).sum() - log_likelihoods(flat, y).sum() + 1 < _LEAST_EVIDENCE:
+        return ReferenceFit(risk_of(flat))
+    if not share:
         return ReferenceFit(risk_of(smooth))
     # Trees that stop early are too timid, so the blend is calibrated on held-out log odds.
-    held_out = share * trees + (1 - share) * smooth_held_out
     calibration = Logistic(held_out[:, None], y).fit(penalty=np.ones((1, 1)))
     blend = calibration.log_odds((share * trees + (1 - share) * smooth)[:, None])
     # Tallies count the events that these risks expect, which must be the table's own.
@@ -81,11 +88,11 @@ def _fit(study: Study) -> Steps[ReferenceFit]:
 
 
 def _tree_share(study: Study, trees: np.ndarray, smooth: np.ndarray) -> float:
-    """The share with the least held-out log loss, or 0 unless it gains a standard error."""
+    """The share with the least held-out log loss, or 0 unless its gain is clear."""
 
     def fit_at(share: float) -> np.ndarray:
         return log_likelihoods(share * trees + (1 - share) * smooth, study.y)
 
     best = float(max(_SHARES, key=lambda share: fit_at(share).sum()))
     gains = np.bincount(study.units, fit_at(best) - fit_at(0))
-    return best if gains.sum() > gains.std() * np.sqrt(gains.size) else 0.0
+    return best if gains.sum() > max(gains.std() * np.sqrt(gains.size), _LEAST_EVIDENCE) else 0.0
