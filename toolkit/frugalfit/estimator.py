@@ -27,7 +27,7 @@ from frugalfit.wording import named, quoted
 
 _STUDY_SETTINGS = (
     *("payoffs", "categorical", "knots", "interactions", "required", "excluded"),
-    *("max_cost", "prevalence", "learner"),
+    *("max_cost", "max_share", "prevalence", "learner"),
 )
 _PATHWAY_SETTINGS = ("steps", "max_mean_cost", "step_cost", "after")
 _SEARCH_SETTINGS = ("method", "evaluations", "splits", "cutoff", "criterion", "workers")
@@ -58,6 +58,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         Features that every model has, and that no model has.
     max_cost : float, optional
         The most to spend on one case.
+    max_share : float, optional
+        The largest share of cases to give the event's label.
     prevalence : float, optional
         The true share of events, if they were oversampled.
     learner : {"points", "linear", "trees"} or classifier, optional
@@ -119,6 +121,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         required: Sequence[str] = (),
         excluded: Sequence[str] = (),
         max_cost: float | None = None,
+        max_share: float | None = None,
         prevalence: float | None = None,
         learner: Any = None,
         steps: int | None = 1,
@@ -142,6 +145,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.required = required
         self.excluded = excluded
         self.max_cost = max_cost
+        self.max_share = max_share
         self.prevalence = prevalence
         self.learner = learner
         self.steps = steps
@@ -199,7 +203,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.result_ = result
         self.rule_: Rule | Pathway = self._policy(result)
         self.variables_ = self.rule_.variables
-        self.cutoff_ = self.rule_.cutoff
+        self.cutoff_ = np.nan if self.rule_.amounts else self.rule_.cutoff
         return self
 
     def _policy(self, result: Result) -> Rule | Pathway:
@@ -227,6 +231,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Give the event's label where the risk is above `cutoff_`, and the other label elsewhere.
+
+        Where a payoff is an `Amount`, each case has its own cutoff, and `cutoff_` is NaN.
 
         Parameters
         ----------
@@ -279,6 +285,7 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         cases = self.rule_.read(self._table(X, reset=False))
         needed = self.rule_.needed(cases)
         cases.check_scales(needed)
+        cases.check_amounts(np.arange(len(cases.source)))
         if note := cases.replacements(needed):
             warnings.warn(note, stacklevel=3)
         return self.rule_.apply(cases.table)

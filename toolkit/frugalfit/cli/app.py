@@ -111,13 +111,16 @@ def select(
         "changes only those prices of a study.")] = None,
     payoffs: Annotated[str | None, _option(_STUDY, "AMOUNTS",
         "What each decision is worth, losses negative: tp=35,fn=-139,fp=-70,tn=9. Or "
-        "false_alarm=70,miss_ratio=2.")] = None,
+        "false_alarm=70,miss_ratio=2. One can depend on a column, as in "
+        "'fn=-0.4*balance-10'.")] = None,
     required: Annotated[list[str] | None, _option(_STUDY, "NAMES",
         "Variables that every model has, separated by commas.")] = None,
     excluded: Annotated[list[str] | None, _option(_STUDY, "NAMES",
         "Variables that no model has.")] = None,
     max_cost: Annotated[float | None, _option(_STUDY, "AMOUNT",
         "The most to spend on one case.")] = None,
+    max_share: Annotated[float | None, _option(_STUDY, "SHARE",
+        "The largest share of cases that can be acted on, such as 0.05.")] = None,
     groups: Annotated[str | None, _option(_STUDY, "COLUMN",
         "Keep rows with one value of this column together. By default, an identifier that "
         "repeats; false takes the rows as independent.")] = None,

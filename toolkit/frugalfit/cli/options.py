@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +74,7 @@ def make_study(base: Study | Table, options: Mapping[str, Any]) -> Study:
         given["costs"] = parse_assignments([given["costs"]], "--costs", "age=0.2,urea=5")
     if "payoffs" in given:
         amounts = parse_assignments([given["payoffs"]], "--payoffs", "tp=35,fn=-139,fp=-70,tn=9")
-        before = asdict(base.payoffs) if isinstance(base, Study) and base.payoffs else {}
+        before = vars(base.payoffs) if isinstance(base, Study) and base.payoffs else {}
         given["payoffs"] = before | amounts if amounts.keys() <= before.keys() else amounts
     if isinstance(base, Study):
         return base.replace(**given) if given else base

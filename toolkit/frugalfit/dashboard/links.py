@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,11 +11,11 @@ from frugalfit.dashboard.choices import TRANSIENT
 from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.fields import read_number, within_bounds
+from frugalfit.dashboard.widgets.fields import read_number, read_payoff, within_bounds
 from frugalfit.errors import InputError
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.recipe import OPTIMIZERS
-from frugalfit.studies.payoffs import Payoffs
+from frugalfit.studies.payoffs import Amount, Payoffs, with_columns
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted, suggestion
 
@@ -28,7 +27,7 @@ SHOWN = ("study", "optimizer", "pick", *_SETTINGS, *_PATHWAY)
 """The explorer's parameters that a link describes."""
 _AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
-_NUMBERS = ("max_cost", "prevalence")
+_NUMBERS = ("max_cost", "max_share", "prevalence")
 _KEYS = (
     *("example", "criterion", "learner", "pick"),
     *(*_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, *_PATHWAY),
@@ -45,6 +44,18 @@ def _aliases(study: Study, is_example: bool) -> dict[str, str]:
     """What a link calls each variable and fee. Only an example's go by name."""
     names = (*study.variables, *study.costs.fee_names)
     return {name: name if is_example else str(place) for place, name in enumerate(names, 1)}
+
+
+def _column_aliases(study: Study) -> dict[str, str]:
+    """What a link calls each column of the table."""
+    is_example = example_name(study)
+    columns = enumerate(study.sample.source.columns, 1)
+    return {name: name if is_example else f"column{place}" for place, name in columns}
+
+
+def _formula(amount: Amount) -> str:
+    """An amount with every digit, as `as_payoff` reads it."""
+    return f"{as_text(amount.times)}*{amount.column}{amount.plus:+}"
 
 
 def write_link(state: State, served: Study, page: Page | None = None) -> str:
@@ -78,7 +89,10 @@ def _changes(
         if new != old:
             yield _PRICE + alias, new
     if study.payoffs and study.payoffs != original.payoffs:
-        yield from asdict(study.payoffs).items()
+        # A link names no column of a user's table, so an amount's column goes by its place.
+        columns = _column_aliases(original)
+        for cell, payoff in vars(with_columns(study.payoffs, columns.__getitem__)).items():
+            yield cell, payoff if isinstance(payoff, float) else _formula(payoff)
     for key in (*_LISTS, *_NUMBERS, "criterion"):
         if (value := getattr(study, key)) != getattr(original, key):
             yield key, ",".join(aliases[x] for x in value) if key in _LISTS else value
@@ -159,8 +173,12 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
     for alias, text in prefixed(entries, _PRICE).items():
         [name] = _named([alias or _PRICE], names)
         changes.setdefault("costs", {})[name] = read_number(text, f"The price of {quoted(name)}")
-    if amounts := {key: read_number(entries[key], key) for key in _AMOUNTS if key in entries}:
-        amounts = (asdict(original.payoffs) if original.payoffs else {}) | amounts
+    if amounts := {key: read_payoff(entries[key], key) for key in _AMOUNTS if key in entries}:
+        columns = {alias: name for name, alias in _column_aliases(original).items()}
+        for key, x in amounts.items():
+            if isinstance(x, Amount):
+                amounts[key] = Amount(_named([x.column], columns)[0], x.times, x.plus)
+        amounts = (vars(original.payoffs) if original.payoffs else {}) | amounts
         if len(amounts) < len(_AMOUNTS):
             raise InputError("It needs all four payoffs: tp, fn, fp and tn.")
         changes["payoffs"] = Payoffs(**amounts)

@@ -1,6 +1,5 @@
 """What stands beside every page: the study, its payoffs and its prices."""
 
-from dataclasses import asdict
 from functools import partial
 from html import escape
 from typing import Any
@@ -10,10 +9,11 @@ import param
 from panel.custom import JSComponent
 
 from frugalfit.dashboard.learner_picker import LearnerPicker
+from frugalfit.dashboard.stakes_editor import StakesEditor
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
-from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
+from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, payoff_field
 from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import heading, html, in_line, side_by_side, stack, tag
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
@@ -23,6 +23,7 @@ from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.payoffs import Payoffs, Ratios
 from frugalfit.studies.study import Study
+from frugalfit.wording import listed
 
 
 class LeaveGuard(JSComponent):
@@ -120,9 +121,10 @@ def _labels(study: Study) -> dict[str, tuple[str, str]]:
     }
 
 
-def _payoff_values(study: Study) -> dict[str, float]:
-    payoffs = study.payoffs
-    return payoffs.ratios._asdict() | asdict(payoffs) if payoffs else {}
+def _payoff_values(study: Study) -> dict[str, Any]:
+    if (payoffs := study.payoffs) is None:
+        return {}
+    return vars(payoffs) | ({} if study.amounts else payoffs.ratios._asdict())
 
 
 def _with_payoff(study: Study, typed: dict[str, float], name: str) -> Study:
@@ -149,31 +151,33 @@ class PayoffsEditor(View):
         self._break_even = html(margin=(4, 0, 0, 0))
         self.more = Collapsible("Rewards, and all four amounts", self._build_more)
         heading = html(tag("h3", "What mistakes cost"), margin=(0, 0, 6, 0))
-        questions = self._pair("false_alarm", "miss_ratio")
-        self.layout = stack(heading, questions, self._break_even, self.more, gap=4)
+        self._ratios = [self._pair("false_alarm", "miss_ratio")]
+        """What shows ratios, which payoffs that differ by case do not have."""
+        self.stakes = StakesEditor(state)
+        self.layout = stack(heading, *self._ratios, self._break_even, self.more, self.stakes, gap=4)
         self.follow(self._draw, "study")
 
     def _build_more(self) -> list[Any]:
-        rows = [
+        rewards = [
             html(tag("p", "Rewards, as multiples of the cost of a false alarm.", "caption")),
             self._pair("hit_ratio", "clear_ratio"),
-            html(tag("p", "The same payoffs as amounts. Losses are negative.", "caption")),
-            self._pair("tp", "fn"),
-            self._pair("fp", "tn"),
         ]
+        self._ratios += rewards
+        self.fields |= {name: self._field(name) for name in _AMOUNTS}
+        hint = "The payoffs as amounts, or as formulas such as -0.4 * balance. Losses are negative."
         self._draw()
-        return rows
+        return [*rewards, html(tag("p", hint, "caption")), *(self.fields[x] for x in _AMOUNTS)]
 
     def _pair(self, *names: str) -> Any:
         self.fields |= {name: self._field(name) for name in names}
         return side_by_side(*((stack(self.fields[name]), 100) for name in names), gap=10)
 
     def _field(self, name: str) -> Field:
-        return number_field(
+        make = payoff_field if name in _AMOUNTS else partial(number_field, label="")
+        return make(
             self.state,
-            "",
-            lambda: (_payoff_values(self.state.study) or self._draft).get(name),
-            lambda x: self._set(name, x),
+            read=lambda: (_payoff_values(self.state.study) or self._draft).get(name),
+            write=lambda x: self._set(name, x),
             sx=_WHOLE_LABEL,
         )
 
@@ -192,10 +196,17 @@ class PayoffsEditor(View):
         for name, field in self.fields.items():
             field.widget.label, field.widget.helper_text = labels[name]
             field.refresh()
+        for row in self._ratios:
+            row.visible = not study.amounts
         if study.payoffs is None:
             self._break_even.object = tag("p", "Fill in both boxes to start.", "warning")
             return
         self._draft = {}
+        if study.amounts:
+            own = f"Each case has its own break-even risk, from its {listed(study.amounts)}."
+            self._break_even.object = tag("p", own)
+            self.more.open = True
+            return
         self._break_even.object = (
             f"<p>Break-even: {escape(study.action)} above a risk of "
             f"<b>{percent(study.payoffs.break_even)}</b>.</p>"

@@ -25,7 +25,7 @@ from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.plans import scores_all
 from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe
-from frugalfit.selection.result import Result
+from frugalfit.selection.result import STAND_IN_SECONDS, Result
 from frugalfit.studies.study import Study
 
 Edit = Callable[[Study], Study]
@@ -350,7 +350,7 @@ class State(PathwaySettings, EvidenceSettings):
     def _reprice(self, result: Result) -> None:
         """Rank again at once, and resume the search if it skipped models that might now win."""
         recipe = replace(result.recipe, cutoff=self.recipe.cutoff)
-        repriced = replace(result, recipe=recipe).for_study(self.study)
+        repriced = replace(result, recipe=recipe).for_study(self.study, STAND_IN_SECONDS)
         # An optimizer runs again even so, since a link to these prices must give the same answer.
         if _is_settled(repriced) and scores_all(self.study, recipe, result.criterion):
             self.search.clear()

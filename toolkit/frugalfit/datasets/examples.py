@@ -6,7 +6,7 @@ from frugalfit.errors import InputError
 from frugalfit.studies.study import Study
 from frugalfit.studies.study_file import read_study
 
-EXAMPLES = ("heart", "pneumonia", "pneumonia83", "credit")
+EXAMPLES = ("heart", "pneumonia", "pneumonia83", "credit", "credit_by_amount")
 
 
 def example(name: str = "heart") -> Study:
@@ -14,8 +14,8 @@ def example(name: str = "heart") -> Study:
 
     Parameters
     ----------
-    name : {"heart", "pneumonia", "pneumonia83", "credit"}, default "heart"
-        Which one. The two of pneumonia are synthetic.
+    name : {"heart", "pneumonia", "pneumonia83", "credit", "credit_by_amount"}, default "heart"
+        Which one. The two of pneumonia are synthetic. In the last, the payoffs depend on the loan.
 
     Returns
     -------

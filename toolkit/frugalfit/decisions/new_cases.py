@@ -89,6 +89,12 @@ class NewCases:
         table = replace(self.table, frame=frame)
         return replace(self, table=table, amounts=amounts, amount_faults=faults)
 
+    def check_amounts(self, rows: np.ndarray) -> None:
+        """Refuse these rows if any lacks a usable amount, since nothing can stand in for one."""
+        faults = np.full(len(self.source), self.amount_faults, object)
+        if (faulty := rows[faults[rows].astype(bool)]).size:
+            raise InputError(f"{self.describe(faults, faulty)} Correct or remove such rows.")
+
     def everything(self) -> Needed:
         """Every variable, for every row."""
         return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
@@ -179,9 +185,7 @@ def read_test_table(
     cases = NewCases.read(source, study.encoding.select(variables), readings)
     if paid and study.amounts:
         cases = cases.with_amounts(study.need_payoffs())
-        faults = np.asarray(cases.amount_faults)
-        if (faulty := rows[faults[rows].astype(bool)]).size:
-            raise InputError(f"{cases.describe(faults, faulty)} Correct or remove such rows.")
+        cases.check_amounts(rows)
         cases = replace(cases, amount_faults="")
     needed = dict.fromkeys(variables, np.isin(np.arange(len(source)), rows))
     cases.check_scales(needed)

@@ -13,6 +13,7 @@ from frugalfit.wording import listed
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
     from frugalfit.pathways.planned import PlannedPathway
+    from frugalfit.selection.model import SubsetModel
     from frugalfit.selection.result import Result
 
 OWN_SCORE = "the search's own score"
@@ -63,6 +64,20 @@ def advice(
         most += 1  # the last name is no longer than "and 1 more"
     names = listed([mark(x, "name") for x in variables], most)
     return f"{verb} {names}, at a cost of {mark(study.money(cost), 'amount')} a case."
+
+
+def capacity(model: "SubsetModel") -> tuple[str, ...]:
+    """Say how `max_share` bears on a model, and what more capacity is worth. Empty with no cap."""
+    study = model.study
+    if study.max_share is None:
+        return ()
+    share = percent(study.max_share)
+    if not (worth := model.capacity_value):
+        return (f"Fewer than {share} of cases are worth acting on, so more capacity adds nothing.",)
+    return (
+        f"To keep within {share} of cases, the rule acts only when {model.rule().condition}. "
+        f"Room for one more percent would gain about {study.money(worth)} a case.",
+    )
 
 
 def _interval_text(study: Study, interval: tuple[float, float]) -> str:
@@ -158,12 +173,14 @@ def answer(
     other_rule = not isinstance(assessment, str) and assessment.held_out == "period"
     score = _own_score_text(study, (path or best).utility, " of the winner" * other_rule)
     if isinstance(assessment, str):
-        return Answer(headline, unknown(assessment), cautions=status, score=score)
+        return Answer(
+            headline, unknown(assessment), (), capacity(best), cautions=status, score=score
+        )
     return Answer(
         headline,
         expectation(assessment),
         figures(assessment),
-        findings(assessment),
+        findings(assessment) + capacity(best),
         status + assessment.cautions,
         score,
     )

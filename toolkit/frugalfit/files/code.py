@@ -4,7 +4,7 @@ import json
 import shlex
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -101,9 +101,8 @@ def show_code(result: Result | PlannedPathway, model: Iterable[str] | None = Non
     if chosen:
         notes.append("The command ends on the best model. The script ends on the one you chose.")
     if name:
-        notes.append(
-            f'Get the table with ff.example("{name}").table.to_csv("{name}.csv", index=False)'
-        )
+        file = study.sample.source.file_name
+        notes.append(f'Get the table with ff.example("{name}").table.to_csv("{file}", index=False)')
     needs_python = "Your classifier needs Python: ff.load('study.toml').replace(learner=...)."
     notes.append(needs_python if is_code else _command(result.recipe, path))
     return Code("\n".join(lines) + "\n", "\n".join([*map(_comment, notes), toml]))
@@ -114,6 +113,8 @@ def _example_name(study: Study) -> str | None:
     source = study.sample.source
     name = PurePath(source.file_name).stem
     is_example = name in EXAMPLES and source.frame.equals(_example(name).sample.source.frame)
+    if is_example and study.amounts and f"{name}_by_amount" in EXAMPLES:
+        return f"{name}_by_amount"
     return name if is_example else None
 
 
@@ -244,5 +245,5 @@ def _literal(value: Any, indent: int = 0) -> str:
         case Optimizer():
             return _call(f"ff.{type(value).__name__}", [], _tuning(value), indent)
     if is_dataclass(value) and not isinstance(value, type):
-        return _call(f"ff.{type(value).__name__}", [], asdict(value), indent)
+        return _call(f"ff.{type(value).__name__}", [], vars(value), indent)
     return str(value)

@@ -268,6 +268,7 @@ def _inputs(study: Study) -> Iterator[tuple[str, str]]:
     yield "Prevalence", f"{100 * study.prevalence:g}%" if study.prevalence else ""
     yield "Groups", study.groups or ""
     yield "Cost cap", "" if study.max_cost is None else study.money(study.max_cost)
+    yield "Acts on at most", f"{100 * study.max_share:g}% of cases" if study.max_share else ""
     yield "Curves", listed((f"{x} ({count} knots)" for x, count in study.knots.items()), 100)
     yield "Interactions", listed(map(" × ".join, study.encoding.interactions), 100)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.assessment.holdout.performance import MEASURES, performance_texts
-from frugalfit.display import percent
+from frugalfit.display import cutoff_text
 from frugalfit.files.answer import Answer, answer
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def league_table(result: "Result", count: int) -> pd.DataFrame:
         {
             "rank": [str(rank) for rank in top.index + 1],
             **amounts,
-            "cutoff": [percent(cutoff) for cutoff in top["cutoff"]],
+            "cutoff": [cutoff_text(cutoff) for cutoff in top["cutoff"]],
             "variables": [", ".join(names) or "(none)" for names in top["variables"]],
         }
     )

@@ -4,6 +4,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.utility import EVEN
 from frugalfit.plots.style import (
     BLUE,
     GUIDE_LINE,
@@ -243,9 +244,11 @@ def utility_by_cutoff_table(model: SubsetModel) -> pd.DataFrame:
 def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
     """The data of each layer of `utility_by_cutoff`: the break-even line, curve and dot."""
     table = utility_by_cutoff_table(model)
-    even = model.study.need_payoffs().break_even
-    low = min(even, model.cutoff)
-    high = max(even, model.cutoff)
+    study = model.study
+    even = EVEN if study.amounts else study.need_payoffs().break_even
+    used = EVEN if study.amounts else model.cutoff
+    low = min(even, used)
+    high = max(even, used)
     start = 1 - 10 * (1 - low) if low > 0.95 else 0.0
     end = 10 * high if high < 0.05 else 1.0
     shown = table[table["cutoff"].between(start, end)]
@@ -253,14 +256,15 @@ def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
     return [
         {"x": np.array([even, even]), "y": np.array([utility.min(), utility.max()])},
         {"x": cutoff, "y": utility},
-        {"x": np.array([model.cutoff]), "y": np.array([model.utility])},
+        {"x": np.array([used]), "y": np.array([model.utility])},
     ]
 
 
 def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
     """Plot a model's utility against the risk above which one acts.
 
-    A cutoff in either tail gets a closer view of that tail.
+    A cutoff in either tail gets a closer view of that tail. Where a payoff is an `Amount`, the
+    cutoff is of the risk weighted by each case's stakes, which breaks even at one half.
 
     Parameters
     ----------
@@ -288,7 +292,7 @@ def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
     ]
     return picture(
         layers,
-        "Cutoff: the risk above which to act",
+        f"Cutoff: the {'weighted ' * bool(model.study.amounts)}risk above which to act",
         per_case("Utility", model.study),
         padding=(0.03, 0.08),
         xformatter=numerals(PERCENT),

@@ -207,7 +207,8 @@ class Result:
                 missing = [] if self._known(subset) else [subset]
                 with closing(tally(self.criterion, missing, self.criterion.rounds, pool)) as blocks:
                     yield from (Snapshot(done, done / len(models)) for _ in blocks)
-                _ = self.model(names).pseudo_r2
+                model = self.model(names)
+                _ = model.pseudo_r2, model.capacity_value
                 yield Snapshot(done + 1, (done + 1) / len(models))
 
     def procedure(self) -> Procedure:

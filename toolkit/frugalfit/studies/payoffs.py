@@ -276,11 +276,6 @@ def with_columns(payoffs: Payoffs, spelling: Callable[[str], str]) -> Payoffs:
     return replace(payoffs, **{cell: replace(x, column=spelling(x.column)) for cell, x in amounts})
 
 
-def describe(payoff: float | Amount, money: Callable[[float], str]) -> str:
-    """One payoff in words: a sum of money, or a formula."""
-    return str(payoff) if isinstance(payoff, Amount) else money(payoff)
-
-
 def as_payoffs(given: Any) -> Payoffs | None:
     """Convert a dict of the four amounts, or of the ratios. Payoffs and None pass through."""
     if given is None or isinstance(given, Payoffs):

@@ -17,7 +17,7 @@ from frugalfit.studies.amounts import checked_payoffs, typical_payoffs
 from frugalfit.studies.audit.report import audit
 from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.payoffs import CasePayoffs, Payoffs, describe
+from frugalfit.studies.payoffs import Amount, CasePayoffs, Payoffs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.studies.sample import Sample, clean
 from frugalfit.studies.settings import (
@@ -341,6 +341,14 @@ class Study(Settings):
         """Format an amount in the study's currency."""
         return money(amount, self.currency)
 
+    @property
+    def payoff_texts(self) -> dict[str, str]:
+        """Each of the four payoffs as money, or as its formula."""
+        payoffs = vars(self.payoffs) if self.payoffs else {}
+        return {
+            cell: str(x) if isinstance(x, Amount) else self.money(x) for cell, x in payoffs.items()
+        }
+
     def positions(self, names: Iterable[str]) -> tuple[int, ...]:
         """The index of each name in `variables`."""
         names = [names] if isinstance(names, str) else list(names)
@@ -451,16 +459,13 @@ class Study(Settings):
         return ", ".join(counted(count, noun) for noun, count in counts.items())
 
     def _repr_html_(self) -> str:
-        payoffs = vars(self.payoffs) if self.payoffs else {}
         facts = {
             "About": self.about,
             "Data": self._size(),
             "Event": f"{self.outcome} is {self.event}",
             "Candidates": listed(self.candidates, most=30),
             "Cost of them all": self.money(self.costs.total(self.candidates)),
-            "Payoffs": ", ".join(
-                f"{name} {describe(x, self.money)}" for name, x in payoffs.items()
-            ),
+            "Payoffs": ", ".join(f"{name} {x}" for name, x in self.payoff_texts.items()),
             "Required": listed(self.required),
             "Excluded": listed(self.excluded),
             "Cost cap": "" if self.max_cost is None else self.money(self.max_cost),

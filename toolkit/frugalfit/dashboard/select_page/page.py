@@ -19,7 +19,6 @@ from frugalfit.dashboard.widgets.formatting import (
     described,
     figures,
     outcome_words,
-    percent,
     priced,
 )
 from frugalfit.dashboard.widgets.headline import Headline
@@ -42,6 +41,7 @@ from frugalfit.dashboard.widgets.tables import (
     share_bar,
     wrapped,
 )
+from frugalfit.display import cutoff_text
 from frugalfit.plots.selection import utility_by_cutoff_layers, utility_by_size_layers
 from frugalfit.scoring.subsets import Constraints, from_positions
 from frugalfit.selection.model import SubsetModel
@@ -118,7 +118,7 @@ class SelectPage(Page):
                 (stack(self.details, self.own_pick), 350),
             ),
         )
-        self.follow(self.headline.draw, "result", "assessment")
+        self.follow(self.headline.draw, "result", "assessment", "models")
         self.follow(self._draw, "result", "models")
         self.follow(self.points.draw, "running", of=state.search)
         self.pathway_offer = PathwayOffer(state)
@@ -264,7 +264,7 @@ class ModelDetails(View):
         facts = [
             (priced(study, model.utility), "own score"),
             (priced(study, model.cost), "cost"),
-            (percent(model.cutoff), "cutoff"),
+            (cutoff_text(model.cutoff), "cutoff"),
         ]
         rates = [
             (f"{model.sensitivity:.1%}", "sensitivity"),
@@ -294,7 +294,7 @@ class ModelDetails(View):
         self.curve.refill(
             utility_by_cutoff_layers(model),
             lambda: plots.utility_by_cutoff(model).opts(height=240),
-            study.currency,
+            (study.currency, bool(study.amounts)),
         )
 
 

@@ -13,6 +13,7 @@ import param
 
 from frugalfit.dashboard.state import State
 from frugalfit.errors import InputError
+from frugalfit.studies.payoffs import Amount, as_payoff
 from frugalfit.tables.numerals import NumberError, read_numbers
 from frugalfit.wording import quoted
 
@@ -36,6 +37,19 @@ def read_number(text: str, what: str) -> float:
         f"{what}: {quoted(text) if text.strip() else 'an empty box'} is not a number. Type "
         "digits, with a point for any decimals, such as 1250.5."
     )
+
+
+def read_payoff(text: str, what: str) -> float | Amount:
+    """Read a number, or a formula such as -0.4 * balance - 10. Errors call it `what`."""
+    if "*" not in text and "×" not in text:
+        return read_number(text, what)
+    try:
+        return as_payoff(text.replace("×", "*").replace("−", "-"), what)
+    except InputError:
+        raise InputError(
+            f"{what}: {quoted(text)} cannot be read. Type a number times a column, and any fixed "
+            "part after it, such as -0.4 * balance - 10."
+        ) from None
 
 
 class Field(pn.viewable.Viewer):
@@ -89,6 +103,22 @@ def number_field(
             None if optional and not text.strip() else read_number(text, widget.label)
         ),
     )
+
+
+def payoff_field(
+    state: State,
+    read: Callable[[], float | Amount | None],
+    write: Callable[[Any], None],
+    **params: Any,
+) -> Field:
+    """As `number_field`, but it also takes an `Amount`, as a formula."""
+    widget = pmui.TextInput(label="", stylesheets=[_HELP], **_LOOK | params)
+
+    def show() -> str:
+        payoff = read()
+        return f"{payoff + 0:.12g}" if isinstance(payoff, float | int) else str(payoff or "")
+
+    return Field(state, widget, show, lambda text: write(read_payoff(text, widget.label)))
 
 
 def choice_field(

@@ -110,6 +110,8 @@ class Headline(View):
             self.outlook.param.update(object="", visible=False)
             return
         said = _verdicts(assessment) if assessment else tag("div", _METHOD, "caption")
+        if (best := self.state.models.best) and best.study.max_share == result.study.max_share:
+            said += "".join(signed("p", x, best.study.currency) for x in answer.capacity(best))
         said += tag("div", f"{answer.UTILITY} Higher is better.", "caption")
         markup = (
             f'<p class="expectation">{_expectation(self.state)}</p>'

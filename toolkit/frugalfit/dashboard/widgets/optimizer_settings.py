@@ -53,7 +53,8 @@ class OptimizerSettings(pn.viewable.Viewer):
     def _field(self, name: str) -> Field:
         def write(value: Any) -> None:
             changed = self._read().copy(**{name: value})
-            changed.check_settings(self._state.study.payoffs)
+            study = self._state.study
+            changed.check_settings(study.payoffs and study.typical_payoffs)
             self._write(changed)
 
         parameter = self._read().param[name]
