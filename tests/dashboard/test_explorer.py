@@ -4,9 +4,11 @@ import sys
 from urllib.request import urlopen
 
 import numpy as np
+import panel as pn
 import pytest
 from bokeh.document import Document
-from bokeh.models import Plot, Scatter
+from bokeh.models import ImportedStyleSheet, Plot, Scatter
+from panel.io.state import set_curdoc
 
 import frugalfit as ff
 from browsing import PATIENCE_SECONDS, free_port, serving
@@ -106,6 +108,19 @@ def test_a_rendered_picture_follows_an_edit(explorer):
     [plot] = root.select({"type": Plot})
     *_, star = (x.data_source.data for x in plot.renderers if isinstance(x.glyph, Scatter))
     np.testing.assert_allclose(star["y"], explorer.result.top(1)["utility"])
+
+
+def test_updating_a_detached_pane_leaves_the_page_s_stylesheets_on_its_server(explorer):
+    document = Document()
+    document.template_variables["dist_url"] = "static/extensions/panel/"
+    stays, leaves = pn.pane.Markdown("stays"), pn.pane.Markdown("leaves")
+    with set_curdoc(document):
+        root = stays.get_root(document)
+        detached = leaves.get_root(document)
+        leaves._update(detached.ref["id"], detached)
+    addresses = [sheet.url for sheet in root.select({"type": ImportedStyleSheet})]
+    assert any("loading.css" in x for x in addresses)
+    assert [x for x in addresses if x.startswith("http")] == []
 
 
 def test_a_page_works_alone_and_catches_up_after_being_hidden(small):

@@ -26,6 +26,7 @@ from frugalfit.dashboard.widgets.layout import (
 from frugalfit.dashboard.widgets.panel_patches import (
     BrowserPatches,
     DisplayProbe,
+    keep_stylesheets_local,
     share_material_code,
 )
 from frugalfit.studies.study import Study
@@ -34,6 +35,7 @@ from frugalfit.studies.study import Study
 def load_scripts() -> None:
     """Load what the browser needs. A page cannot add a script once it is displayed."""
     load_extensions()
+    keep_stylesheets_local()
     share_material_code()
 
 

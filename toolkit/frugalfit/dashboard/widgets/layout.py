@@ -54,8 +54,7 @@ def icon(path: str) -> str:
 class _HtmlPane(pn.pane.HTML):
     def _update(self, ref: str, model: Any) -> None:
         # Panel would send the stylesheets again too, which a notebook would then ask a CDN for.
-        # Given no document, it would also point the stylesheets that the page shares at a CDN.
-        properties = self._get_properties(model.document or pn.state.curdoc)
+        properties = self._get_properties(model.document)
         model.update(**{name: x for name, x in properties.items() if name != "stylesheets"})
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
 from panel.custom import JSComponent
-from panel.io import location
+from panel.io import location, resources
 from panel_material_ui.base import MaterialComponent
 
 from frugalfit.dashboard.server.redraw_throttle import session_context
@@ -18,6 +18,7 @@ from frugalfit.runs.progress import in_notebook
 _IS_PANEL_1_9 = pn.__version__.startswith("1.9.")
 _CODE_ADDRESS = "globalThis.frugalfitMaterial"
 _get_model = MaterialComponent._get_model
+_patch_stylesheet = resources.patch_stylesheet
 
 
 def accept_any_address() -> None:
@@ -59,6 +60,20 @@ def remember_defaults() -> None:
     if _IS_PANEL_1_9:
         PropertyDescriptor._get_default = get_default
         PropertyDescriptor.has_unstable_default = has_unstable_default
+
+
+def keep_stylesheets_local() -> None:
+    """Stop Panel from pointing a page's shared stylesheets at its CDN.
+
+    It does so whenever it updates a component that has just been taken off the page.
+    """
+    if _IS_PANEL_1_9:
+        resources.patch_stylesheet = pn.reactive.patch_stylesheet = _patch_for_this_page
+
+
+def _patch_for_this_page(stylesheet: Any, dist_url: str) -> None:
+    variables = pn.state.curdoc.template_variables if pn.state.curdoc else {}
+    _patch_stylesheet(stylesheet, variables.get("dist_url", dist_url))
 
 
 def share_material_code() -> None:
