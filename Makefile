@@ -9,8 +9,9 @@ run: .venv/.app
 lab: .venv/.dev
 	$(BIN)/jupyter lab notebooks
 
-# The kernels are compiled first, or each test process would compile its own.
+# The source and the kernels are compiled first, or each test process would compile its own.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q toolkit
 	$(BIN)/python -c "import frugalfit as ff; ff.search(ff.example('heart'), 'race', evaluations=99, progress=False).rule()"
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
 

@@ -16,6 +16,8 @@ from playwright.sync_api import expect
 
 PATIENCE_SECONDS = 120
 """Enough for a busy machine that has yet to compile the kernels."""
+CHROMIUM_FLAGS = ["--disable-gpu"]
+"""With no graphics card, Chromium would spend much of its time on imitating one."""
 
 
 class Server(NamedTuple):

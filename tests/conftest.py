@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from browsing import Tab, chromium_path, free_port, serving
+from browsing import CHROMIUM_FLAGS, Tab, chromium_path, free_port, serving
 
 TESTS = Path(__file__).parent
 
@@ -41,7 +41,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from bokeh.server.views.ws import WSHandler
 
 import frugalfit as ff
-from browsing import PATIENCE_SECONDS, chromium_path, free_port, serving
+from browsing import CHROMIUM_FLAGS, PATIENCE_SECONDS, chromium_path, free_port, serving
 from frugalfit.dashboard.server import launch
 from frugalfit.dashboard.server.addresses import allowed_origins, is_loopback, local_url
 from frugalfit.dashboard.server.passwords import Passwords
@@ -106,7 +106,11 @@ def browser(chromium, tmp_path):
         serving(command, port, tmp_path / "log") as server,
         tls_proxy(ROUTES, port, tmp_path) as at,
     ):
-        flags = ["--no-proxy-server", f"--host-resolver-rules=MAP * 127.0.0.1:{at}"]
+        flags = [
+            *CHROMIUM_FLAGS,
+            "--no-proxy-server",
+            f"--host-resolver-rules=MAP * 127.0.0.1:{at}",
+        ]
         with chromium.browser_type.launch(executable_path=chromium_path(), args=flags) as browser:
             context = browser.new_context(ignore_https_errors=True)
             context.set_default_timeout(1000 * PATIENCE_SECONDS)

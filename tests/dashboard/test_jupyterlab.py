@@ -16,7 +16,7 @@ pytestmark = pytest.mark.browser
 CELLS = [
     """\
 import frugalfit as ff
-heart = ff.example("heart")
+heart = ff.example("heart").replace(criterion="crossval")
 explorer = ff.Explorer(heart.replace(excluded=heart.variables[7:]))
 explorer""",
     'print("Best:", *explorer.result.model().variables)',

@@ -71,4 +71,12 @@ def test_what_code_cannot_hold_is_asked_for():
     python = show_code(result).python
     assert "your own Coin()" in python
     assert "your own KFold(n_splits=3" in python
-    assert_python_reproduces(result, my_optimizer=Coin(), my_splits=KFold(3))
+    names = {"my_optimizer": Coin(), "my_splits": KFold(3)}
+    exec(python, names)
+    assert_same_ranking(names["result"], result)
+    # The code reads a file. Its rule keeps the file's decimal mark, and a DataFrame has none.
+    from_file = ff.search(clinic("data.csv"), Coin(), evaluations=60, splits=KFold(3))
+    assert names["rule"] == from_file.rule()
+    assert (
+        names["rule"].risk(clinic_table()).tolist() == result.rule().risk(clinic_table()).tolist()
+    )

@@ -88,10 +88,13 @@ def test_each_sheet_of_a_workbook_can_be_chosen(user):
     assert user.state.study.table["age"].tolist() == frame["age"][:90].tolist()
     assert user.state.study.sample.source.file_name == f"book.xlsx#{odd}"
 
-    user.drop("Prices", "book.xlsx", content)
-    assert user.at("Prices").upload.reading.error
-    choose("Prices", "Prices")
+    user.drop("Prices", "book.xlsx", content)  # a sheet called Prices is found by itself
     assert user.state.study.costs == ff.Study(frame, outcome="outcome", costs=costs).costs
+    dearer = costs.assign(cost=2 * costs["cost"])
+    user.drop("Prices", "other.xlsx", workbook({"All": frame, "Tariff": dearer}, []))
+    assert user.at("Prices").upload.reading.error
+    choose("Prices", "Tariff")
+    assert user.state.study.costs == ff.Study(frame, outcome="outcome", costs=dearer).costs
 
 
 def test_a_file_is_put_together_from_its_pieces_and_an_overtaken_one_is_dropped(user):

@@ -17,7 +17,7 @@ _STEPS_BETWEEN_KNOTS = 8
 _NEGLIGIBLE = 1e-7
 
 
-class _Settings(NamedTuple):
+class _ShownValues(NamedTuple):
     """The values at which to show a variable, as by `Encoding.values`. The first has no points."""
 
     coding: Coding
@@ -65,7 +65,7 @@ def effects(predictor: LinearPredictor, cases: Table | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float, "points": float})
 
 
-def _conditions(other: _Settings, extra: np.ndarray) -> Iterator[tuple[int, str]]:
+def _conditions(other: _ShownValues, extra: np.ndarray) -> Iterator[tuple[int, str]]:
     """The settings of a pair's other variable that are worth showing, and each in words."""
     coding = other.coding
     sizes = np.abs(extra).max(axis=0)
@@ -87,7 +87,7 @@ def _conditions(other: _Settings, extra: np.ndarray) -> Iterator[tuple[int, str]
         yield blank.size - 1, f"if {coding.name} is {BLANK}"
 
 
-def _settings(coding: Coding, cases: Table | None) -> _Settings:
+def _settings(coding: Coding, cases: Table | None) -> _ShownValues:
     if isinstance(coding, Category):
         values = np.arange(len(coding.levels), dtype=float)
     elif isinstance(coding, Curve):
@@ -96,11 +96,11 @@ def _settings(coding: Coding, cases: Table | None) -> _Settings:
         steps = np.arange((len(coding.knots) - 1) * _STEPS_BETWEEN_KNOTS + 1)
         marked = steps % _STEPS_BETWEEN_KNOTS == 0
         knots = [_short(knot, np.diff(coding.knots).min()) for knot in coding.knots]
-        return _Settings(coding, np.interp(steps, steps[marked], knots), marked)
+        return _ShownValues(coding, np.interp(steps, steps[marked], knots), marked)
     else:
         low, high = _usual_range(coding, cases)
         values = np.array([_short(low, high - low), _short(high, high - low)])
-    return _Settings(coding, values, np.ones(values.size, bool))
+    return _ShownValues(coding, values, np.ones(values.size, bool))
 
 
 def _usual_range(coding: Number, cases: Table | None) -> tuple[float, float]:

@@ -179,7 +179,7 @@ def calibration(assessment: Assessment) -> hv.Overlay:
     >>> plot = ff.plots.calibration(assessment)
     """
     table = assessment.calibration
-    top = min(1.0, 1.05 * table[["predicted", "observed", "high"]].max(axis=None))
+    top = min(1.0, 1.05 * table[["predicted", "observed", "high"]].max().max())
     tips = [("Risk given", "@x{0.0%}"), ("Had the event", "@y{0.0%}"), ("Cases", "@cases{0,0}")]
     strokes = table.dropna()[["predicted", "low", "predicted", "high"]].to_numpy().T
     layers = [

@@ -199,7 +199,7 @@ class Measurer:
         variance = float(errors @ errors)
         if self._units is None:
             return Measured(value, variance, errors, math.inf, scale, size)
-        units = np.count_nonzero(np.bincount(self._units[rows]))
+        units = int(np.count_nonzero(np.bincount(self._units[rows])))
         errors = np.bincount(self._units, errors)
         # Groups never narrow an interval: a few of them can agree by luck.
         variance = max(variance, float(errors @ errors) * units / max(units - 1, 1))
