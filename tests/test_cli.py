@@ -344,12 +344,12 @@ ANSWERED = {
     "six_events": ("", "6 events"),
     "more_predictors_than_events": ("--evaluations 1000", "12 events"),
     "nothing_worth_buying": ("", ""),
-    "repeated_patients": ("", "Warning: 'patient_id' repeats"),
+    "repeated_patients": ("", "Note: 'patient_id' repeats, and"),
     "costs_missing_variable": ("", "Warning: 'enzyme' has no price"),
     # Even payoffs, at which these few rows rank the pairs as their deviance does.
     **{
-        f"predictors_{count}": ("--max-cost 2 --payoffs tp=0,fn=-100,fp=-100,tn=0", "")
-        for count in (63, 64, 65)
+        f"predictors_{count}": (f"--max-cost 2 --payoffs tp=0,fn=-100,fp=-100,tn=0 {more}", "")
+        for count, more in {63: "--no-assess", 64: "--no-assess", 65: ""}.items()
     },
 }
 
@@ -378,12 +378,13 @@ def test_hard_inputs_that_give_the_clean_result(case):
     options, message = AS_CLEAN[case]
     ran = hard(case, options)
     assert message in ran.stderr
+    clean = scores(hard("clean", "--no-assess"))
     if case == "extreme_scales":  # Points bend at round numbers, which depend on the units.
-        assert scores(ran) == pytest.approx(scores(hard("clean")), abs=0.1)
-        options = "--learner linear"
+        assert scores(ran) == pytest.approx(clean, abs=0.1)
+        options = "--learner linear --no-assess"
         assert scores(hard(case, options)) == pytest.approx(scores(hard("clean", options)))
     else:
-        assert scores(ran) == pytest.approx(scores(hard("clean")))
+        assert scores(ran) == pytest.approx(clean)
 
 
 @pytest.mark.parametrize("case", ANSWERED)
@@ -403,8 +404,8 @@ def test_hard_inputs_that_get_an_answer_and_a_working_rule(case):
 
 
 def test_hard_inputs_with_options_that_put_them_right():
-    coded = hard("integer_coded_categories", "--categorical ward")
-    assert scores(coded) == pytest.approx(scores(hard("four_level_factor")))
+    coded = hard("integer_coded_categories", "--categorical ward --no-assess")
+    assert scores(coded) == pytest.approx(scores(hard("four_level_factor", "--no-assess")))
     assert "40 groups" in hard("repeated_patients", "--groups patient_id").stderr
     named = parsed(hard("odd_column_names", "--required 'pressure, \"seated\"'"))
     assert 'pressure, "seated"' in named["top"][0]["variables"]

@@ -112,7 +112,7 @@ def test_points_propose_the_subsets_that_trees_score(monkeypatch):
     population = ff.populations.simulated(8, seed=2)
     result = ff.search(population.study(300, learner="trees"), **QUIET)
     monkeypatch.setattr(what_if, "_LISTABLE", 0)
-    scored = calls_of(monkeypatch, type(result.criterion.learner), "_held_out")
+    scored = calls_of(monkeypatch, type(result.criterion.learner), "held_out")
     prices = ff.break_even_prices(result, **QUIET)
     assert prices.coverage == "searched" and 0 < len(scored) < 2**8 / 3
     best = result.model(prices.best).utility

@@ -14,9 +14,8 @@ from frugalfit.cli import options
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.errors import InputError
-from frugalfit.files import summary
-from frugalfit.files.answer import SKIPPED, try_assessing
 from frugalfit.files.loading import load
+from frugalfit.files.printing import predictions_json, printable
 from frugalfit.files.tables import predictions_csv, predictions_xlsx
 from frugalfit.studies.audit.remedies import Remedy, remedies
 from frugalfit.studies.study import ARGUMENTS, Study
@@ -43,7 +42,7 @@ _SUFFIXES = {
 
 def say(text: str) -> None:
     """Print a message to standard error, which leaves standard output to the answer."""
-    print(summary.printable(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
@@ -62,6 +61,8 @@ def select(
 
     `given` holds only the options that were typed, so that the rest come from the source.
     """
+    from frugalfit.files import summary
+    from frugalfit.files.answer import SKIPPED, try_assessing
     from frugalfit.selection.search import search
     from frugalfit.selection.storage.checkpoint import Checkpoint
 
@@ -270,12 +271,10 @@ def predict(
         else:
             write_atomically(output, predictions_csv(table, predictions))
     if as_json:
-        _print(summary.predictions_json(predictions))
+        _print(predictions_json(predictions))
     elif not output:
         content = predictions_csv(table, predictions).decode("utf-8-sig")
-        sys.stdout.buffer.write(
-            (summary.printable(content) if sys.stdout.isatty() else content).encode()
-        )
+        sys.stdout.buffer.write((printable(content) if sys.stdout.isatty() else content).encode())
     undecided = np.flatnonzero(predictions["reason"] != "")
     decisions = predictions["decision"][predictions["reason"] == ""].value_counts().items()
     counts = [f"{n:,} to {what}" for what, n in decisions]
@@ -311,7 +310,7 @@ def export(
         table = _read_cases(cases) if cases else None
         card = rule.card(table, bands=settings["bands"], points=settings["points"])
         contents["card"] = card.to_html()
-        _print(summary.printable(card.rounding if paths else repr(card)))
+        _print(printable(card.rounding if paths else repr(card)))
     for key, path in paths.items():
         write_atomically(path, contents[key])
         say(f"Wrote {path}.")
@@ -326,7 +325,7 @@ def recalibrate(
         _check_suffix(output, "--output", [".json"])
     rule = _load_rule(rule_path)
     new = rule.recalibrate(_read_cases(cases), prevalence)
-    _print(summary.printable(new.note.removeprefix(rule.note).strip()))
+    _print(printable(new.note.removeprefix(rule.note).strip()))
     if output:
         new.save(output)
     say(f"Wrote {output}." if output else "No file was written. To keep it, add -o FILE.json")

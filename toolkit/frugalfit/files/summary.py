@@ -1,8 +1,7 @@
 """A result as text for a terminal, and as JSON for another program."""
 
 import json
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from frugalfit.assessment.holdout.performance import MEASURES, performance_texts
 from frugalfit.display import cutoff_text
 from frugalfit.files.answer import Answer, answer
+from frugalfit.files.printing import FORMAT, printable, records, strict_json
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
@@ -19,15 +19,6 @@ if TYPE_CHECKING:
     from frugalfit.assessment.holdout.subgroups import Subgroups
     from frugalfit.pathways.planned import PlannedPathway
     from frugalfit.selection.result import Result
-
-FORMAT = 1
-"""The version of the JSON that the command line prints."""
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Blank out control characters, so that users' text cannot steer a terminal."""
-    return _CONTROLS.sub(" ", text)
 
 
 def league_table(result: "Result", count: int) -> pd.DataFrame:
@@ -146,14 +137,14 @@ def as_json(
 ) -> str:
     """The object that `frugalfit select --json` prints."""
     study = result.study
-    return _strict_json(
+    return strict_json(
         {
             "format": FORMAT,
             "version": version("frugalfit"),
             "answer": str(answer(result, assessment, path)),
             "assessment": None if isinstance(assessment, str) else _assessment_record(assessment),
-            "by": {found.column: _records(found.table) for found in subgroups},
-            "top": _records(result.top(count)),
+            "by": {found.column: records(found.table) for found in subgroups},
+            "top": records(result.top(count)),
             "frequencies": result.frequencies(count).to_dict(),
             "rule": json.loads(result.rule().to_json()) if result.ranking else None,
             "pathway": path and path.to_data(),
@@ -165,21 +156,21 @@ def as_json(
             "finished": result.finished,
             "rows": study.y.size,
             "events": int(study.y.sum()),
-            "audit": _records(study.audit),
+            "audit": records(study.audit),
         }
     )
 
 
 def _assessment_record(assessment: "Assessment") -> dict[str, Any]:
-    policies = _records(assessment.table().replace([-np.inf, np.inf], np.nan))
+    policies = records(assessment.table().replace([-np.inf, np.inf], np.nan))
     return {
         "utility": assessment.utility,
         "interval": [policies[0]["low"], policies[0]["high"]],
         "saving": _estimate_record(assessment.saving),
         "saving_in_folds": _estimate_record(assessment.saving_in_folds),
         "held_out": assessment.held_out,
-        "performance": _records(assessment.performance.reset_index()),
-        "calibration": _records(assessment.calibration),
+        "performance": records(assessment.performance.reset_index()),
+        "calibration": records(assessment.calibration),
         "policies": policies,
         "variables": assessment.chosen.variables,
         "nothing_variables": assessment.nothing.variables,
@@ -198,16 +189,3 @@ def _estimate_record(amount: "Estimate | None") -> dict[str, Any] | None:
         return None
     ends = [end if np.isfinite(end) else None for end in amount.interval]
     return {"value": amount.value, "interval": ends}
-
-
-def predictions_json(predictions: pd.DataFrame) -> str:
-    """The object that `frugalfit predict --json` prints."""
-    return _strict_json({"format": FORMAT, "predictions": _records(predictions.reset_index())})
-
-
-def _records(table: pd.DataFrame) -> list[dict[Hashable, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
-def _strict_json(data: dict[str, Any]) -> str:
-    return json.dumps(data, allow_nan=False, default=np.generic.item)
