@@ -117,3 +117,12 @@ def test_pure_noise_is_seldom_bought_even_when_both_decisions_pay_alike():
         study = ff.Study(table, outcome="y", costs=dict.fromkeys("abcdef", 0.05), payoffs=payoffs)
         bought += bool(ff.search(study, workers=1, progress=False).rule().variables)
     assert bought <= 3
+
+
+def test_two_variables_that_matter_only_together_are_bought():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 10)), columns=list("abcdefghij"))
+    table["y"] = rng.random(400) < expit(1.5 * table.c * table.h)
+    payoffs = ff.Payoffs(tp=0, fn=-100, fp=-100, tn=0)
+    study = ff.Study(table, outcome="y", costs=dict.fromkeys("abcdefghij", 1), payoffs=payoffs)
+    assert ff.search(study, workers=1, progress=False).rule().variables == ("c", "h")

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from frugalfit.decisions.risks import risk_of
 from frugalfit.models.learners.layout import declared_terms, orthonormal, stretch
+from frugalfit.models.logistic import Logistic
 from frugalfit.studies.splines import nonlinear_columns, place_knots
 from frugalfit.studies.study import Study
 
@@ -17,6 +19,8 @@ _FACTORS, _KNOTS = 3, 3
 _MOST_TO_EXTEND = 400
 """With more model columns than this, further ones would cost much and add little."""
 _MOST_CELLS = 20_000_000
+_MOST_PRODUCTS, _RIDGE, _MARGIN = 12, 10.0, 1.0
+"""Products are tested beside a fit with this ridge, and must pass chance's best by this much."""
 _TAIL = 0.01
 """The share of a number's values at each end that is pulled in to the rest."""
 _LEAST_CORRELATION = 0.9
@@ -32,6 +36,7 @@ class Family(IntEnum):
     FACTOR = 3
     SKEWED = 4
     BLANK = 5
+    PRODUCT = 6
 
 
 class Terms(NamedTuple):
@@ -44,8 +49,8 @@ class Terms(NamedTuple):
 def reference_terms(study: Study, robust: bool = True) -> Terms:
     """The candidates' terms, a bend in each number, and the factors that variables share.
 
-    `robust` terms allow for outliers, skew, telling blanks and rare levels. Checkpoints of format 1
-    were scored without.
+    `robust` terms allow for outliers, skew, telling blanks, rare levels and pairs. Checkpoints of
+    format 1 were scored without.
     """
     rows, width = study.design.shape
     candidates = set(study.candidates)
@@ -66,6 +71,8 @@ def reference_terms(study: Study, robust: bool = True) -> Terms:
                 found.append((Family.BLANK, _standard(blank)[None].astype(np.float32)))
     if extend and (main := [columns for family, columns in found if family == Family.MAIN]):
         found += [(Family.FACTOR, scores[None]) for scores in _factors(np.vstack(main))]
+        if robust:
+            found += [(Family.PRODUCT, column[None]) for column in _products(main, study.y)]
     found = [(family, columns) for family, columns in found if len(columns)]
     return Terms(
         np.vstack([np.empty((0, rows), np.float32), *(columns for _, columns in found)]),
@@ -110,6 +117,29 @@ def _beyond(line: np.ndarray, curves: np.ndarray) -> np.ndarray:
     curves = curves - curves.mean(axis=1, keepdims=True)
     rest = curves - np.outer(curves @ line / line.size, line)
     return orthonormal(rest[rest.std(axis=1) > 1e-8 * curves.std(axis=1)]).astype(np.float32)
+
+
+def _products(main: list[np.ndarray], y: np.ndarray) -> list[np.ndarray]:
+    """The products of two variables' columns whose score tests stand out among all such pairs.
+
+    Trees find a pair only if one of the two matters alone.
+    """
+    columns = np.vstack(main)
+    owner = np.repeat(np.arange(len(main)), [len(own) for own in main])
+    logistic = Logistic(columns.T, y)
+    risks = risk_of(logistic.log_odds(logistic.fit(penalty=_RIDGE * np.eye(len(columns)))))
+    weights = (risks * (1 - risks)).astype(np.float32)
+    residuals = (y - risks).astype(np.float32)
+    columns = columns - (columns @ weights / weights.sum())[:, None]
+    squares = columns**2
+    # A rare combination makes either estimate of the variance too small now and then.
+    variances = np.maximum(*((squares * x) @ squares.T for x in (weights, residuals**2)))
+    is_pair = owner[:, None] < owner
+    tests = is_pair * ((columns * residuals) @ columns.T) ** 2 / (variances + 1e-9)
+    best = np.argsort(-tests, axis=None)[:_MOST_PRODUCTS]
+    clear = best[tests.flat[best] > 2 * np.log(max(is_pair.sum(), 1)) + _MARGIN]
+    pairs = zip(*np.unravel_index(clear, tests.shape), strict=True)
+    return [_standard(columns[a] * columns[b]) for a, b in pairs]
 
 
 def _factors(columns: np.ndarray) -> np.ndarray:
