@@ -54,7 +54,7 @@ def awkward_study(**changes):
         costs=dict.fromkeys(NAMES, 0.01),
         missing={AGE: [998]},
         action='=call "Dr O\'Neil"',
-        no_action="+wait",
+        no_action="+wait SORT(1)\n" + "long " * 60 + "time",
         **{"payoffs": ff.Payoffs(tp=0, fn=-50, fp=-20, tn=0)} | changes,
     )
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 
 import frugalfit as ff
 from awkward_rules import NAMES, awkward_table, curved_rule, fitted_rule, new_cases, three_steps
-from clinic import clinic
+from clinic import clinic, clinic_table
 from frugalfit.decisions.reasons import REASONS, contributions
 from frugalfit.tables.table import Table
 
@@ -30,6 +31,7 @@ def test_contributions_are_the_shapley_values_against_a_typical_case():
 def test_reasons_for_the_decision_come_first():
     study = clinic()
     rule = ff.Rule.of(study, ["age", "marker", "noise"], np.array([0, 1, 1, 1]), 0.5)
+    rule = replace(rule, case_mix=None)  # which leaves the medians to compare with
     age, marker, noise = (study.encoding.coding(x).fill for x in rule.variables)
     cases = pd.DataFrame(
         {"age": [age + 1, age + 1, 500], "marker": marker - 2, "noise": [noise + 1.5, None, 0]}
@@ -41,6 +43,17 @@ def test_reasons_for_the_decision_come_first():
         [lowers, f"although {raises}", ""],
         ["", "", ""],
     ]
+
+
+def test_a_common_level_is_a_reason_against_the_average_case():
+    study = clinic(clinic_table(900))
+    rule = ff.Rule.of(study, ["ward"], np.array([-1, 2, 2]), 0.5)
+    wards = pd.DataFrame({"ward": ["east", "north", "west"]})
+    texts = rule.predict(wards, reasons=True)["reason_1"]
+    factors = texts.str.extract(r"([\d.]+)\)")[0].astype(float)
+    average = 2 * (study.table["ward"] != "east").mean()
+    np.testing.assert_allclose(factors, np.exp([average, 2 - average, 2 - average]), rtol=0.08)
+    assert texts.str.contains("÷").tolist() == [True, False, False]
 
 
 def test_a_pathway_gives_only_reasons_that_a_case_has_measured():

@@ -45,7 +45,7 @@ def test_a_sound_slope_is_kept_and_oversampling_is_undone():
     shift = sm.GLM(site["died"], ones, sm.families.Binomial(), offset=offset).fit().params.iloc[0]
     new = rule.recalibrate(site)
     np.testing.assert_allclose(logit(new.risk(site)), offset + shift, atol=1e-6)
-    assert f"multiplied by {np.exp(shift):.3g}" in new.note
+    assert f"multiplied by {np.exp(shift):#.3g}" in new.note
     rare = rule.recalibrate(site, prevalence=0.02)
     shift += logit(0.02) - logit(site["died"].mean())
     np.testing.assert_allclose(logit(rare.risk(site)), offset + shift, atol=1e-6)

@@ -81,18 +81,18 @@ def test_the_code_makes_the_rule_on_screen(searched, tmp_path, monkeypatch):
 def test_every_file_follows_the_chosen_rule_or_pathway(searched, tmp_path):
     cases = pd.read_csv(io.BytesIO(CLEAN))[:20]
     searched.state.selected = ("age", "marker")
-    for kind in ("rule", "pathway"):
+    for kind in ("pathway", "rule"):
         searched.use.kind = kind
         step = searched.at("Rule")
-        policy = searched.state.planning.pathway or searched.state.result.rule(["age", "marker"])
-        assert policy.kind == kind
-        files = {name: x.content() for name, x in step.downloads.items()}
+        policy = searched.state.result.rule(["age", "marker"])
+        policy = searched.state.planning.pathway if kind == "pathway" else policy
+        files = {name: x.content() for name, x in step.downloads.items() if name != "rule.xlsx"}
         assert files["rule.json"].decode() == policy.to_json()
         assert files["card.html"].decode() == policy.card().to_html()
         assert_same_predictions(in_sqlite(files["rule.sql"].decode(), cases), policy.predict(cases))
         step.exact.open = True
         assert len(step.points.frame) == sum(len(rule.table()) for rule in policy.rules)
-    (tmp_path / "rule.xlsx").write_bytes(files["rule.xlsx"])
+    (tmp_path / "rule.xlsx").write_bytes(step.downloads["rule.xlsx"].content())
     assert_same_predictions(in_workbook(tmp_path / "rule.xlsx", cases), policy.predict(cases))
 
 

@@ -274,7 +274,7 @@ class Pathway(Policy):
         texts = np.full((len(REASONS), len(table)), "", object)
         for number, rule in enumerate(self.rules, 1):
             rows = np.flatnonzero(routes.steps == number)
-            texts[:, rows] = main_reasons(rule.predictor, table.take(rows), directions[rows])
+            texts[:, rows] = main_reasons(rule, table.take(rows), directions[rows])
         return texts
 
     def reprice(self, **changes: Any) -> "Pathway":

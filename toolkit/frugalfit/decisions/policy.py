@@ -244,7 +244,7 @@ class Policy(ABC):
             Cases that have the policy's variables, in any order.
         reasons : bool, default False
             Whether to add `reason_1` to `reason_3`: the values that do most for each decision,
-            with what they do to the odds against a typical case.
+            with what they do to the odds against an average case.
 
         Returns
         -------
@@ -263,8 +263,9 @@ class Policy(ABC):
         found = self._predictions(cases, self.needed(cases), risk, self._words(acted))
         if not reasons:
             return found
-        predictor = self.rules[-1].predictor
-        return with_reasons(found, main_reasons(predictor, cases.table, np.where(acted, 1, -1)))
+        return with_reasons(
+            found, main_reasons(self.rules[-1], cases.table, np.where(acted, 1, -1))
+        )
 
     def _predictions(
         self, cases: NewCases, needed: Needed, risk: np.ndarray, decisions: np.ndarray

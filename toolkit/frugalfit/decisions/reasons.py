@@ -1,6 +1,7 @@
-"""Why a case got its risk: what each variable adds, against a typical case."""
+"""Why a case got its risk: what each variable adds, against an average case."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,12 @@ from frugalfit.decisions.predictors import Predictor
 from frugalfit.studies.codings import Category, Coding
 from frugalfit.tables.table import Table
 
+if TYPE_CHECKING:
+    from frugalfit.decisions.rule import Rule
+
 REASONS = ("reason_1", "reason_2", "reason_3")
 _NEGLIGIBLE = 0.01
+_AVERAGED_CASES = 2000
 
 
 def contributions(predictor: Predictor, table: Table) -> np.ndarray:
@@ -37,13 +42,18 @@ def contributions(predictor: Predictor, table: Table) -> np.ndarray:
     return found
 
 
-def main_reasons(predictor: Predictor, table: Table, directions: np.ndarray) -> np.ndarray:
+def main_reasons(rule: "Rule", table: Table, directions: np.ndarray) -> np.ndarray:
     """Three texts (rows) for each case (columns), some of which may be empty.
 
     A case's direction is 1 if it is acted on, -1 if it is not, and 0 if that is still open. What
     speaks for its decision comes first, largest first. Anything against it starts with "although".
     """
+    predictor = rule.predictor
     added = contributions(predictor, table)
+    if rule.case_mix and len(table):
+        # Against the typical case alone, the commonest level could never be a reason.
+        others = rule.case_mix.simulate(rule.encoding, _AVERAGED_CASES, 0)
+        added -= contributions(predictor, others).mean(axis=1, keepdims=True)
     values = predictor.encoding.values(table)
     sizes = np.abs(added)
     against = added * directions < 0

@@ -106,7 +106,7 @@ def _rule(rule: Rule, cases: _KnownCases) -> tuple[Rule, str]:
     # Oversampling multiplies every case's odds by the same factor.
     intercept += math.log(cases.weights[cases.events == 1][0] / cases.weights[cases.events == 0][0])
     change = (
-        f"Every case's odds are multiplied by {math.exp(intercept):.3g}; the slope was kept, since "
+        f"Every case's odds are multiplied by {math.exp(intercept):#.3g}; the slope was kept, since "
         "the cases do not show it to be wrong."
         if slope == 1
         else f"The risks were too {'extreme' if slope < 1 else 'alike'}: the log odds are now "

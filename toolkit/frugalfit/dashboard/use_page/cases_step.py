@@ -28,6 +28,7 @@ from frugalfit.dashboard.widgets.tables import DataTable, show_rows
 from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.decisions.pathway import MEASURE, Pathway
 from frugalfit.decisions.policy import Policy
+from frugalfit.decisions.reasons import REASONS
 from frugalfit.files.tables import as_written, predictions_csv, predictions_xlsx
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import find_name, named, quoted
@@ -192,4 +193,4 @@ class CasesStep(View):
             self.summary.object = tag("p", f"Not scored. {error}", "error") * bool(error)
             return
         self.summary.object = figures((f"{count:,}", label) for count, label in result.counts)
-        show_rows(self.sheet, result.first_rows, wide="reason")
+        show_rows(self.sheet, result.first_rows, wide=("reason", *REASONS))

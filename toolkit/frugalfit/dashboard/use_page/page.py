@@ -22,7 +22,7 @@ from frugalfit.files.answer import expectation
 from frugalfit.wording import counted
 
 STEPS = ("Rule", "New cases")
-_KINDS = {"One fixed rule": "rule", "The pathway": "pathway"}
+_KINDS = {"Fixed rule": "rule", "Pathway": "pathway"}
 _MOST_NAMES = 30
 
 
@@ -63,7 +63,12 @@ class UsePage(Page):
         self._close = button("Close it", lambda: setattr(page_state, "opened", None))
         self._alone = in_line(self._origin, self._close)
         self._kinds = pmui.RadioButtonGroup(
-            options=_KINDS, value=self.kind, size="small", margin=0, align="center"
+            options=_KINDS,
+            value=self.kind,
+            size="small",
+            margin=0,
+            align="center",
+            sx={"whiteSpace": "nowrap"},
         )
         self._kinds.param.watch(lambda event: setattr(self, "kind", event.new), "value")
         self._tabs = pmui.TabMenu(items=list(STEPS), active=0, margin=(0, 0, -6, -8))

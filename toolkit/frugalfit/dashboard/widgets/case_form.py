@@ -179,6 +179,6 @@ def _answer(table: pd.DataFrame, case: pd.Series, stage: _Stage, following: _Sta
         text += f" Counted as missing: {case['filled']}."
     if reasons := "".join(tag("li", case[name]) for name in REASONS if case[name]):
         reasons = (
-            f"{tag('p', 'Main reasons, against a typical case:', 'caption')}<ol>{reasons}</ol>"
+            f"{tag('p', 'Main reasons, against an average case:', 'caption')}<ol>{reasons}</ol>"
         )
     return f'<div class="answer {style}">{tag("h3", title)}{tag("p", text)}{reasons}</div>'

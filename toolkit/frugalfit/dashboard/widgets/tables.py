@@ -1,7 +1,7 @@
 """A table with a title, a caption and a CSV download."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -222,14 +222,14 @@ def _cell(value: Any) -> Markup:
     return one_line("" if pd.isna(value) is True else label_of(value)[:_MOST_LETTERS])
 
 
-def show_rows(sheet: DataTable, frame: pd.DataFrame, wide: str = "") -> None:
+def show_rows(sheet: DataTable, frame: pd.DataFrame, wide: Collection[str] = ()) -> None:
     """Preview a user's table. Columns are as wide as their text, and it scrolls sideways.
 
-    The `wide` column has room for a sentence.
+    The `wide` columns have room for a sentence.
     """
     columns = []
     for name, cells in frame.iloc[:, :_MOST_COLUMNS].items():
         letters = max(len(str(text)) for text in [name, *cells.head(20)])
-        width = min(24 + 7 * letters, 560) if name == wide else min(24 + 8 * letters, 220)
+        width = min(24 + 7 * letters, 560) if name in wide else min(24 + 8 * letters, 220)
         columns.append(TableColumn(str(name), str(name), _cell, width, "left"))
     sheet.show(frame.reset_index(drop=True), columns)

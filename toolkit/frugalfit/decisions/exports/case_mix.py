@@ -59,10 +59,11 @@ class CaseMix:
     def of_study(cls, study: Study, encoding: Encoding, amounts: Sequence[str]) -> "CaseMix":
         """Of the encoding's variables, and of these amounts."""
         others = [name for name in amounts if name not in encoding.variables]
-        values = [encoding.values(Table(study.table))]
-        values += [read_amounts(study.sample, name) for name in others]
+        rows = _sampled(study.y, study.prevalence)
+        values = [encoding.values(Table(study.table[list(encoding.variables)].take(rows)))]
+        values += [read_amounts(study.sample, name)[rows] for name in others]
         codings = [*encoding.codings, *(Number(name, 0.0) for name in others)]
-        return cls.learn(codings, np.vstack(values), study.y, study.prevalence)
+        return cls.learn(codings, np.vstack(values), study.y[rows], None)
 
     @classmethod
     def learn(
@@ -73,9 +74,8 @@ class CaseMix:
         prevalence: float | None,
     ) -> "CaseMix":
         """From cases given as by `Encoding.values`, weighted to the prevalence."""
-        weights = np.array(outcome_weights(events, prevalence))[events.astype(int)]
-        count = min(events.size, _MOST_ROWS)
-        rows = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)
+        rows = _sampled(events, prevalence)
+        count = rows.size
         values = values[:, rows]
         margins = []
         ranked = []
@@ -155,6 +155,13 @@ class CaseMix:
 def in_steps(values: np.ndarray, step: float) -> np.ndarray:
     """The nearest multiples of a power of ten, as they would be typed."""
     return np.asarray(np.round(values, -round(math.log10(step))) + 0.0)
+
+
+def _sampled(events: np.ndarray, prevalence: float | None) -> np.ndarray:
+    """Evenly spaced rows, in which events have their true share."""
+    weights = np.array(outcome_weights(events, prevalence))[events.astype(int)]
+    count = min(events.size, _MOST_ROWS)
+    return np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)
 
 
 def _of_levels(indexes: np.ndarray, events: np.ndarray) -> tuple[Margin, np.ndarray]:

@@ -1,6 +1,7 @@
 """A policy as a workbook, whose formulas decide the cases that are typed or pasted into it."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,11 +26,12 @@ from frugalfit.wording import whole_number
 
 # Excel's limits.
 _FORMULA_LENGTH = 8192
-_TEXT_LENGTH = 120
-"""Half of what a formula's text may have, since some characters count twice."""
+_HINT_LENGTH = 255
 _COLUMNS = 16_384
 
 _MOST_FORMULAS = 5_000_000
+_PLAIN_TEXT = re.compile(r"[ a-zA-Z0-9,;'.%-]{0,200}")
+"""What may stand in a formula. Any other text gets a cell, where it needs no escaping."""
 _ROW = "\0"
 """Stands for the row's number, until a formula is written."""
 _TEMPLATES = {
@@ -106,8 +108,10 @@ class _FormulaPrinter:
                 return "0"
             case Call():
                 return self._call(expression)
+            case str() if not _PLAIN_TEXT.fullmatch(expression):
+                return self.listed([expression]).partition(":")[0]
             case str() | None:
-                return _text(expression or "")
+                return f'"{expression or ""}"'
         return (
             str(int(expression)) if isinstance(expression, int) else repr(float(expression)).upper()
         )
@@ -134,12 +138,6 @@ class _FormulaPrinter:
         return f"({('&' if operator == 'join' else operator).join(parts)})"
 
 
-def _text(text: str) -> str:
-    text = "".join(x if x >= " " else " " for x in text)
-    pieces = [text[k : k + _TEXT_LENGTH] for k in range(0, len(text), _TEXT_LENGTH)] or [""]
-    return "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
-
-
 def _write_inputs(
     book: Any, sheet: Any, inputs: Sequence[Input], printer: _FormulaPrinter, rows: int
 ) -> None:
@@ -153,7 +151,7 @@ def _write_inputs(
         sheet.write_string(0, place, cell.name, heading)
         width = min(max(len(x) + 3 for x in (cell.name, *cell.levels, "1234567")), 32)
         sheet.set_column(place, place, width, as_text if cell.levels else None)
-        help_: dict[str, Any] = {"validate": "any", "input_message": cell.hint[:_TEXT_LENGTH]}
+        help_: dict[str, Any] = {"validate": "any", "input_message": cell.hint[:_HINT_LENGTH]}
         if cell.levels:
             source = f"={printer.listed(cell.levels)}"
             help_ = {"validate": "list", "source": source, "show_error": False}
