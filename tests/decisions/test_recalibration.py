@@ -53,13 +53,13 @@ def test_a_sound_slope_is_kept_and_oversampling_is_undone():
         rare.recalibrate(site)
 
 
-@pytest.mark.parametrize("kind", ["capped", "amount"])
+@pytest.mark.parametrize("kind", ["capped", "amount", "pathway by amount"])
 def test_the_largest_share_is_met_at_the_new_site(kind):
-    rule = POLICIES[kind]()
+    rule = replace(POLICIES[kind](), max_share=0.1)
     site = new_site(rule, 1, 1)
     new = rule.recalibrate(site)
     assert rule.max_share - 0.01 < new.decide(site).mean() <= rule.max_share
-    assert f"it now acts if {new.condition}" in new.note
+    assert "meet its largest share" in new.note
 
 
 def test_each_step_of_a_pathway_is_fitted_to_the_cases_that_reach_it():

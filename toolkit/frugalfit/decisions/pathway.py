@@ -1,5 +1,7 @@
 """A pathway: measure in steps, and stop as soon as a case's risk is clearly low or clearly high."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
@@ -218,6 +220,29 @@ class Pathway(Policy):
     def apply(self, table: Table) -> Decisions:
         steps, risk, acted, _ = self._follow(table, {})
         return Decisions(risk, acted, self.bills[steps - 1])
+
+    def meeting_share(self, table: Table, weights: np.ndarray) -> "Pathway":
+        """This pathway, with the odds of all its thresholds raised alike, if need be, until these
+        cases meet its `max_share`."""
+
+        def raised(shift: float) -> "Pathway":
+            def moved(risk: float) -> float:
+                return risk / (risk + (1 - risk) * math.exp(-shift))
+
+            steps = (
+                replace(x, low=moved(x.low), rule=replace(x.rule, cutoff=moved(x.high)))
+                for x in self.steps
+            )
+            return replace(self.with_rules(self.rules), steps=tuple(steps))
+
+        def fits(path: "Pathway") -> bool:
+            share = np.average(path.apply(table).acted, weights=weights)
+            return bool(share <= (self.max_share or 1))
+
+        if self.max_share is None or fits(self):
+            return self
+        shifts = np.geomspace(0.001, 30, 1000)
+        return raised(float(shifts[bisect_left(shifts[:-1], True, key=lambda x: fits(raised(x)))]))
 
     def steps_taken(self, table: Table) -> np.ndarray:
         """How many steps each row takes, for a table as `apply` takes it."""

@@ -97,6 +97,10 @@ class Policy(ABC):
     def with_rules(self, rules: Sequence["Rule"]) -> "Policy":
         """This policy with other rules for the same variables."""
 
+    @abstractmethod
+    def meeting_share(self, table: Table, weights: np.ndarray) -> "Policy":
+        """This policy, with thresholds at which these weighted cases meet its `max_share`."""
+
     @property
     @abstractmethod
     def protocol(self) -> str:
@@ -367,7 +371,7 @@ class Policy(ABC):
         """Fit the risks to a new site or period. The variables stay.
 
         The log odds get a new intercept, and a new slope if the cases reject the old one at 5%.
-        The thresholds stay too, except that a rule with a `max_share` meets it on these cases.
+        The thresholds stay too, unless they must move to meet a `max_share` on these cases.
 
         Parameters
         ----------

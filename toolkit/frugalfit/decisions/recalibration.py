@@ -106,8 +106,8 @@ def _rule(rule: Rule, cases: _KnownCases) -> tuple[Rule, str]:
     # Oversampling multiplies every case's odds by the same factor.
     intercept += math.log(cases.weights[cases.events == 1][0] / cases.weights[cases.events == 0][0])
     change = (
-        f"Every case's odds are multiplied by {math.exp(intercept):#.3g}; the slope was kept, since "
-        "the cases do not show it to be wrong."
+        f"Every case's odds are multiplied by {math.exp(intercept):#.3g}; the slope was kept, "
+        "since the cases do not show it to be wrong."
         if slope == 1
         else f"The risks were too {'extreme' if slope < 1 else 'alike'}: the log odds are now "
         f"{intercept:.3f} + {slope:.3f} times what they were."
@@ -155,6 +155,9 @@ def _pathway(pathway: Pathway, cases: _KnownCases) -> tuple[Pathway, str]:
         rules.append(rule)
         changes.append(f"Step {number}, {counted(len(own.table), 'case')}: {change}")
     new = pathway.with_rules(rules)
+    if (capped := new.meeting_share(cases.table, cases.weights)) is not new:
+        new = capped
+        changes.append("The thresholds were raised to meet its largest share.")
     steps = list(new.steps)
     reached = new.steps_taken(cases.table)
     acted = new.apply(cases.table).acted

@@ -301,5 +301,4 @@ def _fitted(policy: Policy, mix: CaseMix, limits: tuple[int, int]) -> Policy:
         values = rule.encoding.values(cases)
         fitted = CardPredictor.fit(rule, margins, values, weights, reaching, limits)
         rules.append(replace(rule, predictor=fitted))
-    card = policy.with_rules(rules)
-    return card.meeting_share(cases, np.ones(len(cases))) if isinstance(card, Rule) else card
+    return policy.with_rules(rules).meeting_share(cases, np.ones(len(cases)))
