@@ -8,13 +8,14 @@ import pytest
 import frugalfit as ff
 from clinic import COSTS, clinic, clinic_table
 from frugalfit.files.answer import answer
-from frugalfit.files.reporting import shareable_audit
+from frugalfit.files.report_audit import shareable_audit
 
 TAG = "</script><img src=x onerror=alert(1)>"
 
 
 def own_part(page):
     """The page without the drawing library."""
+    page = re.sub(r'<span class="unbroken">(.*?)</span>', r"\1", page)
     return html.unescape(re.sub(r"<script>(?!Bokeh\.embed).*?</script>", "", page, flags=re.S))
 
 
@@ -86,6 +87,27 @@ def test_a_report_tells_the_whole_story(tmp_path):
         ff.report(result, tmp_path / "report.pdf")
 
 
+def test_a_report_gives_the_evidence_and_leaves_out_groups_that_would_reveal_a_case():
+    table = clinic_table().assign(year=np.arange(240) // 60 + 2020, site=["A", "B"] * 120)
+    table.loc[239, "site"] = "Lonely"
+    result = ff.search(clinic(table), splits=3)
+    found = ff.assess(result, period="year", folds=2)
+    page = own_part(ff.report(result, assessment=found, by="site"))
+    first, _, rest = page.partition("</section>")
+    hits = 1000 * np.mean(found.chosen.flagged & (found.cases.y == 1))
+    assert found.headline in first and f"{hits:.0f} found" in first and "AUC" not in first
+    parts = [
+        f"{found.performance.loc['auc', 'value']:.3f}",
+        found.by("site").headline,
+        ff.decision_curve(found).headline,
+        "Temporal.",
+        "<th>B</th>",
+    ]
+    assert [part for part in parts if part not in rest] == [] and "Lonely" not in page
+    with pytest.raises(ff.InputError, match="Did you mean 'site'"):
+        ff.report(result, assessment=found, by="sit")
+
+
 def test_a_report_quotes_no_cell_and_names_no_row():
     table = clinic_table()
     table["assay"] = np.where(table["died"] == "yes", 7654.3, 1234.5) + np.arange(240) % 7
@@ -110,7 +132,7 @@ def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path, chromium)
     costs = {names[name]: price for name, price in COSTS.items()}
     study = clinic(clinic_table().rename(columns=names), costs=costs, **labels)
     path = tmp_path / "report.html"
-    ff.report(ff.search(study, splits=3), path)
+    ff.report(ff.search(study, splits=3), path, by=list(costs)[:3])
     requests = []
     faults = []
     page = chromium.new_page()
@@ -120,6 +142,8 @@ def test_in_a_browser_it_draws_prints_and_keeps_text_as_text(tmp_path, chromium)
     page.goto(path.as_uri())
     for label in (
         "Buying nothing",
+        "Risk that was given",
+        "Net benefit",
         "repeated searches",
         "Number of variables",
         "Share of the best",

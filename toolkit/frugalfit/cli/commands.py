@@ -119,7 +119,7 @@ def select(
     if interrupted:
         say("No file was written. Run the same command to go on.")
     else:
-        _write_outputs(result, path, assessment, outputs, quiet)
+        _write_outputs(result, path, assessment, outputs, quiet, by or None)
         checkpoint.discard_if_temporary()
     write = summary.as_json if as_json else summary.as_text
     _print(write(result, assessment, top, path, subgroups))
@@ -232,6 +232,7 @@ def _write_outputs(
     assessment: "Assessment | str",
     outputs: Mapping[str, Path],
     quiet: bool,
+    by: Sequence[str] | None,
 ) -> None:
     for key, path in outputs.items():
         if key == "save":
@@ -243,7 +244,7 @@ def _write_outputs(
         elif key == "report":
             from frugalfit.files.reporting import report_page
 
-            write_atomically(path, report_page(planned or result, assessment))
+            write_atomically(path, report_page(planned or result, assessment, by=by))
         if not quiet:
             say(f"Wrote {path}{', which holds the data' * (key == 'save')}.")
 

@@ -47,7 +47,7 @@ class EvidenceSettings(param.Parameterized):
 
     @property
     def subgroups(self) -> list[str]:
-        """The columns to report by: the chosen one, and any with a name like sex, age or site."""
+        """The columns to report by: the chosen one, and any with a name like sex or age."""
         choices = self.subgroup_choices
         wanted = dict.fromkeys([self.subgroup, *likely_subgroups(self.study)])
         return [name for name in wanted if name in choices]

@@ -2,16 +2,19 @@
 
 import math
 import platform
+import re
 from collections.abc import Iterable, Iterator
 from datetime import date
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import pandas as pd
 
 from frugalfit.assessment.holdout.assessment import Assessment
+from frugalfit.assessment.holdout.decision_curve import decision_curve
+from frugalfit.assessment.holdout.subgroups import likely_subgroups
 from frugalfit.decisions.flow_chart import FlowChart
 from frugalfit.decisions.pathway import Step
 from frugalfit.display import percent
@@ -27,15 +30,16 @@ from frugalfit.files.answer import (
     try_assessing,
     unknown,
 )
+from frugalfit.files.report_audit import shareable_audit
+from frugalfit.files.report_evidence import data_facts, evidence, method_facts
 from frugalfit.files.summary import in_full, league_table
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
 from frugalfit.selection.storage.records import splits_text
-from frugalfit.studies.study import Study
 from frugalfit.tables.disk import FilePath, write_atomically
-from frugalfit.wording import counted, listed, quoted
+from frugalfit.wording import known_names, listed
 
 _LISTED_MODELS = 10
 _PICTURE_WIDTH = 680
@@ -51,32 +55,13 @@ _TEMPLATES = jinja2.Environment(
 # Bokeh defines each of its objects where it first appears, so the order of keys must stay.
 _TEMPLATES.policies["json.dumps_kwargs"] = {"sort_keys": False}
 
-# Kinds of audit finding that quote no cell. Any other kind is reworded, so a new check is private
-# until it is listed here.
-_SAFE_FINDINGS = {
-    *("event", "groups", "prevalence", "few events", "leak", "duplicate", "collinear", "knots"),
-    *("interaction", "empty", "date", "identifier", "repeated ids", "free text", "blank rows"),
-    *("no price", "no costs", "no candidates", "over the cap", "price list", "dashes"),
-    *("no result", "acknowledged"),
-}
-_REWORDED = {
-    "separation": "{} separates the outcome, wholly or in part.",
-    "rare level": "{} has a value that is in very few rows.",
-    "stray text": "{} holds numbers, but for some text.",
-    "missing code": "{} has a value far from all others.",
-    "zeros": "{} has zeros that lie apart from its other values.",
-    "limits": "{} has results that are given as limits.",
-    "hidden rows": "The sheet has hidden or filtered rows.",
-    "encoding": "The file is not in Unicode.",
-    "outlier": "{} has values far from all others.",
-    "integer codes": "{} has only a few whole numbers.",
-    "merged spellings": "{} has several spellings of one value.",
-    "constant": "{} is constant.",
-    "unreadable": "{} cannot be read as numbers.",
-    "repeated rows": "Some rows repeat earlier ones.",
-    "title": "The file has a title above its header.",
-    "unnamed column": "A column has no name.",
-}
+
+def _unbroken(text: str) -> str:
+    """Escape text, and keep each minus sign on the line of its amount, lest a loss look a gain."""
+    return re.sub(r"(?<![^ (])-\S*\d", r'<span class="unbroken">\g<0></span>', escape(text))
+
+
+_TEMPLATES.filters["unbroken"] = _unbroken
 
 
 class ReportPage(str):
@@ -97,11 +82,13 @@ def report(
     *,
     model: int | Iterable[str] = 0,
     assessment: Assessment | bool = True,
+    by: str | Iterable[str] | None = None,
     progress: bool = True,
 ) -> str:
     """Make a self-contained, printable HTML report of a search or a pathway.
 
-    It holds the answer, the rule, the inputs, the audit and the versions, but no row of data.
+    Its first page is for a manager. The rest follows the reporting items of TRIPOD+AI: the data,
+    the methods, the rule and its held-out performance. It holds no row of data.
 
     Parameters
     ----------
@@ -113,7 +100,10 @@ def report(
         The model whose rule is reported, as in `Result.model`. Only the best has an assessment.
     assessment : Assessment or bool, default True
         The report leads with what to expect on new cases. True runs `assess` for that, and False
-        leaves it out. An assessment of this result saves running it again.
+        leaves it out. An assessment of this result saves running it again, and is the way to
+        report on a later period or another table.
+    by : str or list of str, optional
+        Columns whose groups to compare. By default, any with a name like sex, age or ethnicity.
     progress : bool, default True
         Show a progress bar while assessing.
 
@@ -142,12 +132,15 @@ def report(
             f"A report is a web page, so it cannot be called {Path(path).name}. End its name in "
             ".html. For a PDF, print it from a browser."
         )
+    if by is not None:
+        source = assessment.source if isinstance(assessment, Assessment) else result.study.table
+        by = known_names(by, tuple(source.columns), "by")
     best = (result.model() if isinstance(result, Result) else result).variables
     if isinstance(result, Result) and (chosen := result.model(model).variables) != best:
         page = report_page(result, SKIPPED, chosen)
     elif isinstance(assessment, bool):
         assessed = try_assessing(result, progress=progress) if assessment else SKIPPED
-        page = report_page(result, assessed)
+        page = report_page(result, assessed, by=by)
     elif (
         isinstance(assessment, Assessment)
         and assessment.applies_to(result.study)
@@ -155,7 +148,7 @@ def report(
         and (assessment.fixed is not None) == is_pathway
         and (isinstance(result, Result) or assessment.score == result.utility)
     ):
-        page = report_page(result, assessment)
+        page = report_page(result, assessment, by=by)
     else:
         raise InputError(
             "That is not an assessment of this result at its present prices and payoffs. Give "
@@ -170,10 +163,11 @@ def report_page(
     work: Result | PlannedPathway,
     assessment: Assessment | str,
     chosen: Iterable[str] | None = None,
+    by: Iterable[str] | None = None,
 ) -> str:
     """Render the report, given the work's assessment or the reason why there is none.
 
-    `chosen` are the variables of the model to report, if not the best.
+    `chosen` are the variables of the model to report, if not the best. `by` is as in `report`.
     """
     path = work if isinstance(work, PlannedPathway) else None
     result = work.result if isinstance(work, PlannedPathway) else work
@@ -186,6 +180,7 @@ def report_page(
         assessment = SKIPPED
         said = _chosen_answer(result, model)
     assessed = None if isinstance(assessment, str) else assessment
+    columns = likely_subgroups(study) if by is None else by
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         model=model,
@@ -199,7 +194,10 @@ def report_page(
         league=league_table(result, _LISTED_MODELS),
         prices=study.costs.table(),
         audit=shareable_audit(study),
-        inputs={label: text for label, text in _inputs(study) if text},
+        percent=percent,
+        data_facts=data_facts(study, path or model.rule(), assessed),
+        method_facts=method_facts(study, path is not None, assessed),
+        evidence=evidence(assessed, columns) if assessed else None,
         provenance=dict(_provenance(result)),
         pictures=_embedded_plots(result, path or model, assessed),
         pathway=path,
@@ -260,19 +258,6 @@ def _chosen_answer(result: Result, model: SubsetModel) -> Answer:
     )
 
 
-def _inputs(study: Study) -> Iterator[tuple[str, str]]:
-    """Labelled facts about the study. Those that do not apply have no text."""
-    yield "Data", study.sample.source.file_name
-    yield "Rows", f"{study.y.size:,}, with {counted(int(study.y.sum()), 'event')}"
-    yield "Event", f"{study.outcome} is {study.event}"
-    yield "Prevalence", f"{100 * study.prevalence:g}%" if study.prevalence else ""
-    yield "Groups", study.groups or ""
-    yield "Cost cap", "" if study.max_cost is None else study.money(study.max_cost)
-    yield "Acts on at most", f"{100 * study.max_share:g}% of cases" if study.max_share else ""
-    yield "Curves", listed((f"{x} ({count} knots)" for x, count in study.knots.items()), 100)
-    yield "Interactions", listed(map(" × ".join, study.encoding.interactions), 100)
-
-
 def _provenance(result: Result) -> Iterator[tuple[str, str]]:
     """Labelled facts about how the result was made."""
     recipe = result.recipe
@@ -317,6 +302,8 @@ def _embedded_plots(
     if assessment:
         overlays["expected"] = plots.expected_utility(assessment)
     if assessment and not (isinstance(model, PlannedPathway) and model.given):
+        overlays["calibration"] = plots.calibration(assessment)
+        overlays["decision_curve"] = plots.decision_curve(decision_curve(assessment))
         overlays["stability"] = plots.stability(assessment)
     pictures = {}
     for name, overlay in overlays.items():
@@ -332,31 +319,3 @@ def _bokeh_scripts() -> list[str]:
     from bokeh.resources import Resources
 
     return list(Resources("inline", components=["bokeh"], log_level="warn").js_raw)
-
-
-def shareable_audit(study: Study) -> pd.DataFrame:
-    """The study's audit, reworded so that it quotes no cell and points to no row."""
-    rows = [
-        (x.severity, *_without_cell_values(study, x.kind, x.column, x.finding, x.action))
-        for x in study.findings
-        if x.severity != "acknowledged"
-    ]
-    return pd.DataFrame(rows, columns=["severity", "finding", "action"])
-
-
-def _without_cell_values(
-    study: Study, kind: str, column: str, finding: str, action: str
-) -> tuple[str, str]:
-    if kind in _SAFE_FINDINGS or (kind == "separation" and not column):
-        return finding, action
-    if kind == "missing":
-        missing = study.table[column].isna()
-        rows = counted(int(missing.sum()), "row")
-        return f"{quoted(column)} is missing in {rows} ({missing.mean():.1%}).", action
-    if kind == "missing outcome":
-        rows = counted(len(study.sample.source) - study.y.size, "row")
-        return f"The outcome is missing in {rows}.", action
-    if kind in _REWORDED:
-        return _REWORDED[kind].format(quoted(column)), action
-    subject = f" of {quoted(column)}" if column else ""
-    return f"There is a finding on the {kind}{subject}.", "The study's own audit has the details."

@@ -31,6 +31,10 @@ _OTHERS = "(others)"
 _OF_RISKS = ("auc", "brier", "slope", "intercept")
 _OF_THE_RULE = ("sensitivity", "specificity", "intercept", "slope", "auc")
 """The measures that the headline names. The others differ wherever the event rate does."""
+_PLAIN = {
+    "sensitivity": "the share of events that are found",
+    "specificity": "the share of non-events that are left alone",
+}
 _MOST_NAMED = 3
 _PLACE = r"site|centre|center|hospital|clinic|provider|region|branch"
 _PERSON = r"sex|gender|age|ethnicity|race"
@@ -81,7 +85,9 @@ class Subgroups(Analysis):
                 "calibration and AUC, no difference is larger than chance explains."
             )
         gaps = [self._largest_gap(name) for name in _OF_THE_RULE if name in flagged]
-        return f"{subject}, chance does not explain these: {'; '.join(gaps[:_MOST_NAMED])}."
+        return (
+            f"{subject}, the rule's results differ beyond chance: {'; '.join(gaps[:_MOST_NAMED])}."
+        )
 
     def _largest_gap(self, measure: str) -> str:
         rows = self.differences[self.differences["measure"] == measure]
@@ -89,10 +95,8 @@ class Subgroups(Analysis):
         rows = rows.sort_values("value", key=lambda x: -x.abs() if measure == "intercept" else x)
         row = rows.iloc[int((rows["value"] - rows["others"]).abs().round(9).argmax())]
         own, others = (figure_text(self.study, measure, row[x]) for x in ("value", "others"))
-        return (
-            f"{_in_sentence(measure)} is {own} where {self.column} is {row['group']}, and "
-            f"{others} elsewhere"
-        )
+        name = _PLAIN.get(measure) or _in_sentence(measure)
+        return f"{name} is {own} where {self.column} is {row['group']}, and {others} elsewhere"
 
     def texts(self) -> pd.DataFrame:
         """`table` with each `value` and its `interval` as text."""
@@ -119,9 +123,9 @@ def _in_sentence(measure: str) -> str:
 
 
 def likely_subgroups(study: Study) -> list[str]:
-    """The columns with a name such as sex, age or site."""
+    """The columns with a name such as sex, age or ethnicity."""
     names = (name for name in study.table.columns if name != study.outcome)
-    return [name for name in names if _is_named(name, f"{_PERSON}|{_PLACE}")]
+    return [name for name in names if _is_named(name, _PERSON)]
 
 
 def _is_named(name: str, words: str) -> bool:

@@ -155,7 +155,9 @@ class PathwayPage(Page):
 
         def report() -> str:
             reason = self.planning.assessing.error or "It had not been worked out yet."
-            return report_page(self._current(), self.planning.assessment or reason)
+            return report_page(
+                self._current(), self.planning.assessment or reason, by=self.state.subgroups
+            )
 
         state = self.state
         return {

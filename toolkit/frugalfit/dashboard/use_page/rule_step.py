@@ -133,9 +133,12 @@ class RuleStep(View):
         source = state.planning if isinstance(rule, PlannedPathway) else state
         reason = source.assessing.error or "It had not been worked out when this was written."
         if isinstance(rule, PlannedPathway):
-            return report_page(rule, source.assessment or reason)
+            return report_page(rule, source.assessment or reason, by=state.subgroups)
         return report_page(
-            require_current(state.result), state.assessment or reason, state.selected
+            require_current(state.result),
+            state.assessment or reason,
+            state.selected,
+            state.subgroups,
         )
 
     def _code(self) -> Code:
