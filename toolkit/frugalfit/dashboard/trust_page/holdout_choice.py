@@ -6,11 +6,11 @@ import panel_material_ui as pmui
 
 from frugalfit.assessment.holdout.cases import other_table
 from frugalfit.assessment.holdout.periods import date_columns, later_period
-from frugalfit.dashboard.data_page.upload import Upload
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.fields import Field, choice_field
 from frugalfit.dashboard.widgets.layout import html, in_line, stack, tag
+from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import counted
