@@ -16,6 +16,12 @@ TESTS = Path(__file__).parent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Put the long files first. Processes take whole files in turn, and so finish together."""
+    long = {x.path for x in items if "chromium" in x.fixturenames or x.path.parent == TESTS}
+    items.sort(key=lambda item: item.path not in long)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_a_skip_in_ci((yield))

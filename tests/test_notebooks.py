@@ -9,8 +9,6 @@ from nbclient import NotebookClient
 
 import frugalfit as ff
 
-pytestmark = pytest.mark.xdist_group("notebooks")
-
 LESSONS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 ANSWER = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

@@ -18,7 +18,6 @@ from frugalfit.runs.workers import Workers
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import search_job
 
-pytestmark = pytest.mark.xdist_group("cluster")
 HEART = ff.example("heart").replace(criterion="crossval")
 SMALL = HEART.replace(excluded=HEART.variables[7:])
 
