@@ -66,6 +66,7 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     gap = result.model().utility - result.model(["rest_ecg"]).utility
     tab.sees(f"Your pick scores {result.study.money(gap)} a case below the best")
 
+    tab.press("Back to the best")  # or the clicked model would stay in view
     tab.sees("Its points")
     tab.choose("Points", "Straight lines")
     tab.sees(best_utility(ff.search(study.replace(learner="linear"), progress=False, workers=1)))
