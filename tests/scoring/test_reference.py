@@ -14,8 +14,7 @@ from clinic import clinic, clinic_table
 from frugalfit.models.learners.linear import BANDWIDTH
 from frugalfit.models.reference import shrinkage
 from frugalfit.models.reference.blend import fit_reference
-from frugalfit.models.reference.logistic import design_effect
-from frugalfit.models.reference.terms import reference_terms
+from frugalfit.models.reference.terms import design_effect, reference_terms
 from oracle import GRID, PAYOFFS, design_of, toy_study
 
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"

@@ -11,7 +11,7 @@ from scipy.special import logit
 from frugalfit.decisions.risks import risk_of
 from frugalfit.models.logistic import Fit, Logistic
 from frugalfit.models.reference.shrinkage import kept_shares
-from frugalfit.models.reference.terms import Family, Terms
+from frugalfit.models.reference.terms import Family, Terms, design_effect
 from frugalfit.runs.jobs import Steps
 from frugalfit.studies.study import Study
 
@@ -78,21 +78,3 @@ def _updated(
         kept[own] = kept_shares(squares[own], noise[own], widths[own], family == Family.MAIN)
     wanted = np.clip((1 - kept) / (kept * noise), _LEAST_PENALTY, _MOST_PENALTY)
     return np.asarray(penalties * (wanted / penalties) ** _STEP)
-
-
-def design_effect(study: Study, columns: np.ndarray) -> float:
-    """How many rows are worth one independent case, given that rows of a group may be alike.
-
-    It compares the variance of the slopes' scores when summed by group with that by row.
-    """
-    if study.group_codes is None:
-        return 1.0
-    residuals = study.y - study.y.mean()
-    by_group = 0.0
-    by_row = 1e-300
-    for column in columns:
-        scores = column * residuals
-        scores -= scores.mean()
-        by_group += np.square(np.bincount(study.group_codes, scores)).sum()
-        by_row += scores @ scores
-    return max(by_group / by_row, 1.0)

@@ -72,7 +72,7 @@ def reference_terms(study: Study, robust: bool = True) -> Terms:
     if extend and (main := [columns for family, columns in found if family == Family.MAIN]):
         found += [(Family.FACTOR, scores[None]) for scores in _factors(np.vstack(main))]
         if robust:
-            found += [(Family.PRODUCT, column[None]) for column in _products(main, study.y)]
+            found += [(Family.PRODUCT, column[None]) for column in _products(study, main)]
     found = [(family, columns) for family, columns in found if len(columns)]
     return Terms(
         np.vstack([np.empty((0, rows), np.float32), *(columns for _, columns in found)]),
@@ -119,15 +119,19 @@ def _beyond(line: np.ndarray, curves: np.ndarray) -> np.ndarray:
     return orthonormal(rest[rest.std(axis=1) > 1e-8 * curves.std(axis=1)]).astype(np.float32)
 
 
-def _products(main: list[np.ndarray], y: np.ndarray) -> list[np.ndarray]:
+def _products(study: Study, main: list[np.ndarray]) -> list[np.ndarray]:
     """The products of two variables' columns whose score tests stand out among all such pairs.
 
     Trees find a pair only if one of the two matters alone.
     """
     columns = np.vstack(main)
     owner = np.repeat(np.arange(len(main)), [len(own) for own in main])
+    y = study.y
+    inflation = design_effect(study, columns)
     logistic = Logistic(columns.T, y)
-    risks = risk_of(logistic.log_odds(logistic.fit(penalty=_RIDGE * np.eye(len(columns)))))
+    risks = risk_of(
+        logistic.log_odds(logistic.fit(penalty=inflation * _RIDGE * np.eye(len(columns))))
+    )
     weights = (risks * (1 - risks)).astype(np.float32)
     residuals = (y - risks).astype(np.float32)
     columns = columns - (columns @ weights / weights.sum())[:, None]
@@ -135,7 +139,7 @@ def _products(main: list[np.ndarray], y: np.ndarray) -> list[np.ndarray]:
     # A rare combination makes either estimate of the variance too small now and then.
     variances = np.maximum(*((squares * x) @ squares.T for x in (weights, residuals**2)))
     is_pair = owner[:, None] < owner
-    tests = is_pair * ((columns * residuals) @ columns.T) ** 2 / (variances + 1e-9)
+    tests = is_pair * ((columns * residuals) @ columns.T) ** 2 / (inflation * variances + 1e-9)
     best = np.argsort(-tests, axis=None)[:_MOST_PRODUCTS]
     clear = best[tests.flat[best] > 2 * np.log(max(is_pair.sum(), 1)) + _MARGIN]
     pairs = zip(*np.unravel_index(clear, tests.shape), strict=True)
@@ -152,3 +156,21 @@ def _factors(columns: np.ndarray) -> np.ndarray:
     variances, axes = np.linalg.eigh((columns @ columns.T).astype(float) / rows)
     strong = np.flatnonzero(variances > (1 + np.sqrt(width / rows)) ** 2)[-_FACTORS:]
     return np.asarray((axes[:, strong] / np.sqrt(variances[strong])).T.astype(np.float32) @ columns)
+
+
+def design_effect(study: Study, columns: np.ndarray) -> float:
+    """How many rows are worth one independent case, given that rows of a group may be alike.
+
+    It compares the variance of the slopes' scores when summed by group with that by row.
+    """
+    if study.group_codes is None:
+        return 1.0
+    residuals = study.y - study.y.mean()
+    by_group = 0.0
+    by_row = 1e-300
+    for column in columns:
+        scores = column * residuals
+        scores -= scores.mean()
+        by_group += np.square(np.bincount(study.group_codes, scores)).sum()
+        by_row += scores @ scores
+    return max(by_group / by_row, 1.0)
