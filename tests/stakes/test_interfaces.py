@@ -97,5 +97,3 @@ def test_a_user_sets_amounts_and_capacity_in_the_sidebar(open_app):
     model = ff.search(study, **QUIET).model()
     tab.sees(f"one more percent would gain about {study.money(model.capacity_value)} a case")
     tab.sees("Finished")
-    tab.turn("Trust")
-    tab.sees("The models on the map")

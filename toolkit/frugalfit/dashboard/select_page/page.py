@@ -58,6 +58,10 @@ _SCORING = {
     "of all the variables, the reference model. There are no splits, so they have no ±.",
 }
 _BASES = {"crossval": "over its splits", "reference": "on reference risks"}
+_BY_CASE = (
+    "Each case’s cutoff follows from its amounts. The curve weights each risk by the stakes, "
+    "so that every cutoff falls at 50%."
+)
 _TERMS = (
     "It acts when a case’s risk is above the cutoff. Sensitivity is the share of events that it "
     "acts on, and specificity the share of other cases that it leaves alone. Pseudo-R² is its "
@@ -279,6 +283,7 @@ class ModelDetails(View):
             + f'<div class="names">{names or "No variables"}</div>'
             + figures(facts + rates, "small")
             + f'<div style="margin-top:6px">{tag("p", _TERMS, "caption")}</div>'
+            + tag("p", _BY_CASE, "caption") * bool(study.amounts)
             + broken_limits(model)
         )
         decisions = model.table.set_axis(["act", "do_not_act"], axis=1).reset_index(drop=True)

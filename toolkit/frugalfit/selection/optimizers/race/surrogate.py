@@ -1,5 +1,7 @@
 """A cheap estimate of any subset's payoff, which needs no fit and learns from scored subsets."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -12,6 +14,7 @@ _EFFECT_PENALTY = 3.0
 """Shrinks each variable's correction as would this many models that showed no need for one."""
 _SLOPE_PENALTY = 1.6e-5
 """Shrinks the correction to the approximation's slope, in units of the payoffs' scale squared."""
+_DISTANCES = np.geomspace(1e-4, 100, 600)
 _SHARE_DELETED = 0.2
 """Backward elimination deletes up to this share of the variables in one step."""
 
@@ -53,16 +56,19 @@ class Surrogate:
         on_alarms = (1 - problem.prevalence) * alarm
         threshold = np.log(on_alarms / on_hits) / distance
         if problem.max_share:
-            threshold = np.maximum(threshold, self._capacity_threshold(distance, problem.max_share))
+            threshold = np.maximum(threshold, np.interp(distance, _DISTANCES, self._capacity))
         hits = ndtr(distance / 2 - threshold)
         alarms = ndtr(-distance / 2 - threshold)
         return np.asarray(on_hits * hits - on_alarms * alarms)
 
-    def _capacity_threshold(self, distance: np.ndarray, share: float) -> np.ndarray:
-        """Where this share of two normal distributions, so far apart, lies above (by bisection)."""
+    @cached_property
+    def _capacity(self) -> np.ndarray:
+        """For two normal distributions at each of `_DISTANCES`, what `max_share` of them exceed."""
+        distance = _DISTANCES
+        share = self._problem.max_share or 1.0
         rate = self._problem.prevalence
         threshold = np.full(distance.size, -ndtri(min(share, 1 - 1e-9)))
-        for halvings in range(2, 12):
+        for halvings in range(2, 20):
             flagged = rate * ndtr(distance / 2 - threshold)
             flagged += (1 - rate) * ndtr(-distance / 2 - threshold)
             threshold += np.sign(flagged - share) * distance / 2**halvings
