@@ -36,7 +36,7 @@ class Cases:
     @classmethod
     def of(cls, study: Study, rows: np.ndarray) -> "Cases":
         groups = None if study.group_codes is None else study.group_codes[rows]
-        payoffs = study.payoffs and study.case_payoffs.take(rows)
+        payoffs = study.case_payoffs.take(rows) if study.payoffs else None
         return cls(rows, study.y[rows], groups, study.prevalence, payoffs)
 
     def earned(self, acted: np.ndarray, events: np.ndarray | None = None) -> np.ndarray:
