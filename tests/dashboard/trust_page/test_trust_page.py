@@ -199,6 +199,12 @@ def test_the_held_out_cases_and_the_groups_follow_the_users_choices():
     pd.testing.assert_frame_equal(page.performance.table.frame, expected.performance.reset_index())
     pd.testing.assert_frame_equal(page.subgroups.table.frame, expected.by("ward").table)
 
+    page.policy = "pathway"
+    page.wait()
+    expected = ff.assess(ff.pathway(state.result), period="seen", since="2022-06-01", **QUIET)
+    assert expected.headline in said(page.performance)
+    pd.testing.assert_frame_equal(page.subgroups.table.frame, expected.by("ward").table)
+
     state.study = clinic()
     assert state.wait_for_assessment().held_out == "folds"
     assert page.holdout.choice.widget.value == "folds"

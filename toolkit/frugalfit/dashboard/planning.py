@@ -86,7 +86,9 @@ class Planning(param.Parameterized):
     def assessment(self) -> Assessment | None:
         """What to expect of `pathway`."""
         found = self.assessing.value
-        return found and replace(found, study=self._state.study)
+        if found is None or found.study is self._state.study:
+            return found
+        return replace(found, study=self._state.study)
 
     @property
     def tradeoff(self) -> pd.DataFrame | None:

@@ -14,12 +14,12 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, payoff_field
-from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import heading, html, in_line, side_by_side, stack, tag
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.dashboard.work import save_button
 from frugalfit.datasets.examples import EXAMPLES
+from frugalfit.display import percent
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.payoffs import Payoffs, Ratios
 from frugalfit.studies.study import Study

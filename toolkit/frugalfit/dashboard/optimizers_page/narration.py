@@ -4,7 +4,8 @@ import math
 
 import pandas as pd
 
-from frugalfit.dashboard.widgets.formatting import percent, priced
+from frugalfit.dashboard.widgets.formatting import priced
+from frugalfit.display import percent
 from frugalfit.plots.style import variable_list
 from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.storage.records import method_name

@@ -6,9 +6,9 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible, button, field_grid
 from frugalfit.dashboard.widgets.fields import Field, accessors, choice_field, parameter_field
-from frugalfit.dashboard.widgets.formatting import percent
 from frugalfit.dashboard.widgets.layout import html, side_by_side, stack, tag
 from frugalfit.dashboard.widgets.optimizer_settings import OptimizerSettings
+from frugalfit.display import percent
 from frugalfit.selection.recipe import OPTIMIZERS
 from frugalfit.wording import listed
 

@@ -7,6 +7,7 @@ from typing import Any
 import panel as pn
 import param
 
+from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.subgroups import Subgroups
 from frugalfit.dashboard.evidence import HOLDOUT
 from frugalfit.dashboard.task import Task, job_of
@@ -33,6 +34,7 @@ from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import card, html, in_line, tag
 
 _MODELS = {"The cheap rule": "cheap", "The full model": "full"}
+_POLICIES = {"The rule": "rule", "The pathway": "pathway"}
 _NO_COLUMN = {"(none)": ""}
 _NO_GROUPS = {"(choose a column)": ""}
 
@@ -55,6 +57,8 @@ class TrustPage(Page):
 
     Attributes
     ----------
+    policy : {"rule", "pathway"}
+        Whose performance is shown, overall and by group.
     provider_column : str or None
         The column that names each case's provider. One with a name like "hospital" is guessed.
     funnel_model : {"cheap", "full"}
@@ -69,6 +73,9 @@ class TrustPage(Page):
     True
     """
 
+    policy: param.Parameter[str] = param.Selector(
+        objects=_POLICIES, doc="Whose performance to show."
+    )
     provider_column = param.String(None, doc="The column that names each case's provider.")
     funnel_model: param.Parameter[str] = param.Selector(
         objects=_MODELS, doc="Whose expected events the funnel shows."
@@ -85,7 +92,15 @@ class TrustPage(Page):
         self.cheaper = html(visible=False)
         self.holdout = HoldoutChoice(state)
         self.comparing = Task[Subgroups]()
-        self.performance = PerformanceSection()
+        self.policy_field = choice_field(
+            state,
+            "Performance of",
+            _POLICIES,
+            *accessors(self, "policy"),
+            sizing_mode="fixed",
+            width=220,
+        )
+        self.performance = PerformanceSection(in_line(self.policy_field, margin=(6, 0)))
         self.subgroups = SubgroupsSection(self._subgroup_field())
         self.optimism = OptimismSection()
         self.frontier = FrontierSection()
@@ -99,6 +114,9 @@ class TrustPage(Page):
         self.follow(self.headline.draw, "result", "assessment")
         self.follow(self.holdout.draw, "study", *HOLDOUT)
         self.follow(self._compare_groups, "study", "assessment", "subgroup")
+        self.follow(self._compare_groups, "changed", of=state.planning)
+        self.param.watch(self._choose_policy, ["policy", "shown"])
+        self._choose_policy()
         self.comparing.param.watch(self._draw, "value")
         for task in (state.search, state.assessing, self.analyses.task, self.comparing):
             task.param.watch(self._draw, ["running", "error"])
@@ -115,6 +133,7 @@ class TrustPage(Page):
             self.state.run()
         else:
             self.state.assess()
+            self.state.planning.run()
             self.analyses.request(self.provider_column, force=True)
 
     def stop(self) -> None:
@@ -126,7 +145,24 @@ class TrustPage(Page):
         """Block until every part of the page has its answer."""
         self.state.wait_for_assessment()
         self.analyses.task.wait()
+        if self.policy == "pathway":
+            self.state.planning.wait()
         self.comparing.wait()
+
+    def _choose_policy(self, *_: Any) -> None:
+        self.policy_field.refresh()
+        self.state.planning.want(self, self.shown and self.policy == "pathway", in_full=True)
+        if self.shown:
+            self._compare_groups()
+
+    def _assessed(self) -> tuple[Assessment | None, Task[Any]]:
+        """The chosen policy's assessment, and the task that says why there is none."""
+        state = self.state
+        if self.policy == "rule":
+            return state.assessment, state.assessing
+        planning = state.planning
+        busy = (task for task in planning.tasks if task.running or task.error)
+        return planning.assessment, next(busy, planning.assessing)
 
     def _subgroup_field(self) -> pn.Row:
         state = self.state
@@ -147,7 +183,7 @@ class TrustPage(Page):
         column = next(iter(state.subgroups), "")
         options = ({} if column else _NO_GROUPS) | {x: x for x in state.subgroup_choices}
         self.group_field.widget.param.update(options=options, value=column)
-        if column and (assessment := state.assessment):
+        if column and (assessment := self._assessed()[0]):
             key = assessment.cases, column  # new labels keep the cases
             self.comparing.request(key, partial(job_of, assessment.by, column))
         else:
@@ -233,11 +269,13 @@ class TrustPage(Page):
         markup = signed("p", found.headline, found.study.currency, "warning") if is_close else ""
         self.cheaper.param.update(object=markup, visible=is_close)
 
-    def _draw_subgroups(self) -> None:
+    def _draw_performance(self) -> None:
+        assessment, task = self._assessed()
+        self.performance.show(assessment, self._placeholder(task, task.error))
         if not self.state.subgroups:
             self.subgroups.ask_for_column()
             return
-        task = self.comparing if self.state.assessment else self.state.assessing
+        task = self.comparing if assessment else task
         found = self.comparing.value
         if found is not None and found.study is not self.state.study:  # only its labels differ
             found = replace(found, study=self.state.study)
@@ -250,8 +288,8 @@ class TrustPage(Page):
         self.run_bar.refresh()
         self._offer_trees()
         self._offer_cheaper()
-        self._draw_subgroups()
-        for section in (self.performance, self.optimism, self.thresholds):
+        self._draw_performance()
+        for section in (self.optimism, self.thresholds):
             section.show(self.state.assessment, self._placeholder(assessing, assessing.error))
         self._show(self.break_even, "break_even")
         self._show(self.payoff_map, "payoff_map")

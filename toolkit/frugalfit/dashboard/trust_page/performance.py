@@ -13,6 +13,7 @@ from frugalfit.assessment.holdout.performance import (
 from frugalfit.assessment.holdout.subgroups import Subgroups
 from frugalfit.assessment.holdout.verdicts import basis_text
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, two_columns
+from frugalfit.dashboard.widgets.formatting import signed
 from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, wrapped
@@ -39,7 +40,7 @@ def _true_minus(text: str) -> str:
 
 
 class PerformanceSection(Section[Assessment]):
-    def __init__(self) -> None:
+    def __init__(self, controls: pn.Row) -> None:
         self.picture = Picture(
             "Calibration",
             "Each dot is a band of cases, with its 95% interval. On the dashes, a risk means what "
@@ -48,10 +49,13 @@ class PerformanceSection(Section[Assessment]):
         self.table = DataTable("Performance", "On the held-out cases.", "performance")
         both = two_columns(self.picture, self.table, (330, 520))
         super().__init__("How well does it predict?", both)
+        self.layout.insert(1, controls)
 
     def summary_html(self, found: Assessment) -> str:
         said = decisions_text(found.study, found.performance), calibration_text(found.calibration)
-        return tag("p", " ".join(said)) + tag("p", basis_text(found), "caption")
+        # The page's own headline is about the rule.
+        saving = signed("p", found.headline, found.study.currency) if found.fixed else ""
+        return saving + tag("p", " ".join(said)) + tag("p", basis_text(found), "caption")
 
     def draw(self, found: Assessment) -> None:
         self.picture.show(trust.calibration(found))

@@ -7,7 +7,6 @@ from html import escape
 
 from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.display import money
-from frugalfit.display import percent as percent
 from frugalfit.plots.style import variable_list
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
