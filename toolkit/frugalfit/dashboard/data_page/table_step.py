@@ -195,8 +195,9 @@ class TableStep(DataStep):
             )
         if suffix in (SUFFIX, ".json"):
             opened = load_upload(content, name)
-            is_work = isinstance(opened, Result | Study | PlannedPathway)
-            return OpenedWork.of(opened) if is_work else opened
+            if isinstance(opened, Result | Study | PlannedPathway):
+                return OpenedWork.of(opened)
+            return opened
         table = read_table(content, name)
         absent = self.state.studies.current.absent
         if self.state.example or not is_revision(table, study, absent):

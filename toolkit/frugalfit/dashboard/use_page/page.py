@@ -6,6 +6,7 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 
+from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.use_page.cases_step import CasesStep
 from frugalfit.dashboard.use_page.rule_step import RuleStep
 from frugalfit.dashboard.use_page.state import UsePageState
@@ -98,9 +99,8 @@ class UsePage(Page):
         """
         self.state.wait()
         planning = self.state.planning
-        for task in (planning.searching, planning.arranging, self.page_state.fitting):
-            task.wait()
-        for task in self.steps[self.step].tasks:
+        tasks: list[Task[Any]] = [planning.searching, planning.arranging, self.page_state.fitting]
+        for task in (*tasks, *self.steps[self.step].tasks):
             task.wait()
         return self.page_state.policy()
 

@@ -1,5 +1,6 @@
 """The rule for use by hand, a case to try, and the files that carry the work away."""
 
+from collections.abc import Callable
 from functools import partial
 from html import escape
 from typing import Any, TypeVar
@@ -77,7 +78,7 @@ class RuleStep(View):
         self._listed: Policy | None = None
         self.case = CaseForm()
         self.upload = Upload("rule", _read_policy, self._open)
-        makers = {
+        makers: dict[str, tuple[str, Callable[[], bytes | str]]] = {
             "card.html": ("Card (HTML)", lambda: require_current(self.rounding.value).to_html()),
             "rule.xlsx": ("Workbook", lambda: workbook_bytes(require_current(self.rule))),
             "rule.sql": ("SQL", lambda: require_current(self.rule).to_sql()),

@@ -7,6 +7,7 @@ import param
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.task import Task, job_of
+from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.tables.table import Table
@@ -27,8 +28,8 @@ def has_cases(state: State) -> bool:
 class UsePageState(param.Parameterized):
     """Which rule or pathway is in use, and the new cases."""
 
-    opened = param.ClassSelector(
-        class_=Policy, instantiate=False, doc="One from a file, or a recalibrated one."
+    opened: param.Parameter[Policy | None] = param.ClassSelector(
+        class_=(Rule, Pathway), instantiate=False, doc="One from a file, or a recalibrated one."
     )
     cases = param.ClassSelector(class_=Table, instantiate=False, doc="New cases to score.")
     reasons = param.Boolean(False, doc="Whether scored cases carry their main reasons.")

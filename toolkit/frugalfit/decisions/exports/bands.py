@@ -69,7 +69,9 @@ def fit_lines(
     if not codings:
         return ()
     target = predictor.log_odds(predictor.encoding.table_of(values))
-    always = [(band,) for j, coding in enumerate(codings) for band in _fixed_bands(j, coding)]
+    always: list[Bands] = [
+        (band,) for j, coding in enumerate(codings) for band in _fixed_bands(j, coding)
+    ]
     candidates: list[Bands] = [
         (Band(j, cut, math.inf),)
         for j, coding in enumerate(codings)
@@ -161,7 +163,7 @@ def _choose(
         take(index)
     owners = np.array([x[0].variable if len(x) == 1 else -1 for x in always + candidates])
     room = np.append(np.full(len(values), most - 1), _MOST_PAIR_LINES)
-    chosen = []
+    chosen: list[Bands] = []
     while True:
         is_open = (room[owners] > 0) & (lengths > 2)
         gains = np.where(is_open, (columns @ residual) ** 2 / lengths.clip(1), 0)

@@ -301,4 +301,11 @@ def _fitted(policy: Policy, mix: CaseMix, limits: tuple[int, int]) -> Policy:
         values = rule.encoding.values(cases)
         fitted = CardPredictor.fit(rule, margins, values, weights, reaching, limits)
         rules.append(replace(rule, predictor=fitted))
-    return policy.with_rules(rules).meeting_share(cases, np.ones(len(cases)))
+    card = policy.with_rules(rules)
+    if policy.max_share is None:
+        return card
+    # Simulated cases are only roughly like real ones. Near its limit, the share that the full
+    # policy takes of them is therefore a better guide than the limit itself.
+    share = float(policy.apply(cases).acted.mean())
+    card = replace(card, max_share=share if share > policy.max_share / 2 else policy.max_share)
+    return replace(card.meeting_share(cases, np.ones(len(cases))), max_share=policy.max_share)
