@@ -1,5 +1,7 @@
 """The search's scores under payoffs by case and a cap on the share, against brute force."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.model_selection import RepeatedKFold
 import frugalfit as ff
 from frugalfit.models.learners.linear import LinearLearner
 from frugalfit.models.learners.refitted import RefittedLearner
+from frugalfit.scoring.scorer import TallyTask, perform
 from loans import PAYOFFS, best_cases, earned, loan_study, loans
 
 QUIET = {"progress": False, "workers": 1}
@@ -154,3 +157,21 @@ def test_a_cap_on_flat_payoffs_reprices_the_same_tallies():
 def test_one_cutoff_for_all_cases_is_refused():
     with pytest.raises(ff.InputError, match="gives each case its own"):
         ff.search(loan_study(), cutoff=0.2, **QUIET)
+
+
+@pytest.mark.parametrize("learner", ["trees", LogisticRegression()], ids=str)
+def test_slow_learners_are_shortlisted_and_keep_near_the_cap(learner):
+    study = loan_study(loans(1000), learner=learner, max_share=0.1, excluded=["noise"])
+    result = ff.search(study, **QUIET)
+    assert "shortlist" in result.method
+    assert result.rule().decide(loans(5000, seed=4)).mean() == pytest.approx(0.1, abs=0.025)
+    resumed = ff.search(study.replace(payoffs=FLAT), resume=result, **QUIET)
+    pd.testing.assert_frame_equal(resumed.top(), ff.search(resumed.study, **QUIET).top())
+
+
+def test_a_criterion_tallies_the_same_money_in_another_process():
+    result = ff.search(loan_study(criterion="crossval", max_share=0.1), "exhaustive", **QUIET)
+    sent = pickle.loads(pickle.dumps(result.criterion))
+    block = result.tallies.blocks[0]
+    task = TallyTask(block.packed, 0, block.rounds, None, np.zeros(1, np.uint8))
+    np.testing.assert_array_equal(perform(sent, task)[0], block.tallies)
