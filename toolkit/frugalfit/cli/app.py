@@ -1,5 +1,6 @@
 """The command line's options and help. `commands` does the work, and loads only when needed."""
 
+import gc
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ from frugalfit.errors import AuditWarning, InputError
 # Exit codes.
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+_OBJECTS_PER_COLLECTION = 200_000
+"""At Python's 700, the garbage collector takes a fifth of the time to import and to compile."""
 
 # The headings under which --help lists options.
 _STUDY = "The problem"
@@ -45,6 +49,7 @@ _Finished = Annotated[
 
 class _App(typer.Typer):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         with guarded_streams():
             return super().__call__(*args, **kwargs)
 
@@ -318,6 +323,8 @@ def serve(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER)] = None,
 ) -> None:
     """Open the dashboard."""
+    from frugalfit.cli.first_launch import compiling_ahead
+
     options = {"address": address, "port": port, "show": show, "password": password}
-    with _commands() as commands, commands.cluster(scheduler) as executor:
+    with compiling_ahead(), _commands() as commands, commands.cluster(scheduler) as executor:
         commands.serve(source, **options, origins=origins or (), executor=executor)

@@ -10,10 +10,12 @@ import os
 import pickle
 import shutil
 import sys
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from subprocess import Popen
 from typing import Any
 
 import llvmlite
@@ -26,6 +28,9 @@ from numba.core.serialize import dumps
 
 KEPT_VERSIONS = 10
 """Only this many folders stay, the most recently used."""
+COMPILERS: list[Popen[bytes]] = []
+"""Processes that are filling the cache. A missing kernel is awaited while any of them runs."""
+_PATIENCE_SECONDS = 60
 _SOURCE = Path(__file__).parent
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -64,6 +69,25 @@ def cache_for(function: Callable[..., Any]) -> NullCache:
     return _KernelCache(function, _ROOT / _VERSION) if _ROOT and is_hashed else NullCache()
 
 
+def lacks(name: str) -> bool:
+    """Whether the cache lacks the kernel of this name, and could keep it."""
+    if _ROOT is None:
+        return False
+    try:
+        _ROOT.mkdir(parents=True, exist_ok=True)
+        return os.access(_ROOT, os.W_OK) and not any((_ROOT / _VERSION).glob(f"{name}-*"))
+    except OSError:
+        return False
+
+
+def _wait_for(path: Path) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not os.access(path, os.R_OK) and any(process.poll() is None for process in COMPILERS):
+        time.sleep(0.02)
+        if time.monotonic() > deadline:
+            COMPILERS.clear()
+
+
 class _KernelCache(NullCache):
     """One function's machine code, in a file for each signature and processor.
 
@@ -79,6 +103,7 @@ class _KernelCache(NullCache):
         """The compiled function, or None if numba must compile it."""
         target_context.refresh()
         path = self._path(sig, target_context.codegen())
+        _wait_for(path)
         try:
             content = path.read_bytes()
         except OSError:
