@@ -1,12 +1,17 @@
-"""The engine, through the public API, beside statsmodels and scikit-learn. About a minute."""
+"""The engine, through the public API, beside statsmodels and scikit-learn. About a minute.
+
+With a folder as its argument, it times the study files there instead.
+"""
 
 import multiprocessing
 import random
 import resource
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -50,6 +55,24 @@ def evaluations() -> Iterator[list[str]]:
         yield [name, f"{ours * 1e6:.1f} µs", *ratios, f"{target}×" if target else ""]
 
 
+def study_files(folder: Path) -> Iterator[list[str]]:
+    """Both sides fit the same random models. statsmodels' refusals are not timed."""
+    for path in sorted(folder.glob("*.toml")):
+        study = ff.load(path).replace(criterion="crossval")
+        models = random_models(study, 32)
+        score = partial(ff.evaluate, study, workers=1, progress=False)
+        score(models[:1], splits=3)  # loads the kernels
+        ours = best_seconds(partial(score, models), 2) / (48 * len(models))
+        peer = peer_seconds(study, models, splits=1, repeats=1)
+        shape = "{:,} × {}".format(*study.design.shape)
+        yield [
+            path.stem,
+            shape,
+            f"{ours * 1e6:,.1f} µs",
+            f"{peer / ours:.0f}× ({peer * 1e6:,.0f} µs)",
+        ]
+
+
 def enumeration_megabytes() -> float:
     study = ff.example("pneumonia")
     ff.evaluate(study, [study.variables])
@@ -73,7 +96,10 @@ def enumeration(megabytes: float) -> Iterator[list[str]]:
     yield ["Repricing", f"{reprice * 1e3:.0f} ms, {reprice / one:.1%}", "2%"]
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:]:
+    header = ["Random models of", "Rows × columns", "frugalfit", "Against statsmodels"]
+    print_table("One evaluation on one core (target 200×)", header, study_files(Path(sys.argv[1])))
+elif __name__ == "__main__":
     # First, and in a process of its own: peak memory never falls, and a child inherits it.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         megabytes = fresh.submit(enumeration_megabytes).result()

@@ -31,12 +31,13 @@ def peer_seconds(
     models: Iterable[Sequence[str]],
     splits: int = 6,
     risks: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] = statsmodels_risks,
+    repeats: int = 2,
 ) -> float:
     """A peer's mean CPU time to fit one model on one split and predict the rest.
 
     The peer gets standardised arrays already cut into splits, and is not charged for tallying.
     """
-    pairs, total, count = make_rounds(study, splits, 0).pairs(), 0.0, 0
+    pairs, total, count = make_rounds(study, splits, 0).pairs()[:splits], 0.0, 0
     for model in models:
         columns = study.design[:, study.encoding.columns_of(model)]
         columns = (columns - columns.mean(axis=0)) / columns.std(axis=0)
@@ -45,7 +46,7 @@ def peer_seconds(
             arrays = design[modelling], study.y[modelling], design[validation]
             with warnings.catch_warnings(action="ignore"):
                 try:
-                    total += best_seconds(lambda arrays=arrays: risks(*arrays), 2)
+                    total += best_seconds(lambda arrays=arrays: risks(*arrays), repeats)
                 except np.linalg.LinAlgError:
                     continue
             count += 1

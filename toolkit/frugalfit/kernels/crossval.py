@@ -2,7 +2,8 @@
 
 Each split's fit starts from the fit to all rows, which has seen the validation rows. That is
 harmless only if the split's modelling rows determine every coefficient, so their rank is checked,
-and a split that fails is refitted by Newton's method with the weak ridge.
+and a split that fails is refitted by Newton's method with the weak ridge. The usual causes need no
+such refit: thin levels (see `levels`), and columns that repeat others on all rows.
 
 A batch shares the sorting and copying of rows, but a model's result never depends on the others.
 """
@@ -10,21 +11,30 @@ A batch shares the sorting and copying of rows, but a model's result never depen
 from typing import NamedTuple
 
 import numpy as np
-from numba import boolean, intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.folds import gather, sort_by_fold, split_gradients
+from frugalfit.kernels.levels import (
+    ThinLevels,
+    average_absent,
+    cover_absent,
+    find_states,
+    locate,
+    move_separated,
+)
 from frugalfit.kernels.logistic.bfgs import (
     BETA,
     CONVERGED,
     FAILED,
-    PIVOT,
+    MOST_GROWTH,
+    MOST_INFLATION,
     RUNNING,
     SCALE,
     BfgsState,
+    add_fold,
     copy,
     fit_splits,
-    invert,
+    invert_reliably,
     new_bfgs_state,
 )
 from frugalfit.kernels.logistic.likelihood import (
@@ -40,8 +50,17 @@ from frugalfit.kernels.subsets import renumber
 from frugalfit.kernels.tallies import LANES, STRIDE, add_round, count_observed
 from frugalfit.kernels.tiles import PADDING
 
-_STEPS = 14
-"""BFGS steps for a split. By then a separated level is about where the weak ridge will hold it."""
+_STEPS = 48
+_MOST_GROWTH = 300.0
+"""A split whose curvature falls this far below that on all rows is taken to be separated."""
+
+
+class _Thin(NamedTuple):
+    """The thin levels, their states in this round, and their places in the columns at hand."""
+
+    levels: ThinLevels
+    states: np.ndarray
+    places: np.ndarray
 
 
 class _RankChecks(NamedTuple):
@@ -54,6 +73,7 @@ class _RankChecks(NamedTuple):
     union: np.ndarray
     """All the batch's columns, if their cross products cost less than each model's own."""
     places: np.ndarray
+    none_spare: np.ndarray
     products: np.ndarray
     inverse: np.ndarray
     zeros: np.ndarray
@@ -73,6 +93,7 @@ def _new_rank_checks(sizes: np.ndarray, height: int, splits: int, data: np.ndarr
         np.zeros(splits, np.bool_),
         union,
         np.empty(widest, np.intp),
+        np.zeros(widest, np.bool_),
         np.empty((splits + 1, widest + 1, widest)),
         aligned_zeros(widest, padded(widest), data),
         np.zeros(widest, np.float32),
@@ -82,11 +103,11 @@ def _new_rank_checks(sizes: np.ndarray, height: int, splits: int, data: np.ndarr
 
 @helper
 def _cross_products(
-    folded: np.ndarray, model: np.ndarray, starts: np.ndarray, checks: _RankChecks
+    folded: np.ndarray, model: np.ndarray, starts: np.ndarray, thin: _Thin, checks: _RankChecks
 ) -> None:
     """Sum each split's cross products, as the information matrix where all log odds are zero."""
     size = model.size
-    curved = boolean(True)
+    curved = True
     products = checks.products
     splits = len(products) - 1
     part = products[splits]
@@ -102,36 +123,45 @@ def _cross_products(
             for a in range(size if split != fold else 0):
                 for b in range(a + 1):
                     products[split, a, b] += part[a, b]
+    for split in range(splits):
+        cover_absent(thin.levels, thin.places, thin.states[split], products[split])
 
 
 @helper
-def _check_union(folded: np.ndarray, starts: np.ndarray, checks: _RankChecks) -> None:
+def _check_union(folded: np.ndarray, starts: np.ndarray, thin: _Thin, checks: _RankChecks) -> None:
     """Check all of the batch's columns together: full rank there proves it for every model."""
     size = checks.union.size
     if size:
-        _cross_products(folded, checks.union, starts, checks)
+        _cross_products(folded, checks.union, starts, thin, checks)
         for j in range(size):
             checks.places[j] = j
         for split in range(checks.proved.size):
             products = checks.products[split]
             places = checks.places[:size]
-            checks.proved[split] = invert(products, places, 2 * PIVOT, checks.inverse)
+            checks.proved[split] = invert_reliably(
+                products, places, checks.none_spare, MOST_INFLATION / 2, checks.inverse
+            )
 
 
 @helper
 def _check_model(
-    folded: np.ndarray, model: np.ndarray, starts: np.ndarray, checks: _RankChecks
+    folded: np.ndarray,
+    model: np.ndarray,
+    spare: np.ndarray,
+    starts: np.ndarray,
+    thin: _Thin,
+    checks: _RankChecks,
 ) -> None:
     """Set `checks.passed` for one model, after `_check_union` has run on this round."""
     places = checks.places[: model.size]
     if not checks.union.size:
-        _cross_products(folded, model, starts, checks)
+        _cross_products(folded, model, starts, thin, checks)
     for j in range(model.size):
         places[j] = model[j] - INTERCEPT if checks.union.size else j
     for split in range(checks.passed.size):
         products = checks.products[split]
-        checks.passed[split] = checks.proved[split] or invert(
-            products, places, PIVOT, checks.inverse
+        checks.passed[split] = checks.proved[split] or invert_reliably(
+            products, places, spare, MOST_INFLATION, checks.inverse
         )
 
 
@@ -143,6 +173,31 @@ def _scale_by_share(starts: np.ndarray, stops: np.ndarray, cases: int, fits: Bfg
         listed += stops[fold] - starts[fold]
     for split in range(fits.status.size):
         fits.numbers[split, SCALE] = cases / (listed - (stops[split] - starts[split]))
+        fits.numbers[split, MOST_GROWTH] = _MOST_GROWTH
+
+
+@helper
+def _start_splits(
+    folded: np.ndarray,
+    model: np.ndarray,
+    starts: np.ndarray,
+    gradient: np.ndarray,
+    thin: _Thin,
+    fits: BfgsState,
+) -> None:
+    """Move each split's separated levels from the fit to all rows, and take its first gradient."""
+    moved = False
+    for split in range(fits.status.size):
+        beta = fits.vectors[split, BETA]
+        moved |= move_separated(thin.levels, thin.places, thin.states[split], beta)
+    if not moved:
+        beta = fits.vectors[0, BETA]
+        split_gradients(folded, model, beta, starts, gradient, fits.scratch, fits.slopes)
+        return
+    for split in range(fits.status.size):
+        clear(fits.slopes[split], model.size, False)
+    for fold in range(starts.size - 1):
+        add_fold(folded, model, starts, fold, fits)
 
 
 @kernel
@@ -150,7 +205,8 @@ def tally_splits(
     data: np.ndarray,
     models: np.ndarray,
     sizes: np.ndarray,
-    warm: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    warm: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    levels: ThinLevels,
     shift: float,
     tolerance: float,
     labels: np.ndarray,
@@ -164,16 +220,18 @@ def tally_splits(
     """Add the rounds in `labels` to `tallies`, which hold `earlier` rounds already.
 
     Each round has `folds` folds, of which all or only the first are validated. `warm` holds the
-    `betas`, `gradients`, `inverses` and `inverted` of `derive_models`. Returns, for each model, how
-    many fits took the safe path. Once `stop[0]` is set, the tallies are void.
+    `betas`, `spare`, `gradients`, `inverses` and `inverted` of `derive_models`. Returns, for each
+    model, how many fits took the safe path. Once `stop[0]` is set, the tallies are void.
 
     Unless it is empty, `kept[model, round, split]` gets 1 for a safe fit, then the coefficients.
     """
     count, widest = models.shape
     cases = labels.shape[1]
-    betas, gradients, inverses, inverted = warm
-    used, models = renumber(models, sizes, len(data))
-    fits = new_bfgs_state(splits, widest, intp(_STEPS), data)
+    betas, spare, gradients, inverses, inverted = warm
+    states = np.empty((splits, len(levels.columns)), np.intp)
+    thin = _Thin(levels, states, np.empty(len(levels.columns), np.intp))
+    used, renumbered = renumber(models, sizes, len(data))
+    fits = new_bfgs_state(splits, widest, _STEPS, data)
     checks = _new_rank_checks(sizes, used.size, splits, data)
     starts = np.empty(folds + 1, np.intp)
     stops = np.empty(folds, np.intp)
@@ -189,18 +247,19 @@ def tally_splits(
         if end > folded.shape[1]:  # a user's split has rows in both of its folds
             folded = aligned_zeros(used.size, end, data)
         gather(data, used, order[:end], folded)
-        _check_union(folded, starts, checks)
+        find_states(levels, labels[r], states)
+        locate(levels, used[INTERCEPT:], thin.places)
+        _check_union(folded, starts, thin, checks)
         _scale_by_share(starts, stops, cases, fits)
         for m in range(count):
-            model = models[m, : sizes[m]]
-            if inverted[m]:
-                _check_model(folded, model, starts, checks)
-                split_gradients(
-                    folded, model, betas[m], starts, gradients[m], fits.scratch, fits.slopes
-                )
+            model = renumbered[m, : sizes[m]]
+            locate(levels, models[m, : sizes[m]], thin.places)
             for split in range(splits):
                 copy(betas, m, fits.vectors[split], BETA, model.size)
                 fits.status[split] = RUNNING if inverted[m] else FAILED
+            if inverted[m]:
+                _check_model(folded, model, spare[m], starts, thin, checks)
+                _start_splits(folded, model, starts, gradients[m], thin, fits)
             fit_splits(folded, model, starts, inverses[m], fits, tolerance, stop)
             for split in range(splits):
                 if stop[0]:
@@ -210,6 +269,8 @@ def tally_splits(
                 if is_safe:
                     refit_by_newton(folded, model, (starts[split], starts[split + 1], end), beta)
                     fallbacks[m] += 1
+                else:
+                    average_absent(levels, thin.places, states[split], beta)
                 beta[0] += shift
                 if kept.size:
                     kept[m, r, split, 0] = is_safe

@@ -4,7 +4,6 @@ A round labels every row with a fold. Split f validates on fold f and models on 
 """
 
 import numpy as np
-from numba import boolean
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.logistic.likelihood import add_derivatives, clear, padded
@@ -97,13 +96,12 @@ def split_gradients(
     `whole` is the gradient on all rows. Subtracting from it saves reading the first fold.
     """
     size = model.size
-    flat = boolean(False)
     for split in range(len(by_split)):
-        clear(by_split[split], size, flat)
+        clear(by_split[split], size, False)
     for fold in range(1, starts.size - 1):
         part = by_split[fold if len(by_split) > 1 else 0]
         add_derivatives(
-            folded, model, None, beta, starts[fold], starts[fold + 1], scratch, part, flat
+            folded, model, None, beta, starts[fold], starts[fold + 1], scratch, part, False
         )
     for split in range(1, len(by_split)):
         for j in range(size):

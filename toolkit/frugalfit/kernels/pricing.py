@@ -248,11 +248,11 @@ def _sum_money(
 @helper
 def _share_out_luck(bins: np.ndarray, decay: np.ndarray) -> None:
     """Spread each bin's gap between true and expected gains, as `tally_expected` does events."""
-    smooth(bins, intp(_SPREAD), intp(_POOL), decay)
+    smooth(bins, _SPREAD, _POOL, decay)
     for c in range(BINS):
         gap = bins[c, _EARNED] - bins[c, _EXPECTED]
         bins[c, _POOL] = gap / bins[c, _POOL] if bins[c, _SPREAD] > 0 else 0.0
-    smooth(bins, intp(_POOL), intp(_SHIFT), decay)
+    smooth(bins, _POOL, _SHIFT, decay)
     for c in range(BINS):
         bins[c, _EARNED] = bins[c, _EXPECTED] + bins[c, _SPREAD] * bins[c, _SHIFT]
 
@@ -297,7 +297,7 @@ def tally_money(
     `fits` are as `tally_splits` keeps them. `stakes` is as wide as the data. With a `decay` that is
     not empty, the gains are smoothed.
     """
-    work = aligned_zeros(intp(4), data.shape[1], data)
+    work = aligned_zeros(4, data.shape[1], data)
     cells = np.empty((1, data.shape[1]), np.uint32)
     bins = np.empty((BINS, 8))
     largest = 0.0

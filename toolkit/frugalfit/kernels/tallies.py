@@ -9,7 +9,6 @@ error of any payoff needs.
 from typing import Any
 
 import numpy as np
-from numba import intp
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.logistic.likelihood import OUTCOME, aligned_zeros, log_odds_at, risk_of
@@ -116,7 +115,7 @@ def tally_observed(
     """Add one round, in which one model decides all the rows, to a tally of `earlier` rounds."""
     cells = np.empty((1, data.shape[1]), np.uint32)
     histogram = np.zeros(LANES * 2 * STRIDE, np.int32)
-    count_observed(data, model, beta, intp(0), rows, cells, histogram)
+    count_observed(data, model, beta, 0, rows, cells, histogram)
     add_round(histogram, earlier, np.zeros((2, STRIDE), np.float32), tally)
 
 
@@ -208,7 +207,7 @@ def tally_expected(
     end = data.shape[1]
     bins = np.empty((BINS, 8))
     cells = np.empty((1, end), np.uint32)
-    risks = aligned_zeros(intp(1), end, data)
+    risks = aligned_zeros(1, end, data)
     for m in range(len(models)):
         if stop[0]:
             break

@@ -1,13 +1,14 @@
 """Fitting a batch of models to all cases."""
 
 import numpy as np
-from numba import boolean, intp
 
 from frugalfit.kernels.compiling import kernel
 from frugalfit.kernels.logistic.bfgs import (
     BETA,
     CONVERGED,
     GRADIENT,
+    MOST_GROWTH,
+    MOST_INFLATION,
     PIVOT,
     RUNNING,
     SCALE,
@@ -15,6 +16,7 @@ from frugalfit.kernels.logistic.bfgs import (
     copy,
     fit_splits,
     invert,
+    invert_reliably,
     new_bfgs_state,
     transform,
 )
@@ -27,7 +29,6 @@ from frugalfit.kernels.logistic.likelihood import (
     padded,
     scratch_for,
 )
-from frugalfit.kernels.logistic.newton import refit_by_newton
 from frugalfit.kernels.tiles import PADDING, store
 
 _STEPS = 30
@@ -40,29 +41,30 @@ def fit_models(
     sizes: np.ndarray,
     guides: np.ndarray,
     tolerance: float,
-    fallbacks: np.ndarray,
+    failed: np.ndarray,
     stop: np.ndarray,
 ) -> np.ndarray:
-    """Fit each model by BFGS, and return the coefficients. Newton's fallback sets `fallbacks[m]`.
+    """Fit each model by BFGS, and return the coefficients. Sets `failed[m]` where it cannot.
 
     A guide holds weighted cross products of the data's columns. Least squares on it gives a start,
     and it stands in for the information matrix. The guides are tried in turn until one converges.
     """
     count, widest = models.shape
     end = data.shape[1]
-    one = intp(1)
     betas = aligned_zeros(count, padded(widest), data)
-    fits = new_bfgs_state(one, widest, intp(_STEPS), data)
+    fits = new_bfgs_state(1, widest, _STEPS, data)
     inverse = aligned_zeros(widest, padded(widest), data)
     vectors = fits.vectors[0]
     starts = np.zeros(3, np.intp)
     starts[2] = end  # one split, which leaves out no rows
     fits.numbers[0, SCALE] = 1.0
+    fits.numbers[0, MOST_GROWTH] = np.inf
     for m in range(count):
         size = sizes[m]
         fitted = False
         model = models[m, :size]
-        for guide in guides:
+        for g in range(len(guides)):
+            guide = guides[g]
             if fitted or not invert(guide, model, PIVOT, inverse):
                 continue
             for j in range(size):
@@ -70,15 +72,13 @@ def fit_models(
                 fits.slopes[0, 0, j] = 0.0
             transform(inverse, 1.0, vectors, GRADIENT, BETA, size)
             fits.status[0] = RUNNING
-            add_fold(data, model, starts, one, fits)
+            add_fold(data, model, starts, 1, fits)
             fit_splits(data, model, starts, inverse, fits, tolerance, stop)
             copy(vectors, BETA, betas, m, size)
             fitted = fits.status[0] == CONVERGED
         if stop[0]:
             break
-        if not fitted:
-            refit_by_newton(data, model, (end, end, end), betas[m])
-            fallbacks[m] = 1
+        failed[m] = not fitted
     return betas
 
 
@@ -100,6 +100,7 @@ def derive_models(
     models: np.ndarray,
     sizes: np.ndarray,
     betas: np.ndarray,
+    spare: np.ndarray,
     gradients: np.ndarray,
     inverted: np.ndarray,
     stop: np.ndarray,
@@ -116,14 +117,16 @@ def derive_models(
     slopes = np.empty((widest + 1, widest))
     scratch = scratch_for(widest, data)
     places = np.arange(widest)
-    curved = boolean(True)
+    curved = True
     for m in range(count):
         if stop[0]:
             break
         model = models[m, : sizes[m]]
         clear(slopes, model.size, curved)
-        add_derivatives(data, model, None, betas[m], intp(0), end, scratch, slopes, curved)
-        inverted[m] = invert(slopes, places[: model.size], PIVOT, inverses[m])
+        add_derivatives(data, model, None, betas[m], 0, end, scratch, slopes, curved)
+        inverted[m] = invert_reliably(
+            slopes, places[: model.size], spare[m], MOST_INFLATION, inverses[m]
+        )
         for j in range(model.size):
             gradients[m, j] = slopes[widest, j]
     return inverses

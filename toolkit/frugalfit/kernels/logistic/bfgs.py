@@ -11,7 +11,6 @@ padded with zeros to whole short tiles, so that up to 32 coefficients take no lo
 from typing import NamedTuple
 
 import numpy as np
-from numba import boolean
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.logistic.likelihood import (
@@ -25,14 +24,17 @@ from frugalfit.kernels.logistic.newton import CONVERGING
 from frugalfit.kernels.tiles import SHORT, filled_short, load_short, store, tile_sum
 
 PIVOT = 1e-3
-"""A column with less than this share of its information left is too collinear for float32."""
+"""A guide is not used if a column has less than this share of its information left."""
+MOST_INFLATION = 1e5
+"""Columns whose variance inflation factors sum to more are too collinear for float32."""
 
 RUNNING, CONVERGED, FAILED = range(3)
 """A fit's `status`."""
 BETA, GRADIENT, _STEP = range(3)
 """Rows of a fit's `vectors`. Step t is row `_STEP + 2t`; the next holds the v of its update."""
-SCALE, _FIRST, _LATEST = range(3)
-"""A fit's `numbers`: a factor for the inverse information, and its first and latest decrements."""
+SCALE, MOST_GROWTH, _FIRST, _LATEST = range(4)
+"""A fit's `numbers`: a factor for the inverse information, how many times larger the updates may
+make it, and the first and latest decrements. Toward a maximum at infinity it grows without end."""
 
 
 @inline
@@ -110,6 +112,25 @@ def invert(source: np.ndarray, places: np.ndarray, least_pivot: float, inverse: 
     return True
 
 
+@helper
+def invert_reliably(
+    source: np.ndarray, places: np.ndarray, spare: np.ndarray, limit: float, inverse: np.ndarray
+) -> bool:
+    """As `invert`, but False if the variance inflation factors sum to `limit` or more.
+
+    The diagonal is doubled for `spare` columns, which the others determine. That gives a
+    generalised inverse, whose steps leave their coefficients alone.
+    """
+    for a in range(places.size):
+        source[places[a], places[a]] *= 2.0 if spare[a] else 1.0
+    regular = invert(source, places, 1 / limit, inverse)
+    inflation = 0.0
+    for a in range(places.size):
+        inflation += inverse[a, a] * source[places[a], places[a]]
+        source[places[a], places[a]] *= 0.5 if spare[a] else 1.0
+    return regular and inflation < limit
+
+
 class BfgsState(NamedTuple):
     """Working memory for one model's fits to the splits of a round."""
 
@@ -174,6 +195,7 @@ def _take_step(
         vectors[GRADIENT, j] = slopes[0, j]
         slopes[0, j] = 0.0
     transform(inverse, numbers[SCALE], vectors, GRADIENT, step, size)
+    most = numbers[MOST_GROWTH] * _dot(vectors, step, GRADIENT, size)
     for t in range(_STEP, step - 2, 2):
         pull, left = _dot(vectors, t + 1, GRADIENT, size), _dot(vectors, t, GRADIENT, size)
         _add_multiples(vectors, step, pull, t, left, t + 1, size)
@@ -182,7 +204,7 @@ def _take_step(
         decrement = _update_inverse(vectors, step, previous, decrement, size)
     else:
         numbers[_FIRST] = decrement
-    if not 0 <= decrement <= 4 * numbers[_FIRST]:
+    if not 0 <= decrement <= 4 * numbers[_FIRST] or decrement > most:
         return FAILED
     _add_multiple(vectors, BETA, 1.0, step, size)
     numbers[_LATEST] = decrement
@@ -210,8 +232,7 @@ def add_fold(
             waiting = split if waiting < 0 else -1
     if waiting >= 0:
         beta = vectors[waiting, BETA]
-        flat = boolean(False)
-        add_derivatives(data, model, None, beta, start, stop, scratch, slopes[waiting], flat)
+        add_derivatives(data, model, None, beta, start, stop, scratch, slopes[waiting], False)
 
 
 @helper

@@ -10,7 +10,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import intp
 
 from frugalfit.kernels.compiling import helper, inline, kernel
 from frugalfit.kernels.tiles import (
@@ -78,7 +77,7 @@ def new_data_matrix(outcomes: np.ndarray, columns: int, dtype: type) -> np.ndarr
 def scratch_for(size: int, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Running sums and row curvatures for `add_derivatives` on models of up to `size` columns."""
     sums = aligned_zeros(4 * size, LINE_BYTES // like.itemsize, like)
-    return sums, aligned_zeros(intp(1), intp(BLOCK), like)
+    return sums, aligned_zeros(1, BLOCK, like)
 
 
 @inline

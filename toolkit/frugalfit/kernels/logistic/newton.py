@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numba import boolean, intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.likelihood import (
@@ -88,10 +87,8 @@ def _penalised_derivatives(
 ) -> float:
     """Fill `slopes` with the derivatives of the objective, and return the negated objective."""
     size = model.size
-    clear(slopes, size, boolean(True))
-    loss = add_derivatives(
-        data, model, weights, beta, intp(0), weights.shape[1], scratch, slopes, boolean(True)
-    )
+    clear(slopes, size, True)
+    loss = add_derivatives(data, model, weights, beta, 0, weights.shape[1], scratch, slopes, True)
     for a in range(size):
         pull = 0.0
         for b in range(size):
@@ -135,7 +132,10 @@ def fit_safely(
     step = np.zeros(size)
     previous = np.inf
     loss = _penalised_derivatives(data, model, weights, penalty, beta, scratch, slopes)
-    if not loss <= weights.sum() * math.log(2):  # the start is worse than none
+    total = 0.0
+    for i in range(weights.shape[1]):
+        total += weights[0, i]
+    if not loss <= total * math.log(2):  # the start is worse than none
         beta[:] = 0.0
         loss = _penalised_derivatives(data, model, weights, penalty, beta, scratch, slopes)
     for _ in range(_SAFE_STEPS):
@@ -170,10 +170,10 @@ def refit_by_newton(
     """
     size = model.size
     count = rows[0] + rows[2] - rows[1]
-    exact = np.empty(model.size)
-    copy = aligned_zeros(size + 1, count, exact)
-    own = np.empty(size, np.intp)
+    exact = np.empty(size)
     penalty = np.zeros((size, size))
+    copy = aligned_zeros(size + 1, count, penalty)
+    own = np.empty(size, np.intp)
     for j in range(size + 1):
         source = data[model[j - 1] if j else OUTCOME]
         target = copy[j]
@@ -217,13 +217,13 @@ def warm_start(
     weight_row = aligned_zeros(1, rows, data)
     for i in range(weights.size):
         weight_row[0, i] = weights[i]
-    curved = boolean(size)
+    curved = True
     previous = np.inf
     for _ in range(_WARM_STEPS):
         for j in range(size):
             single[j] = beta[j]
         clear(slopes, size, curved)
-        add_derivatives(data, model, weight_row, single, intp(0), rows, scratch, slopes, curved)
+        add_derivatives(data, model, weight_row, single, 0, rows, scratch, slopes, curved)
         for a in range(1, size):
             for b in range(1, size):
                 slopes[size, a] -= penalty[a, b] * single[b]
@@ -240,6 +240,6 @@ def warm_start(
         shrinkage = decrement / previous if previous < np.inf else 1.0
         if decrement * shrinkage < 1e-11:
             return beta
-        curved = boolean(decrement > 1e-6 and 0.01 < shrinkage < 1)
+        curved = decrement > 1e-6 and 0.01 < shrinkage < 1
         previous = decrement
     return trusted

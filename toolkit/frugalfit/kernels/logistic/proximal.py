@@ -6,7 +6,6 @@ fits take one pass over the rows.
 """
 
 import numpy as np
-from numba import intp
 
 from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.likelihood import (
@@ -59,7 +58,7 @@ def _derivatives(
     if rows is None:
         work = scratch_for(columns.size, data)
         end = weights.shape[1]
-        return add_derivatives(data, model, weights, beta, intp(0), end, work, slopes, curved)
+        return add_derivatives(data, model, weights, beta, 0, end, work, slopes, curved)
     return sparse_derivatives(data[OUTCOME], rows, model, weights, beta, slopes, curved)
 
 
@@ -77,13 +76,13 @@ def _penalty(state: np.ndarray, row: int, l1: np.ndarray) -> float:
 def _move_anchor(sample: Sample, state: np.ndarray, l1: np.ndarray, noise: float) -> bool:
     """Move the anchor toward the solution as far as improves it. True if that is all the way."""
     owners, scales = sample[3:]
-    before = state[LOSS, 0] + _penalty(state, intp(ANCHOR), l1)
+    before = state[LOSS, 0] + _penalty(state, ANCHOR, l1)
     columns = np.arange(owners.size)
     whole = True
     for _ in range(_HALVINGS):
         slopes = aligned_zeros(1, owners.size, state)
         loss = _derivatives(sample, sample[1], columns, state[SOLUTION], slopes)
-        if loss + _penalty(state, intp(SOLUTION), l1) <= before * (1 + noise):
+        if loss + _penalty(state, SOLUTION, l1) <= before * (1 + noise):
             break
         whole = False
         for j in range(l1.size):

@@ -9,14 +9,19 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 
+from frugalfit.kernels.levels import ThinLevels
 from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, OUTCOME, new_data_matrix
 from frugalfit.studies.encoding import Encoding, Term
 from frugalfit.studies.study import Study
 
 _NEGLIGIBLE = 1e-11
 _BLOCK = 4096
+_KEPT_PATTERNS = 4096
 _LEAST_RISK = 1e-6
+_THIN = 12
+"""With more cases of each outcome than this, a level has both in nearly every split."""
 _TAIL, _LEAST_BULK = 0.02, 1e-7
 """The share of rows at each end that may be outliers, and the spread below which the rest are one
 value, as in a rare flag."""
@@ -100,6 +105,90 @@ def guide_for(data: np.ndarray, risks: np.ndarray) -> np.ndarray:
         weighted[OUTCOME] = np.log(risk / (1 - risk)) * spread + (block[OUTCOME] - risk) / spread
         guide += weighted @ weighted.T
     return guide
+
+
+class SpareColumns:
+    """Finds the columns that a model could do without, because its others determine them exactly.
+
+    Two categories that share a level, such as "no internet service", are the usual cause.
+    `products` are the mean cross products of the data matrix's rows.
+    """
+
+    def __init__(self, products: np.ndarray, rows: int) -> None:
+        self._products = products
+        self._involved = np.zeros(len(products), bool)
+        self._known: dict[bytes, np.ndarray] = {}
+        if len(products) < rows:  # or else every column is involved, though few models are affected
+            null = self._null_space(np.arange(FIRST_COLUMN, len(products)))
+            self._involved[FIRST_COLUMN:] = np.linalg.norm(null, axis=1) > 1e-6
+
+    def of(self, models: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """A mask for each model's list of columns."""
+        spare = np.zeros(models.shape, bool)
+        for m in range(len(models) if self._involved.any() else 0):
+            model = models[m, : sizes[m]]
+            places = np.flatnonzero(self._involved[model])
+            spare[m, places[self._among(model[places])]] = True
+        return spare
+
+    def _among(self, columns: np.ndarray) -> np.ndarray:
+        if (spare := self._known.get(columns.tobytes())) is None:
+            null = self._null_space(columns)
+            # Pivoting picks those that leave the rest best conditioned.
+            order = qr(null.T, mode="r", pivoting=True)[1] if null.size else np.empty(0, int)
+            spare = order[: null.shape[1]]
+            if len(self._known) < _KEPT_PATTERNS:
+                self._known[columns.tobytes()] = spare
+        return spare
+
+    def _null_space(self, columns: np.ndarray) -> np.ndarray:
+        products = self._products[np.ix_(columns, columns)]
+        spread = np.sqrt(products.diagonal())
+        variances, axes = np.linalg.eigh(products / spread / spread[:, None])
+        return axes[:, variances < _NEGLIGIBLE]
+
+
+def thin_levels(study: Study, data: np.ndarray, places: np.ndarray) -> ThinLevels:
+    """The thin levels of the study's categories and flags, given the two results of `lay_out`."""
+    rows = study.y.size
+    columns = []
+    directions = []
+    groups: list[np.ndarray] = []
+    for term, (start, stop) in zip(study.encoding.terms, places[:, 2:], strict=False):
+        own = data[start:stop, :rows]
+        for cases in _thin_cases(study, term):
+            # The columns are orthogonal, so each slope of the level's indicator is a projection.
+            sums = own[:, cases].sum(axis=1, dtype=float)
+            slopes = sums / np.einsum("ij,ij->i", own[:1], own[:1], dtype=float)
+            if np.isclose(slopes @ sums, cases.size * (1 - cases.size / rows), rtol=1e-4):
+                columns.append((start, stop))
+                directions.append([cases.size / rows, *slopes])
+                groups += [cases[study.y[cases] == outcome] for outcome in (0, 1)]
+    matrix = np.zeros((len(directions), max(map(len, directions), default=1)))
+    for row, direction in zip(matrix, directions, strict=True):
+        row[: len(direction)] = direction
+    return ThinLevels(
+        np.array(columns, np.intp).reshape(-1, 2),
+        matrix,
+        np.concatenate([np.empty(0, np.intp), *groups]),
+        np.cumsum([0, *map(len, groups)], dtype=np.intp),
+    )
+
+
+def _thin_cases(study: Study, term: Term) -> Iterator[np.ndarray]:
+    """The cases of each thin level, if the term is a category or a number with two values."""
+    design = study.design.T[term.columns.start : term.columns.stop]
+    if term.kind == "category":
+        codes = (np.arange(1, len(design) + 1) @ design).astype(np.intp)
+    elif term.kind == "number" and np.isin(design, [design.min(), design.max()]).all():
+        codes = (design[0] > design.min()).astype(np.intp)
+    else:
+        return
+    counts = np.bincount(codes)
+    events = np.bincount(codes, study.y)
+    thin = (np.minimum(events, counts - events) <= _THIN) & (counts > 0) & (counts < codes.size)
+    for level in np.flatnonzero(thin):
+        yield np.flatnonzero(codes == level)
 
 
 def _centred(study: Study, term: Term) -> np.ndarray:

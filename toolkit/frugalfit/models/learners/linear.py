@@ -9,17 +9,24 @@ import numpy as np
 from frugalfit.decisions.predictors import LinearPredictor
 from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.least_squares import explained
-from frugalfit.kernels.logistic.all_rows import derive_models, fit_models, fitted_log_odds
+from frugalfit.kernels.logistic.all_rows import (
+    derive_models,
+    fit_models,
+    fitted_log_odds,
+)
 from frugalfit.kernels.logistic.likelihood import FIRST_COLUMN, INTERCEPT, OUTCOME, aligned_zeros
+from frugalfit.kernels.logistic.newton import refit_by_newton
 from frugalfit.kernels.subsets import list_models
 from frugalfit.kernels.tallies import BALANCED_ROWS, CUTOFFS, bin_decay, tally_expected
 from frugalfit.models.learners.base import FittedModels, FittedSubset, Learner
 from frugalfit.models.learners.layout import (
+    SpareColumns,
     TermColumns,
     centre,
     declared_terms,
     guide_for,
     lay_out,
+    thin_levels,
     uncentred,
 )
 from frugalfit.models.logistic import Logistic
@@ -32,6 +39,8 @@ _ROWS_AT_ONCE = 1 << 14
 _RIDGE = 1e-6
 _WARM_TOLERANCE = 0.1
 """For the fit to all rows that splits start from. Their own maxima are much farther from it."""
+_WARM_RIDGE = 1e-3
+"""The share by which that fit raises its guide's diagonal, where columns repeat each other."""
 BANDWIDTH = 1.4
 """Of the smoothing of expected counts, in log odds, before it is scaled by the number of rows."""
 
@@ -55,7 +64,9 @@ class LinearLearner(Learner):
         self._variables = len(study.variables)
         self._data, self._terms = lay_out(terms, targets)
         self._columns_per_variable = (len(self._data) - FIRST_COLUMN) / max(self._variables, 1)
-        self._thin_levels = _thin_levels(study) if reference is None else 0
+        self._thin_levels = (
+            thin_levels(study, self._data, self._terms) if reference is None else None
+        )
         self._rate = float(study.y.mean())
         self._shift = study.log_odds_shift
         # One case on the wrong side of a cutoff matters more in a small table.
@@ -84,27 +95,34 @@ class LinearLearner(Learner):
             self._terms = self._terms.copy()
             self._data = aligned_zeros(len(self._data), self._data.shape[1], self._data[:1].copy())
             self._data[:] = state["_data"]
+        if self._thin_levels is not None:
+            self._thin_levels = self._thin_levels._make(map(np.array, self._thin_levels))
 
     def _fit_all_rows(
-        self, subsets: np.ndarray, tolerance: float, halt: np.ndarray
+        self, subsets: np.ndarray, guides: np.ndarray, tolerance: float, halt: np.ndarray
     ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
         """The models' columns with their counts, their coefficients, and the safe fits."""
         safe_fits = np.zeros(len(subsets), int)
-        models = self._models(subsets)
-        betas = fit_models(self._data, *models, self._guides, tolerance, safe_fits, halt)
-        return models, betas, safe_fits
+        columns, sizes = self._models(subsets)
+        betas = fit_models(self._data, columns, sizes, guides, tolerance, safe_fits, halt)
+        end = self._data.shape[1]
+        for m in np.flatnonzero(safe_fits):
+            if not halt[0]:
+                refit_by_newton(self._data, columns[m, : sizes[m]], (end, end, end), betas[m])
+        return (columns, sizes), betas, safe_fits
 
     def tally_expected(
         self, subsets: np.ndarray, tallies: np.ndarray, halt: np.ndarray
     ) -> np.ndarray:
         rows = self._rows
         decay = smoothing_decay(rows)
-        models, betas, safe_fits = self._fit_all_rows(subsets, self._tolerance, halt)
+        models, betas, safe_fits = self._fit_all_rows(subsets, self._guides, self._tolerance, halt)
         tally_expected(self._data, *models, betas, self._shift, rows, decay, tallies, halt)
         return safe_fits
 
     def log_odds(self, subsets: np.ndarray) -> np.ndarray:
-        models, betas, _ = self._fit_all_rows(subsets, self._tolerance, np.zeros(1, np.uint8))
+        never = np.zeros(1, np.uint8)
+        models, betas, _ = self._fit_all_rows(subsets, self._guides, self._tolerance, never)
         return fitted_log_odds(self._data, *models, betas)[:, : self._rows]
 
     def tally_splits(
@@ -127,11 +145,15 @@ class LinearLearner(Learner):
         keeping: list[np.ndarray] | None,
     ) -> np.ndarray:
         """As `tally_splits`. `keeping` receives the fits, a few rounds at a time."""
-        (columns, sizes), betas, _ = self._fit_all_rows(subsets, _WARM_TOLERANCE, halt)
+        guides = self._warm_guides
+        (columns, sizes), betas, _ = self._fit_all_rows(subsets, guides, _WARM_TOLERANCE, halt)
+        spare = self._spare_columns.of(columns, sizes)
         gradients = np.empty(columns.shape)
         inverted = np.zeros(len(subsets), bool)
-        inverses = derive_models(self._data, columns, sizes, betas, gradients, inverted, halt)
-        warm = betas, gradients, inverses, inverted
+        inverses = derive_models(
+            self._data, columns, sizes, betas, spare, gradients, inverted, halt
+        )
+        warm = (betas, spare, gradients, inverses, inverted), self._thin_levels
         safe_fits = np.zeros(len(subsets), int)
         step = _LABELS_AT_ONCE // self._rows + 1
         for first in rounds[::step]:
@@ -140,7 +162,7 @@ class LinearLearner(Learner):
             count = 0 if keeping is None else len(subsets)
             kept = np.zeros((count, len(labels), splits.splits, 1 + columns.shape[1]), np.float32)
             safe_fits += tally_splits(
-                self._data, columns, sizes, warm, *settings, tallies, kept, halt
+                self._data, columns, sizes, *warm, *settings, tallies, kept, halt
             )
             if keeping is not None:
                 keeping.append(kept)
@@ -157,7 +179,7 @@ class LinearLearner(Learner):
         self, subsets: np.ndarray, splits: Rounds | None, rounds: range, halt: np.ndarray
     ) -> list[np.ndarray]:
         if splits is None:
-            _, betas, safe_fits = self._fit_all_rows(subsets, self._tolerance, halt)
+            _, betas, safe_fits = self._fit_all_rows(subsets, self._guides, self._tolerance, halt)
             kept = np.column_stack([safe_fits > 0, betas]).astype(np.float32)[:, None, None]
             kept[..., 1] += self._shift
         else:
@@ -189,23 +211,37 @@ class LinearLearner(Learner):
             return 3e-6 + (1.5e-10 * rows * (size + 10) + 4e-9 * size**2) * (1 + size / 100)
         warm_start = 2e-6 + 1.2e-11 * rows * (size + 6) ** 2
         each_split = 1e-6 + 2e-9 * size**2 + 5e-11 * rows * (size + 4) * (1 + size / 50)
-        safe_path = 1e-11 * rows * size**2 * min(self._thin_levels / 2, 3)
-        return warm_start + (each_split + safe_path) * splits
+        # Each thin level has a curvature of its own in each split, which takes steps to learn.
+        thin = len(self._thin_levels.columns) if self._thin_levels else 0
+        return warm_start + each_split * min(1 + thin / 10, 4) * splits
 
     def explained(self, subsets: np.ndarray, near: np.ndarray, owners: np.ndarray) -> np.ndarray:
         return explained(subsets, near, owners, self._terms, self._cross_products)
 
     @cached_property
-    def _cross_products(self) -> np.ndarray:
-        """Of the data matrix's rows, bordered by their products with the standardised target."""
+    def _warm_guides(self) -> np.ndarray:
+        raised = self._guides * (1 + _WARM_RIDGE * np.eye(len(self._data)))
+        return np.concatenate([self._guides, raised])
+
+    @cached_property
+    def _spare_columns(self) -> SpareColumns:
+        return SpareColumns(self._products, self._rows)
+
+    @cached_property
+    def _products(self) -> np.ndarray:
+        """The mean cross products of the data matrix's rows, in float64."""
         products = np.zeros((len(self._data), len(self._data)))
         for start in range(0, self._data.shape[1], _ROWS_AT_ONCE):
             block = self._data[:, start : start + _ROWS_AT_ONCE].astype(np.float64)
             products += block @ block.T
-        products /= self._rows
-        score = products[OUTCOME] / np.sqrt(self._rate * (1 - self._rate))
+        return products / self._rows
+
+    @cached_property
+    def _cross_products(self) -> np.ndarray:
+        """`_products`, bordered by the products with the standardised target."""
+        score = self._products[OUTCOME] / np.sqrt(self._rate * (1 - self._rate))
         score[INTERCEPT] = 0
-        products += _RIDGE * np.eye(len(self._data))
+        products = self._products + _RIDGE * np.eye(len(self._data))
         return np.block([[products, score[:, None]], [score, 0]])
 
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
@@ -217,14 +253,3 @@ class LinearLearner(Learner):
         return FittedSubset(
             LinearPredictor(encoding, (intercept + self._shift, *slopes)), fit.ridged
         )
-
-
-def _thin_levels(study: Study) -> int:
-    """How many levels have so few cases of an outcome that many splits will have none."""
-    count = 0
-    for term in study.encoding.terms:
-        if term.kind == "category":
-            members = study.design.T[term.columns.start : term.columns.stop]
-            events = members @ study.y
-            count += int((np.minimum(events, members.sum(axis=1) - events) <= 2).sum())
-    return count
