@@ -8,13 +8,13 @@ import pandas as pd
 import param
 from panel.custom import JSComponent
 
-from frugalfit.dashboard.learner_picker import LearnerPicker
 from frugalfit.dashboard.stakes_editor import StakesEditor
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, payoff_field
 from frugalfit.dashboard.widgets.layout import heading, html, in_line, side_by_side, stack, tag
+from frugalfit.dashboard.widgets.learner_picker import LearnerPicker
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.dashboard.work import save_button
