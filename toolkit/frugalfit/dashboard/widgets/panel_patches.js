@@ -34,6 +34,15 @@ function keepEarlyRows(table) {
   }
 }
 
+// Showing a text pane that is yet to be drawn raises an error that loses the rest of its message.
+function allowEarlyShowing(pane) {
+  const {connect_signals} = pane
+  pane.connect_signals = function () {
+    this.container ??= document.createElement("div")  // drawing replaces it
+    connect_signals.call(this)
+  }
+}
+
 // A Material widget reads its values, is drawn, and only then listens for changes.
 function keepEarlyValues(widget) {
   const {watch} = widget
@@ -83,6 +92,7 @@ if (!Bokeh.frugalfitPatched) {
   const table = kind("tabulator.DataTabulator").default_view.prototype
   keepEarlyColumns(table)
   allowEarlyRemoval(table)
+  allowEarlyShowing(kind("markup.HTML").default_view.prototype)
   // Panel 1.12 has mended the rest, but Python 3.11 stays on 1.9.
   if (!("can_update_in_place" in table)) {
     keepEarlyRows(table)
