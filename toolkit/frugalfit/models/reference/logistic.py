@@ -21,6 +21,7 @@ _STEP = 0.7
 _FIRST_PENALTY = 10.0
 _LEAST_PENALTY, _MOST_PENALTY = 1e-2, 1e7
 _MOST_LEVERAGE = 0.9
+_ROWS_AT_ONCE = 1 << 16
 
 
 def fit_logistic(study: Study, terms: Terms) -> Steps[tuple[np.ndarray, np.ndarray]]:
@@ -52,11 +53,13 @@ def fit_logistic(study: Study, terms: Terms) -> Steps[tuple[np.ndarray, np.ndarr
 def _own_pull(study: Study, columns: np.ndarray, fit: Fit, risks: np.ndarray) -> np.ndarray:
     """How far each row's group moved its log odds, by one Newton step (Pregibon 1981)."""
     root = fit.root.astype(np.float32)
-    whitened = columns.T @ root[1:] + root[0]
-    variances = np.einsum("ij,ij->i", whitened, whitened)
+    parts = np.array_split(columns.T, study.y.size // _ROWS_AT_ONCE + 1)
+    blocks = (part @ root[1:] + root[0] for part in parts)
+    variances = np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks])
     residuals = study.y - risks
     pull = variances * residuals
     if (codes := study.group_codes) is not None:
+        whitened = columns.T @ root[1:] + root[0]
         members = sparse.csr_array((residuals.astype(np.float32), (codes, np.arange(codes.size))))
         pull = np.einsum("ij,ij->i", whitened, (members @ whitened)[codes])
     return np.asarray(pull / (1 - np.minimum(variances * risks * (1 - risks), _MOST_LEVERAGE)))
