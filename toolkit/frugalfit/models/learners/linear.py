@@ -9,6 +9,7 @@ import numpy as np
 from frugalfit.decisions.predictors import LinearPredictor
 from frugalfit.kernels.crossval import tally_splits
 from frugalfit.kernels.least_squares import explained
+from frugalfit.kernels.levels import ThinLevels
 from frugalfit.kernels.logistic.all_rows import (
     derive_models,
     fit_models,
@@ -96,7 +97,7 @@ class LinearLearner(Learner):
             self._data = aligned_zeros(len(self._data), self._data.shape[1], self._data[:1].copy())
             self._data[:] = state["_data"]
         if self._thin_levels is not None:
-            self._thin_levels = self._thin_levels._make(map(np.array, self._thin_levels))
+            self._thin_levels = ThinLevels(*map(np.array, self._thin_levels))
 
     def _fit_all_rows(
         self, subsets: np.ndarray, guides: np.ndarray, tolerance: float, halt: np.ndarray
@@ -153,7 +154,9 @@ class LinearLearner(Learner):
         inverses = derive_models(
             self._data, columns, sizes, betas, spare, gradients, inverted, halt
         )
-        warm = (betas, spare, gradients, inverses, inverted), self._thin_levels
+        warm = betas, spare, gradients, inverses, inverted
+        levels = self._thin_levels
+        assert levels is not None
         safe_fits = np.zeros(len(subsets), int)
         step = _LABELS_AT_ONCE // self._rows + 1
         for first in rounds[::step]:
@@ -162,7 +165,7 @@ class LinearLearner(Learner):
             count = 0 if keeping is None else len(subsets)
             kept = np.zeros((count, len(labels), splits.splits, 1 + columns.shape[1]), np.float32)
             safe_fits += tally_splits(
-                self._data, columns, sizes, *warm, *settings, tallies, kept, halt
+                self._data, columns, sizes, warm, levels, *settings, tallies, kept, halt
             )
             if keeping is not None:
                 keeping.append(kept)
