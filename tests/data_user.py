@@ -39,9 +39,10 @@ class User:
         return upload.reading.error or self.state.message or upload.status.object
 
     def set(self, step, field, value):
-        self.at(step).fields[field].widget.value = value
+        field = self.at(step).fields[field]
+        field.widget.value = value
         self.page.page_state.wait()
-        return self.state.message
+        return field.refusal or self.state.message
 
     def load(self, case):
         """Everything that the page says on the way."""

@@ -29,7 +29,7 @@ def assessed(monkeypatch):
 
 
 def text_of(headline):
-    markup = headline.sentence.object + headline.outlook.object
+    markup = headline.sentence.object + headline.outlook.object + headline.verdicts.object
     return html.unescape("".join(x.rpartition(">")[2] for x in markup.split("<"))).replace("−", "-")
 
 

@@ -16,6 +16,7 @@ from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.select_page.search_settings import METHOD_NAMES
 from frugalfit.dashboard.server.launch import serve
 from frugalfit.dashboard.sidebar import price_rows
+from frugalfit.display import percent
 
 
 def edit(explorer, name, column, value):
@@ -63,7 +64,7 @@ def test_ratios_and_amounts_stay_in_step(explorer):
     boxes["tp"].value = "500"
     assert boxes["hit_ratio"].value == "0.2"
     boxes["fp"].value = "1"
-    assert "false alarm pays" in explorer.message and boxes["fp"].value == "-2500"
+    assert "must be worse" in boxes["fp"].helper_text and boxes["fp"].value == "-2500"
     assert explorer.result.study.payoffs == ff.Payoffs(500, -10000, -2500, 0)
 
 
@@ -85,7 +86,7 @@ def test_parameters_and_their_widgets_move_each_other(explorer, method):
         explorer.optimizer.settings() if explorer.optimizer else ()
     )
     settings.fields["evaluations"].widget.value = "2.5"
-    assert "whole number at least 1" in explorer.message
+    assert "whole number at least 1" in settings.fields["evaluations"].widget.helper_text
     assert settings.fields["evaluations"].widget.value == "300"
     settings.fields["seed"].widget.value = "7"
     assert explorer.wait().recipe.seed == 7
@@ -148,3 +149,27 @@ def test_a_port_in_use_is_refused_in_words():
     taken = socket.create_server(("127.0.0.1", 0))
     with taken, pytest.raises(ff.InputError, match="Choose another port"):
         serve(port=taken.getsockname()[1], show=False)
+
+
+def test_a_refusal_stands_beside_its_field_until_the_study_changes(explorer):
+    field = explorer.sidebar.payoffs.fields["miss_ratio"]
+    box = field.widget
+    usual = box.helper_text
+    box.value = "0"
+    assert box.error_state and "A miss must be worse than a hit" in box.helper_text
+    assert (box.value, explorer.message) == ("3", "")
+    explorer.change(title="Renamed")
+    assert (box.error_state, box.helper_text, field.refusal) == (False, usual, "")
+
+
+def test_the_sidebar_gives_the_rule_s_cutoff_and_prices_with_their_fees(explorer):
+    sidebar = explorer.sidebar
+    for selected in (None, ("sex",)):
+        explorer.selected = selected
+        cutoff = explorer.wait().model(selected or 0).rule().cutoff
+        assert f"<b>{percent(cutoff)}</b>" in sidebar.payoffs._break_even.object
+    cells = sidebar.prices.grid.cells
+    remarks = {row[0]: x for row, x in zip(cells["rows"], cells["remarks"], strict=True)}
+    assert (remarks["thallium_scan"], remarks["age"]) == ("102.90 with the fee", "")
+    prices = explorer.pages["Select"].frequencies.frame.set_index("variable")["price"]
+    assert prices["cholesterol"] == pytest.approx(5.17 + 2.10)

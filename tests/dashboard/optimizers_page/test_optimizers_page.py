@@ -210,7 +210,8 @@ def test_settings_with_no_effect_are_disabled_and_contradictions_refused(small):
 
     page.stepped = ff.Annealing()
     tuning.fields["end_temperature"].widget.value = "1e6"
-    assert "above the start" in page.state.message and page.stepped.end_temperature is None
+    assert "above the start" in tuning.fields["end_temperature"].refusal
+    assert page.stepped.end_temperature is None
     finished(page)
 
 

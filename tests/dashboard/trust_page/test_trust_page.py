@@ -190,7 +190,7 @@ def test_the_held_out_cases_and_the_groups_follow_the_users_choices():
     assert state.assessment.held_out == "folds" and page.subgroups.found.column == "age"
     page.holdout.choice.widget.value = "period:seen"
     page.holdout.since.widget.value = "soon"
-    assert "'soon'" in state.message and state.since is None
+    assert "'soon'" in page.holdout.since.refusal and state.since is None
     page.holdout.since.widget.value = "1/6/2022"
     page.group_field.widget.value = "ward"
     assert page.performance.found is None and page.subgroups.found is None

@@ -7,6 +7,7 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 import param
+from panel.custom import JSComponent
 from panel.util import edit_readonly
 from panel.viewable import Viewer
 
@@ -81,6 +82,12 @@ class AddressBar(View):
 
     def write(self, *_: Any) -> None:
         self.layout.value = f"?{self.link()}"
+
+
+class PhoneProbe(JSComponent):
+    """Sends a message if the window is so narrow that the sidebar would cover the page."""
+
+    _esm = "export function render({model}) { if (innerWidth < 600) model.send_msg({}) }"
 
 
 class Explorer(State, Viewer):
@@ -192,17 +199,19 @@ class Explorer(State, Viewer):
         if address:
             unseen = [address, Connection(self, self._served, address.link)]
             self.search.poll()  # a result that is ready goes out with the page, at less cost
+        phone = PhoneProbe(margin=0, height=0)
         screen = pmui.Page(
             title="frugalfit",
             header=[tabs, *logout_links()],
             sidebar=[self.sidebar],
-            main=[main, BrowserPatches(), *unseen],
+            main=[main, BrowserPatches(), phone, *unseen],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,
             theme_config=THEME,
             sx=HEADER_SX,
         )
+        phone.on_msg(lambda _: setattr(screen, "sidebar_open", False))
         # A page follows the whole server's busy flag, so any session's every callback would
         # update all the others.
         with edit_readonly(screen):

@@ -13,6 +13,7 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, payoff_field
+from frugalfit.dashboard.widgets.formatting import amount, cutoff_in_use
 from frugalfit.dashboard.widgets.layout import heading, html, in_line, side_by_side, stack, tag
 from frugalfit.dashboard.widgets.learner_picker import LearnerPicker
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
@@ -94,8 +95,21 @@ class Sidebar(View):
         self.payoffs = PayoffsEditor(state)
         self.prices = PricesEditor(state)
         self.learner = LearnerPicker(state)
-        parts = self.picker, self.payoffs, self.learner, self.prices
-        self.layout = stack(*parts, gap=12, margin=16)
+        self.editors = stack(self.picker, self.payoffs, self.learner, self.prices, gap=12)
+        self.pending = html()
+        self.layout = stack(self.pending, self.editors, gap=12, margin=16)
+        self.follow(self._draw_pending, "pending_file", "page")
+
+    def _draw_pending(self) -> None:
+        """Keep the last study's prices from standing beside a table that has just been uploaded."""
+        name = self.state.pending_file
+        is_beside = bool(name) and getattr(self.state, "page", "") == "Data"
+        if is_beside:
+            said = heading(name, "Choose its outcome. Its prices and payoffs will then be here.")
+        else:
+            said = tag("p", f"{name} is waiting for its outcome, on the Data page.", "warning")
+        self.pending.param.update(object=said, visible=bool(name))
+        self.editors.visible = not is_beside
 
 
 _ANCHOR_AND_MISS = {"false_alarm", "miss_ratio"}
@@ -156,6 +170,7 @@ class PayoffsEditor(View):
         self.stakes = StakesEditor(state)
         self.layout = stack(heading, *self._ratios, self._break_even, self.more, self.stakes, gap=4)
         self.follow(self._draw, "study")
+        self.follow(self._draw_cutoff, "models")
 
     def _build_more(self) -> list[Any]:
         rewards = [
@@ -207,9 +222,20 @@ class PayoffsEditor(View):
             self._break_even.object = tag("p", own)
             self.more.open = True
             return
+        self._draw_cutoff()
+
+    def _draw_cutoff(self) -> None:
+        """Give the cutoff of the rule on screen, or the break-even risk until there is a rule."""
+        study = self.state.study
+        if study.payoffs is None or study.amounts:
+            return
+        model = self.state.models.selected
+        if model and model.variables:
+            source, risk = "Selected model", cutoff_in_use(model)
+        else:
+            source, risk = "Break-even", study.payoffs.break_even
         self._break_even.object = (
-            f"<p>Break-even: {escape(study.action)} above a risk of "
-            f"<b>{percent(study.payoffs.break_even)}</b>.</p>"
+            f"<p>{source}: {escape(study.action)} above a risk of <b>{percent(risk)}</b>.</p>"
         )
 
 
@@ -286,8 +312,15 @@ class PricesEditor(View):
                 self.state.edit(partial(_with_status, names=covers, status=status))
 
     def _rows(self) -> list[PriceRow]:
-        rows = price_rows(self.state.study).to_dict("records")
-        return [PriceRow(x["name"], x["price"], [x["status"]], x["kind"]) for x in rows]
+        study = self.state.study
+
+        def remark(row: dict[Any, Any]) -> str:
+            if row["kind"] != "member":
+                return ""
+            return f"{amount(study.costs.total([row['name']]))} with the fee"
+
+        rows = price_rows(study).to_dict("records")
+        return [PriceRow(x["name"], x["price"], [x["status"]], x["kind"], remark(x)) for x in rows]
 
     def _draw(self) -> None:
         study = self.state.study

@@ -34,7 +34,7 @@ _Labelled = TypeVar("_Labelled", Result, Assessment)
 
 _AT_ONCE_SECONDS = 0.03
 """Models in view that take longer than this to score are scored in the background."""
-OUTPUTS = ("result", "assessment", "models", "message", "notice", "ask_first")
+OUTPUTS = ("result", "assessment", "models", "message", "notice", "ask_first", "pending_file")
 """The parameters that the state sets by itself. The user sets the others."""
 
 
@@ -104,6 +104,7 @@ class State(PathwaySettings, EvidenceSettings):
     models = param.ClassSelector(class_=ModelsInView, default=ModelsInView(), instantiate=False)
     message = param.String("", doc="Why the last edit was refused.")
     notice = param.String("", doc="What else the user should know, until the next change.")
+    pending_file = param.String("", doc="An uploaded table that has yet to become the study.")
     ask_first = param.Boolean(False, doc="A long search waits for `run`. Any search ends this.")
 
     def __init__(self, study: Study | None = None, **params: Any) -> None:

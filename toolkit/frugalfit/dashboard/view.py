@@ -23,6 +23,7 @@ from frugalfit.dashboard.widgets.layout import (
     stack,
     tag,
 )
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.widgets.panel_patches import (
     BrowserPatches,
     DisplayProbe,
@@ -103,7 +104,7 @@ class Page(View):
             draw()
 
     def _draw_notice(self) -> None:
-        message = self.state.message
+        message = reworded(self.state.message)
         notice = self.state.notice
         markup = f'<div role="alert">{tag("p", f"Not changed. {message}", "error")}</div>'
         markup = markup * bool(message) + tag("p", notice, "warning") * bool(notice)

@@ -161,7 +161,8 @@ def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        Each `variable`, its `price` and its `share` of those models, commonest first.
+        Each `variable`, its `price` with any shared fee, and its `share` of those models,
+        commonest first.
 
     Examples
     --------
@@ -172,8 +173,7 @@ def frequencies_table(result: Result, count: int = 20) -> pd.DataFrame:
     ['variable', 'price', 'share']
     """
     shares = result.frequencies(count)
-    costs = result.study.costs
-    prices = costs.prices[costs.positions(shares.index)]
+    prices = [result.study.costs.total([name]) for name in shares.index]
     return pd.DataFrame({"variable": shares.index, "price": prices, "share": shares.to_numpy()})
 
 

@@ -11,6 +11,7 @@ from frugalfit.dashboard.state import Edit
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, stack, tag
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, wrapped
 from frugalfit.studies.audit.remedies import remedies
 from frugalfit.studies.study import Study
@@ -46,9 +47,7 @@ class AuditStep(DataStep):
         self.remedies = in_line(wrap=True)
         self.findings = DataTable(
             "The audit",
-            "A warning bears on whether to trust the answer; a note records what was done. Set "
-            "“categorical”, “missing” and “groups” under Table, and “excluded” as never in the "
-            "sidebar.",
+            "A warning bears on whether to trust the answer; a note records what was done.",
             "audit",
             page_size=25,
         )
@@ -75,7 +74,7 @@ class AuditStep(DataStep):
         )
         rows = [
             in_line(
-                html(tag("p", f"{x.finding} {x.action}", "warning"), min_width=320),
+                html(tag("p", reworded(f"{x.finding} {x.action}"), "warning"), min_width=320),
                 *(self._button(remedy.label, remedy.apply) for remedy in remedies(study, x)),
                 wrap=True,
             )
@@ -87,7 +86,7 @@ class AuditStep(DataStep):
         buttons = [self._button(label, edit) for label, edit in offered]
         self.remedies.param.update(objects=buttons, visible=bool(buttons))
         self.findings.show(
-            study.audit,
+            study.audit.assign(action=study.audit["action"].map(reworded)),
             [
                 TableColumn("severity", "", _severity, 120, "left"),
                 TableColumn("finding", "Found", wrapped, align="left"),

@@ -47,8 +47,16 @@ def profile_job(table: Table) -> Job[Profiles | None]:
 
 
 def outcome_options(profiles: Profiles) -> list[str]:
-    """Columns of two values first. The rest are offered so that a refusal can say what is amiss."""
-    return sorted(profiles, key=lambda name: len(profiles[name].counts) != 2)
+    """Order the columns by how like an outcome they are: two values first, and identifiers last.
+
+    All are offered, so that a refusal can say what is amiss.
+    """
+
+    def unlikeness(name: str) -> tuple[float, bool]:
+        values = len(profiles[name].counts)
+        return values if values > 1 else np.inf, profiles[name].kind == "identifier"
+
+    return sorted(profiles, key=unlikeness)
 
 
 def type_of(study: Study, name: str, profile: ColumnProfile) -> str:

@@ -136,4 +136,6 @@ class DataPageState(param.Parameterized):
 
     def _announce(self) -> None:
         self.unfinished = (self.table, self.outcome) if self.pending else None
+        is_new = self.table is not self.state.study.sample.source
+        self.state.pending_file = self.table.name if is_new else ""
         self.param.trigger("changed")

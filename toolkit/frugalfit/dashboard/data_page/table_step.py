@@ -28,6 +28,7 @@ from frugalfit.dashboard.use_page.state import has_cases, open_policy
 from frugalfit.dashboard.widgets.controls import field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
     downloadable,
@@ -235,8 +236,8 @@ class TableStep(DataStep):
                     f"{fault} Upload a corrected file, press Undo to go back to your study, or "
                     "choose an outcome to start afresh with this one."
                 )
-            notes = (f"{x.finding} {x.action}" for x in table.notes)
-            return " ".join([f"Read {table.name}.", *notes])
+            notes = (reworded(f"{x.finding} {x.action}") for x in table.notes)
+            return " ".join(notes) or f"Read {table.name}."
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
         studies = self.state.studies
         studies.current.absent = studies.current.absent | column_settings(self.state.study)
@@ -264,7 +265,8 @@ class TableStep(DataStep):
     def _draw_fields(self, profiles: Profiles) -> None:
         page_state = self.page_state
         ask = {"Choose…": _UNCHOSEN}
-        names = outcome_options(profiles) or list(page_state.table.columns)
+        # The same options in a new order would not reach the browser, so none come before these.
+        names = outcome_options(profiles) or filter(None, [page_state.outcome])
         counts = profiles[page_state.outcome].counts if page_state.outcome in profiles else {}
         event = self._argument("event")
         events = {x: x for x in [*counts, event] if x}

@@ -1,5 +1,6 @@
 """The Select page: the answer, the ranking behind it, and the details of any model."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from frugalfit.dashboard.widgets.controls import RunBar, button
 from frugalfit.dashboard.widgets.fields import Field, accessors
 from frugalfit.dashboard.widgets.formatting import (
     amount,
+    cutoff_in_use,
     described,
     figures,
     outcome_words,
@@ -36,6 +38,7 @@ from frugalfit.dashboard.widgets.layout import (
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
+    Markup,
     TableColumn,
     money_column,
     share_bar,
@@ -90,7 +93,7 @@ class SelectPage(Page):
 
     def build(self) -> list[Any]:
         state = self.state
-        self.headline = Headline(state)
+        self.headline = Headline(state, brief=True)
         self.settings = SearchSettings(state)
         self.run_bar = RunBar(state.search, state.run, self._status)
         self.by_size = Picture(
@@ -100,7 +103,7 @@ class SelectPage(Page):
         )
         self.frequencies = DataTable(
             "Variables in the best models",
-            "The share of the league table that uses each.",
+            f"The share of the best {LEAGUE_SIZE} that use each. Prices include any shared fee, paid once.",
             "frequencies",
             page_size=10,
         )
@@ -116,6 +119,7 @@ class SelectPage(Page):
         self.scoring = html(styles=RESULT_STYLES)
         self._results = stack(
             side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
+            card(html(tag("h3", "How sure is this?")), self.headline.verdicts, gap=0),
             self.settings.tuning,
             side_by_side(
                 (stack(card(self.league, self.scoring), self.points), 500),
@@ -177,10 +181,19 @@ class SelectPage(Page):
 
     def _draw_frequencies(self, result: Result) -> None:
         study = result.study
+        total = study.costs.total
+        best = result.top(1)["variables"].iloc[0]
+
+        def with_extra_cost(name: str) -> Markup:
+            """Say what a variable adds where the best model has paid its fee already."""
+            extra = total([*best, name]) - total(best)
+            is_cheaper = name not in best and not math.isclose(extra, total([name]))
+            return wrapped(name, f"adds {amount(extra)} to the best" * is_cheaper)
+
         self.frequencies.show(
             plots.frequencies_table(result, LEAGUE_SIZE),
             [
-                TableColumn("variable", "Variable", wrapped, align="left"),
+                TableColumn("variable", "Variable", with_extra_cost, align="left"),
                 money_column("price", "Price", study),
                 TableColumn("share", "Share", share_bar, 104, "left"),
             ],
@@ -268,7 +281,7 @@ class ModelDetails(View):
         facts = [
             (priced(study, model.utility), "own score"),
             (priced(study, model.cost), "cost"),
-            (cutoff_text(model.cutoff), "cutoff"),
+            (cutoff_text(cutoff_in_use(model)), "cutoff"),
         ]
         rates = [
             (f"{model.sensitivity:.1%}", "sensitivity"),

@@ -9,6 +9,7 @@ import param
 
 from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.widgets.layout import html, icon, stack, tag
+from frugalfit.dashboard.widgets.messages import reworded
 
 
 def button(label: str, act: Callable[[], None], **params: Any) -> pmui.Button:
@@ -122,7 +123,7 @@ class RunBar(pn.viewable.Viewer):
         status = tag("p", COMPILING if task.compiling else text, "caption if-current")
         status += tag("p", "Out of date: applying your edit…", "caption if-stale")
         self._status.object = (
-            tag("p", task.error, "error") if task.error else status + bar * task.running
+            tag("p", reworded(task.error), "error") if task.error else status + bar * task.running
         )
 
     def __panel__(self) -> pn.Row:

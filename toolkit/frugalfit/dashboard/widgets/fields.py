@@ -12,6 +12,7 @@ import panel_material_ui as pmui
 import param
 
 from frugalfit.dashboard.state import State
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import Amount, as_payoff
 from frugalfit.tables.numerals import NumberError, read_numbers
@@ -53,7 +54,11 @@ def read_payoff(text: str, what: str) -> float | Amount:
 
 
 class Field(pn.viewable.Viewer):
-    """Ties a widget to a value. `read` gives it, `write` may refuse it, and `refresh` shows it."""
+    """Ties a widget to a value. `read` gives it, `write` may refuse it, and `refresh` shows it.
+
+    The `refusal` takes the place of the widget's help until the next edit of the field or of the
+    study. A widget with no room for one, such as a slider, leaves it to the top of the page.
+    """
 
     def __init__(
         self, state: State, widget: Any, read: Callable[[], Any], write: Callable[[Any], None]
@@ -63,17 +68,39 @@ class Field(pn.viewable.Viewer):
         self._state = state
         self._read = read
         self._write = write
+        self.refusal = ""
+        self._help = ""
+        self._study_watcher: Any = None
         self.refresh()
         widget.param.watch(self._edit, "value")
 
     def refresh(self) -> None:
         self.widget.value = self._read()
+        if self.refusal and self.widget.helper_text != self.refusal:
+            self._help = self.widget.helper_text
+            self.widget.param.update(helper_text=self.refusal, error_state=True)
 
     def _edit(self, event: Any) -> None:
-        if event.new != self._read():
-            with self._state.reporting():
+        if event.new == self._read():
+            return
+        self._clear_refusal()
+        with self._state.reporting():
+            try:
                 self._write(event.new)
-            self.refresh()
+            except InputError as error:
+                if not {"helper_text", "error_state"} <= set(self.widget.param):
+                    raise
+                self.refusal = f"Not changed. {reworded(str(error))}"
+                self._study_watcher = self._state.param.watch(self._clear_refusal, "study")
+        self.refresh()
+
+    def _clear_refusal(self, *_: Any) -> None:
+        if self.refusal:
+            self._state.param.unwatch(self._study_watcher)
+            if self.widget.helper_text == self.refusal:
+                self.widget.helper_text = self._help
+            self.widget.error_state = False
+            self.refusal = ""
 
     def __panel__(self) -> Any:
         return self.widget

@@ -8,6 +8,7 @@ from html import escape
 from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.display import money
 from frugalfit.plots.style import variable_list
+from frugalfit.selection.model import SubsetModel
 from frugalfit.studies.study import Study
 from frugalfit.wording import listed
 
@@ -62,6 +63,12 @@ def described(
     ]
     difference = f"As {label}, {'; '.join(changes)}"
     return difference if changes and len(whole) > max(room, len(difference)) else whole
+
+
+def cutoff_in_use(model: SubsetModel) -> float:
+    """The risk above which a model's rule acts, or NaN where each case has its own."""
+    study = model.study
+    return model.rule().cutoff if study.max_share and not study.amounts else model.cutoff
 
 
 def outcome_words(study: Study) -> tuple[str, str]:

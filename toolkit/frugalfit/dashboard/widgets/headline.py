@@ -7,8 +7,10 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.formatting import next_step, signed
 from frugalfit.dashboard.widgets.layout import DIMMED_IF_STALE, html, stack, tag
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.files import answer
 from frugalfit.studies.study import Study
+from frugalfit.wording import counted
 
 _MOST_NAMES = 12
 _LONG_SENTENCE = 110
@@ -27,8 +29,9 @@ HEADLINE_CSS = """
 h2 { text-wrap: balance; }
 .amount { font-weight: 700; }
 .aside { color: var(--muted); font-size: 15px; }
-.expectation { font-size: 17px; margin-top: 4px; }
+.expectation { font-size: 16px; margin-top: 4px; }
 .verdicts { font-size: 12.5px; line-height: 1.4; margin-top: 8px; min-height: 66px; }
+.verdicts.brief { min-height: 40px; }
 .verdicts p { border-left: 3px solid var(--accent); margin-bottom: 4px; padding-left: 8px; }
 .verdicts .doubt { border-color: #e69500; }
 """
@@ -61,8 +64,15 @@ def _verdicts(assessment: Assessment) -> str:
     return "".join(signed("p", text, assessment.study.currency, style) for text, style in said)
 
 
+def _caution_count(assessment: Assessment | None) -> str:
+    if not (assessment and assessment.cautions):
+        return ""
+    count = counted(len(assessment.cautions), "caution")
+    return tag("p", f"This comes with {count}: see “How sure is this?”, below the chart.", "doubt")
+
+
 def audit_warnings(study: Study) -> str:
-    lines = [tag("p", f"Warning: {text}", "warning") for text in study.warnings]
+    lines = [tag("p", f"Warning: {reworded(text)}", "warning") for text in study.warnings]
     first = "".join(lines[:_OPEN_WARNINGS])
     rest = lines[_OPEN_WARNINGS:]
     more = f"<details><summary>{len(rest)} more</summary>{''.join(rest)}</details>"
@@ -70,14 +80,19 @@ def audit_warnings(study: Study) -> str:
 
 
 class Headline(View):
-    """The top of a page. The page calls `draw` when the result or the assessment changes."""
+    """The top of a page. The page calls `draw` when the result or the assessment changes.
 
-    def __init__(self, state: State) -> None:
+    If `brief`, it only counts the cautions, and the page finds a place for `verdicts`.
+    """
+
+    def __init__(self, state: State, brief: bool = False) -> None:
         super().__init__(state)
+        self._brief = brief
+        self.verdicts = html(styles=DIMMED_IF_STALE)
         self.sentence = html(styles=DIMMED_IF_STALE)
         self.outlook = html(styles=DIMMED_IF_STALE)
         self.warnings = html()
-        for pane in (self.sentence, self.outlook):
+        for pane in (self.sentence, self.outlook, self.verdicts):
             pane.stylesheets = [*pane.stylesheets, HEADLINE_CSS]
         self.layout = stack(stack(self.sentence, self.outlook, gap=0), self.warnings, gap=8)
         self.follow(self._draw_outlook, "running", "fraction", "error", of=state.assessing)
@@ -108,13 +123,17 @@ class Headline(View):
         assessment = self.state.assessment
         if result is None:
             self.outlook.param.update(object="", visible=False)
+            self.verdicts.object = ""
             return
         said = _verdicts(assessment) if assessment else tag("div", _METHOD, "caption")
+        if self._brief:
+            self.verdicts.object = f'<div class="verdicts">{said}</div>'
+            said = _caution_count(assessment)
         if (best := self.state.models.best) and best.study.max_share == result.study.max_share:
             said += "".join(signed("p", x, best.study.currency) for x in answer.capacity(best))
         said += tag("div", f"{answer.UTILITY} Higher is better.", "caption")
         markup = (
             f'<p class="expectation">{_expectation(self.state)}</p>'
-            f'<div class="verdicts">{said}</div>'
+            f'<div class="verdicts{" brief" * self._brief}">{said}</div>'
         )
         self.outlook.param.update(object=markup, visible=True)

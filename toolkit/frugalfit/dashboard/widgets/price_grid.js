@@ -88,7 +88,7 @@ export function render({model}) {
 
   let drawn
   function draw() {
-    const {rows: lines, answered} = model.cells
+    const {rows: lines, remarks, answered} = model.cells
     const layout = JSON.stringify(lines.map((line) => line.slice(0, 2)))
     if (layout !== drawn) {
       drawn = layout
@@ -99,6 +99,7 @@ export function render({model}) {
     }
     lines.forEach(([, , price, fault, ...others], i) => {
       const {box, ...row} = rows[i]
+      row.element.firstChild.dataset.remark = remarks[i]
       if (row.isTyping || row.serial > answered) return
       if (box.value !== price) {
         box.value = price

@@ -11,6 +11,7 @@ from panel.custom import JSComponent
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.widgets.fields import read_number
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import price
 from frugalfit.studies.study import Study
@@ -27,6 +28,7 @@ class PriceRow(NamedTuple):
     amount: float
     others: Sequence[str] = ()
     kind: str = "alone"
+    remark: str = ""
 
 
 def price_text(amount: float) -> str:
@@ -107,11 +109,13 @@ class PriceGrid(JSComponent):
             self._beneath = {name: self._prices.get(name, "") for name in self._faults}
             self._typed = {name: x for name, x in self._typed.items() if name in self._faults}
         texts = self._prices | self._typed
+        faults = {name: reworded(fault) for name, fault in self._faults.items()}
         lines = [
-            [row.name, row.kind, texts[row.name], self._faults.get(row.name, ""), *row.others]
+            [row.name, row.kind, texts[row.name], faults.get(row.name, ""), *row.others]
             for row in rows
         ]
-        self.cells = {"rows": lines, "answered": self._answered}
+        remarks = [row.remark for row in rows]
+        self.cells = {"rows": lines, "remarks": remarks, "answered": self._answered}
 
     def _receive(self, message: Mapping[str, Any]) -> None:
         if "status" in message and self._set_status:

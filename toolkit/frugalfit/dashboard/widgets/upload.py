@@ -11,6 +11,7 @@ import panel_material_ui as pmui
 
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.widgets.layout import html, stack, tag
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.tables.disk import WORKBOOK_SUFFIXES
 from frugalfit.tables.limits import MAX_UPLOAD_BYTES
 from frugalfit.tables.workbooks import sheet_names
@@ -138,7 +139,7 @@ class Upload(pn.viewable.Viewer):
             self.say(self._take(self.reading.value))
 
     def say(self, text: str, style: str = "caption") -> None:
-        markup = f'<div role="status">{tag("p", text, style)}</div>'
+        markup = f'<div role="status">{tag("p", reworded(text), style)}</div>'
         self.status.param.update(object=markup, visible=bool(text))
 
     def __panel__(self) -> pn.Column:
