@@ -33,6 +33,7 @@ assert (every.cost, best.cost, best.size) == approx((324, 195, 5), abs=0.5)
 assert capped.variables == ("age", "sex", "chest_pain", "rest_bp") and capped.cost == 4
 assert best.utility - capped.utility == approx(6, abs=0.5)
 assert prices.loc["thallium_test", "break_even"] == approx(55, abs=0.5)
+assert "thallium_scan" in set(explorer.result.model().variables) - set(best.variables)
 """,
     "2-utility": """
 assert payoff - cost == approx(model.utility) and pay.break_even == approx(0.31, abs=0.005)
@@ -90,7 +91,8 @@ assert fooled.utility > -10
 assert ff.search(honest).model().cost > 0
 assert ff.search(honest.replace(prevalence=0.02)).model().variables == ()
 lost = result.model().utility - allowed.model().utility
-assert 28 < lost < 42 and 0.38 < lost / (result.model().utility - result.model(()).utility) < 0.5
+saved = result.model().utility - free
+assert lost / saved == approx(2 / 3, abs=0.1) and saved > assessment.saving.value
 assert (folder / "report.html").exists()
 """,
     "8-pathways": """

@@ -3,6 +3,7 @@
 import re
 from io import BytesIO
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -33,8 +34,19 @@ def test_a_refused_edit(small, changes):
 
 
 def test_a_search_that_is_too_long():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 60))).add_prefix("x")
+    costs = dict.fromkeys(table, 1)
+    payoffs = ff.Payoffs(0, -900, -300, 0)
+    study = ff.Study(
+        table.assign(y=[0, 1] * 100),
+        outcome="y",
+        costs=costs,
+        payoffs=payoffs,
+        criterion="crossval",
+    )
     with pytest.raises(ff.InputError) as refused:
-        ff.search(ff.example("pneumonia"), "exhaustive", progress=False)
+        ff.search(study, "exhaustive", progress=False)
     assert_reworded(str(refused.value))
 
 

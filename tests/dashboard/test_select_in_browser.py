@@ -3,6 +3,7 @@ import re
 import pytest
 
 import frugalfit as ff
+from frugalfit.display import percent
 
 pytestmark = pytest.mark.browser
 
@@ -39,12 +40,15 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     tab.price_box("age").press("Escape")
     tab.sees_price("age", "1.00")
 
+    tab.fill("A miss", "0")
+    tab.sees("A miss must be worse than a hit")
     tab.fill("A miss", "1")
-    tab.sees("risk of 50%")
+    tab.page.get_by_text("A miss must be worse").wait_for(state="hidden")
     tab.page.get_by_label("Use of sex").select_option("never")
     study = result.study.replace(payoffs=ff.Payoffs(0, -2500, -2500, 0), excluded=["sex"])
     result = ff.search(study, "exhaustive", progress=False, workers=1)
     tab.sees("Finished: 4,096 models")
+    tab.sees(f"refer above a risk of {percent(result.rule().cutoff)}")
     assert tab.download("league")["utility"].tolist() == pytest.approx(
         list(result.top()["utility"])
     )
@@ -116,3 +120,10 @@ def test_hostile_names_stay_text(open_app):
     tab.choose("Your study", "Heart disease")
     next_page.click()
     tab.table("frequencies").locator(".tabulator-row").nth(3).wait_for(state="detached")
+
+
+def test_a_phone_starts_on_the_answer_and_sees_refusals_in_the_sidebar(open_app):
+    tab = open_app("hostile", width=390, height=800)
+    tab.press("Open drawer")
+    tab.fill("Spending limit", "-1")
+    tab.sees("The spending limit cannot be -1")

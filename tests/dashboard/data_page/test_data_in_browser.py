@@ -29,6 +29,8 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     tab.sees("400 rows and 5 columns")
     tab.drop("data", f"{SCRIPT}.csv", content)
     tab.sees("légère")
+    tab.sees("Its prices and payoffs will then be here")
+    tab.table("prices").wait_for(state="hidden")
     tab.choose("Choose…", f"y{SCRIPT}")
     tab.sees("Choose the event")
     tab.choose("Choose…", "ill")

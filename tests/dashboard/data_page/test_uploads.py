@@ -88,13 +88,25 @@ def test_each_sheet_of_a_workbook_can_be_chosen(user):
     assert user.state.study.table["age"].tolist() == frame["age"][:90].tolist()
     assert user.state.study.sample.source.file_name == f"book.xlsx#{odd}"
 
-    user.drop("Prices", "book.xlsx", content)  # a sheet called Prices is found by itself
-    assert user.state.study.costs == ff.Study(frame, outcome="outcome", costs=costs).costs
+    listed = ff.Study(frame, outcome="outcome", costs=costs).costs
+    assert user.state.study.costs == listed  # a sheet called Prices is found by itself
+    user.state.change(costs={"age": 99})
+    user.drop("Prices", "book.xlsx", content)
+    assert user.state.study.costs == listed
     dearer = costs.assign(cost=2 * costs["cost"])
     user.drop("Prices", "other.xlsx", workbook({"All": frame, "Tariff": dearer}, []))
     assert user.at("Prices").upload.reading.error
     choose("Prices", "Tariff")
     assert user.state.study.costs == ff.Study(frame, outcome="outcome", costs=dearer).costs
+
+
+def test_a_faulty_price_sheet_does_not_hold_up_its_table(user):
+    costs = pd.DataFrame({"variable": ["age"], "cost": [-1]})
+    content = workbook({"All": pd.read_csv(io.BytesIO(CLEAN)), "Prices": costs})
+    assert "Its prices were not read" in user.drop("Table", "book.xlsx", content)
+    assert user.state.pending_file == "book.xlsx"
+    assert user.set("Table", "outcome", "outcome") == ""
+    assert (user.state.study.variables, user.state.pending_file) == ((), "")
 
 
 def test_a_file_is_put_together_from_its_pieces_and_an_overtaken_one_is_dropped(user):

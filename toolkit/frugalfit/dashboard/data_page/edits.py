@@ -6,9 +6,11 @@ from typing import Any
 from frugalfit.errors import InputError
 from frugalfit.studies.columns import column_kind
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.price_lists import read_costs
+from frugalfit.studies.price_lists import SHEETS, read_costs
 from frugalfit.studies.study import Study
-from frugalfit.tables.table import Table
+from frugalfit.tables.disk import WORKBOOK_SUFFIXES, split_sheet
+from frugalfit.tables.table import Table, read_table
+from frugalfit.tables.workbooks import preferred_sheet, sheet_names
 from frugalfit.wording import quoted, spelling_key
 
 _BY_COLUMN = ("costs", "knots", "missing")
@@ -18,6 +20,17 @@ _LISTS_OF_COLUMNS = ("categorical", "required", "excluded")
 def unpriced_study(table: Table, outcome: str, event: str | None) -> Study:
     """No column is a candidate until it has a price, so none is taken to be free."""
     return Study(table, outcome=outcome, event=event, costs=Costs.of({}))
+
+
+def prices_beside(table: Table, content: bytes, name: str) -> Costs | None:
+    """Read the price list on another sheet of the table's workbook, if it has one."""
+    file, chosen = split_sheet(name)
+    if not str(file).lower().endswith(WORKBOOK_SUFFIXES):
+        return None
+    sheets = sheet_names(content, name)
+    if len(sheets) == 1 or preferred_sheet(sheets, SHEETS) in ("", chosen):
+        return None
+    return read_costs(read_table(content, str(file), SHEETS), table.columns)
 
 
 def is_revision(table: Table, study: Study, absent: Collection[str]) -> bool:

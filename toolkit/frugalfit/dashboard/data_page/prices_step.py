@@ -78,8 +78,8 @@ class PricesStep(DataStep):
                 html(
                     heading(
                         "Or upload the prices",
-                        "A file headed variable and cost, which replaces those here. The CSV "
-                        "button gives you one to fill in.",
+                        "A file or sheet headed variable and cost, which replaces those here. The "
+                        "CSV button gives you one to fill in.",
                     )
                 ),
                 self.upload,

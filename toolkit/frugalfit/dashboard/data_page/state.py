@@ -9,6 +9,7 @@ from frugalfit.dashboard.data_page.columns import Profiles, profile_job
 from frugalfit.dashboard.data_page.edits import unpriced_study
 from frugalfit.dashboard.state import Edit, State
 from frugalfit.dashboard.task import Task
+from frugalfit.studies.costs import Costs
 from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
@@ -36,6 +37,7 @@ class DataPageState(param.Parameterized):
         """The study that `undo` goes back to."""
         self.wanted: dict[str, Any] = {}
         """Arguments that are on their way into the study, for their fields to show meanwhile."""
+        self._first_costs: tuple[Table, Costs] | None = None
         self._study = state.study
         state.param.watch(self._update, "study")
         state.editing.param.watch(self._update, "running")
@@ -57,9 +59,10 @@ class DataPageState(param.Parameterized):
         self.profiling.request(self.table, partial(profile_job, self.table))
         return self.profiling.value
 
-    def show_table(self, table: Table) -> None:
-        """Show a new table, and ask for its outcome."""
+    def show_table(self, table: Table, costs: Costs | None = None) -> None:
+        """Show a new table, and ask for its outcome. Its study will start with `costs`."""
         self.state.drop_edits()
+        self._first_costs = (table, costs) if costs else None
         self.table = table
         self.outcome = None
         self._announce()
@@ -75,6 +78,7 @@ class DataPageState(param.Parameterized):
     def choose_event(self, event: str | None) -> None:
         table = self.table
         outcome = str(self.outcome)
+        is_new = table is not self.state.study.sample.source
         self.wanted["event"] = event
         self.edit(
             lambda study: (
@@ -83,6 +87,13 @@ class DataPageState(param.Parameterized):
                 else unpriced_study(table, outcome, event)
             )
         )
+        if is_new and self._first_costs and self._first_costs[0] is table:
+            costs = self._first_costs[1]
+            # An edit of its own, so that refused prices do not hold up the table.
+            self.state.edit(
+                lambda study: study.replace(costs=costs) if study.sample.source is table else study,
+                slow=True,
+            )
 
     def change(self, **changes: Any) -> None:
         self.wanted |= changes

@@ -20,6 +20,7 @@ from frugalfit.dashboard.data_page.edits import (
     column_settings,
     is_revision,
     price_list,
+    prices_beside,
 )
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep
@@ -45,6 +46,7 @@ from frugalfit.files.loading import load_upload
 from frugalfit.files.saving import SUFFIX
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.result import Result
+from frugalfit.studies.costs import Costs
 from frugalfit.studies.study import Study
 from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table, read_table
@@ -62,6 +64,9 @@ class UploadedTable(NamedTuple):
     table: Table
     carry_over: Edit | None = None
     fault: str = ""
+    costs: Costs | None = None
+    """The prices on another sheet of a new table's workbook."""
+    costs_note: str = ""
 
 
 class TableStep(DataStep):
@@ -202,7 +207,12 @@ class TableStep(DataStep):
         table = read_table(content, name)
         absent = self.state.studies.current.absent
         if self.state.example or not is_revision(table, study, absent):
-            return UploadedTable(table)
+            try:
+                costs = prices_beside(table, content, name)
+            except InputError as fault:
+                return UploadedTable(table, costs_note=f"Its prices were not read. {fault}")
+            note = "The prices come from its price sheet." if costs else ""
+            return UploadedTable(table, costs=costs, costs_note=note)
         try:
             revised = warm_up(carried_over(study, table, absent))
         except InputError as fault:
@@ -228,16 +238,16 @@ class TableStep(DataStep):
             }
             brought = listed(name for name, has in beside.items() if has)
             return f"Opened the saved work{f', with {brought}' * bool(brought)}."
-        table, carry_over, fault = opened
+        table, carry_over, fault, costs, costs_note = opened
         if carry_over is None:
-            self.page_state.show_table(table)
+            self.page_state.show_table(table, costs)
             if fault:
                 self.state.message = (
                     f"{fault} Upload a corrected file, press Undo to go back to your study, or "
                     "choose an outcome to start afresh with this one."
                 )
             notes = (reworded(f"{x.finding} {x.action}") for x in table.notes)
-            return " ".join(notes) or f"Read {table.name}."
+            return " ".join([*notes, costs_note]).strip() or f"Read {table.name}."
         gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
         studies = self.state.studies
         studies.current.absent = studies.current.absent | column_settings(self.state.study)

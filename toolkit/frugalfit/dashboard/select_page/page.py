@@ -103,7 +103,8 @@ class SelectPage(Page):
         )
         self.frequencies = DataTable(
             "Variables in the best models",
-            f"The share of the best {LEAGUE_SIZE} that use each. Prices include any shared fee, paid once.",
+            f"The share of the best {LEAGUE_SIZE} that use each. Prices include any shared fee, "
+            "which is paid once.",
             "frequencies",
             page_size=10,
         )
