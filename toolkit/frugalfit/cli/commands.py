@@ -288,7 +288,10 @@ def predict(
             f"{reason}. See 'reason'."
         )
     if filled := int((predictions["filled"] != "").sum()):
-        say(f"Warning: missing values were filled in {counted(filled, 'case')}. See 'filled'.")
+        say(
+            f"Warning: missing values were filled in {counted(filled, 'case')}. The column "
+            "'filled' names their variables."
+        )
 
 
 def export(

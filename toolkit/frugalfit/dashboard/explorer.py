@@ -84,10 +84,18 @@ class AddressBar(View):
         self.layout.value = f"?{self.link()}"
 
 
-class PhoneProbe(JSComponent):
-    """Sends a message if the window is so narrow that the sidebar would cover the page."""
+class SidebarCloser(JSComponent):
+    """Closes the sidebar at the start, if the window is so narrow that it would cover the page."""
 
-    _esm = "export function render({model}) { if (innerWidth < 600) model.send_msg({}) }"
+    _esm = """
+    export function render() {
+      if (innerWidth >= 600) return
+      setTimeout(() => {
+        for (const {data} of Bokeh.documents.flatMap((page) => [...page.all_models])) {
+          if (data?.sidebar_open) data.sidebar_open = false
+        }
+      })
+    }"""
 
 
 class Explorer(State, Viewer):
@@ -199,19 +207,17 @@ class Explorer(State, Viewer):
         if address:
             unseen = [address, Connection(self, self._served, address.link)]
             self.search.poll()  # a result that is ready goes out with the page, at less cost
-        phone = PhoneProbe(margin=0, height=0)
         screen = pmui.Page(
             title="frugalfit",
             header=[tabs, *logout_links()],
             sidebar=[self.sidebar],
-            main=[main, BrowserPatches(), phone, *unseen],
+            main=[main, BrowserPatches(), SidebarCloser(margin=0, height=0), *unseen],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,
             theme_config=THEME,
             sx=HEADER_SX,
         )
-        phone.on_msg(lambda _: setattr(screen, "sidebar_open", False))
         # A page follows the whole server's busy flag, so any session's every callback would
         # update all the others.
         with edit_readonly(screen):

@@ -170,7 +170,7 @@ class PayoffsEditor(View):
         self.stakes = StakesEditor(state)
         self.layout = stack(heading, *self._ratios, self._break_even, self.more, self.stakes, gap=4)
         self.follow(self._draw, "study")
-        self.follow(self._draw_cutoff, "models")
+        self.follow(self._draw_cutoff, "models", *{"page"}.intersection(state.param))
 
     def _build_more(self) -> list[Any]:
         rewards = [
@@ -228,6 +228,9 @@ class PayoffsEditor(View):
         """Give the cutoff of the rule on screen, or the break-even risk until there is a rule."""
         study = self.state.study
         if study.payoffs is None or study.amounts:
+            return
+        if getattr(self.state, "page", "") == "Pathway":
+            self._break_even.object = tag("p", "Each step of a pathway has its own cutoffs.")
             return
         model = self.state.models.selected
         if model and model.variables:

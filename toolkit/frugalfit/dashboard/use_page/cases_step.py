@@ -95,7 +95,8 @@ class CasesStep(View):
         self.sheet = DataTable(
             "Risks and decisions",
             f"Up to {_SHOWN_ROWS} of your cases, starting with any that got no decision. The "
-            "buttons above download them all, in their own order.",
+            "buttons above download them all, in their own order. “filled” names the variables "
+            "that were blank, and were treated as the study treated its own blanks.",
             "first_scored_cases",
             page_size=10,
         )

@@ -87,8 +87,15 @@ function keepStylesHere(element) {
   }
 }
 
+// A button that is disabled before it is drawn raises an error that loses the rest of its message.
+function allowEarlyDisabling(button) {
+  const {controls} = button
+  button.controls = function () { return [...controls.call(this)].filter(Boolean) }
+}
+
 if (!Bokeh.frugalfitPatched) {
   Bokeh.frugalfitPatched = true
+  allowEarlyDisabling(Bokeh.require("models/widgets/abstract_button").AbstractButtonView.prototype)
   const table = kind("tabulator.DataTabulator").default_view.prototype
   keepEarlyColumns(table)
   allowEarlyRemoval(table)
