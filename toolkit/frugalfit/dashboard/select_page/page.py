@@ -27,6 +27,7 @@ from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
     card,
+    growing,
     heading,
     hide_if_stale,
     html,
@@ -137,7 +138,7 @@ class SelectPage(Page):
         running = stack(self.run_bar)
         # Without payoffs there is nothing to run, and the headline says so in plainer words.
         self.follow(lambda: setattr(running, "visible", state.study.payoffs is not None), "study")
-        controls = in_line(running, self.settings.layout.button)
+        controls = in_line(growing(running, 320), self.settings.layout.button, wrap=True)
         top = card(self.headline, self.pathway_offer, controls, self.settings.layout.body)
         return [top, self._results]
 
