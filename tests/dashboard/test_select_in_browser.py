@@ -124,6 +124,9 @@ def test_hostile_names_stay_text(open_app):
 
 def test_a_phone_starts_on_the_answer_and_sees_refusals_in_the_sidebar(open_app):
     tab = open_app("hostile", width=390, height=800)
+    tab.page.get_by_role("button", name="Open drawer").wait_for()
+    tabs = tab.page.get_by_role("tablist").bounding_box()
+    assert tabs["x"] + tabs["width"] <= 390  # or the last pages could not be scrolled to
     tab.press("Open drawer")
     tab.fill("Spending limit", "-1")
     tab.sees("The spending limit cannot be -1")

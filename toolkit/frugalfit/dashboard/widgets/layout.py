@@ -20,8 +20,17 @@ THEME = {
     "light": _SHARED | {"palette": {"primary": {"main": "#14639e"}}},
     "dark": _SHARED | {"palette": {"primary": {"main": "#6bb6ea"}}},
 }
-HEADER_SX = {"& .MuiAppBar-root": {"background": "#12456d", "color": "white", "boxShadow": "none"}}
+_ON_A_PHONE = "@media (max-width: 599px)"
+HEADER_SX = {
+    "& .MuiAppBar-root": {"background": "#12456d", "color": "white", "boxShadow": "none"},
+    _ON_A_PHONE: {"& .MuiAppBar-root .title": {"display": "none"}},
+}
 TABS_SX = {
+    "maxWidth": "calc(100vw - 270px)",  # tabs scroll only once their width is limited
+    _ON_A_PHONE: {
+        "maxWidth": "calc(100vw - 130px)",
+        "& .MuiTab-root": {"minWidth": 0, "paddingInline": "8px"},
+    },
     "& .MuiTab-root": {"color": "#fffb", "fontSize": 14},
     "& .MuiTab-root.Mui-selected": {"color": "white"},
 }
