@@ -99,13 +99,13 @@ if (!Bokeh.frugalfitPatched) {
   const table = kind("tabulator.DataTabulator").default_view.prototype
   keepEarlyColumns(table)
   allowEarlyRemoval(table)
+  keepStylesHere(Bokeh.require("models/ui/styled_element").StyledElement.prototype)
   allowEarlyShowing(kind("markup.HTML").default_view.prototype)
   // Panel 1.12 has mended the rest, but Python 3.11 stays on 1.9.
   if (!("can_update_in_place" in table)) {
     keepEarlyRows(table)
     keepEarlyValues(kind("esm.ReactComponent"))
     stopStaleWrites(kind("esm.ReactComponent"))
-    keepStylesHere(Bokeh.require("models/ui/styled_element").StyledElement.prototype)
     stopEchoes(kind("comm_manager.CommManager"))
   }
 }
