@@ -23,7 +23,7 @@ def studies():
 def test_copies_of_a_patient_are_no_further_evidence(studies, select):
     once, copied = map(select, studies)
     assert copied.variables == once.variables
-    assert len(select(studies[1].replace(groups=None)).variables) > len(once.variables)
+    assert len(select(studies[1].replace(groups=False)).variables) > len(once.variables)
 
 
 def test_stepwise_tests_grouped_rows_by_their_sandwich(studies):
