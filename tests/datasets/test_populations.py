@@ -1,5 +1,4 @@
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -115,9 +114,11 @@ def test_draws_repeat_and_the_test_sample_is_apart():
 
 def test_true_utility_matches_the_average_over_observed_cases():
     population = populations.simulated(6)
-    rule = SimpleNamespace(variables=["x1"], decide=lambda table: table.x1 > 0)
+    rule = ff.search(population.study(300), progress=False).rule(["x1"])
     table, pay = population.sample(200_000, seed=9), population.payoffs
-    payoff = np.array([[pay.tn, pay.fp], [pay.fn, pay.tp]])[table.y, (table.x1 > 0) * 1]
+    acted = np.asarray(rule.decide(table), int)
+    assert 0 < acted.mean() < 1
+    payoff = np.array([[pay.tn, pay.fp], [pay.fn, pay.tp]])[table.y, acted]
     expected = payoff.mean() - population.prices["x1"]
     assert population.utility(rule) == pytest.approx(expected, abs=4 * payoff.std() / 200_000**0.5)
 
