@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run lab test lint bench
+.PHONY: run lab test test-slow lint bench
 
 run: .venv/.app
 	$(BIN)/frugalfit serve $(ARGS)
@@ -15,6 +15,9 @@ test: .venv/.dev
 	$(BIN)/python -c "import frugalfit as ff; ff.search(ff.example('heart'), 'race', evaluations=99, progress=False).rule()"
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
 		--dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-slow:
+	$(MAKE) test ARGS="-m slow $(ARGS)"
 
 lint: .venv/.dev
 	$(BIN)/ruff check

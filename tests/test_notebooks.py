@@ -108,6 +108,7 @@ assert 0 < truth[3] - truth[1] < ff.pathway(sample, 3).gain
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_lesson_runs_and_its_claims_hold(path, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     lesson = nbformat.read(path, as_version=4)

@@ -29,6 +29,7 @@ def classroom(tmp_path, monkeypatch):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_student_logs_in_follows_a_link_and_leaves_another(chromium, classroom):
     server, password = classroom
     query = re.search(r"^http://\S+/(\?\S+)", GUIDE, re.M)[1]

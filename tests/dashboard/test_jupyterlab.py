@@ -68,6 +68,7 @@ def run_cell(tab, number):
     pytest.fail(f"Cell {number} did not run.")
 
 
+@pytest.mark.slow
 def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = list(map(nbformat.v4.new_code_cell, CELLS))

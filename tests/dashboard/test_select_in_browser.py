@@ -77,6 +77,7 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     tab.page.wait_for_url(re.compile("learner=linear"))
 
 
+@pytest.mark.slow
 def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
     tab = open_app(width=1280, height=720)
     tab.sees("at a cost of")

@@ -95,6 +95,7 @@ def test_select_takes_a_scheduler(cluster, tmp_path, monkeypatch):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_serve_takes_a_scheduler(chromium, tmp_path):
     """With a cluster of its own, since another test kills the shared one's workers."""
     with running_cluster(tmp_path) as cluster:

@@ -9,6 +9,7 @@ import xlsxwriter
 
 import frugalfit as ff
 from data_user import CASES, CLEAN, EVENTS
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.files.tables import to_xlsx
 from frugalfit.tables import limits
 
@@ -33,7 +34,8 @@ def test_an_upload_gives_what_the_library_gives(user, case):
     expected = ff.Study(**files, outcome="outcome", event=EVENTS.get(case))
     assert user.state.study.fingerprint == expected.fingerprint
     assert user.state.study.costs == expected.costs
-    pd.testing.assert_frame_equal(user.at("Audit").findings.frame, expected.audit)
+    audit = expected.audit.assign(action=expected.audit["action"].map(reworded))
+    pd.testing.assert_frame_equal(user.at("Audit").findings.frame, audit)
 
 
 def parquet(frame):

@@ -3,6 +3,7 @@ import pytest
 pytestmark = pytest.mark.browser
 
 
+@pytest.mark.slow
 def test_a_user_watches_steps_compares_and_adopts_on_a_study_with_hostile_names(open_app):
     tab = open_app("hostile")
     tab.page.get_by_role("tab", name="Optimizers").click()

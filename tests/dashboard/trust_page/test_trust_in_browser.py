@@ -34,6 +34,7 @@ def test_a_user_reads_the_page_and_edits_a_price_while_names_stay_text(open_app)
     assert tab.page.evaluate("window.hacked") is None
 
 
+@pytest.mark.slow
 def test_budgets_agree_with_the_limit_and_one_click_switches_to_trees(open_app):
     tab = open_app("striped?page=Trust")
     tab.sees("Up to this budget, collect these")
@@ -61,6 +62,7 @@ def test_budgets_agree_with_the_limit_and_one_click_switches_to_trees(open_app):
     tab.sees("On the other table")
 
 
+@pytest.mark.slow
 def test_a_tab_and_its_link_agree_and_trust_describes_their_winner(open_app):
     tab = open_app("explorer?example=pneumonia83&criterion=crossval&evaluations=600&splits=6")
     tab.sees("Finished")
