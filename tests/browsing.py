@@ -6,12 +6,13 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pandas as pd
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 PATIENCE_SECONDS = 120
@@ -87,10 +88,15 @@ class Tab:
 
     def choose(self, current, option):
         """In the drop-down list that now shows `current`."""
-        self.page.get_by_role("combobox").filter(has_text=current).first.click()
         # Their role depends on the version of panel-material-ui.
         older, newer = (self.page.get_by_role(x, name=option) for x in ("menuitem", "option"))
-        older.or_(newer).click()
+        for _ in range(PATIENCE_SECONDS // 10):
+            self.page.get_by_role("combobox").filter(has_text=current).first.click()
+            with suppress(BrowserTimeout):
+                older.or_(newer).click(timeout=10_000)
+                return
+            self.page.keyboard.press("Escape")  # A list that was still being drawn opens again.
+        raise AssertionError(f"The list that shows {current!r} never offered {option!r}.")
 
     def turn(self, name):
         """Go to a page, or to a step of the Data page."""

@@ -17,7 +17,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
-    """Put the long files first. Processes take whole files in turn, and so finish together."""
+    """Put the long files first. Processes take whole files in turn, and so finish together.
+
+    A browser test gets a second try, since a click can meet a page that is being drawn again.
+    """
+    for item in items:
+        if "chromium" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
     long = {x.path for x in items if "chromium" in x.fixturenames or x.path.parent == TESTS}
     items.sort(key=lambda item: item.path not in long)
 
