@@ -64,10 +64,15 @@ class Tab:
         self.page = page = browser.new_page(viewport={"width": width, "height": height})
         self.faults = []
         page.set_default_timeout(1000 * PATIENCE_SECONDS)
-        page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
+        page.on("console", self._note_error)
         page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))
         page.on("request", self._check_stays_local)
         page.goto(url)
+
+    def _note_error(self, line):
+        # Later Panels have no icon under a prefix.
+        if line.type == "error" and not line.location["url"].endswith("/favicon.ico"):
+            self.faults.append(line.text)
 
     def _check_stays_local(self, request):
         address = urlsplit(request.url)

@@ -185,9 +185,22 @@ async function connect(model) {
     }
   })
   addEventListener("frugalfit-edit", noteEdit)
+  // Later Material inputs send only what is typed, and leave the server to set the value.
+  let isTyping = false
+  function noteTyped() {
+    if (isTyping) noteEdit()
+    isTyping = false
+  }
   model.document.on_change((event) => {
-    if (event.attr === "value" && event.sync !== false) noteEdit()
+    if (event.sync === false) return
+    if (event.attr === "value_input") isTyping = true
+    if (event.attr === "value") {
+      isTyping = false
+      noteEdit()
+    }
   })
+  addEventListener("keyup", (event) => event.key === "Enter" && noteTyped(), true)
+  addEventListener("focusout", noteTyped, true)
   addEventListener("click", (event) => {
     isLoggingOut = event.composedPath().some((target) => /\/logout$/.test(target.pathname ?? ""))
   }, true)
