@@ -24,7 +24,7 @@ def assessed(monkeypatch):
         results.append(result)
         return assess_job(result, **options)
 
-    monkeypatch.setattr("frugalfit.dashboard.state.assess_job", spy)
+    monkeypatch.setattr("frugalfit.dashboard.state.state.assess_job", spy)
     return results
 
 

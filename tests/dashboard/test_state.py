@@ -135,7 +135,7 @@ def test_a_new_cutoff_needs_no_search(state):
 
 @pytest.mark.parametrize("seconds", [1.0, 0.0], ids=["at once", "in the background"])
 def test_the_models_in_view_score_as_evaluate_does(small, seconds, monkeypatch):
-    monkeypatch.setattr("frugalfit.dashboard.state._AT_ONCE_SECONDS", seconds)
+    monkeypatch.setattr("frugalfit.dashboard.state.models_in_view._AT_ONCE_SECONDS", seconds)
     state = State(small, pick=["thallium_scan", "age"])
     state.selected = ()
     state.wait()
@@ -226,7 +226,7 @@ def test_a_failure_to_score_a_pick_is_told_and_the_next_pick_is_tried(small, mon
     state = State(small)
     state.wait()
     with monkeypatch.context() as patch:
-        patch.setattr("frugalfit.dashboard.state._AT_ONCE_SECONDS", 0.0)
+        patch.setattr("frugalfit.dashboard.state.models_in_view._AT_ONCE_SECONDS", 0.0)
         patch.setattr(ff.Result, "is_ready", lambda *_: False)
         patch.setattr(ff.Result, "prepare_job", failing)
         state.pick = ["age"]

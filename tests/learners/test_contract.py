@@ -15,8 +15,8 @@ import frugalfit as ff
 from clinic import COSTS, PAYOFFS, assert_same_ranking, clinic, clinic_table
 from frugalfit.cli.app import app
 from frugalfit.dashboard.links import read_link, write_link
-from frugalfit.dashboard.recipes import reason_to_ask
 from frugalfit.dashboard.server.sharing import example_name
+from frugalfit.dashboard.state.recipes import reason_to_ask
 from frugalfit.selection.recipe import Recipe
 from frugalfit.studies.study_file import study_toml
 

@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 import param
 
-from frugalfit.dashboard.choices import TRANSIENT
 from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
 from frugalfit.dashboard.state import State
+from frugalfit.dashboard.state.choices import TRANSIENT
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import read_number, read_payoff, within_bounds
 from frugalfit.errors import InputError

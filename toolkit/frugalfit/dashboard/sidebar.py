@@ -311,7 +311,7 @@ class PricesEditor(View):
         """Use, require or exclude a variable, or all those that share a fee."""
         rows = price_rows(self.state.study)
         for covers in rows["covers"][rows["name"] == name]:
-            with self.state.reporting():
+            with self.state.edits.reporting():
                 self.state.edit(partial(_with_status, names=covers, status=status))
 
     def _rows(self) -> list[PriceRow]:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from frugalfit.dashboard.choices import set_valid
 from frugalfit.dashboard.packing import Packer
-from frugalfit.dashboard.planning import settings_of_pathway
-from frugalfit.dashboard.recipes import reason_to_ask
-from frugalfit.dashboard.state import OUTPUTS, State, warm_up
+from frugalfit.dashboard.state.choices import set_valid
+from frugalfit.dashboard.state.edit_queue import warm_up
+from frugalfit.dashboard.state.planning import settings_of_pathway
+from frugalfit.dashboard.state.recipes import reason_to_ask
+from frugalfit.dashboard.state.state import OUTPUTS, State
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.files import saving
 from frugalfit.pathways.planned import PlannedPathway

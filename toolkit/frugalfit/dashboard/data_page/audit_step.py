@@ -7,7 +7,7 @@ import panel as pn
 
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
-from frugalfit.dashboard.state import Edit
+from frugalfit.dashboard.state.edit_queue import Edit
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, stack, tag

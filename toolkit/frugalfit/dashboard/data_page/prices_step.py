@@ -100,7 +100,7 @@ class PricesStep(DataStep):
         ]
 
     def price_rest(self) -> None:
-        with self.state.reporting():
+        with self.state.edits.reporting():
             amount = read_number(self.rest.value, self.rest.label)
             # A faulty column holds up no other: the second edit is refused, and says why.
             for skip in (True, False):
@@ -109,7 +109,7 @@ class PricesStep(DataStep):
                 )
 
     def set_fee(self) -> None:
-        with self.state.reporting():
+        with self.state.edits.reporting():
             fee = self.fee_name.value
             members = list(self.fee_members.value)
             amount = read_number(self.fee_amount.value, self.fee_amount.label) if members else 0.0

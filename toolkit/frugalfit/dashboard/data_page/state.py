@@ -7,7 +7,8 @@ import param
 
 from frugalfit.dashboard.data_page.columns import Profiles, profile_job
 from frugalfit.dashboard.data_page.edits import unpriced_study
-from frugalfit.dashboard.state import Edit, State
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.state.edit_queue import Edit
 from frugalfit.dashboard.task import Task
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.outcomes import plain_event
@@ -61,7 +62,7 @@ class DataPageState(param.Parameterized):
 
     def show_table(self, table: Table, costs: Costs | None = None) -> None:
         """Show a new table, and ask for its outcome. Its study will start with `costs`."""
-        self.state.drop_edits()
+        self.state.edits.clear()
         self._first_costs = (table, costs) if costs else None
         self.table = table
         self.outcome = None
@@ -107,7 +108,7 @@ class DataPageState(param.Parameterized):
     def undo(self) -> None:
         """Drop what is pending, or else take back the last change to the study."""
         was_pending = self.pending
-        self.state.drop_edits()
+        self.state.edits.clear()
         self.state.message = ""
         if self.previous and not was_pending:
             self.state.study = self.previous

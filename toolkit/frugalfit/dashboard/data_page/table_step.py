@@ -24,7 +24,7 @@ from frugalfit.dashboard.data_page.edits import (
 )
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep
-from frugalfit.dashboard.state import Edit, warm_up
+from frugalfit.dashboard.state.edit_queue import Edit, warm_up
 from frugalfit.dashboard.use_page.state import has_cases, open_policy
 from frugalfit.dashboard.widgets.controls import field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
@@ -252,7 +252,7 @@ class TableStep(DataStep):
         studies = self.state.studies
         studies.current.absent = studies.current.absent | column_settings(self.state.study)
         studies.expect_revision(table)
-        with self.state.reporting():
+        with self.state.edits.reporting():
             self.state.edit(carry_over)
         lacking = f" It lacks {named(gone)}, whose prices wait for a later file." if gone else ""
         return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"

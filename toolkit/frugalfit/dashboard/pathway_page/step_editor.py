@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import param
 from panel.custom import JSComponent
 
-from frugalfit.dashboard.planning import NamedSteps, options_of
 from frugalfit.dashboard.state import State
+from frugalfit.dashboard.state.planning import NamedSteps, options_of
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import priced, signed
@@ -77,7 +77,7 @@ class StepEditor(View):
         state.after = options.after
 
     def _receive(self, message: Mapping[str, Any]) -> None:
-        with self.state.reporting():
+        with self.state.edits.reporting():
             if "step" in message:
                 self.move(message["name"], message["step"])
             else:

@@ -21,8 +21,9 @@ from panel.custom import JSComponent
 from frugalfit.dashboard.links import is_own, our_entries
 from frugalfit.dashboard.packing import INDEX, Packer, Writers
 from frugalfit.dashboard.server.sharing import example_name, shared_example
-from frugalfit.dashboard.state import State, warm_up
-from frugalfit.dashboard.study_list import ListedStudy
+from frugalfit.dashboard.state import State
+from frugalfit.dashboard.state.edit_queue import warm_up
+from frugalfit.dashboard.state.study_list import ListedStudy
 from frugalfit.dashboard.task import Task, error_message, job_of
 from frugalfit.dashboard.widgets.layout import STALE_STYLES
 from frugalfit.dashboard.work import choices_of, inputs, restore

@@ -9,7 +9,7 @@ import param
 
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.subgroups import Subgroups
-from frugalfit.dashboard.evidence import HOLDOUT
+from frugalfit.dashboard.state.evidence import HOLDOUT
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.trust_page.held_out import OptimismSection, ThresholdsSection
 from frugalfit.dashboard.trust_page.holdout_choice import HoldoutChoice

@@ -84,7 +84,7 @@ class Field(pn.viewable.Viewer):
         if event.new == self._read():
             return
         self._clear_refusal()
-        with self._state.reporting():
+        with self._state.edits.reporting():
             try:
                 self._write(event.new)
             except InputError as error:

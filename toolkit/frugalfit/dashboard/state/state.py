@@ -1,7 +1,6 @@
-"""Everything that the pages share, with no widget in it."""
+"""The study on screen, and its search and assessment, kept up to date with every change."""
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
@@ -11,39 +10,25 @@ from param.parameterized import batch_call_watchers
 
 from frugalfit.assessment.holdout.assess import assess_job
 from frugalfit.assessment.holdout.assessment import Assessment
-from frugalfit.dashboard.choices import Choices
-from frugalfit.dashboard.evidence import HOLDOUT, EvidenceSettings
-from frugalfit.dashboard.planning import PathwaySettings, Planning
-from frugalfit.dashboard.recipes import MOST_SPLITS, reason_to_ask, settings_of
 from frugalfit.dashboard.server.sharing import shared_example, shared_search_job
-from frugalfit.dashboard.study_list import StudyList, example_of
-from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task, job_of
+from frugalfit.dashboard.state.choices import Choices
+from frugalfit.dashboard.state.edit_queue import Edit, EditQueue
+from frugalfit.dashboard.state.evidence import HOLDOUT, EvidenceSettings
+from frugalfit.dashboard.state.models_in_view import ModelsInView, models_in_view
+from frugalfit.dashboard.state.planning import PathwaySettings, Planning
+from frugalfit.dashboard.state.recipes import RecipeSettings, reason_to_ask, settings_of
+from frugalfit.dashboard.state.study_list import StudyList, example_of
+from frugalfit.dashboard.task import EDIT_PAUSE_SECONDS, RESOURCES, Task
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
-from frugalfit.runs.jobs import drain
-from frugalfit.selection.model import SubsetModel
-from frugalfit.selection.optimizers.base import Optimizer
 from frugalfit.selection.plans import scores_all
-from frugalfit.selection.recipe import METHODS, OPTIMIZERS, Recipe
 from frugalfit.selection.result import STAND_IN_SECONDS, Result
 from frugalfit.studies.study import Study
 
-Edit = Callable[[Study], Study]
-"""Makes one study from another, or raises an `InputError`."""
 _Labelled = TypeVar("_Labelled", Result, Assessment)
 
-_AT_ONCE_SECONDS = 0.03
-"""Models in view that take longer than this to score are scored in the background."""
 OUTPUTS = ("result", "assessment", "models", "message", "notice", "ask_first", "pending_file")
 """The parameters that the state sets by itself. The user sets the others."""
-
-
-class ModelsInView(NamedTuple):
-    """The models in view, at the current prices. Each is None until it has been scored."""
-
-    best: SubsetModel | None = None
-    selected: SubsetModel | None = None
-    pick: SubsetModel | None = None
 
 
 class _Searched(NamedTuple):
@@ -54,7 +39,7 @@ class _Searched(NamedTuple):
     price_key: Hashable
 
 
-class State(PathwaySettings, EvidenceSettings):
+class State(RecipeSettings, PathwaySettings, EvidenceSettings):
     """A study, how to search it, and what the search has found. Any change searches by itself.
 
     An edit of the study goes through `edit`. Every change of a parameter then reaches `_react`,
@@ -64,31 +49,6 @@ class State(PathwaySettings, EvidenceSettings):
     study = cast(  # it has no default, but is never None
         "param.Parameter[Study]",
         param.ClassSelector(class_=Study, doc="The data, prices, payoffs and constraints."),
-    )
-    method: param.Parameter[str] = param.Selector(
-        default="auto", objects=list(METHODS), doc="How to search."
-    )
-    optimizer = param.ClassSelector(class_=Optimizer, doc="The method's settings, if it has any.")
-    evaluations = param.Integer(
-        None,
-        bounds=(1, 10**9),
-        label="Most evaluations",
-        doc="An evaluation scores one model on one split. If empty, as many as suit the study.",
-    )
-    splits = param.Integer(
-        48,
-        bounds=(1, MOST_SPLITS),
-        doc="How often each model is fitted to some rows and tried on others.",
-    )
-    seed = param.Integer(0, bounds=(0, 2**32), doc="The same seed gives the same result.")
-    cutoff: param.Parameter[str] = param.Selector(
-        objects={"Tuned": "tuned", "Break-even": "break-even"},
-        doc="The risk above which to act: each model’s best, or the one that the payoffs imply.",
-    )
-    carried = param.Dict(
-        {},
-        doc="An adopted result's settings that no parameter can hold: a cutoff that is a risk, "
-        "splits that are no count, or seconds. They last until the rows change.",
     )
     selected: param.Parameter[tuple[str, ...] | None] = param.Parameter(
         doc="The variables of the model to look at; None follows the best."
@@ -116,7 +76,8 @@ class State(PathwaySettings, EvidenceSettings):
         super().__init__(study=study or shared_example(EXAMPLES[0]), **params)
         self.studies = StudyList(self.study)
         self.choices = Choices()
-        self.editing = Task[tuple[Study, str]](on_done=self._finish_edits)
+        self.edits = EditQueue(self)
+        self.editing = self.edits.task
         self.search = Task[Result](on_value=self._receive_result)
         self.scoring = Task[int](on_done=self._finish_scoring)
         self.assessing = Task[Assessment](on_value=self._receive_assessment)
@@ -124,12 +85,7 @@ class State(PathwaySettings, EvidenceSettings):
         self.result_version = 0
         """Rises with each new ranking, but not when only the study's labels change. It is the
         key for a task that starts from `result`."""
-        self._queued_edits: list[Edit] = []
-        """Edits that wait for `editing` to end."""
-        self._edit_base = self.study
-        """The study that `editing` started from."""
         self._searched: _Searched | None = None
-        self._optimizer_watcher: Any = None
         self._match_method({"optimizer" if self.optimizer else "method"})
         self._update_search()
         self.param.watch(self._react, ["message", *(x for x in self.param if x not in OUTPUTS)])
@@ -142,13 +98,6 @@ class State(PathwaySettings, EvidenceSettings):
     @example.setter
     def example(self, name: str) -> None:
         self.study = shared_example(name)
-
-    @property
-    def recipe(self) -> Recipe:
-        cutoff = None if self.cutoff == self.param.cutoff.default else self.cutoff
-        method = self.optimizer or self.method
-        recipe = Recipe(method, self.evaluations, None, self.splits, self.seed, cutoff)
-        return replace(recipe, **self.carried)
 
     @property
     def fit_key(self) -> Hashable:
@@ -182,29 +131,10 @@ class State(PathwaySettings, EvidenceSettings):
         """Apply an edit to the study. Edits take effect in the order of their calls.
 
         An edit is made at once, and may raise an `InputError`, unless it is `slow` or follows a
-        slow one that has not ended. Then a thread makes it, and a refusal goes to `message`.
+        slow one that has not ended. Then a thread makes it, and `edits.reporting` says where a
+        refusal goes. Assigning to `study` drops the edits that wait.
         """
-        if not (slow or self.editing.running):
-            self.study = edit(self.study)
-            return
-        self._queued_edits.append(edit)
-        if not self.editing.running:
-            self._start_edits(self.study)
-
-    def drop_edits(self) -> None:
-        """Forget the edits that have not been made yet. Assigning to `study` also does this."""
-        self._queued_edits = []
-        self.editing.clear()
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Wrap a user's edit, so that an `InputError` goes to `message` and success clears it."""
-        try:
-            yield
-        except InputError as error:
-            self.message = str(error)
-        else:
-            self.message = ""
+        self.edits.add(edit, slow)
 
     def adopt(self, result: Result) -> None:
         """Show a result from elsewhere, such as saved work, with its study and settings."""
@@ -264,18 +194,6 @@ class State(PathwaySettings, EvidenceSettings):
         self.assessing.wait()
         return self.assessment
 
-    def _start_edits(self, study: Study) -> None:
-        edits = self._queued_edits
-        self._queued_edits = []
-        self._edit_base = study
-        if edits:
-            self.editing.submit(partial(job_of, _apply_edits, study, edits))
-
-    def _finish_edits(self) -> None:
-        study, refusals = self.editing.value or (self.study, self.editing.error)
-        self._start_edits(study)
-        self.param.update(study=study, message=refusals or self.message)
-
     def _react(self, *events: Any) -> None:
         changed = {event.name for event in events}
         with batch_call_watchers(self):
@@ -294,29 +212,11 @@ class State(PathwaySettings, EvidenceSettings):
                 self.assess()
             if changed & {"selected", "pick"}:
                 self._publish(self.result)
-            if self.study is not self._edit_base:
-                self._edit_base = self.study
-                self.drop_edits()
+            self.edits.follow_study()
             if "study" in changed:
                 self.studies.show(self.study)
             elif "selected" in changed:
                 self.studies.mark_saved(False)
-
-    def _match_method(self, changed: set[str]) -> None:
-        """Make `method` and `optimizer` agree, and follow the optimizer's own settings."""
-        kind = OPTIMIZERS.get(self.method)
-        if "optimizer" in changed and self.optimizer:
-            names = (name for name, known in OPTIMIZERS.items() if known is type(self.optimizer))
-            self.method = next(names, self.method)
-        elif changed & {"method", "optimizer"} and type(self.optimizer) is not kind:
-            self.optimizer = kind() if kind else None
-        if watcher := self._optimizer_watcher:
-            if watcher.inst is self.optimizer:
-                return
-            watcher.inst.param.unwatch(watcher)
-        self._optimizer_watcher = self.optimizer and self.optimizer.param.watch(
-            lambda *_: self.param.trigger("optimizer"), list(self.optimizer.settings())
-        )
 
     def _expire_carried(self, changed: set[str]) -> None:
         """Drop a carried setting when its parameter is edited, or when the rows change."""
@@ -396,29 +296,10 @@ class State(PathwaySettings, EvidenceSettings):
                 self.assessing.clear()
 
     def _show(self, result: Result | None, assessment: Assessment | None) -> None:
-        models = self._models_in_view(result) if result else ModelsInView()
+        models = ModelsInView()
+        if result:
+            models = models_in_view(result, self.selected, self.pick, self.scoring, self.fit_key)
         self.param.update(result=result, models=models, assessment=assessment)
-
-    def _models_in_view(self, result: Result) -> ModelsInView:
-        """Price the models that have been scored in full, and set about scoring the others."""
-        criterion = result.criterion
-        best = result.top(1)["variables"].iloc[0]
-        selected = best if self.selected is None else self.selected
-        wanted = [frozenset(names) for names in (best, selected, self.pick)]
-        missing = [names for names in dict.fromkeys(wanted) if not result.is_ready(names)]
-        seconds = sum(
-            criterion.seconds(size, criterion.rounds)
-            + criterion.learner.fit_seconds(result.study.y.size, size)
-            for size in map(len, missing)
-        )
-        if seconds >= _AT_ONCE_SECONDS:
-            # The key leaves out the models, so that a search's changing best interrupts nothing.
-            self.scoring.request(self.fit_key, partial(result.prepare_job, missing))
-        elif missing:
-            drain(result.prepare_job(missing), "Scoring", progress=False)
-            missing = []
-        scored = {names: result.model(names) for names in set(wanted).difference(missing)}
-        return ModelsInView(*map(scored.get, wanted))
 
     def _finish_scoring(self) -> None:
         if self.scoring.error:
@@ -428,23 +309,6 @@ class State(PathwaySettings, EvidenceSettings):
         self.scoring.clear()
         if is_complete:
             self._publish(self.result)
-
-
-def warm_up(study: Study) -> Study:
-    """Compute what every page asks of a study. Call it in a thread, where it freezes no page."""
-    _ = study.audit, study.fingerprint
-    return study
-
-
-def _apply_edits(study: Study, edits: list[Edit]) -> tuple[Study, str]:
-    """Give the study after every edit that it accepts, and the reasons for refusing the rest."""
-    refusals = []
-    for edit in edits:
-        try:
-            study = edit(study)
-        except InputError as error:
-            refusals.append(str(error))
-    return warm_up(study), " ".join(refusals)
 
 
 def _is_settled(result: Result | None) -> bool:
