@@ -158,7 +158,7 @@ def test_select_judges_on_later_cases_or_another_table_and_by_group():
         ("--period ward", "order of time"),
         ("--since 2022", "--period seen"),
         ("--test site.csv --by seen", "--by names 'seen'"),
-        ("--test costs.csv", "has no outcome"),
+        ("--test costs.csv", "no outcome in costs.csv"),
         ("--period seen --no-assess", "needs the assessment"),
     ]:
         assert message in run(f"{select} {options}", 2).stderr

@@ -235,9 +235,12 @@ def test_new_cases_are_read_with_the_study_s_codes(table):
 
 def test_only_the_cells_that_a_case_bought_are_checked(rule):
     cases = rule.read(file(f"{HEADER}70,-99,2,0,m\n70,-99,,0,m\n70,9,,0,m\n"))
-    needed = {**cases.everything(), "lab": np.array([0, 1, 1], bool), "tsh": np.arange(3) < 2}
-    assert cases.reasons(needed).astype(bool).tolist() == [False, True, False]
-    assert cases.filled(needed).tolist() == ["", "tsh", ""]
+    needed = {**rule.needed(cases), "lab": np.array([0, 1, 1], bool), "tsh": np.arange(3) < 2}
+    found = cases.checked(needed).predictions(np.zeros(3), np.array(["act"] * 3))
+    assert (found["reason"] != "").tolist() == [False, True, False]
+    assert found["filled"].tolist() == ["", "", ""]
+    found = cases.checked(needed | {"lab": np.zeros(3, bool)}).predictions(np.zeros(3), "act")
+    assert found["filled"].tolist() == ["", "tsh", ""]
 
 
 def test_a_rule_of_format_1_keeps_its_answers():

@@ -84,7 +84,7 @@ def test_unusable_cases_are_left_out_and_useless_tables_refused():
     assert "without 3 that" in new.note
     assert replace(new, note="") == replace(rule.recalibrate(site[3:]), note="")
     for table, message in [
-        (site.drop(columns="died"), "needs the outcome 'died'"),
+        (site.drop(columns="died"), "Add the column 'died'"),
         (site[:15], "at least 10 of each"),
         (site.assign(died=1 - site["died"]), "does not go with more events"),
     ]:

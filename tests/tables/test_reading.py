@@ -8,8 +8,8 @@ import pytest
 import xlsxwriter
 
 from frugalfit import InputError, Study
-from frugalfit.studies.columns import column_kind
-from frugalfit.studies.outcomes import outcome_counts
+from frugalfit.studies.cleaning.columns import column_kind
+from frugalfit.studies.cleaning.outcomes import outcome_counts
 from frugalfit.tables.table import read_table
 
 PLAIN = "âge,ward,level,y\n61,east,1.5,0\n47,west,-2.25,1\n55,east,1000,1\n"

@@ -20,7 +20,7 @@ from frugalfit.pathways.options import PathwayOptions
 from frugalfit.pathways.planned import pathway
 from frugalfit.selection.result import Result
 from frugalfit.selection.search import search
-from frugalfit.studies.outcomes import plain_event
+from frugalfit.studies.cleaning.outcomes import plain_event
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import label_of
 from frugalfit.wording import named, quoted
@@ -282,11 +282,9 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         scikit-learn has no way to leave a case undecided.
         """
         check_is_fitted(self)
-        cases = self.rule_.read(self._table(X, reset=False))
-        needed = self.rule_.needed(cases)
-        cases.check_scales(needed)
+        cases = self.rule_.checked(self._table(X, reset=False))
         cases.check_amounts(np.arange(len(cases.source)))
-        if note := cases.replacements(needed):
+        if note := cases.replacements():
             warnings.warn(note, stacklevel=3)
         return self.rule_.apply(cases.table)
 

@@ -54,7 +54,7 @@ def test_budgets_agree_with_the_limit_and_one_click_switches_to_trees(open_app):
 
     tab.choose("Random folds", "Another table")
     tab.drop("test", "wrong.csv", b"a,b\n1,2\n")
-    tab.sees("The test table has no outcome")
+    tab.sees("There is no outcome in")
     tab.drop("test", "site.csv", stripes().table[:200].to_csv(index=False).encode())
     tab.sees("Judged on 200 held-out cases of a separate table")
     tab.reload()

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from frugalfit.decisions.pathway import Pathway
-from frugalfit.decisions.policy import Policy, read_policy
+from frugalfit.decisions.policy import Policy
+from frugalfit.decisions.policy_file import read_policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files import saving

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from frugalfit.decisions.cases.new_cases import Needed, NewCases
 from frugalfit.decisions.flow_chart import FlowChart
-from frugalfit.decisions.new_cases import Needed, NewCases
 from frugalfit.decisions.policy import Decisions, Policy
 from frugalfit.decisions.reasons import REASONS, main_reasons, with_reasons
 from frugalfit.decisions.rule import Rule
@@ -282,14 +282,15 @@ class Pathway(Policy):
         unmeasured = {} if finished else {x: _unmeasured(cases, x) for x in self.variables}
         routes = self._follow(cases.table, unmeasured)
         decisions = np.where(routes.waiting, MEASURE, self._words(routes.acted))
-        found = self._predictions(cases, self._bought(routes), routes.risk, decisions)
-        measure = np.full(len(found), "", object)
+        found = cases.checked(self._bought(routes)).predictions(routes.risk, decisions)
         waiting = routes.waiting & (found["reason"] == "").to_numpy()
-        for done, step in enumerate(self.steps):
-            for name in step.variables if unmeasured else ():
-                due = waiting & (routes.steps == done) & unmeasured[name]
-                measure[due & measure.astype(bool)] += ", "
-                measure[due] += name
+        measure = cases.names_where(
+            {
+                name: waiting & (routes.steps == done) & unmeasured.get(name, False)
+                for done, step in enumerate(self.steps)
+                for name in step.variables
+            }
+        )
         found.insert(2, "step", routes.steps)
         found.insert(3, "measure", pd.Series(measure, found.index, "str"))
         return with_reasons(found, self._reasons(cases.table, routes)) if reasons else found

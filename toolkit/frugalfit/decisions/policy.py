@@ -1,17 +1,17 @@
 """A policy gives each case an action and a bill. Assessment and prediction rely on this alone."""
 
 import json
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.new_cases import NOTHING_FILLED, Needed, NewCases
-from frugalfit.decisions.readings import Reading, readings_from_data, readings_to_data
+from frugalfit.decisions.cases.new_cases import Needed, NewCases
+from frugalfit.decisions.cases.readings import Reading, readings_from_data, readings_to_data
+from frugalfit.decisions.policy_file import read_policy
 from frugalfit.decisions.reasons import main_reasons, with_reasons
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import Category, Number
@@ -21,13 +21,12 @@ from frugalfit.studies.payoffs import Payoffs, as_payoffs
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.tables.disk import FilePath, write_atomically
 from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import counted, finite
+from frugalfit.wording import finite
 
 if TYPE_CHECKING:
     from frugalfit.decisions.exports.card import Card
     from frugalfit.decisions.rule import Rule
 
-NO_DECISION = "no decision"
 LABELS = ("title", "about", "outcome", "event", "action", "no_action", "currency")
 """The words that a policy takes from its study."""
 
@@ -122,24 +121,17 @@ class Policy(ABC):
 
     def needed(self, cases: NewCases) -> Needed:
         """For each variable, the rows that buy it. Only their cells are checked."""
-        return cases.everything()
+        return dict.fromkeys(cases.columns, np.ones(len(cases.source), bool))
 
-    def _checked(self, table: TableSource) -> Decisions:
-        """Decide new cases, all or none: an array has no place for a reason."""
+    def checked(self, table: TableSource) -> NewCases:
+        """Read finished cases, and check the cells that each one's decision uses."""
         cases = self.read(table)
-        needed = self.needed(cases)
-        cases.check_scales(needed)
-        reasons = cases.reasons(needed)
-        rows = np.flatnonzero(reasons.astype(bool))
-        if (faulty := rows[reasons[rows] != NOTHING_FILLED]).size:
-            raise InputError(
-                f"{counted(faulty.size, 'case')} cannot be decided. "
-                f"{cases.describe(reasons, faulty)} Correct or empty such cells, or call predict, "
-                "which decides the other cases."
-            )
-        if rows.size:
-            message = f"{cases.describe(reasons, rows)} Such a case is scored on fills alone."
-            warnings.warn(message, stacklevel=3)
+        return cases.checked(self.needed(cases))
+
+    def _decided(self, table: TableSource) -> Decisions:
+        """Decide new cases, all or none: an array has no place for a reason."""
+        cases = self.checked(table)
+        cases.check_all_usable()
         return self.apply(cases.table)
 
     @abstractmethod
@@ -207,7 +199,7 @@ class Policy(ABC):
         ndarray
             One risk for each row, at the study's `prevalence` if it has one.
         """
-        return self._checked(table).risk
+        return self._decided(table).risk
 
     def decide(self, table: TableSource) -> np.ndarray:
         """Which cases to act on.
@@ -222,7 +214,7 @@ class Policy(ABC):
         ndarray
             True for each row to act on.
         """
-        return self._checked(table).acted
+        return self._decided(table).acted
 
     def spending(self, table: TableSource) -> np.ndarray:
         """What is paid to measure each case.
@@ -237,7 +229,7 @@ class Policy(ABC):
         ndarray
             One amount for each row.
         """
-        return self._checked(table).spending
+        return self._decided(table).spending
 
     def predict(self, table: TableSource, *, reasons: bool = False) -> pd.DataFrame:
         """Each case's risk and decision, as a table.
@@ -262,30 +254,14 @@ class Policy(ABC):
         InputError
             If a variable's column is missing, or is on another scale than the study's.
         """
-        cases = self.read(table)
+        cases = self.checked(table)
         risk, acted, _ = self.apply(cases.table)
-        found = self._predictions(cases, self.needed(cases), risk, self._words(acted))
+        found = cases.predictions(risk, self._words(acted))
         if not reasons:
             return found
         return with_reasons(
             found, main_reasons(self.rules[-1], cases.table, np.where(acted, 1, -1))
         )
-
-    def _predictions(
-        self, cases: NewCases, needed: Needed, risk: np.ndarray, decisions: np.ndarray
-    ) -> pd.DataFrame:
-        """The table that `predict` gives, in which a case with a reason loses its decision."""
-        cases.check_scales(needed)
-        reasons = cases.reasons(needed)
-        undecided = reasons.astype(bool)
-        texts = {
-            "decision": np.where(undecided, NO_DECISION, decisions),
-            "filled": np.where(undecided, "", cases.filled(needed)),
-            "reason": reasons,
-        }
-        columns = {name: pd.array(x, dtype="str") for name, x in texts.items()}
-        risk = np.where(undecided, np.nan, risk)
-        return pd.DataFrame({"risk": risk, **columns}, index=cases.source.frame.index)
 
     def _words(self, acted: np.ndarray) -> np.ndarray:
         return np.array([self.no_action, self.action], object)[acted.astype(np.intp)]
@@ -388,32 +364,3 @@ class Policy(ABC):
         from frugalfit.decisions.recalibration import recalibrated
 
         return cast(Self, recalibrated(self, table, prevalence))
-
-
-P = TypeVar("P", bound=Policy)
-
-
-def read_policy(content: str | bytes, name: str, *kinds: type[P]) -> P:
-    """The policy in this JSON, which must be of one of these kinds."""
-    found = None
-    try:
-        data = json.loads(content)
-        stated = data.get("kind") if isinstance(data, dict) else None
-        found = next((x for x in kinds if stated == f"frugalfit {x.kind}"), None)
-        if found and data["format"] in range(1, found.format + 1):
-            return found.from_data(data)
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise InputError(
-            f"{name} is damaged: {cause.rstrip('.')}. Restore a copy, or save the "
-            f"{(found or kinds[0]).kind} again."
-        ) from None
-    if found is None:
-        raise InputError(
-            f"{name} is not a frugalfit {' or '.join(x.kind for x in kinds)}. Give a file that "
-            f"{' or '.join(f'{x.__name__}.save' for x in kinds)} wrote."
-        )
-    raise InputError(
-        f"{name} has format {data['format']!r}, so a newer frugalfit wrote it: this one reads "
-        f"format {found.format}. Upgrade frugalfit."
-    )

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from frugalfit.decisions.exports.case_mix import CaseMix
+from frugalfit.decisions.cases.case_mix import CaseMix
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.risks import log_likelihoods, risk_of
 from frugalfit.decisions.rule import Rule
-from frugalfit.decisions.utility import outcome_weights
+from frugalfit.decisions.utility import in_population
 from frugalfit.errors import InputError
-from frugalfit.studies.outcomes import read_outcome
+from frugalfit.studies.cleaning.outcomes import known_outcomes
 from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import counted, find_name, finite, quoted
+from frugalfit.wording import counted, finite
 
 FEWEST_EVENTS = 10
 _CHI_SQUARED_5_PERCENT = 3.841
@@ -70,22 +70,15 @@ def recalibrated(policy: Policy, source: TableSource, prevalence: float | None) 
 
 
 def _read(policy: Policy, table: Table, prevalence: float | None) -> _KnownCases:
-    if (outcome := find_name(policy.outcome, table.columns)) is None:
-        raise InputError(
-            f"Recalibrating needs the outcome {quoted(policy.outcome)}, which {table.name} lacks. "
-            "Give cases whose outcomes are known."
-        )
     if prevalence is not None and not 0 < finite(prevalence, "The prevalence") < 1:
         raise InputError(f"The prevalence is {prevalence:g}. Give a share between 0 and 1.")
-    known = read_outcome(table, outcome, policy.event)
-    read = policy.read(table)
-    needed = policy.needed(read)
-    read.check_scales(needed)
-    usable = ~read.reasons(needed).astype(bool)[known.rows]
-    events = known.y[usable]
+    rows, y = known_outcomes(table, policy.outcome, policy.event)
+    read = policy.checked(table)
+    usable = read.reasons()[rows] == ""
+    events = y[usable]
     if min(count := int(events.sum()), events.size - count) < FEWEST_EVENTS:
         raise InputError(
-            f"{table.name.capitalize()} has {counted(count, 'usable case')} with the event and "
+            f"In {table.name} there are {counted(count, 'usable case')} with the event and "
             f"{events.size - count:,} without. Recalibrating needs at least {FEWEST_EVENTS} of "
             "each, and 100 are advisable."
         )
@@ -95,8 +88,8 @@ def _read(policy: Policy, table: Table, prevalence: float | None) -> _KnownCases
             f"{events.mean():.3g} of the cases in {table.name} have the event. They may be "
             "oversampled, as the study's were: give their true prevalence."
         )
-    weights = np.array(outcome_weights(events, prevalence))[events.astype(int)]
-    return _KnownCases(read.table.take(known.rows[usable]), events, weights)
+    weights, _ = in_population(events, prevalence)
+    return _KnownCases(read.table.take(rows[usable]), events, weights)
 
 
 def _rule(rule: Rule, cases: _KnownCases) -> tuple[Rule, str]:

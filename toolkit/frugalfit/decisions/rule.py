@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.exports.case_mix import CaseMix
+from frugalfit.decisions.cases.case_mix import CaseMix
+from frugalfit.decisions.cases.readings import learn_readings
 from frugalfit.decisions.forest import ForestPredictor
 from frugalfit.decisions.policy import LABELS, Decisions, Policy
 from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor, Predictor
-from frugalfit.decisions.readings import learn_readings
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.utility import (
     EVEN,

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frugalfit.decisions.pathway import Pathway
-from frugalfit.decisions.policy import Policy, read_policy
+from frugalfit.decisions.policy import Policy
+from frugalfit.decisions.policy_file import read_policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.studies.study_file import read_study

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frugalfit.decisions.new_cases import read_test_table
+from frugalfit.decisions.cases.judged import read_test_table
 from frugalfit.decisions.risks import risk_of
 from frugalfit.errors import InputError
 from frugalfit.kernels.logistic.newton import RIDGE
 from frugalfit.models.columns import Columns, Fit, in_units
-from frugalfit.studies.study import Study, known_outcomes
-from frugalfit.tables.table import TableSource, read_table
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import TableSource
 
 
 class Design:
@@ -72,9 +72,7 @@ class Design:
 
     def held_out(self, table: TableSource) -> tuple[np.ndarray, np.ndarray]:
         """The matrix and outcomes of those rows of a test table that have an outcome."""
-        table = read_table(table)
-        rows, y = known_outcomes(self.study, table)
-        table, note = read_test_table(table, rows, self.study, self.encoding.variables)
+        table, rows, y, note = read_test_table(table, self.study, self.encoding.variables)
         if note:
             warnings.warn(note, stacklevel=2)
         matrix = self.encode(table)

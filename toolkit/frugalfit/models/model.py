@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from frugalfit.decisions.new_cases import read_test_table
+from frugalfit.decisions.cases.judged import read_test_table
 from frugalfit.decisions.rule import Rule
 from frugalfit.models.validation.calibration import (
     Calibration,
@@ -19,8 +19,8 @@ from frugalfit.models.validation.calibration import (
 from frugalfit.models.validation.optimism import validate_on, validation_job
 from frugalfit.models.validation.resampling import Bootstrap, Folds, Refitter, Resampling, Rows
 from frugalfit.runs.jobs import Job, Snapshot, blocking
-from frugalfit.studies.study import Study, known_outcomes
-from frugalfit.tables.table import Table, TableSource, read_table
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import Table, TableSource
 
 
 class Model(ABC):
@@ -177,9 +177,7 @@ class Model(ABC):
 
     def _tested(self, test: TableSource) -> tuple[np.ndarray, np.ndarray]:
         """The log odds and outcomes of those rows of a test table that have an outcome."""
-        table = read_table(test)
-        rows, y = known_outcomes(self.study, table)
-        table, note = read_test_table(table, rows, self.study, self.variables)
+        table, rows, y, note = read_test_table(test, self.study, self.variables)
         if note:
             warnings.warn(note, stacklevel=2)
         return self._new_log_odds(table)[rows], y

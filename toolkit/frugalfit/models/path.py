@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.new_cases import read_test_table
+from frugalfit.decisions.cases.judged import read_test_table
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
 from frugalfit.decisions.utility import acted_on, in_population, mean_payoff
@@ -16,8 +16,8 @@ from frugalfit.display import summary_html
 from frugalfit.models.design import Design
 from frugalfit.models.validation.indexes import accuracy
 from frugalfit.studies.payoffs import CasePayoffs
-from frugalfit.studies.study import Study, known_outcomes
-from frugalfit.tables.table import TableSource, read_table
+from frugalfit.studies.study import Study
+from frugalfit.tables.table import TableSource
 from frugalfit.wording import counted, whole_number
 
 UTILITY = (
@@ -153,9 +153,7 @@ def _test_payoffs(study: Study, test: TableSource) -> CasePayoffs | None:
     """The payoffs of a test table's rows that have an outcome."""
     if not study.amounts:
         return study.case_payoffs if study.payoffs else None
-    source = read_table(test)
-    rows, _ = known_outcomes(study, source)
-    table, _ = read_test_table(source, rows, study, (), paid=True)
+    table, rows, _, _ = read_test_table(test, study, (), paid=True)
     return study.need_payoffs().of_cases(table.numbers).take(rows)
 
 

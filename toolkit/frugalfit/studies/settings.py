@@ -11,9 +11,10 @@ from numbers import Integral, Real
 from typing import Any, Literal, TypedDict
 
 from frugalfit.errors import InputError
-from frugalfit.studies.costs import Costs
+from frugalfit.studies.costs import CAP_SLACK, Costs
 from frugalfit.studies.payoffs import Payoffs, as_payoffs, with_columns
 from frugalfit.tables.cells import label_of, tidy
+from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import TableSource
 from frugalfit.wording import finite, known_names, named, quoted, suggestion
 
@@ -232,3 +233,21 @@ def _checked_interactions(pairs: Any, columns: Sequence[str]) -> tuple[tuple[str
             )
         unique.setdefault(frozenset(names), (names[0], names[1]))
     return tuple(unique.values())
+
+
+def check_constraints(settings: Settings, costs: Costs, unused: Mapping[str, Finding]) -> None:
+    """Refuse constraints that no model can meet. `unused` says why a column is no variable."""
+    for name in settings.required:
+        if name not in costs.variables:
+            why = f" {unused[name].finding}" if name in unused else ""
+            raise InputError(
+                f"{quoted(name)} is required, but is not a usable priced variable.{why} "
+                "Correct that, or take it out of required."
+            )
+    if settings.max_cost is not None:
+        least = costs.total(settings.required)
+        if least > settings.max_cost * CAP_SLACK:
+            raise InputError(
+                f"The required variables, {named(settings.required)}, cost {least:g}, which is "
+                f"above max_cost, {settings.max_cost:g}. Raise the cap, or require fewer."
+            )

@@ -1,25 +1,20 @@
-"""A decision problem: checked data, prices, payoffs and constraints."""
+"""A decision problem, and the ways to make one: from a table, or from another study."""
 
 import dataclasses
-import hashlib
 import inspect
-import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-import numpy as np
 import pandas as pd
 
-from frugalfit.display import money, summary_html
 from frugalfit.errors import InputError
-from frugalfit.studies.amounts import checked_payoffs, typical_payoffs
-from frugalfit.studies.audit.report import audit
-from frugalfit.studies.costs import CAP_SLACK, Costs
-from frugalfit.studies.encoding import Encoding
-from frugalfit.studies.payoffs import Amount, CasePayoffs, Payoffs
+from frugalfit.studies.cleaning.clean import clean
+from frugalfit.studies.costs import Costs
+from frugalfit.studies.overview import size_text, study_html
+from frugalfit.studies.parts import StudyParts
+from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.price_lists import read_costs
-from frugalfit.studies.sample import Sample, clean
+from frugalfit.studies.sample import Sample
 from frugalfit.studies.settings import (
     ROLES,
     Settings,
@@ -27,15 +22,13 @@ from frugalfit.studies.settings import (
     checked_roles,
     checked_settings,
 )
-from frugalfit.tables.codes import Codes
-from frugalfit.tables.findings import Finding
-from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import counted, listed, named, quoted, spelling_key, suggestion
+from frugalfit.tables.table import TableSource, read_table
+from frugalfit.wording import quoted, suggestion
 
 ARGUMENTS = tuple(StudyArguments.__annotations__)
 
 
-class Study(Settings):
+class Study(StudyParts):
     """A table with a yes/no outcome, a price for each variable, and the payoffs of decisions.
 
     A study never changes: `replace` makes another. Read `audit` before trusting an answer.
@@ -107,18 +100,6 @@ class Study(Settings):
     ('age', 'vessels_coloured')
     """
 
-    sample: Sample
-    price_list: Costs | None
-    costs: Costs
-    outcome: str
-    event: str
-    categorical: tuple[str, ...]
-    knots: dict[str, int]
-    interactions: tuple[tuple[str, str], ...]
-    groups: str | None
-    missing: dict[str, tuple[str, ...]]
-    _settings: Settings
-
     def __init__(
         self,
         table: TableSource,
@@ -152,210 +133,6 @@ class Study(Settings):
         price_list = None if costs is None else read_costs(costs, source.columns)
         roles = checked_roles(given, source.columns, price_list)
         self._assemble(clean(source, roles, settings.excluded), price_list, settings)
-
-    def _assemble(self, sample: Sample, price_list: Costs | None, settings: Settings) -> "Study":
-        """Set the attributes from parts that are already checked, and return this study."""
-        variables = sample.encoding.variables
-        usual = "points" if settings.criterion == "reference" else "linear"
-        self.__dict__.update(
-            {name: getattr(sample.roles, name) for name in ROLES} | vars(settings),
-            # A column that is not a variable has no position, so it needs no excluding.
-            excluded=tuple(name for name in settings.excluded if name in variables),
-            learner=usual if settings.learner is None else settings.learner,
-            groups=sample.groups,
-            sample=sample,
-            price_list=price_list,
-            costs=(price_list or Costs.of(dict.fromkeys(variables, 0.0))).select(variables),
-            _settings=settings,
-        )
-        self._check_constraints()
-        if self.amounts:
-            _ = self.case_payoffs  # now, so that a faulty amount is reported here
-        return self
-
-    def _check_constraints(self) -> None:
-        """Refuse constraints that no model can meet."""
-        unused = self.sample.unused
-        for name in self.required:
-            if name not in self.variables:
-                why = f" {unused[name].finding}" if name in unused else ""
-                raise InputError(
-                    f"{quoted(name)} is required, but is not a usable priced variable.{why} "
-                    "Correct that, or take it out of required."
-                )
-        if self.required and self.max_cost is not None:
-            least = self.costs.total(self.required)
-            if least > self.max_cost * CAP_SLACK:
-                raise InputError(
-                    f"The required variables, {named(self.required)}, cost {least:g}, which is "
-                    f"above max_cost, {self.max_cost:g}. Raise the cap, or require fewer."
-                )
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise dataclasses.FrozenInstanceError(
-            f"A Study never changes. Use study.replace({name}=...)."
-        )
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """The cleaned rows that have an outcome, with all their columns."""
-        return self.sample.frame.copy(deep=False)
-
-    @property
-    def y(self) -> np.ndarray:
-        """1.0 for each row with the event, and 0.0 for the others."""
-        return self.sample.y
-
-    @property
-    def encoding(self) -> Encoding:
-        """How the variables become model columns."""
-        return self.sample.encoding
-
-    @property
-    def design(self) -> np.ndarray:
-        """The model columns of all variables: read-only, and contiguous by column."""
-        return self.sample.design
-
-    @property
-    def group_codes(self) -> np.ndarray | None:
-        """Each row's group, numbered from 0, or None if the rows are independent."""
-        return self.sample.group_codes
-
-    @property
-    def units(self) -> np.ndarray:
-        """Each row's unit of splitting and resampling: its group, or else its own number."""
-        return np.arange(self.y.size) if self.group_codes is None else self.group_codes
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        """The usable priced columns in table order, excluded ones too."""
-        return self.encoding.variables
-
-    @cached_property
-    def candidates(self) -> tuple[str, ...]:
-        """The variables that are not excluded."""
-        return tuple(name for name in self.variables if name not in self.excluded)
-
-    @property
-    def scorable(self) -> tuple[str, ...]:
-        """The variables that the criterion can score. The reference model omits excluded ones."""
-        return self.candidates if self.criterion == "reference" else self.variables
-
-    @cached_property
-    def log_odds_shift(self) -> float:
-        """The amount to add to log odds fitted on these rows, to match `prevalence`."""
-        if self.prevalence is None:
-            return 0.0
-        rate = float(self.y.mean())
-        return math.log(self.prevalence / (1 - self.prevalence) * (1 - rate) / rate)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A hash of what fits depend on, which leaves out prices, payoffs and constraints."""
-        return hashlib.sha256(f"{self.sample.digest} {self.prevalence}".encode()).hexdigest()[:32]
-
-    @property
-    def learner_name(self) -> str:
-        """The name of the learner, which is "classifier" for any of scikit-learn's."""
-        return self.learner if isinstance(self.learner, str) else "classifier"
-
-    @cached_property
-    def learner_key(self) -> str:
-        """What flexible fits depend on beyond the fingerprint: the learner, and the blank cells."""
-        learner = self.learner
-        if not isinstance(learner, str):
-            learner = type(learner).__qualname__, learner.get_params()
-        return hashlib.sha256(f"{learner!r} {self.sample.blanks_digest}".encode()).hexdigest()[:32]
-
-    @cached_property
-    def fit_key(self) -> Hashable:
-        """Equal for two studies that can share their fits and tallies.
-
-        The reference model is fitted to the candidates, so under that criterion they count too.
-        """
-        candidates = self.candidates if self.criterion == "reference" else None
-        return self.fingerprint, self.criterion, self.learner_key, candidates
-
-    @cached_property
-    def price_key(self) -> Hashable:
-        """Equal for two studies with the same prices, shared fees, payoffs and constraints."""
-        constraints = frozenset(self.required), frozenset(self.excluded), self.max_cost
-        return self.costs, self.payoffs, self.max_share, self.amounts_key, constraints
-
-    @property
-    def amounts(self) -> tuple[str, ...]:
-        """The columns that the payoffs depend on."""
-        return self.payoffs.columns if self.payoffs else ()
-
-    @cached_property
-    def amounts_key(self) -> str:
-        """A hash of each case's payoffs and of `max_share`, or '' where the payoffs are flat."""
-        if not self.amounts:
-            return ""
-        numbers = np.hstack([*self.case_payoffs, self.max_share or 1.0])
-        return hashlib.sha256(repr(self.payoffs).encode() + numbers.tobytes()).hexdigest()[:32]
-
-    @cached_property
-    def case_payoffs(self) -> CasePayoffs:
-        """The four payoffs, with an array over the rows in place of each `Amount`."""
-        return checked_payoffs(self.sample, self.need_payoffs())
-
-    @cached_property
-    def typical_payoffs(self) -> Payoffs:
-        """The payoffs if they are flat, or else their means. They set scales, and value nothing."""
-        return typical_payoffs(self.case_payoffs, self.y) if self.amounts else self.need_payoffs()
-
-    @cached_property
-    def findings(self) -> tuple[Finding, ...]:
-        """The rows of `audit`."""
-        return audit(self.sample, self.costs, self._settings, self.price_list)
-
-    @cached_property
-    def audit(self) -> pd.DataFrame:
-        """Findings, warnings first: severity, kind, column, finding and action."""
-        columns = list(Finding._fields[:5])
-        return pd.DataFrame([x[:5] for x in self.findings], columns=columns, dtype="str")
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """The audit's warnings as sentences, to show beside any answer."""
-        return tuple(f"{x.finding} {x.action}" for x in self.findings if x.severity == "warning")
-
-    def leaks(self, names: Sequence[str]) -> list[str]:
-        """The warnings that one of these variables may be a leak, which a rule keeps with it."""
-        if self.sample.is_part:  # a resample is not audited
-            return []
-        warnings = (x for x in self.findings if x.severity == "warning" and x.column in names)
-        return [x.finding for x in warnings if x.kind == "leak"]
-
-    def need_payoffs(self) -> Payoffs:
-        """Return the payoffs, or raise `InputError` if the study has none."""
-        if self.payoffs is None:
-            raise InputError(
-                "This needs payoffs, and the study has none. Say what each decision is worth, "
-                "with losses negative: for example tp=0, fn=-500, fp=-100, tn=0."
-            )
-        return self.payoffs
-
-    def money(self, amount: float) -> str:
-        """Format an amount in the study's currency."""
-        return money(amount, self.currency)
-
-    @property
-    def payoff_texts(self) -> dict[str, str]:
-        """Each of the four payoffs as money, or as its formula."""
-        payoffs = vars(self.payoffs) if self.payoffs else {}
-        return {
-            cell: str(x) if isinstance(x, Amount) else self.money(x) for cell, x in payoffs.items()
-        }
-
-    def positions(self, names: Iterable[str]) -> tuple[int, ...]:
-        """The index of each name in `variables`."""
-        names = [names] if isinstance(names, str) else list(names)
-        for name in names:
-            if why := self.sample.unused.get(name):
-                raise InputError(f"{quoted(name)} is not a variable. {why.finding} {why.action}")
-        return tuple(self.costs.positions(names))
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that make this study again from its table."""
@@ -408,31 +185,20 @@ class Study(Settings):
             return Study(source, **arguments)
         only_costs = given.keys() == {"costs"}
         settings = self._settings if only_costs else checked_settings(arguments, source.columns)
-        if self._keeps_design(given, settings):
-            return object.__new__(Study)._assemble(self.sample, arguments["costs"], settings)
-        if self.sample.is_part and "groups" not in given:
-            arguments["groups"] = self.sample.groups_argument
-        study = Study(self.table if self.sample.is_part else source, **arguments)
-        if self.group_codes is not None and self.groups is None and study.groups is None:
-            # The table alone does not say which rows of a resample are copies.
-            codes = pd.factorize(self.group_codes[study.sample.rows])[0]
-            sample = dataclasses.replace(study.sample, group_codes=codes, is_part=True)
-            study._assemble(sample, study.price_list, study._settings)
-        return study
-
-    def _keeps_design(self, changes: Mapping[str, Any], settings: Settings) -> bool:
-        """Whether these changes leave the same variables, encoded in the same way."""
-        for name in changes.keys() & set(ROLES):
-            new = tuple(changes[name]) if isinstance(changes[name], list) else changes[name]
-            if repr(new) != repr(getattr(self.sample.roles, name)):
-                return False
         readmitted = set(self._settings.excluded) - set(settings.excluded)
-        if not readmitted <= set(self.variables):
-            return False
-        if (costs := changes.get("costs", self.price_list)) is None:
-            return self.price_list is None
-        priced = self.sample.roles.priced or ()
-        return set(self.variables) <= set(costs.variables) <= {*self.variables, *priced}
+        if readmitted <= set(self.variables) and self.sample.holds_under(given):
+            return _assembled(self.sample, arguments["costs"], settings)
+        if not self.sample.is_part:
+            return Study(source, **arguments)
+        if "groups" not in given:
+            arguments["groups"] = self.sample.groups_argument
+        study = Study(self.table, **arguments)
+        if self.group_codes is None or self.groups or study.groups:
+            return study
+        # The table alone does not say which rows of a resample are copies.
+        codes = pd.factorize(self.group_codes[study.sample.rows])[0]
+        sample = dataclasses.replace(study.sample, group_codes=codes, is_part=True)
+        return _assembled(sample, study.price_list, study._settings)
 
     def take(self, rows: Any) -> "Study":
         """Make a study of some of the rows, with fills, knots and levels learnt from them alone.
@@ -448,34 +214,20 @@ class Study(Settings):
         Study
             A study with the same variables, prices and settings.
         """
-        part = self.sample.take(rows)
-        return object.__new__(Study)._assemble(part, self.price_list, self._settings)
+        return _assembled(self.sample.take(rows), self.price_list, self._settings)
 
     def __repr__(self) -> str:
-        return f"<Study {quoted(self.title or self.outcome)}: {self._size()}>"
-
-    def _size(self) -> str:
-        counts = {"row": self.y.size, "event": int(self.y.sum()), "candidate": len(self.candidates)}
-        return ", ".join(counted(count, noun) for noun, count in counts.items())
+        return f"<Study {quoted(self.title or self.outcome)}: {size_text(self)}>"
 
     def _repr_html_(self) -> str:
-        facts = {
-            "About": self.about,
-            "Data": self._size(),
-            "Event": f"{self.outcome} is {self.event}",
-            "Candidates": listed(self.candidates, most=30),
-            "Cost of them all": self.money(self.costs.total(self.candidates)),
-            "Payoffs": ", ".join(f"{name} {x}" for name, x in self.payoff_texts.items()),
-            "Required": listed(self.required),
-            "Excluded": listed(self.excluded),
-            "Cost cap": "" if self.max_cost is None else self.money(self.max_cost),
-            "Acts on at most": f"{100 * self.max_share:g}% of cases" if self.max_share else "",
-            "Groups": self.groups or "",
-            "Prevalence": f"{self.prevalence:g}" if self.prevalence else "",
-        }
-        return summary_html(
-            self.title or "Study", facts, self.audit[["severity", "finding", "action"]]
-        )
+        return study_html(self)
+
+
+def _assembled(sample: Sample, price_list: Costs | None, settings: Settings) -> Study:
+    """A study of parts that are already checked, with no table to read."""
+    study = object.__new__(Study)
+    study._assemble(sample, price_list, settings)
+    return study
 
 
 def _signature_of_replace() -> inspect.Signature:
@@ -486,20 +238,3 @@ def _signature_of_replace() -> inspect.Signature:
 
 
 vars(Study.replace)["__signature__"] = _signature_of_replace()
-
-
-def known_outcomes(study: Study, table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of a test table that have an outcome, and those outcomes."""
-    outcome = study.outcome
-    event = study.event
-    if outcome not in table.columns:
-        raise InputError(f"The test table has no outcome. Add the column {quoted(outcome)}.")
-    labels = table.decoded(outcome, Codes(study.missing.get(outcome, ()))).labels(outcome, False)
-    is_event = np.array([spelling_key(x) == spelling_key(event) for x in labels.categories])
-    if is_event.size != 2 or is_event.sum() != 1:
-        raise InputError(
-            f"In the test table, {quoted(outcome)} is {named(labels.categories) or 'empty'}. "
-            f"It needs two values, one of them the event {quoted(event)}."
-        )
-    rows = np.flatnonzero(labels.codes >= 0)
-    return rows, is_event[labels.codes[rows]].astype(float)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from frugalfit.decisions.new_cases import read_test_table
+from frugalfit.decisions.cases.judged import read_test_table
 from frugalfit.decisions.utility import case_payoffs, error_losses, outcome_weights
 from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import CasePayoffs
 from frugalfit.studies.splits import assign_folds
-from frugalfit.studies.study import Study, known_outcomes
+from frugalfit.studies.study import Study
 from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table, TableSource, read_table
 from frugalfit.wording import quoted
@@ -70,12 +70,11 @@ def other_table(study: Study, source: TableSource) -> tuple[Table, Cases, str]:
     Its candidates are cleaned as the study's were, and its other columns are kept.
     """
     table = read_table(source)
-    rows, y = known_outcomes(study, table)
+    cleaned, rows, y, note = read_test_table(table, study, study.candidates, paid=True)
     groups = None
     if study.groups in table.columns:
         codes = table.labels(str(study.groups)).codes[rows].astype(np.intp)
         groups = np.where(codes >= 0, codes, codes.max() + 1 + np.arange(rows.size))
-    cleaned, note = read_test_table(table, rows, study, study.candidates, paid=True)
     for name in study.missing.keys() & table.columns:
         table = table.decoded(name, Codes(study.missing[name]))
     frame = table.frame.copy(deep=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from frugalfit.assessment.holdout.cases import need_both
 from frugalfit.errors import InputError
-from frugalfit.studies.columns import column_kind
+from frugalfit.studies.cleaning.columns import column_kind
 from frugalfit.studies.study import Study
 from frugalfit.tables.dates import holds_dates, read_dates
 from frugalfit.tables.table import Table

@@ -14,8 +14,8 @@ from frugalfit.assessment.holdout.cases import LEVEL
 from frugalfit.assessment.holdout.measures import Measured, Measurer, differ
 from frugalfit.assessment.holdout.performance import MEASURES, figure_text, span_text
 from frugalfit.errors import InputError
+from frugalfit.studies.cleaning.columns import column_kind
 from frugalfit.studies.codings import MISSING_LEVEL
-from frugalfit.studies.columns import column_kind
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import label_of, merge_spellings
 from frugalfit.tables.dates import holds_dates, read_dates

@@ -6,8 +6,8 @@ import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot
-from frugalfit.studies.columns import MANY_VALUES, column_kind
-from frugalfit.studies.outcomes import outcome_counts
+from frugalfit.studies.cleaning.columns import MANY_VALUES, column_kind
+from frugalfit.studies.cleaning.outcomes import outcome_counts
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import distinct_texts
 from frugalfit.tables.codes import Codes

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from frugalfit.errors import InputError
-from frugalfit.studies.columns import column_kind
+from frugalfit.studies.cleaning.columns import column_kind
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.price_lists import SHEETS, read_costs
 from frugalfit.studies.study import Study

@@ -10,8 +10,8 @@ from frugalfit.dashboard.data_page.edits import unpriced_study
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.state.edit_queue import Edit
 from frugalfit.dashboard.task import Task
+from frugalfit.studies.cleaning.outcomes import plain_event
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.outcomes import plain_event
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 

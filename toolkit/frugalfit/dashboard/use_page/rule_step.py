@@ -31,7 +31,8 @@ from frugalfit.decisions.exports.card import Card
 from frugalfit.decisions.exports.workbook import workbook_bytes
 from frugalfit.decisions.forest import ForestPredictor
 from frugalfit.decisions.pathway import Pathway
-from frugalfit.decisions.policy import Policy, read_policy
+from frugalfit.decisions.policy import Policy
+from frugalfit.decisions.policy_file import read_policy
 from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frugalfit.decisions.exports.case_mix import Margin, in_steps
+from frugalfit.decisions.cases.case_mix import Margin, in_steps
 from frugalfit.decisions.predictors import LeafPredictor, Predictor
 from frugalfit.studies.codings import Category, Coding
 

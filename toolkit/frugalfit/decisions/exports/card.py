@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from frugalfit.decisions.cases.case_mix import CaseMix
 from frugalfit.decisions.exports.card_decisions import decisions_at
 from frugalfit.decisions.exports.card_scores import CardPredictor
-from frugalfit.decisions.exports.case_mix import CaseMix
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
-from frugalfit.decisions.utility import case_payoffs, outcome_weights
+from frugalfit.decisions.utility import case_payoffs, in_population
 from frugalfit.display import money
 from frugalfit.errors import InputError
-from frugalfit.studies.outcomes import read_outcome
+from frugalfit.studies.cleaning.outcomes import known_outcomes
 from frugalfit.tables.disk import FilePath, write_atomically
 from frugalfit.tables.table import Table, TableSource
 from frugalfit.wording import counted, find_name, listed, whole_number
@@ -270,14 +270,11 @@ def make_card(policy: Policy, table: TableSource | None, bands: int, points: int
 
 def _usable(policy: Policy, table: TableSource) -> tuple[Table, np.ndarray]:
     """The cases that can be decided, with weights that undo an oversampling of events."""
-    cases = policy.read(table)
-    needed = policy.needed(cases)
-    cases.check_scales(needed)
-    weights = 1.0 * ~cases.reasons(needed).astype(bool)
-    if policy.prevalence and (name := find_name(policy.outcome, cases.source.columns)):
-        known = read_outcome(cases.source, name, policy.event)
-        shares = np.array(outcome_weights(known.y, policy.prevalence))[known.y.astype(int)]
-        weights *= np.bincount(known.rows, shares, weights.size)
+    cases = policy.checked(table)
+    weights = 1.0 * (cases.reasons() == "")
+    if policy.prevalence and find_name(policy.outcome, cases.source.columns):
+        known, y = known_outcomes(cases.source, policy.outcome, policy.event)
+        weights *= np.bincount(known, in_population(y, policy.prevalence)[0], weights.size)
     if not (rows := np.flatnonzero(weights)).size:
         raise InputError(f"No case of {cases.source.name} can be decided. Predict shows why.")
     return cases.table.take(rows), weights[rows]

@@ -11,10 +11,10 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import logit
 
+from frugalfit.decisions.cases.case_mix import Margin
+from frugalfit.decisions.cases.readings import Range
 from frugalfit.decisions.exports.bands import Band, CardLine, fit_lines, inside
-from frugalfit.decisions.exports.case_mix import Margin
 from frugalfit.decisions.predictors import Predictor
-from frugalfit.decisions.readings import Range
 from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError

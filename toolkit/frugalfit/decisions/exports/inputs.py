@@ -1,4 +1,4 @@
-"""Expressions that read one variable of a case, as `case_columns` reads it in Python."""
+"""Expressions that read one variable of a case, as `cases.columns` reads it in Python."""
 
 from collections import Counter
 from enum import IntEnum
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from frugalfit.decisions.case_columns import read_column
+from frugalfit.decisions.cases.columns import read_column
+from frugalfit.decisions.cases.readings import Reading
 from frugalfit.decisions.exports.expressions import (
     Computed,
     Expression,
@@ -18,7 +19,6 @@ from frugalfit.decisions.exports.expressions import (
     case,
     negated,
 )
-from frugalfit.decisions.readings import Reading
 from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding
 from frugalfit.tables.cells import MISSING
 from frugalfit.tables.numerals import NO_NUMBER, NO_RESULT

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from frugalfit.decisions.cases.new_cases import NO_DECISION, NOTHING_FILLED
 from frugalfit.decisions.exports.expressions import (
     Computed,
     Expression,
@@ -16,9 +17,8 @@ from frugalfit.decisions.exports.expressions import (
 )
 from frugalfit.decisions.exports.inputs import Variable, read_variable
 from frugalfit.decisions.exports.log_odds import log_odds_of
-from frugalfit.decisions.new_cases import NOTHING_FILLED
 from frugalfit.decisions.pathway import MEASURE, Pathway
-from frugalfit.decisions.policy import NO_DECISION, Policy
+from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.rule import Rule
 from frugalfit.studies.payoffs import CELLS, Amount
 from frugalfit.wording import named, quoted

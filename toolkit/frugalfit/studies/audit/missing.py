@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from frugalfit.studies.columns import FEW_VALUES, MANY_VALUES
+from frugalfit.studies.cleaning.columns import FEW_VALUES, MANY_VALUES
 from frugalfit.tables.cells import label_of
 from frugalfit.tables.findings import Finding
 from frugalfit.wording import counted, listed, quoted

@@ -11,8 +11,8 @@ from frugalfit.studies.audit.missing import (
     suspected_codes,
     telling_blanks,
 )
+from frugalfit.studies.cleaning.columns import FEW_VALUES
 from frugalfit.studies.codings import MISSING_LEVEL, Category, Coding, Number, level_codes
-from frugalfit.studies.columns import FEW_VALUES
 from frugalfit.studies.sample import Sample
 from frugalfit.tables.cells import label_of
 from frugalfit.tables.findings import Finding

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from frugalfit.errors import InputError
-from frugalfit.studies.columns import MANY_VALUES, ParsedColumn, as_category
+from frugalfit.studies.cleaning.columns import MANY_VALUES, ParsedColumn, as_category
 from frugalfit.tables.cells import distinct_texts, label_of, tidy
+from frugalfit.tables.codes import Codes
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import Table
-from frugalfit.wording import counted, find_name, listed, quoted, spelling_key
+from frugalfit.wording import counted, find_name, listed, named, quoted, spelling_key
 
 # Keys of the values whose meaning is plain, the event last. True and false have the keys 1 and 0.
 _PLAIN_PAIRS = [("0", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
@@ -83,3 +84,20 @@ def _labels(table: Table, name: str) -> ParsedColumn:
 
 def _counts(labels: pd.Categorical) -> dict[str, int]:
     return {str(value): count for value, count in labels.value_counts().items()}
+
+
+def known_outcomes(
+    table: Table, outcome: str, event: str, missing: tuple[str, ...] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of another table that have a study's outcome, and 1.0 where that is the event."""
+    if (name := find_name(outcome, table.columns)) is None:
+        raise InputError(f"There is no outcome in {table.name}. Add the column {quoted(outcome)}.")
+    labels = _labels(table.decoded(name, Codes(missing)), name).values
+    values = labels.categories.tolist()
+    if len(values) != 2 or (chosen := find_name(event, values)) is None:
+        raise InputError(
+            f"In {table.name}, {quoted(name)} is {named(values) or 'empty'}. It needs two values, "
+            f"one of them the event {quoted(event)}."
+        )
+    rows = np.flatnonzero(labels.codes >= 0)
+    return rows, (labels[rows] == chosen).astype(float)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from frugalfit.decisions.readings import Reading
+from frugalfit.decisions.cases.readings import Reading
 from frugalfit.studies.codings import Category, Coding
 from frugalfit.tables.cells import distinct_texts, mark_missing
 from frugalfit.tables.numerals import (

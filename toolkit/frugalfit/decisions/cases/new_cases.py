@@ -1,22 +1,23 @@
 """The checks on new cases: which rows can be decided, and why the others cannot."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from frugalfit.decisions.case_columns import CaseColumn, read_column
-from frugalfit.decisions.readings import Reading, learn_readings
+from frugalfit.decisions.cases.columns import CaseColumn, read_column
+from frugalfit.decisions.cases.readings import Reading
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import Number
 from frugalfit.studies.encoding import Encoding
 from frugalfit.studies.payoffs import Payoffs
-from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 from frugalfit.tables.totals import total_rows
 from frugalfit.wording import counted, find_name, named, quoted
 
+NO_DECISION = "no decision"
 NOTHING_FILLED = "nothing is filled in"
 TOTAL_ROW = "the row is a total of other rows"
 _FEW = 3
@@ -33,9 +34,10 @@ class NewCases:
     """A table, read as the study read its own.
 
     `table` is what `Policy.apply` takes: numbers and known levels, with a stand-in for each
-    unusable cell. `columns` says which those were. The methods ask only about the cells that were
-    `needed`, so a value that a case did not buy is never held against it. Every case needs its
-    `amounts`, the columns that the payoffs read, and `amount_faults` says why one has none to use.
+    unusable cell. `columns` says which those were. `checked` records which cells are `needed`, and
+    the later methods ask only about those, so a value that a case did not buy is never held against
+    it. Every case needs its `amounts`, the columns that the payoffs read, and `amount_faults` says
+    why one has none to use.
     """
 
     source: Table
@@ -44,6 +46,7 @@ class NewCases:
     readings: Mapping[str, Reading]
     amounts: Mapping[str, CaseColumn] = field(default_factory=dict)
     amount_faults: np.ndarray | str = ""
+    needed: Needed = field(default_factory=dict)
 
     @classmethod
     def read(
@@ -93,14 +96,10 @@ class NewCases:
         """Refuse these rows if any lacks a usable amount, since nothing can stand in for one."""
         faults = np.full(len(self.source), self.amount_faults, object)
         if (faulty := rows[faults[rows].astype(bool)]).size:
-            raise InputError(f"{self.describe(faults, faulty)} Correct or remove such rows.")
+            raise InputError(f"{self._describe(faults, faulty)} Correct or remove such rows.")
 
-    def everything(self) -> Needed:
-        """Every variable, for every row."""
-        return dict.fromkeys(self.columns, np.ones(len(self.source), bool))
-
-    def check_scales(self, needed: Needed) -> None:
-        """Refuse a column that is on another scale than the study's, as grams are to kilograms."""
+    def checked(self, needed: Needed) -> "NewCases":
+        """These cases with their needed cells. A column on another scale is refused."""
         for name, reading in self.readings.items():
             column = self.amounts.get(name) or self.columns.get(name)
             if reading.usual is None or column is None or (numbers := column.numbers) is None:
@@ -119,6 +118,7 @@ class NewCases:
                     f"{values.min():.4g} to {values.max():.4g}, and the study's values were about "
                     f"{reading.span(reading.usual)}. Convert it to the study's units."
                 )
+        return replace(self, needed=needed)
 
     def _may_be_fractions(self, name: str, values: np.ndarray) -> bool:
         """Whether a percent column has no sign, and nothing but what a fraction would be."""
@@ -126,14 +126,13 @@ class NewCases:
         is_small = 0 < np.abs(values).max(initial=0) <= reading.largest_fraction
         return reading.unit == "%" and is_small and self.source.notation(name).unit != "%"
 
-    def reasons(self, needed: Needed) -> np.ndarray:
+    def reasons(self) -> np.ndarray:
         """For each row, why it cannot be decided, or ''."""
-        reasons = self._faults(needed)
+        reasons = self._faults()
         if self.readings:  # A rule of format 1 keeps its answers.
-            blank = [column.blank for column in self.columns.values()]
-            needs_any = np.logical_or.reduce([needed[name] for name in self.columns])
+            needs_any = np.logical_or.reduce([self.needed[name] for name in self.columns])
             has_any = np.logical_or.reduce(
-                [needed[name] & ~x for name, x in zip(self.columns, blank, strict=True)]
+                [self.needed[name] & ~column.blank for name, column in self.columns.items()]
             )
             reasons[needs_any & ~has_any & (reasons == "")] = NOTHING_FILLED
             read = {**self.columns, **self.amounts}
@@ -141,55 +140,65 @@ class NewCases:
             reasons[total_rows(self.source, numbers, read)] = TOTAL_ROW
         return reasons
 
-    def _faults(self, needed: Needed) -> np.ndarray:
+    def _faults(self) -> np.ndarray:
         """For each row, what is wrong with its cells, or ''."""
         faults = np.full(len(self.source), self.amount_faults, object)
         for name, column in self.columns.items():
-            counts = needed[name][column.rows] & (name not in self.amounts)
+            counts = self.needed[name][column.rows] & (name not in self.amounts)
             _append(faults, column.rows[counts], column.reasons[counts], "; ")
         return faults
 
-    def filled(self, needed: Needed) -> np.ndarray:
-        """For each row, the names of the variables that were needed and blank, as one text."""
-        filled = np.full(len(self.source), "", object)
-        for name, column in self.columns.items():
-            _append(filled, np.flatnonzero(needed[name] & column.blank), name, ", ")
-        return filled
+    def names_where(self, masks: Mapping[str, np.ndarray]) -> np.ndarray:
+        """For each row, the names whose masks hold in it, as one text."""
+        names = np.full(len(self.source), "", object)
+        for name, mask in masks.items():
+            _append(names, np.flatnonzero(mask), name, ", ")
+        return names
 
-    def describe(self, reasons: np.ndarray, rows: np.ndarray) -> str:
+    def predictions(self, risk: np.ndarray, decisions: np.ndarray) -> pd.DataFrame:
+        """The table that `Policy.predict` gives. A case with a reason loses its decision."""
+        reasons = self.reasons()
+        undecided = reasons.astype(bool)
+        filled = {name: self.needed[name] & x.blank for name, x in self.columns.items()}
+        texts = {
+            "decision": np.where(undecided, NO_DECISION, decisions),
+            "filled": np.where(undecided, "", self.names_where(filled)),
+            "reason": reasons,
+        }
+        columns = {name: pd.array(x, dtype="str") for name, x in texts.items()}
+        risk = np.where(undecided, np.nan, risk)
+        return pd.DataFrame({"risk": risk, **columns}, index=self.source.frame.index)
+
+    def check_all_usable(self) -> None:
+        """Refuse the cases if any cannot be decided. Warn of one with nothing filled in."""
+        reasons = self.reasons()
+        rows = np.flatnonzero(reasons.astype(bool))
+        if (faulty := rows[reasons[rows] != NOTHING_FILLED]).size:
+            raise InputError(
+                f"{counted(faulty.size, 'case')} cannot be decided. "
+                f"{self._describe(reasons, faulty)} Correct or empty such cells, or call predict, "
+                "which decides the other cases."
+            )
+        if rows.size:
+            message = f"{self._describe(reasons, rows)} Such a case is scored on fills alone."
+            warnings.warn(message, stacklevel=4)
+
+    def replacements(self) -> str:
+        """A note for a caller that scores `table` as it is: what was unusable, or ''."""
+        reasons = self._faults()
+        if not (rows := np.flatnonzero(reasons.astype(bool))).size:
+            return ""
+        return (
+            f"In {counted(rows.size, 'case')}, a value could not be used, and was taken as blank "
+            f"or as the commonest level. {self._describe(reasons, rows)}"
+        )
+
+    def _describe(self, reasons: np.ndarray, rows: np.ndarray) -> str:
         """Where these rows are, and the reason of the first."""
         first = f"On {self.source.place(rows[:1])} of {self.source.name}, {reasons[rows[0]]}."
         if rows.size == 1:
             return first
         return f"{first} See also {self.source.place(rows[1:])}."
-
-    def replacements(self, needed: Needed) -> str:
-        """A note for a caller that scores `table` as it is: what was unusable, or ''."""
-        reasons = self._faults(needed)
-        if not (rows := np.flatnonzero(reasons.astype(bool))).size:
-            return ""
-        return (
-            f"In {counted(rows.size, 'case')}, a value could not be used, and was taken as blank "
-            f"or as the commonest level. {self.describe(reasons, rows)}"
-        )
-
-
-def read_test_table(
-    source: Table, rows: np.ndarray, study: Study, variables: Collection[str], paid: bool = False
-) -> tuple[Table, str]:
-    """A table in whose `rows` models of these variables are judged, and its `replacements`.
-
-    With `paid`, it also has the amounts that the study's payoffs read, which nothing can replace.
-    """
-    readings = learn_readings(study, [*variables, *study.amounts * paid])
-    cases = NewCases.read(source, study.encoding.select(variables), readings)
-    if paid and study.amounts:
-        cases = cases.with_amounts(study.need_payoffs())
-        cases.check_amounts(rows)
-        cases = replace(cases, amount_faults="")
-    needed = dict.fromkeys(variables, np.isin(np.arange(len(source)), rows))
-    cases.check_scales(needed)
-    return cases.table, cases.replacements(needed)
 
 
 def _append(texts: np.ndarray, rows: np.ndarray, more: str | np.ndarray, separator: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from frugalfit.decisions.utility import outcome_weights
+from frugalfit.decisions.utility import in_population
 from frugalfit.studies.amounts import read_amounts
 from frugalfit.studies.codings import Category, Coding, Number
 from frugalfit.studies.encoding import Encoding
@@ -159,7 +159,7 @@ def in_steps(values: np.ndarray, step: float) -> np.ndarray:
 
 def _sampled(events: np.ndarray, prevalence: float | None) -> np.ndarray:
     """Evenly spaced rows, in which events have their true share."""
-    weights = np.array(outcome_weights(events, prevalence))[events.astype(int)]
+    weights, _ = in_population(events, prevalence)
     count = min(events.size, _MOST_ROWS)
     return np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)
 

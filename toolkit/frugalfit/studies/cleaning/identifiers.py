@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from frugalfit.studies.columns import FEW_VALUES, MANY_VALUES
+from frugalfit.studies.cleaning.columns import FEW_VALUES, MANY_VALUES
 
 _PERSON_NAME = re.compile(
     r"(?i)(pt|pat|patient|u?subj(ect)?|study|participant|person|member|client|cust(omer)?|user"
