@@ -100,7 +100,7 @@ def same_as_alone(visits: list[Visit]) -> int:
         result = ff.search(STUDY.replace(costs=x.prices), seed=x.seed, progress=False)
         top, shown = result.top(), x.student.table("league")
         columns = ([escape(amount(y)) for y in top[key]] for key in ("cost", "utility"))
-        same += all(column in shown.values() for column in columns)
+        same += all(column in shown for column in columns)
     return same
 
 

@@ -26,8 +26,8 @@ def _models(node: Any) -> Iterator[dict[str, Any]]:
             yield from _models(child)
 
 
-def _columns(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: x["array"] if isinstance(x, dict) else x for key, x in data.get("entries", ())}
+def _component(node: Any, name: str) -> dict[str, Any]:
+    return next(x for x in _models(node) if x.get("attributes", {}).get("class_name") == name)
 
 
 class Student:
@@ -35,14 +35,14 @@ class Student:
 
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}
-        self.sources: dict[str, dict[str, Any]] = {}
+        self._cells: dict[str, dict[str, Any]] = {}
         self.link: dict[str, list[str]] = {}
         self.errors: list[str] = []
         self.queued = False
         """Whether the page ever showed a place in the queue."""
         self._news = asyncio.Event()
         self._price_grid = ""
-        self._grids: dict[str, tuple[str, str]] = {}
+        self._grids: dict[str, str] = {}
 
     async def open(self, port: int, query: str) -> "Student":
         page = await AsyncHTTPClient(max_clients=100).fetch(
@@ -75,10 +75,12 @@ class Student:
         return any(text in shown for shown in self.texts.values())
 
     def shows_a_ranking(self) -> bool:
-        return bool(self.table("league").get("c0"))
+        return bool(self.table("league"))
 
-    def table(self, name: str) -> dict[str, Any]:
-        return self.sources[self._grids[name][1]]
+    def table(self, name: str) -> list[list[str]]:
+        """The markup of each cell, by column."""
+        rows = self._cells[self._grids[name]].get("rows", ())
+        return [list(column) for column in zip(*rows, strict=True)]
 
     async def edit_price(self, name: str, price: float) -> float:
         """Seconds until the address bar changes, which it does after all else is redrawn."""
@@ -123,23 +125,17 @@ class Student:
                 self.texts[model["id"]] = attributes["text"]
             for style in attributes.get("css_classes", ()):
                 if style == "table-prices":
-                    self._price_grid = next(
-                        x["id"]
-                        for x in _models(model)
-                        if x.get("attributes", {}).get("class_name") == "PriceGrid"
-                    )
+                    self._price_grid = _component(model, "PriceGrid")["id"]
                 elif style.startswith("table-"):
-                    grid = next(x for x in _models(model) if x["name"].endswith("DataTabulator"))
-                    source = grid["attributes"]["source"]
-                    self._grids[style.removeprefix("table-")] = grid["id"], source["id"]
-                    self.sources[source["id"]] = _columns(source["attributes"]["data"])
+                    data = _component(model, "Grid")["attributes"]["data"]
+                    self._grids[style.removeprefix("table-")] = data["id"]
+                    cells = data["attributes"].get("cells", {})
+                    self._cells[data["id"]] = dict(cells.get("entries", ()))
 
     def _apply(self, event: dict[str, Any]) -> None:
         model, new = event.get("model", {}).get("id"), event.get("new")
-        if event["kind"] == "ColumnDataChanged" and model in self.sources:
-            self.sources[model] = _columns(event["data"])
-        elif event.get("attr") == "data" and model in self.sources and new:
-            self.sources[model] = _columns(new)
+        if event.get("attr") == "cells":
+            self._cells[model] = dict(new["entries"])
         elif event.get("attr") == "text":
             self.texts[model] = new
             self.queued |= "in the queue" in new

@@ -82,7 +82,7 @@ def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
         tab.sees("| Idle")
         run_cell(tab, 0)
         tab.sees("Finished: 128 models")
-        leader = tab.table("league").locator(".tabulator-row").first
+        leader = tab.table("league").locator("tbody tr").first
         leader.get_by_text("chest_pain").wait_for()
 
         assert len(tab.download("league")) == 20

@@ -68,7 +68,7 @@ def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_pat
 
     tab.turn("Select")
     tab.sees("Finished: 16 models")
-    tab.table("league").locator(".tabulator-row").nth(10).click()
+    tab.table("league").locator("tbody tr").nth(10).click()
     tab.sees("The model you clicked")
     chosen = tuple(tab.download("league")["variables"][10].split(", "))
     tab.turn("Use")

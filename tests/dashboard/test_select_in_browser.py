@@ -58,7 +58,7 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
         assert button.evaluate("button => (button.click(), button.ariaBusy)") == "true"
     assert button.get_attribute("aria-busy") == "false"
 
-    tab.table("league").locator(".tabulator-row").nth(2).click()
+    tab.table("league").locator("tbody tr").nth(2).click()
     tab.sees("The model you clicked")
     tab.sees(f"{result.model(2).sensitivity:.1%}")
     tab.press("Back to the best")
@@ -86,7 +86,7 @@ def test_a_long_search_updates_live_and_stops_and_resumes(open_app):
     tab.press("Search settings")
     tab.choose("Automatic", "Every subset")
     tab.sees("would take some")
-    tab.table("league").locator(".tabulator-row").first.wait_for(state="hidden")
+    tab.table("league").locator("tbody tr").first.wait_for(state="hidden")
 
     tab.fill("Most evaluations", "100000000")
     tab.sees("Best so far")
@@ -120,7 +120,7 @@ def test_hostile_names_stay_text(open_app):
     assert not next_page.is_visible()
     tab.choose("Your study", "Heart disease")
     next_page.click()
-    tab.table("frequencies").locator(".tabulator-row").nth(3).wait_for(state="detached")
+    tab.table("frequencies").locator("tbody tr").nth(3).wait_for(state="detached")
 
 
 def test_a_phone_starts_on_the_answer_and_sees_refusals_in_the_sidebar(open_app):

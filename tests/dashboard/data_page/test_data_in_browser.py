@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 import frugalfit as ff
 
@@ -96,9 +97,11 @@ def test_findings_are_remedied_or_acknowledged(open_app):
     tab.sees("Show 1 acknowledged warning again")
     tab.turn("Table")
     tab.sees("Column types")
-    tab.table("columns").get_by_text("998, 999", exact=True).click()
-    tab.table("columns").locator("input").fill("999")
-    tab.page.keyboard.press("Enter")
+    expect(tab.page.get_by_label("Missing codes of age")).to_have_value("998, 999")
+    tab.fill("Missing codes of age", "999")
+    kind = tab.page.get_by_label("Type of age")
+    kind.select_option("curve, 3 knots")
+    kind.locator("option[selected]", has_text="3 knots").wait_for(state="attached")
     tab.turn("Audit")
     tab.sees("Read 998 in 'age' as missing")
     assert tab.page.evaluate("window.hacked") is None

@@ -91,7 +91,7 @@ def test_text_cannot_be_made_a_number(searched):
     table.retype("sex", "number")
     searched.page.page_state.wait()
     assert "'sex'" in searched.state.message and "line" in searched.state.message
-    assert table.types.value["type"][1] == "category"
+    assert table.types.frame["type"][1] == "category"
 
 
 def test_the_prevalence_of_the_credit_example_can_be_set():

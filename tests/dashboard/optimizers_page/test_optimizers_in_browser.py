@@ -35,7 +35,7 @@ def test_a_user_watches_steps_compares_and_adopts_on_a_study_with_hostile_names(
     tab.choose("All methods", "Tabu search")
     tab.table("settings").get_by_role("columnheader", name="Preliminary").wait_for()
     tab.table("settings").get_by_role("gridcell", name="10", exact=True).first.wait_for()
-    tab.table("settings").locator(".tabulator-page.active", has_text="1").wait_for()
+    tab.table("settings").locator("[aria-current=page]", has_text="1").wait_for()
     tab.page.get_by_role("combobox").filter(has_text="Tabu search").last.click()
     tab.page.get_by_text("All methods").last.click()
     tab.table("settings").get_by_role("columnheader", name="Method and settings").wait_for()
@@ -45,7 +45,7 @@ def test_a_user_watches_steps_compares_and_adopts_on_a_study_with_hostile_names(
 
     tab.set_price("=1+1", "7")
     tab.sees("Out of date")
-    tab.table("settings").locator(".tabulator-row").first.wait_for(state="hidden")
+    tab.table("settings").locator("tbody tr").first.wait_for(state="hidden")
     assert tab.page.evaluate("window.hacked") is None
 
 

@@ -31,7 +31,7 @@ def test_a_user_shrinks_a_simulation_and_downloads_a_rule(open_app):
     slider.get_by_role("button", name="Best").click()
 
     approximation = ff.penalize(study).approximate()
-    row = tab.table("approximation").locator(".tabulator-row").nth(2)
+    row = tab.table("approximation").locator("tbody tr").nth(2)
     accuracy = f"{approximation.steps['r2'][3]:.1%}"
     row.get_by_text(accuracy).click()
     tab.sees(f"to keep {accuracy}")

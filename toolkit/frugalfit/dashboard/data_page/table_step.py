@@ -32,11 +32,13 @@ from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side
 from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
-    downloadable,
-    grid,
+    Markup,
+    TableColumn,
+    choice_cell,
     one_line,
-    refill,
     show_rows,
+    text_cell,
+    wrapped,
 )
 from frugalfit.dashboard.widgets.upload import UPLOAD_MEGABYTES, Upload
 from frugalfit.dashboard.work import OpenedWork
@@ -72,41 +74,21 @@ class UploadedTable(NamedTuple):
 class TableStep(DataStep):
     def __init__(self, page_state: DataPageState) -> None:
         super().__init__(page_state)
-        self._columns = pd.DataFrame()
         self._title = html(margin=(0, 0, 8, 0))
         self.upload = Upload("data", self._read, self._take)
         self.fields = self._fields()
         self.preview = DataTable(
             "First rows", "As written in the file. Scroll sideways for more columns.", "first_rows"
         )
-        self.types = grid(
-            ROWS_PER_PAGE,
-            titles={
-                "name": "Column",
-                "type": "Read as",
-                "missing": "Missing",
-                "codes": "Missing codes",
-                "values": "Values",
-            },
-            widths={"name": "28%", "type": 130, "missing": 80, "codes": 130},
-            text_align={"missing": "right"},
-            header_align={"missing": "right"},
-            css_classes=["wrapping"],
-            formatters={key: {"type": "html"} for key in ("name", "values")}
-            | {"codes": {"type": "plaintext"}},
-            editors=dict.fromkeys(["name", "missing", "values"])
-            | {"type": {"type": "list", "values": list(TYPES)}, "codes": {"type": "input"}},
+        self.types = DataTable(
+            "Column types",
+            "Correct any type. Codes, such as ward 1 to 4, are a category. A curve (a spline) lets "
+            "a number’s effect bend. Type any codes for a missing value, such as 998, 999.",
+            "columns",
+            on_edit=self._edit_column,
+            page_size=ROWS_PER_PAGE,
         )
-        self.types.on_edit(self._edit_column)
         self._previewed: Table | None = None
-        types_heading = html(
-            heading(
-                "Column types",
-                "Click a type to correct it. Codes, such as ward 1 to 4, are a category. A curve "
-                "(a spline) lets a number’s effect bend. Type any codes for a missing value, such "
-                "as 998, 999.",
-            )
-        )
         upload_heading = html(
             heading(
                 "Upload your table, or open saved work or a rule",
@@ -120,7 +102,7 @@ class TableStep(DataStep):
                 (card(self._title, field_grid(*self.fields.values())), 460),
             ),
             card(self.preview),
-            card(downloadable(types_heading, self.types, "columns", lambda: self._columns)),
+            card(self.types),
         )
 
     def _fields(self) -> dict[str, Field]:
@@ -178,9 +160,9 @@ class TableStep(DataStep):
             )
         self.state.change(prevalence=None if percent is None else percent / 100)
 
-    def _edit_column(self, event: Any) -> None:
-        edit = self.retype if event.column == "type" else self.set_missing_codes
-        edit(self._columns["column"][event.row], event.value)
+    def _edit_column(self, row: int, key: str, text: str) -> None:
+        edit = self.retype if key == "type" else self.set_missing_codes
+        edit(self.types.frame["column"][row], text)
 
     def set_missing_codes(self, name: str, text: str | None) -> None:
         self.page_state.edit(partial(with_missing_codes, name=name, text=str(text or "")))
@@ -309,16 +291,22 @@ class TableStep(DataStep):
             (name, x.kind if pending else type_of(study, name, x), x.missing, x.examples)
             for name, x in profiles.items()
         ]
-        self._columns = frame = pd.DataFrame(rows, columns=["column", "type", "missing", "values"])
+        frame = pd.DataFrame(rows, columns=["column", "type", "missing", "values"])
         for name in () if pending else study.missing:
             coded = Codes(study.missing[name]).is_missing(study.sample.source.column(name))
             frame.loc[frame["column"] == name, "missing"] += int(coded.sum())
-        self.types.disabled = pending
-        cells = {
-            "name": [str(one_line(x)) for x in frame["column"]],
-            "type": frame["type"].tolist(),
-            "missing": [f"{x:,}" if x else "" for x in frame["missing"]],
-            "codes": ["" if pending else missing_codes_text(study, x) for x in frame["column"]],
-            "values": [str(one_line(x, "muted")) for x in frame["values"]],
-        }
-        refill(self.types, cells)
+        shown = frame.assign(codes="")
+        if not pending:
+            shown["type"] = [choice_cell(f"Type of {x}", TYPES, kind) for x, kind, *_ in rows]
+            shown["codes"] = [
+                text_cell(f"Missing codes of {x}", missing_codes_text(study, x)) for x in profiles
+            ]
+        cell = str if pending else Markup
+        columns = [
+            TableColumn("column", "Column", wrapped, align="left"),
+            TableColumn("type", "Read as", cell, 150, "left"),
+            TableColumn("missing", "Missing", lambda x: f"{x:,}" if x else "", 80),
+            TableColumn("codes", "Missing codes", cell, 130, "left"),
+            TableColumn("values", "Values", lambda x: one_line(x, "muted"), align="left"),
+        ]
+        self.types.show(shown, columns, whole=frame)

@@ -7,7 +7,6 @@ from typing import Any
 import panel as pn
 
 TEXT_CSS = (files(__package__) / "text.css").read_text("utf-8")
-TABLE_CSS = (files(__package__) / "table.css").read_text("utf-8")
 
 # A column keeps an unseen button after its last item, which would earn a gap of its own.
 _NO_SCROLL_BUTTON = ".scroll-button { display: none }"
@@ -43,16 +42,13 @@ STALE_STYLES = {"--stale-opacity": "0.3", "--if-stale": "block", "--if-current":
 
 
 def hide_if_stale(layout: pn.Column, stale: bool) -> None:
-    """Hide the results in a layout, and keep their frames and titles in place.
-
-    Do not set `visible` on a table's parent instead: the table would lose its column widths.
-    """
+    """Hide the results in a layout, and keep their frames and titles in place."""
     layout.styles = layout.styles | {"--results": "hidden" if stale else "inherit"}
 
 
 def load_extensions() -> None:
     """Load all of Panel's scripts inline, so that a notebook needs no network."""
-    pn.extension("tabulator", "filedropper", inline=True)
+    pn.extension("filedropper", inline=True)
 
 
 def icon(path: str) -> str:

@@ -2,38 +2,6 @@
 
 const kind = (name) => Bokeh.Models[`panel.models.${name}`].prototype
 
-// Until Tabulator is ready, new columns raise an error that loses the rest of their message.
-function keepEarlyColumns(table) {
-  const {init_callbacks} = table
-  table.init_callbacks = function () {
-    init_callbacks.call(this)
-    const grid = this.tabulator, setColumns = grid.setColumns.bind(grid)
-    grid.setColumns = (columns) => grid.initialized
-      ? setColumns(columns)
-      : grid.on("tableBuilt", () => { setColumns(columns); this.setHidden() })
-  }
-}
-
-// A table that is removed before it is built, as by a quick turn of the page, raises errors.
-function allowEarlyRemoval(table) {
-  for (const name of ["tableInit", "tableBuilt"]) {
-    const step = table[name]
-    table[name] = function () { if (this.tabulator) step.call(this) }
-  }
-}
-
-// Until Tabulator is ready, new rows are dropped.
-function keepEarlyRows(table) {
-  const {setData} = table
-  table.setData = async function () {
-    while (this._initializing || this._building || !this.tabulator?.initialized) {
-      await new Promise((wake) => setTimeout(wake, 50))
-      if (this.is_destroyed) return new Promise(() => {})
-    }
-    return setData.call(this)
-  }
-}
-
 // Showing a text pane that is yet to be drawn raises an error that loses the rest of its message.
 function allowEarlyShowing(pane) {
   const {connect_signals} = pane
@@ -78,7 +46,7 @@ function stopEchoes(link) {
   }
 }
 
-// The theme restyles tables and plots. On hearing of it the server walks the whole page, or raises
+// The theme restyles plots. On hearing of it the server walks the whole page, or raises
 // an error if the page has been turned meanwhile.
 function keepStylesHere(element) {
   const {setv} = element
@@ -96,14 +64,10 @@ function allowEarlyDisabling(button) {
 if (!Bokeh.frugalfitPatched) {
   Bokeh.frugalfitPatched = true
   allowEarlyDisabling(Bokeh.require("models/widgets/abstract_button").AbstractButtonView.prototype)
-  const table = kind("tabulator.DataTabulator").default_view.prototype
-  keepEarlyColumns(table)
-  allowEarlyRemoval(table)
   keepStylesHere(Bokeh.require("models/ui/styled_element").StyledElement.prototype)
   allowEarlyShowing(kind("markup.HTML").default_view.prototype)
   // Panel 1.12 has mended the rest, but Python 3.11 stays on 1.9.
-  if (!("can_update_in_place" in table)) {
-    keepEarlyRows(table)
+  if (IS_PANEL_1_9) {
     keepEarlyValues(kind("esm.ReactComponent"))
     stopStaleWrites(kind("esm.ReactComponent"))
     stopEchoes(kind("comm_manager.CommManager"))

@@ -100,11 +100,12 @@ def _get_light_model(
 class BrowserPatches(JSComponent):
     """Runs panel_patches.js in the browser. It takes no room, and one serves a whole page.
 
-    The script makes a table or a widget that is still being drawn keep an update, which Panel
-    would lose. A quick job's result tends to arrive just then.
+    The script makes a widget that is still being drawn keep an update, which Panel would
+    lose. A quick job's result tends to arrive just then.
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
+    _esm = _esm.replace("IS_PANEL_1_9", json.dumps(_IS_PANEL_1_9))
 
     def __init__(self) -> None:
         super().__init__(margin=0, height=0)

@@ -3,23 +3,21 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from html import escape
-from typing import Any, NamedTuple
+from importlib.resources import files
+from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
 import pandas as pd
 import panel as pn
 import param
+from panel.custom import JSComponent
 
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.formatting import amount
-from frugalfit.dashboard.widgets.layout import RESULT_STYLES, TABLE_CSS, heading, html, stack, tag
+from frugalfit.dashboard.widgets.layout import RESULT_STYLES, heading, html, stack, tag
 from frugalfit.files.tables import to_csv
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import label_of
-
-_DIGIT_PIXELS = 7.4
-_PADDING_PIXELS = 14
 
 
 class Markup(str):
@@ -61,55 +59,30 @@ def share_bar(share: float) -> Markup:
     return Markup(f'<div class="share"><span>{share:.0%}</span>{bar}</div>')
 
 
-class _Grid(pn.widgets.Tabulator):
-    # Material restyles a table whose theme is its default, so "simple" must not be that.
-    theme: param.Parameter[str] = param.Selector(default="default")
-
-    def _patch(self, patch: Any) -> None:
-        if not self._models:
-            # Panel patches only what is on screen, and would show the old cells when next drawn.
-            self._processed, self._data = self._get_data()
-        super()._patch(patch)
-
-    def _get_data(self) -> tuple[Any, dict[str, np.ndarray]]:
-        """Our cells are all text. Bokeh's general conversion is slow, and makes pandas warn."""
-        frame = self.value
-        if frame is None:
-            return [], {}
-        cells = {name: frame[name].to_numpy(object, copy=True) for name in frame}
-        return frame, {"index": np.arange(len(frame)), **cells}
+def choice_cell(label: str, options: Collection[str], chosen: str) -> Markup:
+    """Make a cell with a drop-down list, whose changes go to the table's `on_edit`."""
+    listed = (
+        f"<option{' selected' * (x == chosen)}>{escape(x)}</option>"
+        for x in dict.fromkeys([*options, chosen])
+    )
+    return Markup(f'<select aria-label="{escape(label)}">{"".join(listed)}</select>')
 
 
-def grid(page_size: int | None = None, **params: Any) -> pn.widgets.Tabulator:
-    """A Tabulator in the dashboard's look. Paging cannot be turned on once it is drawn, so a
-    `page_size` always pages, and table.css hides the buttons while there is one page."""
-    usual = {
-        "show_index": False,
-        "sortable": False,
-        "selectable": False,
-        "layout": "fit_columns",
-        "theme": "simple",
-        "sizing_mode": "stretch_width",
-        "margin": 0,
-        "pagination": "local" if page_size else None,
-        "page_size": page_size,
-        "configuration": {"columnDefaults": {"resizable": False}, "renderVertical": "basic"},
-    }
-    return _Grid(stylesheets=[TABLE_CSS], **usual | params)
+def text_cell(label: str, text: str) -> Markup:
+    """Make a cell with a text box, whose changes go to the table's `on_edit`."""
+    return Markup(f'<input aria-label="{escape(label)}" value="{escape(text)}" autocomplete="off">')
 
 
-def refill(table: pn.widgets.Tabulator, cells: dict[str, list[str]]) -> None:
-    """Put text into a grid. If its rows keep their names, only changed cells are sent."""
-    old = table.value
-    if old is None or old["name"].tolist() != cells["name"]:
-        table.value = pd.DataFrame(cells, dtype=object)
-        return
-    patches = {
-        column: [(row, new) for row, new in enumerate(texts) if new != old[column].iat[row]]
-        for column, texts in cells.items()
-    }
-    if patches := {column: changes for column, changes in patches.items() if changes}:
-        table.patch(patches)
+class Grid(JSComponent):
+    """A plain HTML table, drawn by table.js. Tabulator takes a tenth of a second for each."""
+
+    cells = param.Dict({"columns": [], "rows": [], "chosen": -1})
+    page = param.Integer(1)
+    page_size = param.Integer(None)
+    clickable = param.Boolean(False)
+
+    _esm = (files(__package__) / "table.js").read_text("utf-8")
+    _stylesheets: ClassVar[list[str]] = [(files(__package__) / "table.css").read_text("utf-8")]
 
 
 def downloadable(
@@ -131,7 +104,8 @@ def downloadable(
 class DataTable(pn.viewable.Viewer):
     """Shows chosen columns of a frame as text, and downloads all of them as they are.
 
-    `on_click` receives the position of the clicked row.
+    `on_click` receives the position of the clicked row. `on_edit` receives the position, the
+    column's key and the text of an edited cell, which keeps that text until the next `show`.
     """
 
     def __init__(
@@ -141,23 +115,35 @@ class DataTable(pn.viewable.Viewer):
         filename: str,
         *,
         on_click: Callable[[int], None] | None = None,
+        on_edit: Callable[[int, str, str], None] | None = None,
         page_size: int | None = None,
     ) -> None:
         super().__init__()
         self.frame = pd.DataFrame()
-        self._cells: dict[str, list[str]] = {}
-        self._chosen = -1
-        self._grid = grid(
-            page_size,
-            disabled=True,
-            css_classes=["clickable"] if on_click else [],
+        self.columns: Sequence[TableColumn] = ()
+        self._on_click = on_click
+        self._on_edit = on_edit
+        self._edits = 0
+        self.grid = Grid(
+            page_size=page_size,
+            clickable=bool(on_click),
+            sizing_mode="stretch_width",
+            margin=0,
             styles=RESULT_STYLES,
         )
-        if on_click:
-            self._grid.on_click(lambda event: on_click(event.row))
+        self.grid.on_msg(lambda event: self._receive(**event.data))
         self._layout = downloadable(
-            html(heading(title, caption)), self._grid, filename, lambda: self.frame
+            html(heading(title, caption)), self.grid, filename, lambda: self.frame
         )
+
+    def _receive(self, row: int, column: int | None = None, text: str = "") -> None:
+        if not 0 <= row < len(self.grid.cells["rows"]):
+            return  # The table has become shorter since the click.
+        if column is None and self._on_click:
+            self._on_click(row)
+        elif column is not None and self._on_edit:
+            self._edits += 1
+            self._on_edit(row, self.columns[column].key, text)
 
     def show(
         self,
@@ -168,45 +154,24 @@ class DataTable(pn.viewable.Viewer):
     ) -> None:
         """Show a frame. `chosen` is a row to highlight, and `whole` another frame to download."""
         self.frame = frame if whole is None else whole
-        cells = {f"c{i}": _cells(frame[x.key], x.text) for i, x in enumerate(columns)}
-        shown = dict(zip(cells, columns, strict=True))
-        widths = {field: _width(x, cells[field]) for field, x in shown.items() if x.width}
-        if 0 <= chosen < len(frame):
-            cells["c0"][chosen] += '<i class="chosen"></i>'
-        aligned = {field: column.align for field, column in shown.items()}
-        layout = {
-            "titles": {field: escape(column.title) for field, column in shown.items()},
-            "widths": widths,
-            "formatters": {field: {"type": "html"} for field in shown},
-            "text_align": aligned,
-            "header_align": aligned,
+        self.columns = columns
+        grid = self.grid
+        if grid.page_size and 0 <= chosen != grid.cells["chosen"]:
+            grid.page = chosen // grid.page_size + 1
+        texts = [_cells(frame[x.key], x.text) for x in columns]
+        grid.cells = {
+            "columns": [[x.title, x.width, x.align] for x in columns],
+            "rows": [list(row) for row in zip(*texts, strict=True)],
+            "chosen": int(chosen),
+            "edits": self._edits,  # so that cells are sent again after an edit that is refused
         }
-        changes: dict[str, Any] = {}
-        if any(getattr(self._grid, name) != x for name, x in layout.items()):
-            # Each of these would rebuild all the columns, so only one is announced.
-            with param.discard_events(self._grid):
-                self._grid.param.update(**layout | {"titles": {}})
-            changes["titles"] = layout["titles"]
-        if cells != self._cells:
-            self._cells = cells
-            changes["value"] = pd.DataFrame(cells, dtype=object)
-        if changes:
-            self._grid.param.update(**changes)
-        if self._grid.page_size and 0 <= chosen != self._chosen:
-            self._grid.page = chosen // self._grid.page_size + 1
-        self._chosen = chosen
 
     def first_page(self) -> None:
         """Go back to the top, as a table should when it comes to list other things."""
-        self._grid.page = 1
+        self.grid.page = 1
 
     def __panel__(self) -> pn.Column:
         return self._layout
-
-
-def _width(column: TableColumn, cells: list[str]) -> int:
-    longest = max((len(x) for x in cells if column.align == "right" and "<" not in x), default=0)
-    return max(column.width or 0, round(_PADDING_PIXELS + _DIGIT_PIXELS * longest))
 
 
 def _cells(values: pd.Series, text: Callable[[Any], str]) -> list[str]:
