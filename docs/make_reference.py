@@ -1,4 +1,4 @@
-"""Write reference.md from the docstrings of the public names. A test checks that it is current."""
+"""Write reference/python.md from the public docstrings. A test checks that it is current."""
 
 import inspect
 from collections.abc import Iterator
@@ -10,14 +10,14 @@ from numpydoc.docscrape import NumpyDocString
 import frugalfit as ff
 
 SECTIONS = {
-    "Studies": ("data.md", ("studies", "datasets", "errors")),
-    "Searching": ("guide.md", ("selection", "estimator")),
-    "Rules and pathways": ("rules.md", ("decisions", "pathways")),
-    "Assessing an answer": ("trust.md", ("assessment",)),
-    "Files": ("files.md", ("files",)),
-    "Comparing optimizers": ("optimizers.md", ("comparison",)),
-    "Harrell's methods": ("harrell.md", ("models",)),
-    "The dashboard": ("notebooks.md", ("dashboard",)),
+    "Studies": ("start/data.md", ("studies", "datasets", "errors")),
+    "Searching": ("start/guide.md", ("selection", "estimator")),
+    "Rules and pathways": ("how-to/rules.md", ("decisions", "pathways")),
+    "Assessing an answer": ("how-to/trust.md", ("assessment",)),
+    "Files": ("how-to/files.md", ("files",)),
+    "Comparing optimizers": ("how-to/optimizers.md", ("comparison",)),
+    "Harrell's methods": ("how-to/shrink.md", ("models",)),
+    "The dashboard": ("start/notebooks.md", ("dashboard",)),
 }
 """For each heading, the page that explains it and the packages whose names it lists."""
 
@@ -68,7 +68,7 @@ def paragraphs() -> Iterator[str]:
     public = {name: getattr(ff, name) for name in sorted(ff.__all__, key=str.lower)}
     for title, (page, packages) in SECTIONS.items():
         yield f"## {title}"
-        yield f"The manual explains these in [{page}]({page})."
+        yield f"The manual explains these in [{page}](../{page})."
         for name, thing in public.items():
             if package_of(thing) in packages:
                 yield from entry(name, thing)
@@ -85,4 +85,4 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("reference.md").write_text(reference(), encoding="utf-8")
+    (Path(__file__).parent / "reference" / "python.md").write_text(reference(), encoding="utf-8")

@@ -9,17 +9,23 @@ import pytest
 import frugalfit as ff
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
+REFERENCE = ROOT / "docs" / "reference" / "python.md"
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def name_of(page):
-    return page.name
+    return page.relative_to(ROOT).as_posix()
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    """The headings' anchors as GitHub makes them, with "-1" after the second of a name."""
+    found = set()
+    for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE):
+        anchor = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+        found.add(f"{anchor}-1" if anchor in found else anchor)
+    return found
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=name_of)
@@ -39,13 +45,19 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+@pytest.mark.parametrize("index", [ROOT / "README.md", ROOT / "docs" / "README.md"], ids=name_of)
+def test_an_index_lists_every_page(index):
+    listed = {index.parent / path for path in re.findall(r"\]\(([^)#]*)", index.read_text())}
+    assert set(MANUAL) <= listed | {index}
+
+
 def test_the_reference_is_what_the_docstrings_say():
     written = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["reference"]()
-    assert (ROOT / "docs" / "reference.md").read_text() == written, "Run docs/make_reference.py."
+    assert REFERENCE.read_text() == written, "Run docs/make_reference.py."
 
 
 def test_the_reference_lists_every_public_name():
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reference.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", REFERENCE.read_text()))
     names = {name.removesuffix("_table") for name in [*ff.__all__, *ff.plots.__all__]}
     assert names <= listed
     assert all(getattr(module, name) for module in (ff, ff.plots) for name in module.__all__)

@@ -13,7 +13,7 @@ import frugalfit as ff
 from browsing import PATIENCE_SECONDS, Tab, free_port, serving
 from frugalfit.dashboard.server.launch import serve
 
-GUIDE = (Path(__file__).parents[2] / "docs/teaching.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs/how-to/teaching.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
