@@ -193,6 +193,20 @@ def test_a_column_on_another_scale_is_refused(rule, name, factor):
         rule.predict(cases.assign(**{name: cases[name] * factor}))
 
 
+@pytest.mark.parametrize("factor", [2.2046, 1 / 2.2046])
+def test_other_units_are_seen_inside_the_range_of_the_study(factor):
+    rng = np.random.default_rng(0)
+    weights = np.append(rng.lognormal(np.log(78), 0.24, 2000), [25, 260]).round(1)
+    study = Study(pd.DataFrame({"weight": weights, "y": [0, 1] * 1001}), outcome="y")
+    rule = Rule.from_json(Rule.of(study, ["weight"], [-4, 0.05], 0.5).to_json())
+    converted = pd.DataFrame({"weight": (factor * weights[:30]).round(1)})
+    assert converted["weight"].between(25, 260).mean() > 0.8
+    with pytest.raises(InputError, match="'weight' is on another scale"):
+        rule.predict(converted)
+    for real in (np.sort(weights)[-30:], np.sort(weights)[:30], 1.3 * weights[:30]):
+        assert rule.predict(pd.DataFrame({"weight": real}))["risk"].notna().all()
+
+
 def test_a_common_missing_code_does_not_refuse_the_column(rule):
     cases = cohort(40, seed=1)
     cases.loc[10:, "lab"] = -99

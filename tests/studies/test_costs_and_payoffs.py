@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import frugalfit as ff
 from frugalfit import Costs, InputError, Payoffs
 from frugalfit.display import money
 from frugalfit.kernels.subsets import subset_costs
@@ -119,3 +120,16 @@ def test_money():
     amounts = [(1234.5, "$"), (-2, "€"), (7, "CAD"), (0.00123, ""), (-1e-15, "$")]
     texts = ["$1,234.50", "-€2.00", "7.00 CAD", "0.0012", "$0.00"]
     assert [money(*amount) for amount in amounts] == texts
+
+
+def test_a_changed_price_may_be_spelt_as_any_column_may():
+    heart = ff.example("heart")
+    changed = heart.replace(costs={"Age": 3, "blood draw": 7})
+    assert changed.costs == heart.replace(costs={"age": 3, "blood_draw": 7}).costs != heart.costs
+    with pytest.raises(ff.InputError, match="second price"):
+        heart.replace(costs={"Age": 3, "age": 4})
+
+
+def test_a_shared_fee_has_one_amount():
+    with pytest.raises(ff.InputError, match="'draw' is both 1 and 5"):
+        ff.Costs.of({"a": 1, "b": 1}, {"a": ("draw", 1), "b": ("draw", 5)})

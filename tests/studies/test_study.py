@@ -12,7 +12,7 @@ from scipy.special import logit
 import frugalfit as ff
 from frugalfit import InputError, Study
 from frugalfit.studies.study import ARGUMENTS
-from frugalfit.studies.study_file import study_toml
+from frugalfit.studies.study_file import read_study, study_toml
 
 COSTS = {"age": 0.1, "urea": {"cost": 0.2, "shared": "draw", "shared_cost": 3}, "ward": 0.2}
 
@@ -261,7 +261,7 @@ def test_a_study_file_gives_the_study_back(table, tmp_path):
         ('outcome = "y"', "needs a line such as data"),
         ("data = t.csv", "not valid TOML.*line 1"),
         ('format = 2\nnew_key = 1\ndata = "t.csv"', "format 2.*Upgrade"),
-        ('data = "t.csv"\n[payoffs]\ntp = 0\noutcome = "y"', r"outcome under \[payoffs\]"),
+        ('data = "t.csv"\n[payoffs]\ntp = 0\noutcome = "y"', r"outcome = .* above any"),
         ('data = "t.csv"\noutcome = "y"\n[costs]\nmax_cost = 3', r"max_cost under \[costs\]"),
         ('data = "gone.csv"\noutcome = "y"', "gone.csv cannot be read"),
         ('data = "t.csv"\noutcome = "y"\ncosts = 3', "not a table"),
@@ -288,3 +288,16 @@ def test_the_lists_of_arguments_agree(study):
     assert list(inspect.signature(study.replace).parameters) == keywords
     assert {"table", *ARGUMENTS} == set(keywords)
     assert list(study.arguments()) == list(ARGUMENTS)
+
+
+def test_a_column_may_have_the_name_of_a_key_of_the_study_file(tmp_path):
+    table = pd.DataFrame(
+        {"prevalence": [1, 5, 2, 9] * 9, "action": [*"aab"] * 12, "y": [0, 1] * 18}
+    )
+    table.to_csv(tmp_path / "data.csv", index=False)
+    study = Study(table, outcome="y", costs={"prevalence": 1, "action": 2}, missing={"action": "b"})
+    (path := tmp_path / "study.toml").write_text(study_toml(study))
+    assert read_study(path).arguments() == study.arguments()
+    path.write_text('data = "data.csv"\noutcome = "y"\nknots = 4')
+    with pytest.raises(InputError, match=r"as in { age = 4 }"):
+        read_study(path)

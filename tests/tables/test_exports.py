@@ -46,6 +46,13 @@ def test_a_very_long_field_is_read_and_an_unclosed_quote_is_not():
         ("cp1252", ["señor", "São Paulo", "crème"]),
         ("cp1252", ["£5", "£6"]),
         ("cp1252", ["kg/m²"]),
+        ("cp1252", ["år", "kjønn", "død"]),
+        ("cp1252", ["não", "óbito"]),
+        ("cp1253", ["ναι", "όχι"]),  # noqa: RUF001
+        ("cp1254", ["kadın", "hayır", "yaş"]),  # noqa: RUF001
+        ("cp932", ["男性", "女性"]),
+        ("cp949", ["남", "여"]),
+        ("gb18030", ["男", "女"]),
     ],
 )
 def test_code_pages(encoding, words):
@@ -68,6 +75,15 @@ def test_categoricals_survive_parquet_and_na_can_be_a_level(tmp_path):
     assert (study.encoding.encode(tmp_path / "table.csv") == study.design).all()
 
 
+def test_long_identifiers_with_a_gap_keep_their_digits_in_parquet(tmp_path):
+    numbers = pd.array([None, *(10**18 + row // 2 for row in range(79))], "Int64")
+    table = pd.concat([TABLE, TABLE.assign(age=TABLE["age"] % 7)]).assign(patient_id=numbers)
+    table.to_parquet(tmp_path / "table.parquet", index=False)
+    study = ff.Study(tmp_path / "table.parquet", outcome="y")
+    assert (study.groups, study.variables) == ("patient_id", ("age", "urea"))
+    assert len(set(study.group_codes)) == 41
+
+
 def test_any_table_that_streams_to_arrow_is_accepted():
     """This is how a Polars DataFrame passes its columns."""
     table = pa.Table.from_pandas(TABLE).append_column(
@@ -77,7 +93,7 @@ def test_any_table_that_streams_to_arrow_is_accepted():
     assert ff.Study(table, outcome="y").fingerprint == expected.fingerprint
 
 
-def test_hidden_rows_are_reported_and_a_sheet_named_prices_is_found(tmp_path):
+def test_hidden_rows_are_left_out_of_a_study_and_a_sheet_named_prices_is_found(tmp_path):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content) as book:
         for title, rows in [
@@ -90,8 +106,13 @@ def test_hidden_rows_are_reported_and_a_sheet_named_prices_is_found(tmp_path):
                 sheet.set_row(index, options={"hidden": index in (4, 5)})
     (path := tmp_path / "book.xlsx").write_bytes(content.getvalue())
     study = ff.Study(path, outcome="y", costs=path)
-    assert (study.y.size, study.costs.to_data()) == (40, {"age": 1, "urea": 2})
+    assert (study.y.size, study.costs.to_data()) == (38, {"age": 1, "urea": 2})
     assert sum("filters out 2 rows: rows 5 and 6" in text for text in study.warnings) == 1
+    assert study.table["age"].tolist() == TABLE["age"].drop([3, 4]).tolist()
+    # New cases all come back, so that an array of risks lines up with the sheet.
+    rule = ff.Rule.of(study, ["age"], [-1, 0.02], 0.5)
+    assert rule.risk(path).tolist() == rule.risk(TABLE).tolist()
+    assert "on 38 cases" in rule.recalibrate(read_table(path, keep_original=True)).note
 
 
 @pytest.mark.parametrize(

@@ -263,7 +263,7 @@ def predict(
         _check_outputs([output], [rule_path, cases])
         _check_suffix(output, "--output", [".csv", ".xlsx"])
     rule = _load_rule(rule_path)
-    table = _read_cases(cases)
+    table = _read_cases(cases, keep_original=True)
     stage = {"finished": finished} if isinstance(rule, Pathway) else {}
     predictions = rule.predict(table, reasons=reasons, **stage)
     if output:
@@ -335,8 +335,8 @@ def recalibrate(
     say(f"Wrote {output}." if output else "No file was written. To keep it, add -o FILE.json")
 
 
-def _read_cases(path: Path) -> Table:
-    table = read_table(path, keep_original=True)
+def _read_cases(path: Path, keep_original: bool = False) -> Table:
+    table = read_table(path, keep_original=keep_original)
     for note in table.notes:
         say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
     return table

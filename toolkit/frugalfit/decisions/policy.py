@@ -116,7 +116,8 @@ class Policy(ABC):
 
     def read(self, table: TableSource, optional: Collection[str] = ()) -> NewCases:
         """Read new cases as the study read its own table. `optional` variables may be absent."""
-        cases = NewCases.read(read_table(table), self.encoding, self.readings, optional)
+        source = read_table(table, keep_original=True)
+        cases = NewCases.read(source, self.encoding, self.readings, optional)
         return cases.with_amounts(self.payoffs) if self.payoffs and self.amounts else cases
 
     def needed(self, cases: NewCases) -> Needed:

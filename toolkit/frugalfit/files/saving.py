@@ -19,7 +19,7 @@ from frugalfit.selection.result import Result
 from frugalfit.selection.storage import archive, records
 from frugalfit.studies.study import Study
 from frugalfit.tables import limits
-from frugalfit.tables.cells import label_of, read_labels
+from frugalfit.tables.cells import label_of, read_labels, series_of
 from frugalfit.tables.disk import FilePath, atomic_file
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import Table
@@ -210,7 +210,7 @@ def _frame_from_arrow(content: np.ndarray, index_name: str | None, name: str) ->
     table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
     limits.check_table(table.num_rows, table.num_columns - 1, name)
     table.validate(full=True)
-    index, *columns = map(_pandas_column, table.columns)
+    index, *columns = map(series_of, table.columns)
     frame = pd.DataFrame(dict(zip(table.column_names[1:], columns, strict=True)), copy=False)
     return frame.set_axis(pd.Index(index).rename(index_name))
 
@@ -228,9 +228,3 @@ def _arrow_column(column: pd.Series) -> pa.Array:
         # Arrow has no long double, and no other byte order than the machine's.
         column = column.astype(np.dtype(f"{column.dtype.kind}{min(column.dtype.itemsize, 8)}"))
     return pa.array(column, from_pandas=True)
-
-
-def _pandas_column(column: pa.ChunkedArray) -> pd.Series:
-    # With gaps, booleans would otherwise become objects, and long integers lose digits.
-    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
-    return column.to_pandas(types_mapper=nullable.get if column.null_count else None)

@@ -7,7 +7,7 @@ import numpy as np
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import Category
 from frugalfit.studies.costs import Costs
-from frugalfit.studies.payoffs import CasePayoffs, Payoffs
+from frugalfit.studies.payoffs import CasePayoffs, Payoffs, check_mistakes_lose
 from frugalfit.studies.sample import Sample
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.table import Table
@@ -55,13 +55,7 @@ def checked_payoffs(sample: Sample, payoffs: Payoffs) -> CasePayoffs:
             f"makes a mistake pay better than either right decision ({first}). Losses are "
             "negative: check the sign of times, and of the amounts."
         )
-    for right, wrong, error in [("tp", "fn", "missing an event"), ("tn", "fp", "a false alarm")]:
-        if np.all(getattr(each, right) <= getattr(each, wrong)):
-            raise InputError(
-                f"With {right}={getattr(payoffs, right)} and {wrong}={getattr(payoffs, wrong)}, "
-                f"{error} pays at least as well as the right decision in every case. Make {wrong} "
-                f"lower than {right}: losses are negative amounts."
-            )
+    check_mistakes_lose(payoffs, each)
     return each
 
 

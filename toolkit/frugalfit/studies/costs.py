@@ -85,13 +85,19 @@ class Costs:
             The checked costs.
         """
         shared = shared or {}
-        fees = dict(shared[name] for name in prices if name in shared)
+        fees: dict[str, float] = {}
+        for fee, amount in (shared[name] for name in prices if name in shared):
+            if fees.setdefault(fee, price(amount, fee)) != amount:
+                raise InputError(
+                    f"The shared fee {quoted(fee)} is both {fees[fee]:g} and {amount:g}. It is "
+                    "paid once, so give it one amount."
+                )
         position = {fee: index for index, fee in enumerate(fees)}
         return cls(
             tuple(prices),
             np.array([price(amount, name) for name, amount in prices.items()]),
             tuple(fees),
-            np.array([price(amount, fee) for fee, amount in fees.items()]),
+            np.array(list(fees.values())),
             np.array([position[shared[name][0]] if name in shared else -1 for name in prices]),
         )
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.wording import finite, named
+from frugalfit.wording import finite, named, quoted
 
 CELLS = ("tp", "fn", "fp", "tn")
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -73,6 +73,11 @@ def as_payoff(given: Any, cell: str) -> float | Amount:
     if isinstance(given, str) and (found := _FORMULA.fullmatch(given.strip())):
         plus = float(found["sign"] + found["plus"]) if found["plus"] else 0.0
         return Amount(found["column"], float(found["times"]), plus)
+    if isinstance(given, str) and not re.fullmatch(rf"[-+]?{_NUMBER}", given.strip()):
+        raise InputError(
+            f"The payoff {cell} is {quoted(given)}. Give a number, or a number times a column, as "
+            "in -0.4 * balance - 10."
+        )
     return finite(given, f"The payoff {cell}")
 
 
@@ -134,18 +139,8 @@ class Payoffs:
     def __post_init__(self) -> None:
         for cell in CELLS:
             object.__setattr__(self, cell, as_payoff(getattr(self, cell), cell))
-        for right, wrong, error in [
-            ("tp", "fn", "missing an event"),
-            ("tn", "fp", "a false alarm"),
-        ]:
-            pair = getattr(self, right), getattr(self, wrong)
-            # A study checks an Amount, since that takes the table.
-            if not any(isinstance(x, Amount) for x in pair) and pair[0] <= pair[1]:
-                raise InputError(
-                    f"With {right}={getattr(self, right):g} and {wrong}={getattr(self, wrong):g}, "
-                    f"{error} pays at least as well as the right decision. Make {wrong} lower "
-                    f"than {right}: losses are negative amounts."
-                )
+        # An Amount passes as NaN. A study checks it, since that takes the table.
+        check_mistakes_lose(self, self.of_cases(lambda _: np.nan))
 
     @property
     def amounts(self) -> dict[str, Amount]:
@@ -268,6 +263,19 @@ class Payoffs:
         anchor = origin - fp
         amounts = (origin - fn, tp - origin, tn - origin)
         return Ratios(anchor, *(amount / anchor for amount in amounts))
+
+
+def check_mistakes_lose(payoffs: Payoffs, each: CasePayoffs) -> None:
+    """Refuse payoffs under which a mistake never loses. `each` has them for every case."""
+    for right, wrong, error in [("tp", "fn", "missing an event"), ("tn", "fp", "a false alarm")]:
+        if np.all(getattr(each, right) <= getattr(each, wrong)):
+            a, b = (getattr(payoffs, cell) for cell in (right, wrong))
+            a, b = (x if isinstance(x, Amount) else f"{x:g}" for x in (a, b))
+            always = " in every case" * bool({right, wrong} & payoffs.amounts.keys())
+            raise InputError(
+                f"With {right}={a} and {wrong}={b}, {error} pays at least as well as the right "
+                f"decision{always}. Make {wrong} lower than {right}: losses are negative amounts."
+            )
 
 
 def with_columns(payoffs: Payoffs, spelling: Callable[[str], str]) -> Payoffs:

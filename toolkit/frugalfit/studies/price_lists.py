@@ -60,14 +60,14 @@ def read_costs(
             return given
         given = given.to_data()
     elif isinstance(given, Mapping) and before is not None:
-        known = {*before.variables, *before.fee_names}
-        changes = {
-            name: x for name, x in given.items() if name in known and not isinstance(x, dict)
-        }
+        known = before.variables + before.fee_names
+        spelt = {find_name(str(name), known) or name: x for name, x in given.items()}
+        given = spelt if len(spelt) == len(given) else given  # two spellings are refused below
+        changes = {k: x for k, x in given.items() if k in known and not isinstance(x, Mapping)}
         if len(changes) == len(given):
             return before.repriced(changes)
         given = before.repriced(changes).to_data() | {
-            k: given[k] for k in given if k not in changes
+            name: x for name, x in given.items() if name not in changes
         }
     notes: tuple[Finding, ...] = ()
     if isinstance(given, Mapping):

@@ -1,6 +1,8 @@
 """Study files: TOML whose keys are the arguments of `Study`."""
 
+import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +11,30 @@ import tomli_w
 from frugalfit.errors import InputError
 from frugalfit.studies.study import ARGUMENTS, Study
 from frugalfit.tables.disk import FilePath, decode, read_bytes
-from frugalfit.wording import quoted, suggestion
+from frugalfit.tables.table import read_table
+from frugalfit.wording import find_name, quoted, suggestion
 
 FORMAT = 1
 KEYS = ("format", "data", *ARGUMENTS)
 
 
+class StudyFileError(InputError):
+    """A fault that a study file led to. Its message speaks of that file's keys, in TOML."""
+
+
 def read_study(path: FilePath) -> Study:
     """The study in a TOML file, whose paths are relative to its own folder."""
     path = Path(path)
-    arguments = parse_study(decode(read_bytes(path), path.name), path.name)
-    if isinstance(arguments.get("costs"), str):
-        arguments["costs"] = path.parent / arguments["costs"]
-    return Study(path.parent / arguments.pop("data"), **arguments)
+    try:
+        arguments = parse_study(decode(read_bytes(path), path.name), path.name)
+        table = read_table(path.parent / arguments.pop("data"))
+        _check_sections(path.name, arguments, table.columns)
+        if isinstance(arguments.get("costs"), str):
+            arguments["costs"] = path.parent / arguments["costs"]
+        return Study(table, **arguments)
+    except InputError as error:
+        in_toml = re.sub(r"as in \{'(\w+)': (.*?)\}", r"as in { \1 = \2 }", str(error))
+        raise StudyFileError(in_toml) from None
 
 
 def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
@@ -45,8 +58,6 @@ def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     for key in entries:
         if key not in KEYS:
             raise InputError(f"{name} has the unknown key {quoted(key)}. {suggestion(key, KEYS)}")
-    for section in ("payoffs", "knots", "costs", "missing"):
-        _check_section(name, section, entries.get(section))
     for key, example in [("data", "table.csv"), ("outcome", "died")]:
         if not isinstance(entries.get(key), str):
             raise InputError(
@@ -55,13 +66,14 @@ def parse_study(text: str, name: str = "the study file") -> dict[str, Any]:
     return entries
 
 
-def _check_section(name: str, section: str, entries: Any) -> None:
+def _check_sections(name: str, entries: dict[str, Any], columns: Sequence[str]) -> None:
     """Refuse a top-level key that was written below a [section], which TOML puts inside it."""
-    for key, value in entries.items() if isinstance(entries, dict) else ():
-        # A variable may be called 'title' or 'groups', and then it has a number.
-        could_belong = section != "payoffs" and not isinstance(value, str | list)
-        if key in KEYS and (key in ("max_cost", "max_share", "prevalence") or not could_belong):
-            raise InputError(f"{name} has {key} under [{section}]. Move it above every [section].")
+    for section, inside in entries.items():
+        for key in inside if isinstance(inside, dict) else ():
+            if key in KEYS and (section == "payoffs" or not find_name(key, columns)):
+                raise InputError(
+                    f"{name} has {key} under [{section}]. Move it above every [section]."
+                )
 
 
 def study_toml(study: Study, data: str | None = None) -> str:

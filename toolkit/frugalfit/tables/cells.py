@@ -126,3 +126,14 @@ def _recoded(codes: np.ndarray, names: list[str], levels: list[str]) -> pd.Categ
 def _sort_key(level: str) -> tuple[bool, float, str, str]:
     is_number = re.fullmatch(r"-?\d+(\.\d+)?", level) is not None
     return not is_number, float(level) if is_number else 0.0, level.casefold(), level
+
+
+def series_of(column: pa.ChunkedArray) -> pd.Series:
+    """An Arrow column for pandas. Gaps do not turn flags to objects, or integers to floats."""
+    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
+    return column.to_pandas(types_mapper=nullable.get if column.null_count else None)
+
+
+def frame_of(table: pa.Table) -> pd.DataFrame:
+    """An Arrow table for pandas, as by `series_of`. Its names must differ."""
+    return pd.DataFrame({name: series_of(table[name]) for name in table.column_names}, copy=False)

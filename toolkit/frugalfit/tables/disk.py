@@ -17,10 +17,15 @@ from frugalfit.tables import limits
 
 FilePath = str | PathLike[str]
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-OTHER_CODE_PAGES = ("cp1250", "cp1251")
-# £5, (£), kg/m² and 10³ in Windows-1252, which chardet takes for Polish letters.
-_WESTERN_SIGNS = re.compile(rb"\xa3[ \d)]|m\xb2|(?:\d|mm)\xb3")
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)),
+    *("gb18030", "big5hkscs"),
+)
+"""Unicode, and the code pages in which Windows spreadsheets save a CSV file."""
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+_ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][@-\xff]*")
+_SAMPLE_BYTES = 2**22
 
 
 def split_sheet(path: FilePath) -> tuple[Path, str]:
@@ -40,11 +45,13 @@ def read_bytes(path: FilePath) -> bytes:
 
 
 def encoding_of(content: bytes) -> str:
-    """Which of the encodings that spreadsheets and editors write a file has."""
-    is_western = content.isascii() or _WESTERN_SIGNS.search(content)
-    choices = ENCODINGS if is_western else ENCODINGS + OTHER_CODE_PAGES
-    guess = chardet.detect(content, include_encodings=choices, max_bytes=len(content) + 1)
-    return guess["encoding"] or "utf-8"
+    """Which of `ENCODINGS` a file most likely has."""
+    # chardet knows prose, and a table's digits would drown its few words. UTF-16 has NULs.
+    if not content.isascii() and b"\0" not in content[:20]:
+        first = next(_BEYOND_ASCII.finditer(content)).start()
+        words = _ACCENTED_WORD.findall(content, first - 20, first + _SAMPLE_BYTES)
+        content = b" ".join(dict.fromkeys(words))
+    return chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 def decode(content: bytes, name: str, encoding: str = "") -> str:

@@ -19,12 +19,16 @@ _NUMERIC = re.compile(r"[^\w]*\d[\d\W]*([eE][+-]?\d+)?")
 
 
 class ParsedFile(NamedTuple):
-    """What a file reader returns. The frame's index is named "line" or "row", and numbers them."""
+    """What a file reader returns. The frame's index is named "line" or "row", and numbers them.
+
+    `hidden` has the numbers of the rows that a workbook hides or filters out.
+    """
 
     frame: pd.DataFrame
     notes: tuple[Finding, ...] = ()
     delimiter: str = ""
     original: Original | None = None
+    hidden: tuple[int, ...] = ()
 
 
 def find_header(rows: Sequence[Sequence[str]], name: str) -> int:

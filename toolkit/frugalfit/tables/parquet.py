@@ -6,6 +6,7 @@ import pyarrow.parquet
 
 from frugalfit.errors import InputError
 from frugalfit.tables import limits
+from frugalfit.tables.cells import frame_of
 from frugalfit.tables.header import ParsedFile, check_unique
 from frugalfit.tables.original import Original
 
@@ -21,7 +22,7 @@ def read_parquet(content: bytes, name: str) -> ParsedFile:
         limits.check_bytes(size, limits.MAX_FILE_BYTES, f"{name}, once unpacked,")
         check_unique(file.schema_arrow.names, name)
         table = file.read()
-        frame = table.to_pandas(ignore_metadata=True)
+        frame = frame_of(table)
         coded = _categoricals(file.schema_arrow)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Export it again.") from None

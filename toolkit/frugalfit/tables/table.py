@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from frugalfit.errors import InputError
 from frugalfit.tables import limits
-from frugalfit.tables.cells import distinct_texts, label_of, matches, read_labels
+from frugalfit.tables.cells import distinct_texts, frame_of, label_of, matches, read_labels
 from frugalfit.tables.codes import NO_CODES, Codes
 from frugalfit.tables.disk import FilePath, read_bytes, split_sheet
 from frugalfit.tables.findings import Finding
@@ -27,7 +27,7 @@ from frugalfit.tables.numerals import (
     read_numbers,
 )
 from frugalfit.tables.original import Original
-from frugalfit.wording import find_name, located, named, quoted
+from frugalfit.wording import counted, find_name, located, named, quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +36,7 @@ class Table:
 
     For a file, the index of `frame` holds the line or row numbers. `format_1` marks the table of
     work saved in that format. A study reads it as it did then, so that its ranking still holds.
+    `original` and `hidden` are as in `ParsedFile`, for a table that was read to be given back.
     """
 
     frame: pd.DataFrame
@@ -44,6 +45,7 @@ class Table:
     delimiter: str = ""
     format_1: bool = False
     original: Original | None = field(default=None, kw_only=True)
+    hidden: tuple[int, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -61,6 +63,24 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         return replace(self, frame=self.frame.take(rows), original=None)
+
+    def visible(self) -> "Table":
+        """This table without the rows that its workbook hides, and with a warning about them."""
+        if not self.hidden:
+            return self
+        is_hidden = self.frame.index.isin(self.hidden)
+        rows = np.flatnonzero(is_hidden)
+        if is_hidden.all():
+            raise InputError(f"{self.name} hides all its rows. Unhide them, or clear the filter.")
+        warning = Finding(
+            "warning",
+            "hidden rows",
+            "",
+            f"{self.name} hides or filters out {counted(rows.size, 'row')}: {self.place(rows)}.",
+            "Left out. To use them, unhide them or clear the filter.",
+        )
+        shown = self.take(np.flatnonzero(~is_hidden))
+        return replace(shown, notes=(*self.notes, warning), hidden=())
 
     def column(self, name: str) -> pd.Series:
         """The column with this name, in any letter case and with spaces for underscores."""
@@ -152,10 +172,11 @@ def read_table(
 
     A path or name such as "book.xlsx#Prices" chooses a sheet. Otherwise one that is named as in
     `sheets` is preferred. The result can be given wherever a table is asked for, and is not read
-    again. `keep_original` also keeps a file's cells as written, for giving them back.
+    again. `keep_original` is for cases that are scored and given back: it keeps a file's cells
+    as written, and the rows that a workbook hides.
     """
     if isinstance(source, Table):
-        return source
+        return source if keep_original else source.visible()
     if isinstance(source, pd.DataFrame):
         names = [str(column) for column in source.columns]
         check_unique(names, "the table")
@@ -166,7 +187,9 @@ def read_table(
         name = Path(source).name
         source = read_bytes(split_sheet(source)[0])
     elif hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):
-        return read_table(_from_arrow(pa.table(source)))
+        columns = pa.table(source)
+        check_unique(columns.column_names, "the table")
+        return read_table(frame_of(columns))
     else:
         one_case = " For one case, use pd.DataFrame([case])." * isinstance(source, dict | pd.Series)
         raise InputError(
@@ -176,17 +199,11 @@ def read_table(
     grid = _read_file(source, name, sheets)
     if grid.frame.empty:
         raise InputError(f"{name} has column names but no rows. Export it again with its data.")
+    table = Table(grid.frame, name, grid.notes, grid.delimiter, hidden=grid.hidden)
     if not keep_original:
-        return Table(grid.frame, name, grid.notes, grid.delimiter)
+        return table.visible()
     notes = tuple(note for note in grid.notes if note.kind != "unnamed column")
-    return Table(grid.frame, name, notes, grid.delimiter, original=grid.original)
-
-
-def _from_arrow(table: pa.Table) -> pd.DataFrame:
-    check_unique(table.column_names, "the table")
-    # With gaps, booleans would otherwise become objects, and long integers lose digits.
-    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
-    return table.to_pandas(ignore_metadata=True, types_mapper=nullable.get)
+    return replace(table, notes=notes, original=grid.original)
 
 
 def _read_file(content: bytes, name: str, sheets: Sequence[str]) -> ParsedFile:

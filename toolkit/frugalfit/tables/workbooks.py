@@ -26,7 +26,7 @@ from frugalfit.tables.disk import split_sheet
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
 from frugalfit.tables.original import Original, cell_formats, displayed, is_percent
-from frugalfit.wording import counted, find_name, located, named, quoted, suggestion
+from frugalfit.wording import find_name, named, quoted, suggestion
 
 _CHUNK = 2**22
 _Choice = tuple[CalamineSheet, list[Finding]]
@@ -58,12 +58,9 @@ def read_workbook(content: bytes, name: str, preferred: Sequence[str] = ()) -> P
     body = pd.DataFrame(dict(enumerate(map(_column, cells.T, formats.T))))
     body.index = pd.RangeIndex(first, first + len(body), name="row")
     grid = name_columns(head[:at], head[at], body, name)
-    if len(unseen := grid.frame.index[grid.frame.index.isin(_hidden_rows(xml))]):
-        finding = f"{name} hides or filters out {counted(len(unseen), 'row')}: {located(unseen)}."
-        action = "They were read like the rest. To leave them out, delete them from the sheet."
-        notes.append(Finding("warning", "hidden rows", "", finding, action))
+    hidden = grid.frame.index.intersection(pd.Index(_hidden_rows(xml), dtype=int))
     original = grid.original and _with_types(grid.original, cells, formats, first)
-    return grid._replace(notes=(*notes, *grid.notes), original=original)
+    return grid._replace(notes=(*notes, *grid.notes), original=original, hidden=tuple(hidden))
 
 
 def _with_types(kept: Original, cells: np.ndarray, formats: np.ndarray, first: int) -> Original:

@@ -20,10 +20,6 @@ from frugalfit.wording import counted, find_name, named, quoted
 NO_DECISION = "no decision"
 NOTHING_FILLED = "nothing is filled in"
 TOTAL_ROW = "the row is a total of other rows"
-_FEW = 3
-"""So many different values can show that a column is on another scale."""
-_MANY = 20
-"""So many can show it even where they lie within the study's range."""
 
 Needed = Mapping[str, np.ndarray]
 """For each variable, the rows whose decision uses it."""
@@ -112,11 +108,12 @@ class NewCases:
                     f"fractions. Write {example:.6g} as {100 * example:.6g}, or as {example:.6g}% "
                     "if that is meant."
                 )
-            if _is_rescaled(values, reading):
+            if reading.is_other_scale(values):
+                bulk = reading.quantiles[::4] or reading.usual
                 raise InputError(
                     f"{quoted(name)} is on another scale in {self.source.name}: it runs from "
                     f"{values.min():.4g} to {values.max():.4g}, and the study's values were about "
-                    f"{reading.span(reading.usual)}. Convert it to the study's units."
+                    f"{reading.span(bulk)}. Convert it to the study's units."
                 )
         return replace(self, needed=needed)
 
@@ -204,17 +201,3 @@ class NewCases:
 def _append(texts: np.ndarray, rows: np.ndarray, more: str | np.ndarray, separator: str) -> None:
     texts[rows[texts[rows].astype(bool)]] += separator
     texts[rows] += more
-
-
-def _is_rescaled(values: np.ndarray, reading: Reading) -> bool:
-    # Each value counts once, so that a code for a missing value cannot outvote the real ones.
-    sample = values[:: 1 + values.size // 100_000]
-    distinct = np.unique(sample[sample != 0])
-    if distinct.size < _FEW:
-        return False
-    ratio = float(np.median(np.abs(sample[sample != 0]))) / (reading.size or 1)
-    if reading.allows(sample).mean() < 0.5 and (~reading.allows(distinct)).sum() >= _FEW:
-        return bool(reading.allows(distinct).mean() < 0.5)
-    if distinct.size < _MANY:
-        return False
-    return ratio < 1 / 50 or (not 0.5 < ratio < 2 and reading.is_usual(distinct).mean() < 0.5)

@@ -14,6 +14,13 @@ from frugalfit.tables.codes import Codes
 from frugalfit.wording import finite, quoted
 
 _MISSING_CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
+_SHARES = (0.025, 0.25, 0.5, 0.75, 0.975)
+_FEW = 3
+"""So many different values can show that a column is on another scale."""
+_SEVERAL = 10
+"""So many can show that it has the study's spread, at another size."""
+_MANY = 20
+"""So many can show another scale even where they lie within the study's range."""
 _TAIL_POWER = 1.5
 _LONGEST_TAIL = 20
 """With the power, this lets a plausible value be up to 90 times the largest that the study saw."""
@@ -35,6 +42,7 @@ class Reading:
 
     `usual` covers the study's values, `plausible` is much wider, and `size` is their typical
     distance from zero. A flag can take only the two ends of `plausible`. A category has no ranges.
+    `quantiles` are those of the values above zero at `_SHARES`, if no value was below it.
     """
 
     unit: str = ""
@@ -43,6 +51,7 @@ class Reading:
     plausible: Range | None = None
     size: float = 0.0
     is_flag: bool = False
+    quantiles: tuple[float, ...] = ()
 
     @property
     def codes(self) -> tuple[float, ...]:
@@ -66,11 +75,40 @@ class Reading:
         """Which values are like those of the study."""
         return ~np.isnan(values) if self.usual is None else self.usual.holds(values)
 
+    def is_other_scale(self, values: np.ndarray) -> bool:
+        """Whether a column with no blanks is in other units, as grams are to kilograms."""
+        # Each value counts once, so that a code for a missing value cannot outvote the real ones.
+        sample = values[:: 1 + values.size // 100_000]
+        distinct = np.unique(sample[sample != 0])
+        if distinct.size < _FEW:
+            return False
+        if self.allows(sample).mean() < 0.5 and (~self.allows(distinct)).sum() >= _FEW:
+            return bool(self.allows(distinct).mean() < 0.5)
+        if self._is_multiple(sample[(sample > 0) & ~np.isin(sample, self.codes)]):
+            return True
+        if distinct.size < _MANY:
+            return False
+        ratio = float(np.median(np.abs(sample[sample != 0]))) / (self.size or 1)
+        return ratio < 1 / 50 or (not 0.5 < ratio < 2 and self.is_usual(distinct).mean() < 0.5)
+
+    def _is_multiple(self, values: np.ndarray) -> bool:
+        """Whether these look like the study's values times a factor, as pounds do for kilograms.
+
+        Their median must be one that few of its cases reached. Real cases from such a tail lie
+        close together, whereas a change of units keeps the ratio of the quartiles.
+        """
+        if not self.quantiles or np.unique(values).size < _SEVERAL:
+            return False
+        least, lower, middle, upper, most = np.log(self.quantiles)
+        low, median, high = np.log(np.quantile(values, [0.25, 0.5, 0.75]))
+        is_far = not least <= median <= most and abs(median - middle) > math.log(1.6)
+        return bool(is_far and 0.7 * (upper - lower) < high - low < 1.5 * (upper - lower))
+
     def amount(self, value: float) -> str:
         """A value as text, with the sign of a percentage."""
         return f"{value:.12g}{'%' * (self.unit == '%')}"
 
-    def span(self, ends: Range) -> str:
+    def span(self, ends: Iterable[float]) -> str:
         """'0 to 30', or '0 or 1' for a flag."""
         return (" or " if self.is_flag else " to ").join(map(self.amount, ends))
 
@@ -100,6 +138,9 @@ class Reading:
                 raise ValueError("a range ends before it starts")
         if (mark := data.get("decimal_mark", "")) not in ("", ".", ","):
             raise ValueError(f"{quoted(mark)} is no decimal mark")
+        quantiles = tuple(finite(x, "A quantile") for x in data.get("quantiles", ()))
+        if quantiles and (len(quantiles) != len(_SHARES) or min(quantiles) <= 0):
+            raise ValueError("a variable's quantiles are not five positive numbers")
         return cls(
             str(data.get("unit", "")),
             mark,
@@ -107,6 +148,7 @@ class Reading:
             plausible,
             finite(data.get("size", 0), "A typical size"),
             bool(data.get("is_flag")),
+            quantiles,
         )
 
 
@@ -148,7 +190,10 @@ def _learn(study: Study, name: str) -> Reading:
     if seen in ((0, 1), (1, 2), (-1, 1)) and np.isin(values, seen).all():
         return Reading(unit, mark, seen, seen, 1.0, is_flag=True)
     plausible = _plausible(seen, size, unit)
-    return Reading(unit, mark, _rounded(seen), plausible, float(f"{size:.0e}"))
+    positive = values[values > 0]
+    found = np.quantile(positive, _SHARES) if seen.low >= 0 and positive.size >= 2 * _MANY else ()
+    quantiles = tuple(float(f"{x:.2g}") for x in found)
+    return Reading(unit, mark, _rounded(seen), plausible, float(f"{size:.0e}"), False, quantiles)
 
 
 def _plausible(seen: Range, size: float, unit: str) -> Range:
