@@ -152,21 +152,34 @@ def test_columns_that_differ_only_in_the_validation_rows_leak_nothing():
     study = ff.Study(table, outcome="y", payoffs=oracle.PAYOFFS, criterion="crossval")
     splits = [(np.arange(600), np.arange(600, 900))]
     shuffled = table.assign(y=np.concatenate([y[:600], ~y[600:]]))
-    shares = [
-        ff.search(s, "exhaustive", splits=splits).model(["a", "b"]).by_cutoff.eval("tp + fp")
-        for s in (study, study.replace(table=shuffled))
+    results = [
+        ff.search(s, "exhaustive", splits=splits) for s in (study, study.replace(table=shuffled))
     ]
-    np.testing.assert_allclose(*shares)
+    np.testing.assert_allclose(*(r.model(["a", "b"]).by_cutoff.eval("tp + fp") for r in results))
+    assert results[0].safe_fits == 1
 
 
-def test_separation_takes_the_safe_path_and_classifies_perfectly():
+def test_a_separating_number_classifies_perfectly():
     study = toy_study(2)
     table = study.table.assign(x1=study.y + np.linspace(0, 0.5, 400))
     result = ff.search(study.replace(table=table), "exhaustive")
     model = result.model(["x1"])
     assert (model.sensitivity, model.specificity) == (1, 1)
-    assert result.safe_fits == 2 * 48
     assert "ridge" in model.rule().note
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_tails_are_fitted_exactly_by_the_quick_path(seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.lognormal(0, 1.5, (2000, 8)) * (rng.random((2000, 8)) < 0.2)
+    y = rng.random(2000) < expit(counts @ np.linspace(-1, 1, 8) - 0.5)
+    table = pd.DataFrame(counts).add_prefix("x").assign(y=y)
+    study = ff.Study(table, outcome="y", payoffs=oracle.PAYOFFS, criterion="crossval")
+    splits = thirds(2000, 2)
+    result = ff.search(study, "exhaustive", splits=splits)
+    expected = oracle.utility(study, study.variables, splits)
+    assert result.model(study.variables).utility == pytest.approx(expected, abs=0.02)
+    assert result.safe_fits == 0
 
 
 def test_a_copied_column_adds_only_its_price():

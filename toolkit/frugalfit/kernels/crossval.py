@@ -28,6 +28,7 @@ from frugalfit.kernels.logistic.bfgs import (
     FAILED,
     MOST_GROWTH,
     MOST_INFLATION,
+    RIDGES,
     RUNNING,
     SCALE,
     BfgsState,
@@ -45,7 +46,7 @@ from frugalfit.kernels.logistic.likelihood import (
     padded,
     scratch_for,
 )
-from frugalfit.kernels.logistic.newton import refit_by_newton
+from frugalfit.kernels.logistic.newton import RIDGE, refit_by_newton
 from frugalfit.kernels.subsets import renumber
 from frugalfit.kernels.tallies import LANES, STRIDE, add_round, count_observed
 from frugalfit.kernels.tiles import PADDING
@@ -177,6 +178,22 @@ def _scale_by_share(starts: np.ndarray, stops: np.ndarray, cases: int, fits: Bfg
 
 
 @helper
+def _set_ridges(size: int, thin: _Thin, fits: BfgsState) -> None:
+    """Give slopes the safe fit's weak ridge, so that one which a few rows separate stays finite.
+
+    Variables with thin levels get none, since counting puts those levels in place.
+    """
+    for split in range(fits.status.size):
+        ridges = fits.vectors[split, RIDGES]
+        for j in range(1, size):
+            ridges[j] = RIDGE
+        for level in range(thin.places.size):
+            width = thin.levels.columns[level, 1] - thin.levels.columns[level, 0]
+            for j in range(width if thin.places[level] else 0):
+                ridges[thin.places[level] + j] = 0.0
+
+
+@helper
 def _start_splits(
     folded: np.ndarray,
     model: np.ndarray,
@@ -259,6 +276,7 @@ def tally_splits(
                 fits.status[split] = RUNNING if inverted[m] else FAILED
             if inverted[m]:
                 _check_model(folded, model, spare[m], starts, thin, checks)
+                _set_ridges(model.size, thin, fits)
                 _start_splits(folded, model, starts, gradients[m], thin, fits)
             fit_splits(folded, model, starts, inverses[m], fits, tolerance, stop)
             for split in range(splits):

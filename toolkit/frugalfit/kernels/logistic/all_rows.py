@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from frugalfit.kernels.compiling import kernel
+from frugalfit.kernels.compiling import helper, kernel
 from frugalfit.kernels.logistic.bfgs import (
     BETA,
     CONVERGED,
@@ -12,6 +12,7 @@ from frugalfit.kernels.logistic.bfgs import (
     PIVOT,
     RUNNING,
     SCALE,
+    BfgsState,
     add_fold,
     copy,
     fit_splits,
@@ -31,7 +32,29 @@ from frugalfit.kernels.logistic.likelihood import (
 )
 from frugalfit.kernels.tiles import PADDING, store
 
-_STEPS = 30
+_STEPS, _STARTS = 10, 6
+"""A fit that takes more steps than this starts again where it stands, up to so many times."""
+_RAISE = 1e-5
+"""The share added to the information's diagonal, so that collinear columns leave it invertible."""
+
+
+@helper
+def _invert_information(
+    data: np.ndarray,
+    model: np.ndarray,
+    places: np.ndarray,
+    fits: BfgsState,
+    slopes: np.ndarray,
+    inverse: np.ndarray,
+) -> bool:
+    """Invert the information at a fit's coefficients. `places` counts from 0."""
+    curved = True
+    clear(slopes, model.size, curved)
+    beta = fits.vectors[0, BETA]
+    add_derivatives(data, model, None, beta, 0, data.shape[1], fits.scratch, slopes, curved)
+    for j in range(model.size):
+        slopes[j, j] *= 1 + _RAISE
+    return invert(slopes, places[: model.size], _RAISE / 2, inverse)
 
 
 @kernel
@@ -48,12 +71,15 @@ def fit_models(
 
     A guide holds weighted cross products of the data's columns. Least squares on it gives a start,
     and it stands in for the information matrix. The guides are tried in turn until one converges.
+    Where outliers make a guide a poor guess, the fit goes on with the true information.
     """
     count, widest = models.shape
     end = data.shape[1]
     betas = aligned_zeros(count, padded(widest), data)
     fits = new_bfgs_state(1, widest, _STEPS, data)
     inverse = aligned_zeros(widest, padded(widest), data)
+    slopes = np.empty((widest + 1, widest))
+    places = np.arange(widest)
     vectors = fits.vectors[0]
     starts = np.zeros(3, np.intp)
     starts[2] = end  # one split, which leaves out no rows
@@ -69,13 +95,18 @@ def fit_models(
                 continue
             for j in range(size):
                 vectors[GRADIENT, j] = guide[model[j], OUTCOME]
-                fits.slopes[0, 0, j] = 0.0
             transform(inverse, 1.0, vectors, GRADIENT, BETA, size)
-            fits.status[0] = RUNNING
-            add_fold(data, model, starts, 1, fits)
-            fit_splits(data, model, starts, inverse, fits, tolerance, stop)
+            for again in range(_STARTS):
+                if again and not _invert_information(data, model, places, fits, slopes, inverse):
+                    break
+                clear(fits.slopes[0], size, False)
+                fits.status[0] = RUNNING
+                add_fold(data, model, starts, 1, fits)
+                fit_splits(data, model, starts, inverse, fits, tolerance, stop)
+                fitted = fits.status[0] == CONVERGED
+                if fitted or stop[0]:
+                    break
             copy(vectors, BETA, betas, m, size)
-            fitted = fits.status[0] == CONVERGED
         if stop[0]:
             break
         failed[m] = not fitted

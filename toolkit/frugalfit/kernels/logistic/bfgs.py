@@ -1,8 +1,8 @@
 """The quick fit: BFGS in float32, from a good start and a good guess at the curvature.
 
 A step costs one pass over the rows and no new matrix. The splits of a round step together, so that
-each fold is read once for two of them. A fit that struggles is marked `FAILED`, and the caller
-hands it to `refit_by_newton`.
+each fold is read once for two of them. A step that overshoots, as outliers can make it, is cut
+back. A fit that still struggles is marked `FAILED`, and the caller hands it to `refit_by_newton`.
 
 The linear algebra comes first. Its vectors are rows of float32 matrices, named by row number and
 padded with zeros to whole short tiles, so that up to 32 coefficients take no loop.
@@ -30,11 +30,15 @@ MOST_INFLATION = 1e5
 
 RUNNING, CONVERGED, FAILED = range(3)
 """A fit's `status`."""
-BETA, GRADIENT, _STEP = range(3)
-"""Rows of a fit's `vectors`. Step t is row `_STEP + 2t`; the next holds the v of its update."""
-SCALE, MOST_GROWTH, _FIRST, _LATEST = range(4)
-"""A fit's `numbers`: a factor for the inverse information, how many times larger the updates may
-make it, and the first and latest decrements. Toward a maximum at infinity it grows without end."""
+BETA, GRADIENT, RIDGES, _STEP = range(4)
+"""Rows of a fit's `vectors`. `RIDGES` holds each coefficient's penalty, at first 0. Step t is row
+`_STEP + 2t`, and the next holds the v of its update."""
+SCALE, MOST_GROWTH, _TAKEN, _LATEST, _LENGTH = range(5)
+"""A fit's `numbers`. The caller sets a factor for the inverse information, and how many times
+larger the updates may make it: toward a maximum at infinity it grows without end. The rest are the
+count of steps, the latest one's decrement, and the share of that step which has been kept."""
+_OVERSHOOT = 0.9
+"""A step is cut back if the likelihood falls at its end this steeply, against its first rise."""
 
 
 @inline
@@ -150,7 +154,7 @@ def new_bfgs_state(splits: int, size: int, steps: int, data: np.ndarray) -> Bfgs
     return BfgsState(
         np.empty(splits, np.intp),
         aligned_zeros(splits * height, width, data).reshape(splits, height, width),
-        np.empty((splits, _LATEST + 1)),
+        np.empty((splits, _LENGTH + 1)),
         np.empty((splits, 1, size)),
         scratch_for(size, data),
     )
@@ -158,17 +162,17 @@ def new_bfgs_state(splits: int, size: int, steps: int, data: np.ndarray) -> Bfgs
 
 @inline
 def _update_inverse(
-    vectors: np.ndarray, step: int, previous: float, decrement: float, size: int
+    vectors: np.ndarray, step: int, numbers: np.ndarray, left: float, decrement: float, size: int
 ) -> float:
     """Update the inverse from the last step, and correct the next step and its decrement to match.
 
     The update of Broyden, Fletcher, Goldfarb and Shanno adds sv' + vs' for the last step s. The
-    fall in gradient over s is never formed: all its products follow from the two decrements.
+    fall in gradient over s is never formed: all its products follow from the two decrements, and
+    from the slope that is `left` along s.
     """
     last, partner = step - 2, step - 1
-    left = _dot(vectors, last, GRADIENT, size)
-    bend = 1 / (previous - left)
-    along = bend * bend * (decrement - left) / 2
+    bend = 1 / (numbers[_LATEST] - left)
+    along = bend * (bend * (decrement - left) + numbers[_LENGTH] - 1) / 2
     _fill(vectors, partner, 0.0, size)
     _add_multiples(vectors, partner, along, last, bend, step, size)
     pull = along * left + bend * decrement
@@ -183,31 +187,37 @@ def _take_step(
     vectors: np.ndarray,
     numbers: np.ndarray,
     slopes: np.ndarray,
-    taken: int,
     tolerance: float,
 ) -> int:
     """Take one step along the gradient in `slopes`, which is cleared. Return the fit's status."""
+    taken = int(numbers[_TAKEN])
     step = _STEP + 2 * taken
     previous = numbers[_LATEST] if taken else 0.0
     if not taken:
         _fill(vectors, GRADIENT, 0.0, size)
     for j in range(size):
-        vectors[GRADIENT, j] = slopes[0, j]
+        vectors[GRADIENT, j] = slopes[0, j] - vectors[RIDGES, j] * vectors[BETA, j]
         slopes[0, j] = 0.0
+    left = float(_dot(vectors, step - 2, GRADIENT, size)) if taken else 0.0
+    if left < -_OVERSHOOT * previous:
+        length = numbers[_LENGTH] * min(max(previous / (previous - left), 0.2), 0.5)
+        _add_multiple(vectors, BETA, length - numbers[_LENGTH], step - 2, size)
+        numbers[_LENGTH] = length
+        return RUNNING
     transform(inverse, numbers[SCALE], vectors, GRADIENT, step, size)
     most = numbers[MOST_GROWTH] * _dot(vectors, step, GRADIENT, size)
     for t in range(_STEP, step - 2, 2):
-        pull, left = _dot(vectors, t + 1, GRADIENT, size), _dot(vectors, t, GRADIENT, size)
-        _add_multiples(vectors, step, pull, t, left, t + 1, size)
+        pull = _dot(vectors, t + 1, GRADIENT, size)
+        _add_multiples(vectors, step, pull, t, _dot(vectors, t, GRADIENT, size), t + 1, size)
     decrement = float(_dot(vectors, step, GRADIENT, size))
     if taken:
-        decrement = _update_inverse(vectors, step, previous, decrement, size)
-    else:
-        numbers[_FIRST] = decrement
-    if not 0 <= decrement <= 4 * numbers[_FIRST] or decrement > most:
+        decrement = _update_inverse(vectors, step, numbers, left, decrement, size)
+    if not 0 <= decrement <= most:
         return FAILED
     _add_multiple(vectors, BETA, 1.0, step, size)
+    numbers[_TAKEN] += 1
     numbers[_LATEST] = decrement
+    numbers[_LENGTH] = 1.0
     fast = decrement < CONVERGING * previous
     if decrement < tolerance or (fast and decrement * decrement < tolerance * previous):
         return CONVERGED
@@ -251,16 +261,18 @@ def fit_splits(
     """
     status, vectors, numbers, slopes, _ = fits
     last = starts.size - 2
-    for taken in range(vectors.shape[1]):
+    for s in range(status.size):
+        numbers[s, _TAKEN] = 0
+    for passes in range(vectors.shape[1]):
         running = False
         for s in range(status.size):
             if status[s] == RUNNING:
                 status[s] = _take_step(
-                    inverse, model.size, vectors[s], numbers[s], slopes[s], taken, tolerance
+                    inverse, model.size, vectors[s], numbers[s], slopes[s], tolerance
                 )
                 running |= status[s] == RUNNING
         for fold in range(last + 1):
             if stop[0] or not running:
                 return
             # To and fro, so that each pass begins with the rows still in cache.
-            add_fold(data, model, starts, fold if taken % 2 else last - fold, fits)
+            add_fold(data, model, starts, fold if passes % 2 else last - fold, fits)

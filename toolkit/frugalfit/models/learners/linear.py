@@ -71,7 +71,7 @@ class LinearLearner(Learner):
         self._rate = float(study.y.mean())
         self._shift = study.log_odds_shift
         # One case on the wrong side of a cutoff matters more in a small table.
-        self._tolerance = float(np.clip(2e-7 * (targets.size / 2500) ** 3, 1e-9, 1e-5))
+        self._tolerance = float(np.clip(2e-7 * (targets.size / 2500) ** 3, 1e-9, 1e-4))
         # Most fits start near the reference risks. Any that fails there starts from the mean.
         starts = [*([] if reference is None else [targets]), np.full(targets.size, targets.mean())]
         self._guides = np.stack([guide_for(self._data, start) for start in starts])
