@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,10 +29,18 @@ from frugalfit.studies.splits import Rounds, assign_folds
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
-_SCORING_FOLDS, _SCORING_RATE = 3, 0.2
-_RULE_FOLDS, _RULE_RATE = 5, 0.05
 _SURE = 1e-9
 """A classifier's risks are kept this far from 0 and 1."""
+
+
+class _Effort(NamedTuple):
+    """The folds that choose the number of trees, and the learning rate."""
+
+    folds: int
+    rate: float
+
+
+_FOR_SCORING, _FOR_RULES = _Effort(3, 0.2), _Effort(5, 0.05)
 
 
 class RefittedLearner(Learner):
@@ -69,11 +77,19 @@ class RefittedLearner(Learner):
         if not 0 < part.y.sum() < part.y.size:
             return np.full(judged.size, logit(np.clip(part.y.mean(), _SURE, 1 - _SURE)))
         cases = Table(self._study.table.take(judged))
-        return self._fit(part, names, None).log_odds(cases) - part.log_odds_shift
+        return self._fit(part, names).log_odds(cases) - part.log_odds_shift
+
+    def _predict_round(
+        self, subset: np.ndarray, splits: Rounds, number: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each split of a round, the rows that it judges and their log odds in use."""
+        for fitted, judged in splits.pairs(number, number + 1):
+            log_odds = self._predict(self._names(subset), fitted, judged)
+            yield judged, log_odds + self._study.log_odds_shift
 
     def held_out(self, names: Sequence[str]) -> np.ndarray:
         """Each row's log odds, at the table's event rate, from a fit that did not see it."""
-        folds = assign_folds(self._study, _SCORING_FOLDS, 0, stratify=True)
+        folds = assign_folds(self._study, _FOR_SCORING.folds, 0, stratify=True)
         log_odds = np.empty(folds.size)
         for fold in range(folds.max() + 1):
             judged = np.flatnonzero(folds == fold)
@@ -109,11 +125,10 @@ class RefittedLearner(Learner):
             for number in rounds:
                 if halt[0]:
                     break
-                pairs = splits.pairs(number, number + 1)
-                log_odds = np.concatenate([self._predict(self._names(subset), *x) for x in pairs])
-                y = self._study.y[np.concatenate([judged for _, judged in pairs])]
-                data, model, beta = _as_model(log_odds + self._study.log_odds_shift, y)
-                tally_observed(data, model[0], beta[0], y.size, number, tally)
+                parts = zip(*self._predict_round(subset, splits, number), strict=True)
+                judged, log_odds = map(np.concatenate, parts)
+                data, model, beta = _as_model(log_odds, self._study.y[judged])
+                tally_observed(data, model[0], beta[0], judged.size, number, tally)
         return np.zeros(len(subsets), int)
 
     def fits(
@@ -123,17 +138,16 @@ class RefittedLearner(Learner):
         shape = len(rounds), 1 if splits is None else splits.splits, 1 + self._study.y.size
         fits = [np.zeros(shape, np.float32) for _ in subsets]
         for subset, fit in zip(subsets, fits, strict=True):
-            names = self._names(subset)
             for number, kept in zip(rounds, fit[..., 1:], strict=True):
                 if halt[0]:
                     break
                 if splits is None:
-                    kept[0] = self.held_out(names) + self._study.log_odds_shift
+                    kept[0] = self.held_out(self._names(subset)) + self._study.log_odds_shift
                     continue
-                for row, (fitted, judged) in zip(
-                    kept, splits.pairs(number, number + 1), strict=True
+                for split, (judged, log_odds) in enumerate(
+                    self._predict_round(subset, splits, number)
                 ):
-                    row[judged] = self._predict(names, fitted, judged) + self._study.log_odds_shift
+                    kept[split, judged] = log_odds
         return fits
 
     def predictions(
@@ -147,11 +161,11 @@ class RefittedLearner(Learner):
                 yield slice(m, m + 1), slice(r, r + 1), FittedModels(data, model, sizes, identity)
 
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
-        return FittedSubset(self._fit(study, variables, self.reference))
+        return FittedSubset(self._fit(study, variables))
 
     @abstractmethod
-    def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
-        """Fit these variables to the study, which may be a part of the learner's own."""
+    def _fit(self, study: Study, names: Sequence[str]) -> Predictor:
+        """Fit these variables to the outcomes of the learner's study, or of a part of it."""
 
 
 def _as_model(log_odds: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -165,53 +179,46 @@ class TreesLearner(RefittedLearner):
     """Boosted trees that start from the points model, the more so the less the reference model
     owes to trees. Where trees add nothing on held-out rows, the points model is left."""
 
-    def _boost(
-        self,
-        study: Study,
-        names: Sequence[str],
-        reference: ReferenceFit | None,
-        folds: int,
-        rate: float,
-    ) -> tuple[LinearPredictor, Booster]:
-        """The points that the trees start from, at the table's event rate, and the trees."""
-        points = fit_points(study, names, reference).predictor(0.0)
-        table = Table(study.table)
-        growing = bool(names) and can_grow_trees(study)
-        if growing and reference is not None:
-            share = reference.tree_share
-            weights = (1 - share) * np.array(points.weights)
-            weights[0] += share * logit(study.y.mean())
-            points = LinearPredictor(points.encoding, tuple(weights))
-        targets = study.y if reference is None else reference.rule_targets(study.y)
-        encoding = points.encoding
-        booster = Booster(encoding.codings, encoding.values(table), targets, points.log_odds(table))
-        if growing:
-            finish(booster.fit(assign_folds(study, folds, 0, stratify=True), rate))
-        return points, booster
-
     def held_out(self, names: Sequence[str]) -> np.ndarray:
-        _, booster = self._boost(self._study, names, self.reference, _SCORING_FOLDS, _SCORING_RATE)
-        return booster.held_out
+        points = fit_points(self._study, names, self.reference).predictor(0.0)
+        return _boost(self._study, points, self.reference, _FOR_SCORING)[1].held_out
 
     def fit(self, study: Study, variables: Sequence[str]) -> FittedSubset:
-        return self._fit_trees(study, variables, self.reference)
+        return _fit_trees(study, variables, self.reference, _FOR_RULES)
 
-    def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
-        return self._fit_trees(study, names, reference).predictor
+    def _fit(self, study: Study, names: Sequence[str]) -> Predictor:
+        return _fit_trees(study, names, None, _FOR_SCORING).predictor
 
-    def _fit_trees(
-        self, study: Study, names: Sequence[str], reference: ReferenceFit | None
-    ) -> FittedSubset:
-        scoring = study is not self._study and study.y.size < self._study.y.size
-        folds, rate = (_SCORING_FOLDS, _SCORING_RATE) if scoring else (_RULE_FOLDS, _RULE_RATE)
-        points, booster = self._boost(study, names, reference, folds, rate)
-        shift = study.log_odds_shift
-        if not (trees := booster.trees()):
-            fitted = fit_points(study, names, reference).predictor(shift)
-            return FittedSubset(fitted, held_out=fitted.log_odds(Table(study.table)) - shift)
-        intercept, *slopes = points.weights
-        forest = ForestPredictor(points.encoding, (intercept + shift, *slopes), trees)
-        return FittedSubset(forest, held_out=booster.held_out.astype(np.float32))
+
+def _boost(
+    study: Study, start: LinearPredictor, reference: ReferenceFit | None, effort: _Effort
+) -> tuple[LinearPredictor, Booster]:
+    """Grow trees from points at the table's event rate. Returns the share of the points kept."""
+    table = Table(study.table)
+    encoding = start.encoding
+    growing = bool(encoding.codings) and can_grow_trees(study)
+    if growing and reference is not None:
+        weights = (1 - reference.tree_share) * np.array(start.weights)
+        weights[0] += reference.tree_share * logit(study.y.mean())
+        start = LinearPredictor(encoding, tuple(weights))
+    targets = study.y if reference is None else reference.rule_targets(study.y)
+    booster = Booster(encoding.codings, encoding.values(table), targets, start.log_odds(table))
+    if growing:
+        finish(booster.fit(assign_folds(study, effort.folds, 0, stratify=True), effort.rate))
+    return start, booster
+
+
+def _fit_trees(
+    study: Study, names: Sequence[str], reference: ReferenceFit | None, effort: _Effort
+) -> FittedSubset:
+    points = fit_points(study, names, reference).predictor(0.0)
+    start, booster = _boost(study, points, reference, effort)
+    shift = study.log_odds_shift
+    if not (trees := booster.trees()):
+        held_out = points.log_odds(Table(study.table))
+        return FittedSubset(points.rescaled(shift, 1.0), held_out=held_out)
+    forest = ForestPredictor(start.encoding, start.rescaled(shift, 1.0).weights, trees)
+    return FittedSubset(forest, held_out=booster.held_out.astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -249,7 +256,7 @@ class ClassifierPredictor(Predictor):
 class ClassifierLearner(RefittedLearner):
     """The study's own classifier, fitted to the outcomes on the study's model columns."""
 
-    def _fit(self, study: Study, names: Sequence[str], reference: ReferenceFit | None) -> Predictor:
+    def _fit(self, study: Study, names: Sequence[str]) -> Predictor:
         from sklearn.base import clone  # It takes most of a second to import.
         from sklearn.calibration import CalibratedClassifierCV
 
