@@ -27,9 +27,9 @@ def write(path: Path, rows: int) -> None:
 
 
 def stages(path: Path) -> list[float]:
-    """The CPU seconds of each stage."""
+    """The CPU seconds of each stage, with default settings."""
     like = POPULATION.study(2000, 1)
-    quietly = {"workers": 1, "progress": False}
+    quietly = {"progress": False}
     steps: list[Callable[[Any], Any]] = [
         lambda _: ff.Study(path, outcome=like.outcome, costs=like.costs, payoffs=like.payoffs),
         lambda study: ff.search(study, **quietly),
@@ -68,4 +68,4 @@ def table(sizes: list[int]) -> Iterator[list[str]]:
 if __name__ == "__main__":
     header = ["Rows", "Read", "Search", "Pathway", "Assess", "All", "Peak GB (target 4)"]
     sizes = [int(x) for x in sys.argv[1:]] or [100_000, 300_000, 1_000_000]
-    print_table("CPU seconds on one worker", header, table(sizes))
+    print_table("CPU seconds", header, table(sizes))

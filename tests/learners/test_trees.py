@@ -20,6 +20,15 @@ from frugalfit.studies.encoding import Encoding
 CODINGS = (Number("a", 0.0), Number("b", 0.0), Category("c", tuple("pqrs"), "p"))
 
 
+@pytest.mark.parametrize("count", [0, 1, 100, 254])
+def test_numbers_are_cut_as_numpy_would(count):
+    rng = np.random.default_rng(count)
+    edges = np.sort(rng.normal(size=count))
+    values = np.concatenate([edges, rng.normal(size=500), [-np.inf, np.inf, np.nan]])
+    expected = [*(1 + np.searchsorted(edges, values[:-1])), 0]
+    assert boosting.cut_numbers(values, edges).tolist() == expected
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_each_split_is_the_best_of_all_and_each_leaf_a_newton_step(seed):
     rng = np.random.default_rng(seed)

@@ -44,6 +44,24 @@ def _is_above(cell: np.uint8, limit: np.uint8, blank_above: bool) -> np.bool_:
     return (cell > limit) | ((cell == 0) & blank_above)
 
 
+@kernel
+def cut_numbers(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each value's cell: 0 for NaN, or else 1 more than the count of the 254 or fewer edges below.
+
+    This is `np.searchsorted` with no branch to mispredict, which makes it several times as fast.
+    """
+    bounds = np.full(256, np.inf)
+    for b in range(edges.size):
+        bounds[b] = edges[b]
+    cells = np.empty(values.size, np.uint8)
+    for i in range(values.size):
+        below = np.uintp(0)
+        for width in (128, 64, 32, 16, 8, 4, 2, 1):
+            below += np.uintp(width * (bounds[below + np.uintp(width - 1)] < values[i]))
+        cells[i] = 0 if math.isnan(values[i]) else below + np.uintp(1)
+    return cells
+
+
 @helper
 def _pack_residuals(
     targets: np.ndarray, log_odds: np.ndarray, risks: np.ndarray, packed: np.ndarray

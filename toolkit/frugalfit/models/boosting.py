@@ -7,7 +7,7 @@ import numpy as np
 
 from frugalfit.decisions.forest import BoostedTree, Split
 from frugalfit.decisions.risks import log_likelihoods
-from frugalfit.kernels.boosting import add_trees
+from frugalfit.kernels.boosting import add_trees, cut_numbers
 from frugalfit.runs.jobs import Steps
 from frugalfit.studies.codings import Category, Coding
 from frugalfit.studies.study import Study
@@ -74,9 +74,7 @@ class _Bins:
     def cells(self, values: np.ndarray) -> np.ndarray:
         if self.edges is None:
             return np.take(np.asarray(self.ranks, np.uint8), values.astype(np.intp))
-        return np.where(np.isnan(values), 0, 1 + np.searchsorted(self.edges, values)).astype(
-            np.uint8
-        )
+        return cut_numbers(np.ascontiguousarray(values), self.edges)
 
     def test(self, last_bin: int) -> float | tuple[int, ...]:
         """What lies above this bin, as in a `Split`."""

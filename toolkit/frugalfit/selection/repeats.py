@@ -115,7 +115,7 @@ class Procedure:
 
     def _recipe_for(self, rows: np.ndarray) -> Recipe:
         """Splits are drawn again where they can be, and otherwise cut down to these rows."""
-        units = np.unique(self.study.units[rows]).size
+        units = np.count_nonzero(np.bincount(self.study.units[rows]))
         drawn = isinstance(self.recipe.splits, Real | IndependentSplits)
         if self.splits is None or (drawn and units >= 3):
             return self.recipe

@@ -53,7 +53,7 @@ class Sample:
         frame = self.frame.take(rows).reset_index(drop=True)
         known = self.encoding
         codes = self.group_codes
-        if codes is None and np.unique(rows).size < rows.size:
+        if codes is None and np.bincount(rows).max(initial=0) > 1:
             codes = np.arange(self.y.size)
         return replace(
             self,

@@ -30,6 +30,7 @@ from frugalfit.decisions.pathway import Pathway
 from frugalfit.errors import InputError
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.runs.jobs import Job, Snapshot, blocking, pausing
+from frugalfit.runs.scheduler import core_count
 from frugalfit.runs.workers import Workers
 from frugalfit.selection.repeats import recall_fits
 from frugalfit.selection.result import Result, need_result
@@ -38,6 +39,8 @@ from frugalfit.wording import counted, listed, whole_number
 
 FOLDS, MOST_FOLDS = 6, 100
 _NEARLY_DONE = 0.999
+_CELLS_AT_ONCE = 50_000_000
+"""By default, repeats run side by side only while their tables have no more cells together."""
 
 _UNFINISHED = "The search was unfinished, so its repeats were given the same short budget."
 _GIVEN_STEPS = (
@@ -83,7 +86,7 @@ def assess_job(
     test : DataFrame or path, optional
         Judge the rule itself on this table. An unusable value is replaced, and noted.
     workers, executor, progress
-        As for `search`.
+        As for `search`, but by default a very large table gets fewer workers, to save memory.
 
     Returns
     -------
@@ -108,6 +111,8 @@ def assess_job(
     count, seed = whole_number(folds, "folds", 2, MOST_FOLDS), whole_number(seed, "seed", 0)
     fold_of = outer_folds(study, count, seed)
     parts = [np.flatnonzero(fold_of != fold) for fold in range(fold_of.max() + 1)]
+    if workers is None and executor is None:
+        workers = max(min(core_count(), _CELLS_AT_ONCE // max(study.design.size, 1)), 1)
     pool = Workers(workers, executor)
 
     held_out: Literal["folds", "period", "test"] = "folds"

@@ -178,10 +178,10 @@ class PointsFit:
         factors, values = self._factors(fine)
         weights = self._weights.astype(np.float32)
         residuals = self._residuals.astype(np.float32)
-        values = values - (values @ weights / weights.sum())[:, None]
+        values -= (values @ weights / weights.sum())[:, None]
         ridge = self._dispersion / _PRODUCT_SD**2
-        squares = values**2
-        rough = ((values * residuals) @ values.T) ** 2 / ((squares * weights) @ squares.T + ridge)
+        squares = values**2 * np.sqrt(weights)  # Its product with itself takes half the work.
+        rough = ((values * residuals) @ values.T) ** 2 / (squares @ squares.T + ridge)
         owner = np.array([self.encoding.variables.index(factor.variable) for factor in factors])
         declared = {frozenset(pair) for pair in self.encoding.interactions}
         rough[owner[:, None] >= owner] = 0
