@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from frugalfit.errors import InputError
-from frugalfit.tables.cells import label_of, matches
+from frugalfit.tables.cells import label_of, matches, text_array
 from frugalfit.tables.original import Original, displayed
 from frugalfit.tables.table import Table
 from frugalfit.wording import find_name
@@ -102,7 +102,7 @@ def predictions_xlsx(
             continue
         texts = column.dropna()
         is_plain = texts.str.fullmatch(_PLAIN_NUMBER) & (texts.str.count(r"\d") <= _DIGITS)
-        decimals = column.str.extract(r"\.(\d+)$", expand=False).fillna("")
+        decimals = column.str.replace(r"^[^.]*\.?", "", regex=True).fillna("")
         # Between semicolons or tabs, 1.250 may well be a thousand and more.
         if not is_plain.all() or (cases.delimiter != "," and (decimals.str.len() == 3).any()):
             continue
@@ -152,13 +152,14 @@ def _texts(column: pd.Series) -> pa.Array:
     """Each cell's text, or null for a blank."""
     if column.dtype.kind not in "iuf" and column.dtype != "str":
         column = column.astype(object).map(_text, na_action="ignore").astype("str")
-    texts = pa.array(column, from_pandas=True).cast(pa.large_string())
-    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+    return text_array(column)
 
 
 def _fields(texts: pa.Array) -> pa.Array:
     """Texts as CSV fields: none starts a formula, and only those that need quotes have them."""
     texts = texts.fill_null("")
+    if matches(texts, r"-?[\d.]*").all():  # one pass, where the rest takes three
+        return texts
     if (runs := matches(texts, _FORMULA)).any():
         runs = runs & ~matches(texts, _SIGNED_NUMBER)
         texts = pc.if_else(runs, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)

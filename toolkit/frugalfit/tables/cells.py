@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,12 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def text_array(cells: Any) -> pa.Array:
+    """Texts or numbers as one Arrow array of text, with null for a blank."""
+    texts = pa.array(cells, from_pandas=True).cast(pa.large_string())
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
 def distinct_texts(
     column: pd.Series, missing: tuple[str, ...] = MISSING
 ) -> tuple[np.ndarray, pa.Array]:
@@ -46,9 +53,7 @@ def distinct_texts(
         column = column.map(label_of, na_action="ignore")
     codes, values = pd.factorize(column.array)
     is_text = isinstance(values.dtype, pd.StringDtype)
-    texts = pa.array(values if is_text else [label_of(x) for x in values], pa.large_string())
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
+    texts = text_array(values if is_text else [label_of(x) for x in values])
     if pc.any(pc.ends_with(texts, '"')).as_py():
         texts = pc.replace_substring_regex(texts, _LATE_QUOTES, r"\1")
     return mark_missing(missing, codes, pc.utf8_trim(texts, _PADDING))
@@ -70,10 +75,21 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
 
 
-def is_all_digits(column: pd.Series) -> bool:
-    """Whether a column of text holds only bare numbers. This is far quicker than parsing it."""
-    is_text = isinstance(column.dtype, pd.StringDtype)
-    return is_text and bool(column.str.fullmatch(r"-?[\d.,]*\d", na=True).all())
+def non_numerals(column: pd.Series) -> pd.Series:
+    """The column without the cells that start and end as -1.5 does.
+
+    Words, limits and dashes are among the rest. Two bytes a cell are far quicker than any pattern.
+    """
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column
+    texts = text_array(column)
+    _, offsets, content = texts.buffers()
+    if not content:
+        return column
+    bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    characters = np.frombuffer(content, np.uint8)
+    first, last = (characters.take(at, mode="clip") for at in (bounds[:-1], bounds[1:] - 1))
+    return column[(first < ord("-")) | (first > ord("9")) | (last < ord("0")) | (last > ord("9"))]
 
 
 def contains(texts: pa.Array, part: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from frugalfit.tables.cells import distinct_texts, is_all_digits, label_of, matches
+from frugalfit.tables.cells import distinct_texts, label_of, matches, non_numerals
 from frugalfit.tables.numerals import CURRENCY
 from frugalfit.wording import spelling_key
 
@@ -83,12 +83,14 @@ def has_accounting_zeros(column: pd.Series) -> bool:
 
     That format never writes a zero. It pads its dash, or names a currency, or gives cents.
     """
-    if column.dtype.kind != "O" or column.dtype == "category" or is_all_digits(column):
+    if column.dtype.kind != "O" or column.dtype == "category":
+        return False
+    if not dashes(non_numerals(column)).any():
         return False
     codes, texts = distinct_texts(column)
     is_dash = matches(texts, _DASH)
     amounts = texts.filter(matches(texts, r".*\d.*"))
-    if not is_dash.any() or matches(amounts, r"[^1-9]*").any():
+    if matches(amounts, r"[^1-9]*").any():
         return False
     first = label_of(column.iloc[int(np.argmax(codes == is_dash.argmax()))])
     has_cents = matches(amounts, _CENTS).all() and matches(amounts, _HUNDREDS).any()

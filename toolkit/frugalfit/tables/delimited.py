@@ -1,9 +1,10 @@
 """CSV and TSV files. Each row keeps its line number, and a ragged row is refused."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import clevercsv
@@ -27,39 +28,44 @@ SAMPLE_CHARACTERS = 20_000
 def read_delimited(content: bytes, name: str) -> ParsedFile:
     """Find the header among the first lines, and read the rest with Arrow, all as text."""
     encoding = encoding_of(content)
-    text = decode(content, name, encoding).rstrip("\x1a")
-    if "\r" in text:  # Looking for two characters holds the GIL far longer than for one.
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    head = list(islice(_lines(text), HEAD_ROWS))
+    # A large file stays in bytes, since each copy of it costs as much memory again.
+    if encoding != "utf-8" or not content.isascii():
+        content = decode(content, name, encoding).encode()
+    content = content.rstrip(b"\x1a")
+    if b"\r" in content:  # Looking for two characters holds the GIL far longer than for one.
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    head = list(islice(_lines(content), HEAD_ROWS))
     delimiter = _delimiter(head)
     check_table(1, max((line.count(delimiter) for line in head), default=0), name)
-    records = list(islice(_records(_lines(text), delimiter, name), HEAD_ROWS))
+    records = list(islice(_records(content, delimiter, name), HEAD_ROWS))
     rows = [cells for _, _, cells in records]
     at = find_header(rows, name)
     header = _fit_header(rows[at], rows[at + 1 :])
     if delimiter == "," and len(header) == 1 and max(map(len, rows[at:])) == 2:
         # One column needs no separator, so its commas belong to its values, as in 1,5.
         delimiter = ";"
-    check_table(text.count("\n") - 1, len(header), name)
+    check_table(content.count(b"\n") - 1, len(header), name)
     header_end = records[at][1]
-    start = sum(map(len, islice(_lines(text), header_end)))
-    body = _read_body(text, start, delimiter, len(header), header_end + 1, name)
+    start = sum(map(len, islice(io.BytesIO(content), header_end)))
+    body = _read_body(content, start, delimiter, len(header), header_end + 1, name)
     parsed = name_columns(rows[:at], header, body, name)
-    notes = (*parsed.notes, *_code_page(text, encoding, name))
+    notes = (*parsed.notes, *_code_page(content, encoding, name))
     return parsed._replace(notes=notes, delimiter=delimiter)
 
 
-def _code_page(text: str, encoding: str, name: str) -> Iterator[Finding]:
+def _code_page(content: bytes, encoding: str, name: str) -> Iterator[Finding]:
     """Only Unicode can be recognised for certain, so show a word by which to check any other."""
-    if not encoding.lower().startswith("utf") and (found := re.search(r"[^\0-\x7f]", text)):
+    if encoding.lower().startswith("utf") or content.isascii():
+        return
+    if found := re.search(r"[^\0-\x7f]", text := content.decode()):
         before = re.split(r"\W", text[max(found.start() - 20, 0) : found.start()])[-1]
         after = re.split(r"\W", text[found.end() : found.end() + 20])[0]
         finding = f"{name} was read as {encoding}, which gives {quoted(before + found[0] + after)}."
         yield Finding("note", "encoding", "", finding, "If that is garbled, save it as UTF-8.")
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match.group() for match in re.finditer(r".*\n|.+", text))
+def _lines(content: bytes) -> Iterator[str]:
+    return map(bytes.decode, io.BytesIO(content))
 
 
 def _delimiter(head: list[str]) -> str:
@@ -70,12 +76,12 @@ def _delimiter(head: list[str]) -> str:
 
 
 def _records(
-    lines: Iterable[str], delimiter: str, name: str, first: int = 1
+    content: bytes, delimiter: str, name: str, first: int = 1
 ) -> Iterator[tuple[int, int, list[str]]]:
     """Each record's first line, last line and cells."""
     # The module's one limit, for the whole process, is 128 KB: less than a long note.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    reader = csv.reader(lines, delimiter=delimiter)
+    reader = csv.reader(_lines(content), delimiter=delimiter)
     start = first
     try:
         for cells in reader:
@@ -97,9 +103,9 @@ def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _read_body(
-    text: str, start: int, delimiter: str, width: int, first: int, name: str
+    content: bytes, start: int, delimiter: str, width: int, first: int, name: str
 ) -> pd.DataFrame:
-    """The rows of `text[start:]`, indexed by their line numbers, which begin at `first`."""
+    """The rows of `content[start:]`, indexed by their line numbers, which begin at `first`."""
     blank: list[int] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -107,11 +113,10 @@ def _read_body(
         return "error" if row.text.strip(delimiter + " \t") else "skip"
 
     names = [str(index) for index in range(width)]
-    # Slicing the buffer, unlike the text, makes no copy of a large file.
-    content = pa.py_buffer(text.encode())[len(text[:start].encode()) :]
+    rest = pa.py_buffer(content)[start:]  # no copy
     try:
         body = pyarrow.csv.read_csv(
-            pa.BufferReader(content if content.size else b"\n"),
+            pa.BufferReader(rest if rest.size else b"\n"),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
@@ -126,22 +131,21 @@ def _read_body(
             ),
         ).to_pandas()
     except pa.ArrowInvalid as error:
-        _check_records(text[start:], delimiter, width, first, name)
+        _check_records(content[start:], delimiter, width, first, name)
         raise InputError(f"{name} cannot be read as a table: {error}") from None
     # The number of lines in each record: more than one where a quoted cell holds a line break.
     spans = np.ones(len(body) + len(blank), dtype=np.int64)
     kept = np.delete(np.arange(spans.size), blank)
-    if text.find('"', start) >= 0 and spans.size < text.count("\n", start) + (
-        not text.endswith("\n")
-    ):
-        _check_records(text[start:], delimiter, width, first, name)
+    has_quotes = content.find(b'"', start) >= 0
+    if has_quotes and spans.size < content.count(b"\n", start) + (not content.endswith(b"\n")):
+        _check_records(content[start:], delimiter, width, first, name)
         spans[kept] += sum(body[x].str.count("\n").fillna(0).to_numpy(dtype=int) for x in names)
     return body.set_axis(pd.Index((first + np.cumsum(spans) - spans)[kept], name="line"))
 
 
-def _check_records(text: str, delimiter: str, width: int, first: int, name: str) -> None:
+def _check_records(content: bytes, delimiter: str, width: int, first: int, name: str) -> None:
     """Refuse the first record that does not fit the header, naming its line."""
-    for start, end, cells in _records(_lines(text), delimiter, name, first):
+    for start, end, cells in _records(content, delimiter, name, first):
         # An unclosed quote swallows whole rows, even where the count of fields comes out right.
         if end > start and width > 1:
             lines = delimiter.join(cells).split("\n")

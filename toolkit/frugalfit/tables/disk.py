@@ -46,8 +46,10 @@ def read_bytes(path: FilePath) -> bytes:
 
 def encoding_of(content: bytes) -> str:
     """Which of `ENCODINGS` a file most likely has."""
-    # chardet knows prose, and a table's digits would drown its few words. UTF-16 has NULs.
-    if not content.isascii() and b"\0" not in content[:20]:
+    if b"\0" not in content[:20]:  # or it is UTF-16
+        if content.isascii():
+            return "utf-8"
+        # chardet knows prose, and a table's digits would drown its few words.
         first = next(_BEYOND_ASCII.finditer(content)).start()
         words = _ACCENTED_WORD.findall(content, first - 20, first + _SAMPLE_BYTES)
         content = b" ".join(dict.fromkeys(words))

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from frugalfit.tables.cells import contains, distinct_texts, mark_missing, matches
+from frugalfit.tables.cells import contains, distinct_texts, mark_missing, matches, text_array
 from frugalfit.wording import quoted
 
 NO_NUMBER = ("-", "--", "–", "—", "missing", "unknown", "not done")
@@ -75,6 +75,8 @@ def read_numbers(column: pd.Series, usual_mark: Callable[[str], str]) -> Numbers
     """
     if column.dtype.kind in "biuf":
         numbers = Numbers(column.to_numpy(dtype=float, na_value=np.nan))
+    elif isinstance(column.dtype, pd.StringDtype) and (plain := _plain(text_array(column))):
+        numbers = plain
     else:
         codes, texts = mark_missing(NO_NUMBER + NO_RESULT, *distinct_texts(column))
         try:
@@ -120,13 +122,11 @@ def notation(column: pd.Series, usual_mark: Callable[[str], str]) -> Notation:
 
 def _plain(texts: pa.Array) -> Numbers | None:
     """The fast path, for numbers that a program wrote. None if the texts need more care."""
-    head = texts[:500]
+    head = texts[:500].drop_null()
     try:
         _floats(head)
-        if (
-            matches(head.filter(contains(head, ".")), AMBIGUOUS).all()
-            and contains(texts, ".").any()
-        ):
+        is_unclear = matches(head.filter(contains(head, ".")), AMBIGUOUS).all()
+        if is_unclear and contains(texts, ".").any():
             return None
         return Numbers(_floats(texts))
     except pa.ArrowInvalid:
@@ -215,4 +215,4 @@ def _certain_marks(fits: dict[str, np.ndarray]) -> set[str]:
 
 
 def _floats(texts: pa.Array) -> np.ndarray:
-    return np.asarray(texts.cast(pa.float64()))
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -12,10 +12,10 @@ from frugalfit.errors import InputError
 from frugalfit.tables.cells import (
     contains,
     distinct_texts,
-    is_all_digits,
     mark_missing,
     matches,
     merge_spellings,
+    non_numerals,
 )
 from frugalfit.tables.codes import dashes
 from frugalfit.tables.findings import Finding
@@ -130,9 +130,9 @@ def as_number(table: Table, name: str) -> ParsedColumn:
 def _words_among_numbers(table: Table, name: str) -> Iterator[Finding]:
     """Say how limits such as <5, and words such as 'not tested', were read."""
     column = table.column(name)
-    if column.dtype.kind != "O" or is_all_digits(column):
+    if column.dtype.kind != "O":
         return
-    codes, texts = distinct_texts(column)
+    codes, texts = distinct_texts(non_numerals(column))
     for kind, pattern, action in [
         ("limits", f"{LIMIT}.*", "Each was read as its limit."),
         ("no result", _pattern(NO_NUMBER + NO_RESULT), "Read as missing."),
