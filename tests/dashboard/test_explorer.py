@@ -108,7 +108,25 @@ def test_a_rendered_picture_follows_an_edit(explorer):
     explorer.change(costs={"chest_pain": 900})
     [plot] = root.select({"type": Plot})
     *_, star = (x.data_source.data for x in plot.renderers if isinstance(x.glyph, Scatter))
-    np.testing.assert_allclose(star["y"], explorer.result.top(1)["utility"])
+    result = explorer.result
+    np.testing.assert_allclose(star["y"], result.model().utility - result.model([]).utility)
+
+
+@pytest.mark.parametrize(
+    ("changes", "free"),
+    [
+        ({"costs": {"sex": 0, "chest_pain": 0}}, ("sex", "chest_pain")),
+        ({"required": ["age"]}, ()),
+        ({"costs": None}, ()),
+    ],
+)
+def test_savings_are_against_the_best_free_model(changes, free):
+    heart = ff.example("heart")
+    page = ff.SelectPage(heart.replace(excluded=heart.variables[4:], **changes))
+    result = page.state.wait()
+    expected = result.top()["utility"] - result.model(free).utility
+    np.testing.assert_allclose(page.league.frame["saving"], expected, atol=1e-6)
+    assert ("sex and chest_pain" if free else "no variable") in page.baseline.object
 
 
 def test_updating_a_detached_pane_leaves_the_page_s_stylesheets_on_its_server(explorer):

@@ -21,20 +21,20 @@ RELABEL_WHILE_DRAWING = """() => {
 """Changes the next Material widget just before it begins to listen."""
 
 
-def best_utility(result):
-    return result.study.money(result.top(1)["utility"][0]).replace("-", "−")
+def best_saving(result):
+    return result.study.money(result.model().utility - result.model([]).utility)
 
 
 def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
     tab = open_app()
     result = ff.search(ff.example("heart"), "exhaustive", progress=False, workers=1)
     tab.sees("Finished: 8,192 models")
-    tab.sees(best_utility(result))
+    tab.sees(best_saving(result))
     tab.sees("search’s own scores")
 
     tab.set_price("vessels_coloured", "400")
     result = result.reprice(costs={"vessels_coloured": 400})
-    tab.sees(best_utility(result))
+    tab.sees(best_saving(result))
     tab.set_price("age", "-3")
     tab.sees("The price of 'age' is -3")
     tab.price_box("age").press("Escape")
@@ -68,12 +68,12 @@ def test_a_user_edits_prices_and_explores_the_heart_example(open_app):
 
     tab.page.get_by_role("checkbox", name="rest_ecg").click()
     gap = result.model().utility - result.model(["rest_ecg"]).utility
-    tab.sees(f"Your pick scores {result.study.money(gap)} a case below the best")
+    tab.sees(f"Your pick does {result.study.money(gap)} a case worse than the best")
 
     tab.press("Back to the best")  # or the clicked model would stay in view
-    tab.sees("Its points")
+    tab.sees("What raises its risk")
     tab.choose("Points", "Straight lines")
-    tab.sees(best_utility(ff.search(study.replace(learner="linear"), progress=False, workers=1)))
+    tab.sees(best_saving(ff.search(study.replace(learner="linear"), progress=False, workers=1)))
     tab.page.wait_for_url(re.compile("learner=linear"))
 
 
@@ -111,7 +111,7 @@ def test_hostile_names_stay_text(open_app):
     tab.set_price(SCRIPT, "-1")
     tab.sees(f"The price of '{SCRIPT}' is -1")
     tab.page.get_by_role("checkbox", name=SCRIPT).click()
-    tab.sees("Your pick scores")
+    tab.sees("Your pick does")
     assert "'=1+1" in tab.download("prices")["variable"].tolist()
     assert tab.page.locator("img").count() == 0
     assert tab.page.evaluate("window.hacked") is None

@@ -26,6 +26,10 @@ _QUARTILES = ["lowest", "q1", "median", "q3", "highest"]
 _HALF_BOX = 0.3
 
 
+def _quantity(baseline: float | None) -> str:
+    return "Utility" if baseline is None else "Saving"
+
+
 def utility_by_size_table(result: Result) -> pd.DataFrame:
     """Tabulate the utilities of the scored models, by their number of variables.
 
@@ -63,14 +67,17 @@ def utility_by_size_table(result: Result) -> pd.DataFrame:
     )
 
 
-def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) -> list[Columns]:
+def utility_by_size_layers(
+    result: Result, marked: SubsetModel | None = None, baseline: float = 0.0
+) -> list[Columns]:
     """The data of each layer of `utility_by_size`, for redrawing it in place.
 
     In order: the boxes, their strokes, the full dots, the hollow dots, the ring and the star.
     """
     table = utility_by_size_table(result)
-    size, utility = table["size"].to_numpy(), table["utility"].to_numpy()
-    lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T
+    size = table["size"].to_numpy()
+    utility = table["utility"].to_numpy() - baseline
+    lowest, q1, median, q3, highest = table[_QUARTILES].to_numpy().T - baseline
     left = size - _HALF_BOX
     right = size + _HALF_BOX
     best = table["rank"].to_numpy() == 1
@@ -85,7 +92,7 @@ def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) ->
         "models": table["models"].to_numpy(),
     }
     in_full = table["splits"].to_numpy() >= result.splits
-    ring = np.array([[marked.size], [marked.utility]] if marked else [[], []])
+    ring = np.array([[marked.size], [marked.utility - baseline]] if marked else [[], []])
     return [
         {"left": left, "bottom": q1, "right": right, "top": q3},
         dict(zip(("x0", "y0", "x1", "y1"), strokes, strict=True)),
@@ -95,7 +102,9 @@ def utility_by_size_layers(result: Result, marked: SubsetModel | None = None) ->
     ]
 
 
-def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Overlay:
+def utility_by_size(
+    result: Result, marked: SubsetModel | None = None, baseline: float | None = None
+) -> hv.Overlay:
     """Plot utility by number of variables: Figures 1 and 3 of Fouskakis & Draper (2008).
 
     Whiskers span all the models scored. A dot is the best of its size, and is hollow if it was
@@ -107,6 +116,8 @@ def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Ove
         From `search`.
     marked : model, optional
         A model from `result.model()`, which gets a ring.
+    baseline : float, optional
+        A utility to subtract, such as that of buying nothing. The axis then shows savings.
 
     Returns
     -------
@@ -120,8 +131,11 @@ def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Ove
     >>> result = ff.search(study, progress=False)
     >>> plot = ff.plots.utility_by_size(result)
     """
-    boxes, strokes, full, hollow, ring, star = utility_by_size_layers(result, marked)
-    tips = [("Best", "@names"), ("Its utility", "@score"), ("Models scored", "@models{0,0}")]
+    boxes, strokes, full, hollow, ring, star = utility_by_size_layers(
+        result, marked, baseline or 0.0
+    )
+    quantity = _quantity(baseline)
+    tips = [("Best", "@names"), (quantity, "@score"), ("Models scored", "@models{0,0}")]
 
     def dots(data: Columns, fill: float) -> hv.Points:
         return hv.Points(data, ["x", "y"], ["names", "score", "models"]).opts(
@@ -141,7 +155,7 @@ def utility_by_size(result: Result, marked: SubsetModel | None = None) -> hv.Ove
     return picture(
         layers,
         "Number of variables",
-        per_case("Utility", result.study),
+        per_case(quantity, result.study),
         padding=(0.02, 0.08),
         xticks=whole_ticks(desired_num_ticks=12),
         yformatter=numerals(),
@@ -241,7 +255,7 @@ def utility_by_cutoff_table(model: SubsetModel) -> pd.DataFrame:
     return model.by_cutoff[["cutoff", "sensitivity", "specificity", "utility"]]
 
 
-def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
+def utility_by_cutoff_layers(model: SubsetModel, baseline: float = 0.0) -> list[Columns]:
     """The data of each layer of `utility_by_cutoff`: the break-even line, curve and dot."""
     table = utility_by_cutoff_table(model)
     study = model.study
@@ -252,15 +266,16 @@ def utility_by_cutoff_layers(model: SubsetModel) -> list[Columns]:
     start = 1 - 10 * (1 - low) if low > 0.95 else 0.0
     end = 10 * high if high < 0.05 else 1.0
     shown = table[table["cutoff"].between(start, end)]
-    cutoff, utility = shown["cutoff"].to_numpy(), shown["utility"].to_numpy()
+    cutoff = shown["cutoff"].to_numpy()
+    utility = shown["utility"].to_numpy() - baseline
     return [
         {"x": np.array([even, even]), "y": np.array([utility.min(), utility.max()])},
         {"x": cutoff, "y": utility},
-        {"x": np.array([used]), "y": np.array([model.utility])},
+        {"x": np.array([used]), "y": np.array([model.utility - baseline])},
     ]
 
 
-def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
+def utility_by_cutoff(model: SubsetModel, baseline: float | None = None) -> hv.Overlay:
     """Plot a model's utility against the risk above which one acts.
 
     A cutoff in either tail gets a closer view of that tail. Where a payoff is an `Amount`, the
@@ -270,6 +285,8 @@ def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
     ----------
     model : model
         From `result.model()`.
+    baseline : float, optional
+        A utility to subtract, such as that of buying nothing. The axis then shows savings.
 
     Returns
     -------
@@ -283,8 +300,9 @@ def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
     >>> result = ff.search(study, progress=False)
     >>> plot = ff.plots.utility_by_cutoff(result.model())
     """
-    even, curve, dot = utility_by_cutoff_layers(model)
-    tips = [("Cutoff", f"@x{{{PERCENT}}}"), ("Utility", "@y{0,0.00[00]}")]
+    even, curve, dot = utility_by_cutoff_layers(model, baseline or 0.0)
+    quantity = _quantity(baseline)
+    tips = [("Cutoff", f"@x{{{PERCENT}}}"), (quantity, "@y{0,0.00[00]}")]
     layers = [
         hv.Curve(even).opts(**GUIDE_LINE),
         hv.Curve(curve).opts(color=BLUE, line_width=2.5, hover_tooltips=tips),
@@ -293,7 +311,7 @@ def utility_by_cutoff(model: SubsetModel) -> hv.Overlay:
     return picture(
         layers,
         f"Cutoff: the {'weighted ' * bool(model.study.amounts)}risk above which to act",
-        per_case("Utility", model.study),
+        per_case(quantity, model.study),
         padding=(0.03, 0.08),
         xformatter=numerals(PERCENT),
         yformatter=numerals(),

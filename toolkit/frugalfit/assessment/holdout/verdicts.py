@@ -58,6 +58,8 @@ def expectation(found: "Assessment", mark: Mark = plain) -> str:
             f"{CASES[found.held_out]}, {_subject(found)}, which uses {names or 'no variable'},"
         )
     against = labels(found)["nothing"] if found.spends else _constant_text(found)
+    if found.spends and found.nothing.variables:
+        against = "using only what is free"
     against = mark(against, "text")
     if saving.value == 0:
         return f"{opening} {'did' if is_past else 'do'} no better than {against}."
@@ -84,7 +86,7 @@ def verdicts(found: "Assessment") -> Iterator[Verdict]:
         yield _against_fixed(found, found.fixed, found.over_fixed)
     yield from _against_nothing(found)
     if found.fixed or found.chosen.variables != found.study.candidates:
-        yield _comparison(found, labels(found)["everything"], found.over_everything)
+        yield _against_everything(found)
     if found.saving_in_folds:
         yield _against_folds(found, found.saving_in_folds)
     if miscalibration := miscalibration_text(found.calibration):
@@ -121,6 +123,19 @@ def _against_fixed(found: "Assessment", fixed: "HeldOutPolicy", gain: "Estimate"
     if (fixed.flagged == found.chosen.flagged).all() and (fixed.cost == found.chosen.cost).all():
         return Verdict("Further steps gained nothing: the pathway is the best fixed rule.")
     return _comparison(found, _PATHWAY["fixed"], gain)
+
+
+def _against_everything(found: "Assessment") -> Verdict:
+    """Compare with the full model. A tie is no caution, since the choice is the simpler one."""
+    other = labels(found)["everything"]
+    gain = found.over_everything
+    if gain.interval[0] <= 0 <= gain.value:
+        subject = _subject(found).capitalize()
+        return Verdict(
+            f"{subject} does as well as {other}, as far as the data can tell: its gain is "
+            f"{amount_text(found.study, gain)}."
+        )
+    return _comparison(found, other, gain)
 
 
 def _against_folds(found: "Assessment", promised: "Estimate") -> Verdict:

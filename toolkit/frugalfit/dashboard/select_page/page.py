@@ -4,31 +4,24 @@ import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import panel_material_ui as pmui
 
 from frugalfit import plots
+from frugalfit.dashboard.select_page.baseline import Baseline
+from frugalfit.dashboard.select_page.model_details import ModelDetails, OwnPick
 from frugalfit.dashboard.select_page.pathway_offer import PathwayOffer
 from frugalfit.dashboard.select_page.rule_points import RulePoints
 from frugalfit.dashboard.select_page.search_settings import SearchSettings
-from frugalfit.dashboard.state import State
-from frugalfit.dashboard.view import Page, View
-from frugalfit.dashboard.widgets.controls import RunBar, button
-from frugalfit.dashboard.widgets.fields import Field, accessors
+from frugalfit.dashboard.view import Page
+from frugalfit.dashboard.widgets.controls import RunBar
 from frugalfit.dashboard.widgets.formatting import (
     amount,
-    cutoff_in_use,
     described,
-    figures,
-    outcome_words,
-    priced,
 )
 from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
     card,
     growing,
-    heading,
     hide_if_stale,
     html,
     in_line,
@@ -45,10 +38,7 @@ from frugalfit.dashboard.widgets.tables import (
     share_bar,
     wrapped,
 )
-from frugalfit.display import cutoff_text
-from frugalfit.plots.selection import utility_by_cutoff_layers, utility_by_size_layers
-from frugalfit.scoring.subsets import Constraints, from_positions
-from frugalfit.selection.model import SubsetModel
+from frugalfit.plots.selection import utility_by_size_layers
 from frugalfit.selection.optimizers.loop import LEAGUE_SIZE
 from frugalfit.selection.result import Result
 from frugalfit.wording import counted
@@ -56,21 +46,11 @@ from frugalfit.wording import counted
 _LONG_LIST = 80
 """Characters, beyond which a model is given by its difference from the best."""
 _SCORING = {
-    "crossval": "Scores are averages over the splits. ± is the luck of the splits, not the error "
+    "crossval": "Savings are averages over the splits. ± is the luck of the splits, not the error "
     "on new cases. A hollow dot above was scored on only some splits.",
-    "reference": "Scores are what each model would earn at the risks given by one cautious model "
-    "of all the variables, the reference model. There are no splits, so they have no ±.",
+    "reference": "Savings are what each model would earn if the risks were those of one cautious "
+    "model of all the variables, the reference model.",
 }
-_BASES = {"crossval": "over its splits", "reference": "on reference risks"}
-_BY_CASE = (
-    "Each case’s cutoff follows from its amounts. The curve weights each risk by the stakes, "
-    "so that every cutoff falls at 50%."
-)
-_TERMS = (
-    "It acts when a case’s risk is above the cutoff. Sensitivity is the share of events that it "
-    "acts on, and specificity the share of other cases that it leaves alone. Pseudo-R² is its "
-    "fit, from 0 to 1."
-)
 
 
 class SelectPage(Page):
@@ -98,10 +78,11 @@ class SelectPage(Page):
         self.settings = SearchSettings(state)
         self.run_bar = RunBar(state.search, state.run, self._status)
         self.by_size = Picture(
-            "Utility by number of variables",
-            "The search’s own scores. Box: the middle half. Dot: a size’s best. Star: the best.",
+            "Saving by number of variables",
+            "Star: the best model. Dot: the best of its size. Box: the middle half of them.",
             self._select_size,
         )
+        self.baseline = html(styles=RESULT_STYLES)
         self.frequencies = DataTable(
             "Variables in the best models",
             f"The share of the best {LEAGUE_SIZE} that use each. Prices include any shared fee, "
@@ -111,7 +92,7 @@ class SelectPage(Page):
         )
         self.league = DataTable(
             "League table",
-            "By the search’s own score per case. Click a row, or a dot above.",
+            "The best models, with amounts per case. Click a row, or a dot above.",
             "league",
             on_click=self._select_row,
         )
@@ -120,13 +101,14 @@ class SelectPage(Page):
         self.own_pick = OwnPick(state)
         self.scoring = html(styles=RESULT_STYLES)
         self._results = stack(
-            side_by_side((card(self.by_size, min_height=400), 500), (card(self.frequencies), 350)),
+            side_by_side(
+                (card(self.by_size, self.baseline, gap=0, min_height=400), 500),
+                (card(self.frequencies), 350),
+            ),
             card(html(tag("h3", "How sure is this?")), self.headline.verdicts, gap=0),
             self.settings.tuning,
-            side_by_side(
-                (stack(card(self.league, self.scoring), self.points), 500),
-                (stack(self.details, self.own_pick), 350),
-            ),
+            side_by_side((card(self.league, self.scoring), 500), (self.details.layout, 350)),
+            side_by_side((self.points.layout, 600), (self.own_pick.layout, 280)),
         )
         self.follow(self.headline.draw, "result", "assessment", "models")
         self.follow(self._draw, "result", "models")
@@ -165,19 +147,21 @@ class SelectPage(Page):
         result = self.state.result
         self.run_bar.refresh()
         if result is not None:
+            baseline = Baseline.of(result)
+            self.baseline.object = tag("p", baseline.caption, "caption")
             self._draw_frequencies(result)
-            self._draw_sizes(result)
-            self._draw_league(result)
-            self.details.draw()
-            self.own_pick.draw()
+            self._draw_sizes(result, baseline.utility)
+            self._draw_league(result, baseline.utility)
+            self.details.draw(baseline.utility)
+            self.own_pick.draw(baseline.utility)
             self.points.draw()
         hide_if_stale(self._results, stale=result is None)
 
-    def _draw_sizes(self, result: Result) -> None:
+    def _draw_sizes(self, result: Result, baseline: float) -> None:
         marked = None if self.state.selected is None else self.state.models.selected
         self.by_size.refill(
-            utility_by_size_layers(result, marked),
-            lambda: plots.utility_by_size(result, marked).opts(height=325),
+            utility_by_size_layers(result, marked, baseline),
+            lambda: plots.utility_by_size(result, marked, baseline).opts(height=300),
             result.study.currency,
         )
 
@@ -201,11 +185,12 @@ class SelectPage(Page):
             ],
         )
 
-    def _draw_league(self, result: Result) -> None:
+    def _draw_league(self, result: Result, baseline: float) -> None:
         study = result.study
         selected = self.state.models.selected
         top = result.top(LEAGUE_SIZE)
         top.insert(0, "rank", range(1, len(top) + 1))
+        top["saving"] = top["utility"] - baseline
         models = top["variables"].tolist()
         errors = [TableColumn("se", "±", amount, 52)] if study.criterion == "crossval" else []
         self.scoring.object = tag("p", _SCORING[study.criterion], "caption")
@@ -220,7 +205,7 @@ class SelectPage(Page):
                     align="left",
                 ),
                 money_column("cost", "Cost", study),
-                money_column("utility", "Score", study),
+                money_column("saving", "Saving", study),
                 *errors,
             ],
             models.index(selected.variables) if selected and selected.variables in models else -1,
@@ -235,148 +220,3 @@ class SelectPage(Page):
             sizes = plots.utility_by_size_table(self.state.result)
             nearest = sizes.iloc[np.abs(sizes["size"].to_numpy() - x).argmin()]
             self.state.selected = nearest["variables"] if nearest["rank"] > 1 else None
-
-
-def broken_limits(model: SubsetModel) -> str:
-    """A warning, if the search may not choose this model."""
-    study = model.study
-    if Constraints(study).allow(from_positions(study.positions(model.variables)), model.cost):
-        return ""
-    return tag("p", "This breaks a “require”, a “never” or the spending limit.", "warning")
-
-
-class ModelDetails(View):
-    """The best model, or the one that was clicked: its figures, decisions and cutoff."""
-
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self._summary = html(styles=RESULT_STYLES)
-        self._back = button(
-            "Back to the best",
-            lambda: setattr(state, "selected", None),
-            variant="text",
-            align="start",
-            margin=(0, -4),
-            visible=False,
-        )
-        self.decisions = DataTable(
-            "Its decisions", "Shares of all cases, as the search scored it.", "decisions"
-        )
-        self.curve = Picture(
-            "Utility by cutoff",
-            "The search’s own score. Dot: the cutoff in use. Dashes: break-even.",
-        )
-        self._body = stack(self.decisions, self.curve, gap=16, margin=(8, 0, 0, 0))
-        self.layout = card(self._summary, self._back, self._body)
-
-    def draw(self) -> None:
-        model = self.state.models.selected
-        best = self.state.models.best
-        hide_if_stale(self._body, stale=model is None)
-        self._back.visible = self.state.selected is not None
-        if model is None:
-            self._summary.object = tag("p", "Scoring this model…", "caption")
-            return
-        study = model.study
-        is_best = best is not None and model.variables == best.variables
-        names = "".join(tag("span", name, "name") for name in model.variables)
-        facts = [
-            (priced(study, model.utility), "own score"),
-            (priced(study, model.cost), "cost"),
-            (cutoff_text(cutoff_in_use(model)), "cutoff"),
-        ]
-        rates = [
-            (f"{model.sensitivity:.1%}", "sensitivity"),
-            (f"{model.specificity:.1%}", "specificity"),
-            (f"{model.pseudo_r2:z.3f}", "pseudo-R²"),
-        ]
-        self._summary.object = (
-            heading(
-                "The best model" if is_best else "The model you clicked",
-                f"Per case, as the search scored it {_BASES[study.criterion]}.",
-            )
-            + f'<div class="names">{names or "No variables"}</div>'
-            + figures(facts + rates, "small")
-            + f'<div style="margin-top:6px">{tag("p", _TERMS, "caption")}</div>'
-            + tag("p", _BY_CASE, "caption") * bool(study.amounts)
-            + broken_limits(model)
-        )
-        decisions = model.table.set_axis(["act", "do_not_act"], axis=1).reset_index(drop=True)
-        decisions.insert(0, "actual", outcome_words(study))
-        self.decisions.show(
-            decisions,
-            [
-                TableColumn("actual", "Actual outcome", wrapped, align="left"),
-                TableColumn("act", study.action, "{:.1%}".format, 90),
-                TableColumn("do_not_act", study.no_action, "{:.1%}".format, 90),
-            ],
-        )
-        self.curve.refill(
-            utility_by_cutoff_layers(model),
-            lambda: plots.utility_by_cutoff(model).opts(height=240),
-            (study.currency, bool(study.amounts)),
-        )
-
-
-class OwnPick(View):
-    """The variables that the user has ticked, scored beside the best model."""
-
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        label = {"margin": 0, "overflowWrap": "anywhere", "flex": "1 0 170px", "maxWidth": "100%"}
-        ticks = pmui.CheckBoxGroup(
-            label="",
-            options=list(state.study.scorable),
-            inline=True,
-            margin=0,
-            sizing_mode="stretch_width",
-            sx={
-                "maxHeight": 230,
-                "overflowY": "auto",
-                "& .MuiFormControlLabel-root": label,
-                "& .MuiFormControlLabel-label": {"fontSize": 13, "paddingRight": "8px"},
-                "& .MuiCheckbox-root": {"padding": "2px 6px 2px 0"},
-            },
-        )
-        self.ticks = Field(state, ticks, *accessors(state, "pick"))
-        self.table = DataTable(
-            "Try your own pick", "Tick variables to score them beside the best.", "own_pick"
-        )
-        self._verdict = html(styles=RESULT_STYLES)
-        self.layout = card(self.table, self._verdict, self.ticks)
-        self.follow(self._draw_ticks, "study", "pick")
-
-    def _draw_ticks(self) -> None:
-        options = list(self.state.study.scorable)
-        self.ticks.widget.param.update(options=options, value=self.state.pick)
-
-    def draw(self) -> None:
-        pick = self.state.models.pick
-        best = self.state.models.best
-        facts = ["variables", "size", "cost", "payoff", "utility", "se", "cutoff"]
-        rows = [
-            [label, *(getattr(model, fact) for fact in facts)]
-            for label, model in [("Your pick", pick), ("The best", best)]
-            if model
-        ]
-        study = self.state.study
-        self.table.show(
-            pd.DataFrame(rows, columns=["model", *facts]),
-            [
-                TableColumn("model", "", align="left"),
-                TableColumn("size", "Variables", width=68),
-                money_column("cost", "Cost", study),
-                money_column("utility", "Score", study),
-            ],
-        )
-        if not (pick and best):
-            self._verdict.object = tag("p", "Scoring your pick…", "caption")
-            return
-        gap = best.utility - pick.utility
-        subject = "Your pick" if pick.variables else "Collecting nothing"
-        verdict = f"{subject} scores {priced(study, abs(gap))} a case "
-        verdict += f"{'below' if gap >= 0 else 'above'} the best, by the search’s own score."
-        same = pick.variables == best.variables
-        self._verdict.object = tag("p", "That is the best model." if same else verdict) + (
-            broken_limits(pick) if pick.variables else ""
-        )

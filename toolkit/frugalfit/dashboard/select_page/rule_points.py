@@ -7,8 +7,9 @@ from frugalfit.dashboard.widgets.layout import RESULT_STYLES, card, hide_if_stal
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.decisions.predictors import Predictor
 
-_COLUMNS, _LEAST_WIDTH = 3, 560
-"""Panels side by side, and the pixels that their text needs. A narrower page scrolls them."""
+_COLUMNS = 3
+_LEAST_WIDTH = 560
+"""The pixels that the text of `_COLUMNS` panels needs. A narrower page scrolls them."""
 
 
 class RulePoints(View):
@@ -17,9 +18,10 @@ class RulePoints(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.picture = Picture(
-            "Its points",
-            "Points are log odds, on one scale, counted from each variable’s lowest value or first "
-            "level. Orange: extra points for a pair. Bends that would crowd are drawn apart.",
+            "What raises its risk",
+            "Each variable adds points, and more points mean a higher risk. They are log odds, on "
+            "one scale, counted from its lowest value or first level. Orange: extra points for a "
+            "pair. Bends that would crowd are drawn apart.",
             least_width=_LEAST_WIDTH,
             fit_axes=False,
         )

@@ -31,7 +31,7 @@ h2 { text-wrap: balance; }
 .aside { color: var(--muted); font-size: 15px; }
 .expectation { font-size: 16px; margin-top: 4px; }
 .verdicts { font-size: 12.5px; line-height: 1.4; margin-top: 8px; min-height: 66px; }
-.verdicts.brief { min-height: 40px; }
+.verdicts.brief { min-height: 22px; }
 .verdicts p { border-left: 3px solid var(--accent); margin-bottom: 4px; padding-left: 8px; }
 .verdicts .doubt { border-color: #e69500; }
 """
@@ -131,7 +131,6 @@ class Headline(View):
             said = _caution_count(assessment)
         if (best := self.state.models.best) and best.study.max_share == result.study.max_share:
             said += "".join(signed("p", x, best.study.currency) for x in answer.capacity(best))
-        said += tag("div", f"{answer.UTILITY} Higher is better.", "caption")
         markup = (
             f'<p class="expectation">{_expectation(self.state)}</p>'
             f'<div class="verdicts{" brief" * self._brief}">{said}</div>'

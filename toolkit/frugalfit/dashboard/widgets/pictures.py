@@ -46,7 +46,8 @@ class Picture(pn.viewable.Viewer):
         )
         self._layout = stack(html(heading(title, caption)), self._pane, gap=6)
         if least_width:
-            self._pane.min_width = least_width
+            # Panel would pass the parameter `min_width` on to every layout around the picture.
+            self._pane.stylesheets = [f":host {{ min-width: {least_width}px !important }}"]
             self._layout.styles = self._layout.styles | {"overflow-x": "auto"}
 
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
