@@ -235,7 +235,10 @@ def test_a_stopped_search_goes_on_and_leaves_nothing_behind(cache, monkeypatch):
         ("select data.csv", "--outcome"),
         ("select data.csv --outcome died", "--payoffs"),
         ("select study.toml --payoffs fn=-1,000", "no comma inside a number"),
-        ("select study.toml --payoffs fn=much", "finite number"),
+        ("select study.toml --payoffs fn=much", "a number times a column"),
+        ("select study.toml --max-cost -1", "--max-cost is -1"),
+        ("select study.toml --seed -1", "--seed -1 cannot"),
+        ("select study.toml --required 'my max_cost here'", "--required names 'my max_cost here'"),
         ("select study.toml --costs age=1,age=2", "twice"),
         ("select study.toml --method taboo", "Did you mean 'tabu'"),
         ("select study.toml --set n_star=2", "Add --method"),
@@ -308,8 +311,8 @@ def test_serve_stays_on_loopback(monkeypatch):
 
 # Each case's options, and what standard error must say.
 REFUSED = {
-    "outcome_text": "Set event",
-    "outcome_one_two": "Set event",
+    "outcome_text": "Set --event",
+    "outcome_one_two": "Set --event",
     "outcome_three_values": "lines 19, 66 and 133",
     "infinite_value": "line 43",
     "duplicate_column_names": "Columns 5 and 6",
@@ -338,7 +341,7 @@ ANSWERED = {
     "duplicate_and_collinear": ("", "'marker_copy' repeats 'marker'"),
     "level_seen_once": ("--required clinic", "'island'"),
     "four_level_factor": ("", ""),
-    "integer_coded_categories": ("", "list it in categorical"),
+    "integer_coded_categories": ("", "list it in --categorical"),
     "outcome_missing": ("", "6 rows"),
     "missing_spellings": ("", "'smoker' is missing in 4 rows"),
     "six_events": ("", "6 events"),

@@ -3,14 +3,17 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
 from frugalfit.errors import InputError
+
+_QUOTED = r"(?<!\w)'.*?'(?!\w)"
 
 
 def quoted(value: object) -> str:
@@ -36,6 +39,17 @@ def located(index: pd.Index) -> str:
     """'line 4' or 'rows 4 and 9', from an index that is named for its unit."""
     more = [f"{len(index) - 8:,} more"] if len(index) > 8 else []
     return f"{index.name}{'s' * (len(index) > 1)} {listed([*index[:8], *more], most=9)}"
+
+
+def reworded(message: str, rewordings: Mapping[str, str]) -> str:
+    """Replace each pattern in a message, except in quotes, where the user's own text stands."""
+
+    def replacement(new: str, found: re.Match[str]) -> str:
+        return found["quoted"] or found.expand(new)
+
+    for pattern, new in rewordings.items():
+        message = re.sub(rf"{pattern}|(?P<quoted>{_QUOTED})", partial(replacement, new), message)
+    return message
 
 
 def spelling_key(text: str) -> str:

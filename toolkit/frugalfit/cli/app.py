@@ -98,7 +98,7 @@ def _commands() -> Iterator[Any]:
             warnings.simplefilter("ignore", AuditWarning)  # the whole audit is printed
             yield commands
     except InputError as error:
-        commands.say(f"Error: {error}")
+        commands.say_error(error)
         raise typer.Exit(BAD_INPUT) from None
 
 

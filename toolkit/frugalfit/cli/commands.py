@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from frugalfit.cli import options
+from frugalfit.cli.messages import as_option, with_options
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.errors import InputError
 from frugalfit.files.loading import load
 from frugalfit.files.printing import predictions_json, printable
 from frugalfit.files.tables import predictions_csv, predictions_xlsx
-from frugalfit.studies.audit.remedies import Remedy, remedies
+from frugalfit.studies.audit.remedies import remedies
 from frugalfit.studies.study import ARGUMENTS, Study
+from frugalfit.studies.study_file import StudyFileError
 from frugalfit.tables.disk import split_sheet, write_atomically
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import counted, listed
@@ -43,6 +45,11 @@ _SUFFIXES = {
 def say(text: str) -> None:
     """Print a message to standard error, which leaves standard output to the answer."""
     print(printable(text), file=sys.stderr)
+
+
+def say_error(error: InputError) -> None:
+    """Print a refusal, which names the keys of a study file or else the options."""
+    say(f"Error: {error if isinstance(error, StudyFileError) else with_options(str(error))}")
 
 
 def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
@@ -211,19 +218,10 @@ def _print_audit(study: Study, quiet: bool) -> None:
     # Warnings last, where they stay in sight.
     for x in sorted(study.findings, key=lambda finding: finding.severity == "warning"):
         if x.severity == "warning":
-            options = " or ".join(_as_option(remedy) for remedy in remedies(study, x))
-            say(f"Warning: {x.finding} {x.action} Use {options}")
+            ways = " or ".join(map(as_option, remedies(study, x)))
+            say(f"Warning: {x.finding} {with_options(x.action)} Use {ways}")
         elif x.severity == "note" and not quiet:
-            say(f"Note: {x.finding} {x.action}")
-
-
-def _as_option(remedy: Remedy) -> str:
-    """A remedy as it would be typed."""
-    if remedy.argument == "missing":
-        text = ",".join(f"{name}={x}" for name, codes in remedy.value.items() for x in codes)
-    else:
-        text = remedy.value if remedy.argument == "groups" else remedy.value[0]
-    return f"--{remedy.argument} {shlex.quote(text)}"
+            say(f"Note: {x.finding} {with_options(x.action)}")
 
 
 def _write_outputs(

@@ -118,7 +118,7 @@ def checked_settings(given: Mapping[str, Any], columns: Sequence[str]) -> Settin
     values["acknowledged"] = _checked_keys(given["acknowledged"], columns)
     if settings.payoffs and settings.payoffs.columns:
         values["payoffs"] = with_columns(
-            settings.payoffs, lambda name: known_names([name], columns, "An Amount")[0]
+            settings.payoffs, lambda name: known_names([name], columns, "A payoff")[0]
         )
     for name in ("max_cost", "max_share", "prevalence"):
         values[name] = None if given[name] is None else finite(given[name], name)

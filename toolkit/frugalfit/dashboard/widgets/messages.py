@@ -1,6 +1,6 @@
 """The library's messages, reworded to name the dashboard's controls in place of arguments."""
 
-import re
+from frugalfit import wording
 
 _TYPES = "under Column types, on the Data page"
 _REWORDINGS = {
@@ -35,6 +35,4 @@ _REWORDINGS = {
 
 def reworded(message: str) -> str:
     """Reword a refusal or a finding for the dashboard. Any other text is left as it is."""
-    for pattern, plain in _REWORDINGS.items():
-        message = re.sub(pattern, plain, message)
-    return message
+    return wording.reworded(message, _REWORDINGS)
