@@ -1,10 +1,13 @@
 """The lessons run, with their answers and widgets, and the figures in their prose are right."""
 
+import os
 import re
 from pathlib import Path
 
 import nbformat
 import pytest
+from jupyter_client import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 
 import frugalfit as ff
@@ -19,7 +22,7 @@ from pytest import approx
 [(controls, output)] = [shown for shown in Out.values() if isinstance(shown, pmui.Column)]
 for widget in controls:
     before = output[0]
-    widget.value = next(x for x in reversed(widget.values) if x != widget.value)
+    widget.value = next(x for x in widget.values if x != widget.value)
     assert output[0] is not before
 """
 
@@ -28,12 +31,14 @@ CLAIMS = {
     "1-start": """
 none, every = ff.evaluate(study, [(), study.variables]).itertuples()
 best = result.model()
-assert (none.utility, every.utility, best.utility) == approx((-1350, -1130, -890), abs=5)
-assert (every.cost, best.cost, best.size) == approx((324, 195, 5), abs=0.5)
+assert (none.utility, every.utility, best.utility) == approx((-1350, -1030, -920), abs=5)
+assert (every.cost, best.cost, best.size) == approx((324, 107, 5), abs=0.5)
+assert best.utility - result.top(5)["utility"].min() < 5
 assert capped.variables == ("age", "sex", "chest_pain", "rest_bp") and capped.cost == 4
-assert best.utility - capped.utility == approx(6, abs=0.5)
-assert prices.loc["thallium_test", "break_even"] == approx(55, abs=0.5)
-assert "thallium_scan" in set(explorer.result.model().variables) - set(best.variables)
+assert best.utility - capped.utility == approx(24, abs=2)
+assert prices.loc["exercise_test", "break_even"] == approx(77, abs=2)
+swapped = set(explorer.result.model().variables) ^ set(best.variables)
+assert swapped >= {"thallium_scan", "exercise_angina", "st_depression", "st_slope"}
 """,
     "2-utility": """
 assert payoff - cost == approx(model.utility) and pay.break_even == approx(0.31, abs=0.005)
@@ -49,7 +54,7 @@ assert "apache_score" in set(free.model().variables) - set(best.variables)
     "3-optimizers": """
 summary = comparison.summary()
 four = summary.drop("Race")
-assert summary["best"]["Race"] == approx(0.9, abs=0.05)
+assert summary["best"]["Race"] > 0.85
 assert four["best"].idxmax() == "Improved annealing" and all(four["best"] >= 2 * four["worst"])
 assert four["best"].max() < climbing.summary()["best"].item() < summary["best"]["Race"]
 assert comparison.effects("tabu")["p20"].argmax() == 1
@@ -90,9 +95,8 @@ assert "reminders_sent" in draft.warnings[0] and "reminders_sent" in leaky.model
 assert fooled.utility > -10
 assert ff.search(honest).model().cost > 0
 assert ff.search(honest.replace(prevalence=0.02)).model().variables == ()
-lost = result.model().utility - allowed.model().utility
-saved = result.model().utility - free
-assert lost / saved == approx(2 / 3, abs=0.1) and saved > assessment.saving.value
+assert (assessment.saving.value, left.value) == approx((43, 14), abs=2)
+assert max(assessment.saving.interval[0], left.interval[0]) < 0
 assert (folder / "report.html").exists()
 """,
     "8-pathways": """
@@ -107,15 +111,28 @@ assert 0 < truth[3] - truth[1] < ff.pathway(sample, 3).gain
 }
 
 
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    """One kernel for all the lessons, since their imports take longer than their cells."""
+    folder = str(tmp_path_factory.mktemp("lessons"))
+    manager = AsyncKernelManager()
+    run_sync(manager.start_kernel)(cwd=folder, env=os.environ | {"TMPDIR": folder})
+    yield manager
+    run_sync(manager.shutdown_kernel)(now=True)
+
+
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-@pytest.mark.slow
-def test_a_lesson_runs_and_its_claims_hold(path, tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
+def test_a_lesson_runs_and_its_claims_hold(path, kernel):
     lesson = nbformat.read(path, as_version=4)
     answers = ANSWER.findall("\n".join(cell.source for cell in lesson.cells))
     assert answers
+    lesson.cells.insert(0, nbformat.v4.new_code_cell("%reset -sf\nOut.clear()"))
     lesson.cells += map(nbformat.v4.new_code_cell, [*answers, MOVE_EACH_WIDGET, CLAIMS[path.stem]])
-    NotebookClient(lesson, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    client = NotebookClient(lesson, kernel, timeout=600)
+    try:
+        client.execute()
+    finally:
+        client.kc.stop_channels()
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)

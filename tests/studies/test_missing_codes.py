@@ -167,8 +167,9 @@ def test_a_leak_shows_with_every_answer_until_it_is_acknowledged(table):
         return ["probably a leak" in text for text in texts]
 
     study = study_of(table.assign(icu=table["y"]), costs={"icu": 1}, learner="linear")
-    with pytest.warns(AuditWarning, match="'icu' reproduces the outcome.*'leak:icu'"):
+    with pytest.warns(AuditWarning, match="'icu' reproduces the outcome.*'leak:icu'") as caught:
         result = ff.search(study)
+    assert caught[0].filename == __file__
     assert all(mentions(result))
     accepted = study.replace(acknowledged="leak:ICU")
     assert accepted.sample is study.sample

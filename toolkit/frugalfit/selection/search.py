@@ -141,7 +141,7 @@ def _warn_of_findings(study: Study) -> None:
         # Leaving a column without a price is the usual way to leave it out.
         if x.severity == "warning" and x.kind != "no price":
             text = f"{x.finding} {x.action} To accept this, add {x.key!r} to acknowledged."
-            warnings.warn(text, AuditWarning, stacklevel=5)
+            warnings.warn(text, AuditWarning, stacklevel=4)
 
 
 def amended(recipe: Recipe, **settings: Any) -> Recipe:
