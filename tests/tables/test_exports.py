@@ -44,8 +44,9 @@ def test_a_very_long_field_is_read_and_an_unclosed_quote_is_not():
         ("cp1250", ["muž", "žena", "kuřák"]),
         ("cp1251", ["муж", "жен"]),
         ("cp1252", ["señor", "São Paulo", "crème"]),
-        ("cp1252", ["£5", "£6"]),
+        ("cp1252", ["£5", "£6", "10³", "±2"]),
         ("cp1252", ["kg/m²"]),
+        ("cp1252", ["città", "età"]),
         ("cp1252", ["år", "kjønn", "død"]),
         ("cp1252", ["não", "óbito"]),
         ("cp1253", ["ναι", "όχι"]),  # noqa: RUF001

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from frugalfit.decisions.policy import Policy
+from frugalfit.decisions.risks import risk_of
 from frugalfit.decisions.utility import case_payoffs
-from frugalfit.errors import InputError
 from frugalfit.studies.costs import Costs
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.settings import StudyArguments
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
+from frugalfit.wording import whole_number
 
 TEST_ROWS = 10_000
 TRUTH_ROWS = 200_000
@@ -169,10 +169,9 @@ class Population:
         return self._draw(min(TRUTH_ROWS, TRUTH_CELLS // len(self.prices)), 0, TRUTH_STREAM)
 
     def _draw(self, rows: int, seed: int | None, stream: int) -> Draw:
-        if not isinstance(rows, Integral) or rows < 1:
-            raise InputError(f"rows={rows!r} cannot be drawn. Ask for a whole number, 1 or more.")
+        rows = whole_number(rows, "rows", 1)
         generator = np.random.default_rng([stream, self.seed if seed is None else seed])
         table, log_odds = self.cases(generator, rows)
-        risk = 1 / (1 + np.exp(-log_odds))
+        risk = risk_of(log_odds)
         outcome = pd.Series(generator.random(rows) < risk, name=self.outcome, dtype=int)
         return Draw(pd.concat([table, outcome], axis=1), risk)

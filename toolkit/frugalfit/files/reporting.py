@@ -39,7 +39,7 @@ from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
 from frugalfit.selection.storage.records import splits_text
 from frugalfit.tables.disk import FilePath, write_atomically
-from frugalfit.wording import known_names, listed
+from frugalfit.wording import known_names
 
 _LISTED_MODELS = 10
 _PICTURE_WIDTH = 680
@@ -226,9 +226,7 @@ def _by_hand(path: PlannedPathway, step: Step) -> str:
         total = words.format(f"{math.log(risk / (1 - risk)):z.3f}")
         return f"If the total is {total} (a risk of {percent(risk)})"
 
-    parts = []
-    if percents := [name for name, reading in rule.readings.items() if reading.unit == "%"]:
-        parts.append(f"Give {listed(percents, len(percents))} in percent.")
+    parts = [rule.units.strip()] if rule.units else []
     if 0 < step.high < 1:
         parts.append(f"{limit('above {}', step.high)}, {path.action}.")
     if 0 < step.low < step.high:

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from frugalfit.errors import InputError
-from frugalfit.tables.disk import decode, encoding_of
+from frugalfit.tables.disk import accented_words, decode, encoding_of
 from frugalfit.tables.findings import Finding
 from frugalfit.tables.header import HEAD_ROWS, ParsedFile, find_header, name_columns
 from frugalfit.tables.limits import check_table
-from frugalfit.wording import counted, quoted
+from frugalfit.wording import counted, named, quoted
 
 DELIMITERS = ",;\t|"
 SAMPLE_CHARACTERS = 20_000
@@ -54,13 +54,10 @@ def read_delimited(content: bytes, name: str) -> ParsedFile:
 
 
 def _code_page(content: bytes, encoding: str, name: str) -> Iterator[Finding]:
-    """Only Unicode can be recognised for certain, so show a word by which to check any other."""
-    if encoding.lower().startswith("utf") or content.isascii():
-        return
-    if found := re.search(r"[^\0-\x7f]", text := content.decode()):
-        before = re.split(r"\W", text[max(found.start() - 20, 0) : found.start()])[-1]
-        after = re.split(r"\W", text[found.end() : found.end() + 20])[0]
-        finding = f"{name} was read as {encoding}, which gives {quoted(before + found[0] + after)}."
+    """Only Unicode can be recognised for certain, so show words by which to check any other."""
+    if not encoding.lower().startswith("utf"):
+        words = (word.decode(errors="ignore") for word in accented_words(content))
+        finding = f"{name} was read as {encoding}, which gives {named(words, 5)}."
         yield Finding("note", "encoding", "", finding, "If that is garbled, save it as UTF-8.")
 
 

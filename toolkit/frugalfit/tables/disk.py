@@ -1,5 +1,6 @@
 """Reading and writing whole files. A failure is explained, and never leaves half a file."""
 
+import io
 import os
 import re
 import shutil
@@ -44,15 +45,23 @@ def read_bytes(path: FilePath) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
+def accented_words(content: bytes) -> list[bytes]:
+    """The first different words of a file that are not ASCII."""
+    if content.isascii():
+        return []
+    file = io.BytesIO(content)
+    file.seek(max(next(_BEYOND_ASCII.finditer(content)).start() - 20, 0))
+    return list(dict.fromkeys(_ACCENTED_WORD.findall(b"".join(file.readlines(_SAMPLE_BYTES)))))
+
+
 def encoding_of(content: bytes) -> str:
     """Which of `ENCODINGS` a file most likely has."""
-    if b"\0" not in content[:20]:  # or it is UTF-16
-        if content.isascii():
-            return "utf-8"
-        # chardet knows prose, and a table's digits would drown its few words.
-        first = next(_BEYOND_ASCII.finditer(content)).start()
-        words = _ACCENTED_WORD.findall(content, first - 20, first + _SAMPLE_BYTES)
-        content = b" ".join(dict.fromkeys(words))
+    if b"\0" not in content[:200]:  # or it is UTF-16
+        # chardet knows prose: digits would drown a table's few words, and it takes £ for a letter.
+        words = accented_words(content)
+        if b"\xa3" in words:
+            return "Windows-1252"
+        content = b" ".join(words)
     return chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
