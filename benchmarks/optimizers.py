@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 import optuna
@@ -70,16 +71,20 @@ def small() -> None:
 
 def large() -> None:
     def rows() -> Rows:
-        for name, study in studies(83).items():
-            winners = [race(study, 30_000, seed).rule().variables for seed in range(10)]
-            search = partial(ff.search, study, evaluations=100_000, seed=77, progress=False)
-            long_runs = [search(m).top(30) for m in ("race", "improved-annealing", "genetic")]
-            others = [names for table in long_runs for names in table["variables"]]
+        kinds = product(("dense", "sparse", "nonlinear"), (0.08, 0.12, 0.2, 0.3))
+        for seed, (effects, rate) in enumerate(kinds, 900):
+            population = ff.populations.simulated(83, effects, rate, seed)
+            study = population.study(2532, seed, criterion="crossval")
+            tables = [race(study, 30_000, run).top(5) for run in range(5)]
+            winners = [table["variables"].iloc[0] for table in tables]
+            search = partial(ff.search, study, evaluations=200_000, seed=77, progress=False)
+            tables += [search(m).top(20) for m in ("race", "improved-annealing", "genetic")]
+            others = [names for table in tables for names in table["variables"]]
             utilities = ff.evaluate(study, winners + others, **JUDGING)["utility"]
-            missed = utilities.max() - utilities[:10]
+            missed = utilities.max() - utilities[:5]
             yield [
-                name,
-                f"{(missed <= 0.1).sum()} of 10",
+                f"{effects}, {rate:.0%} events",
+                f"{(missed <= 0.1).sum()} of 5",
                 f"{missed.mean():.3f}",
                 f"{missed.max():.3f}",
             ]

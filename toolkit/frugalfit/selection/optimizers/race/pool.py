@@ -175,8 +175,8 @@ class CandidatePool:
         self.rounds = np.append(self.rounds, np.zeros(len(new), int))
         return estimate
 
-    def record(self, rows: np.ndarray, rounds: int, utilities: np.ndarray) -> None:
-        """Take in new scores, refit the surrogate, and revise the estimates."""
+    def record(self, rows: np.ndarray, rounds: int, utilities: np.ndarray, correct: bool) -> None:
+        """Take in new scores and revise the estimates. `correct` goes to `Surrogate.learn`."""
         if rounds > 1:
             self._shifts[rounds] += (utilities - self.estimate[rows]).tolist()
         self._score[rows] = utilities
@@ -193,7 +193,7 @@ class CandidatePool:
         approximation = self._approximation[scored]
         cost = self._cost[scored]
         if rounds == 1:
-            self._surrogate.learn(packed, approximation, scores + cost, weights)
+            self._surrogate.learn(packed, approximation, scores + cost, weights, correct)
             self.estimate = self._surrogate.payoff(self._packed, self._approximation) - self._cost
         predictions = self._surrogate.payoff(packed, approximation) - cost
         errors = scores - predictions

@@ -13,6 +13,9 @@ _FIRST_BATCH = 24
 """Candidates in the first batch, and the fewest in any other that the budget allows."""
 _GROWTH = 0.3
 """A batch's size, as a share of the candidates scored so far."""
+_UNCORRECTED_SHARE = 0.4
+"""Of exploring, before the surrogate is corrected. Corrections from the first few subsets would
+keep the race near them, and away from others that the approximation rates as highly."""
 _PASSES = 8
 """Refining spends its budget in this many parts, and revises the estimates after each."""
 _CHECKING_SHARE, _FEWEST_CHECKS, _MOST_CHECKS = 0.15, 40, 160
@@ -41,9 +44,11 @@ class Race(TypedOptimizer):
         budget = run.budget
         full_rounds = problem.splits // problem.round
 
-        def score(rows: np.ndarray, rounds: int) -> Generator[Request, list[float], None]:
+        def score(
+            rows: np.ndarray, rounds: int, correct: bool = True
+        ) -> Generator[Request, list[float], None]:
             utilities = yield Request(pool.subsets(rows), rounds * problem.round)
-            pool.record(rows, rounds, np.array(utilities))
+            pool.record(rows, rounds, np.array(utilities), correct)
             leaders = pool.subsets(pool.leaders(LEAGUE_SIZE)) if run.watched else []
             run.note(phase="exploring" if rounds == 1 else "refining", accepted=leaders)
 
@@ -58,7 +63,8 @@ class Race(TypedOptimizer):
             newcomers = pool.most_promising(max(batch, 1))
             if not newcomers.size:
                 break
-            yield from score(newcomers, 1)
+            explored = (pool.scored + newcomers.size) / (pool.scored + max(affordable, 1))
+            yield from score(newcomers, 1, correct=explored > _UNCORRECTED_SHARE)
 
         for passes_left in range(_PASSES, 0, -1):
             allowance = max(budget.left - checking, 0) / problem.round / passes_left

@@ -87,8 +87,12 @@ class Surrogate:
         approximation: np.ndarray,
         payoffs: np.ndarray,
         weights: np.ndarray,
+        correct: bool,
     ) -> None:
-        """Refit the correction to all the scored subsets."""
+        """Refit the correction to all the scored subsets, or else only the overall level."""
+        if not correct:
+            self._corrections[0] = np.average(payoffs - approximation, weights=weights)
+            return
         masks = as_masks(packed, len(self._problem.variables))
         used = np.append([True, True], masks.any(axis=0))
         features = np.column_stack([np.ones(len(packed)), approximation, masks[:, used[2:]]])
