@@ -87,7 +87,7 @@ class Surrogate:
         approximation: np.ndarray,
         payoffs: np.ndarray,
         weights: np.ndarray,
-        correct: bool,
+        correct: bool = True,
     ) -> None:
         """Refit the correction to all the scored subsets, or else only the overall level."""
         if not correct:
