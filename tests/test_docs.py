@@ -20,12 +20,8 @@ def name_of(page):
 
 
 def anchors(page):
-    """The headings' anchors as GitHub makes them, with "-1" after the second of a name."""
-    found = set()
-    for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE):
-        anchor = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
-        found.add(f"{anchor}-1" if anchor in found else anchor)
-    return found
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=name_of)
@@ -57,7 +53,6 @@ def test_the_reference_is_what_the_docstrings_say():
 
 
 def test_the_reference_lists_every_public_name():
-    listed = set(re.findall(r"`(\w+)`", REFERENCE.read_text()))
-    names = {name.removesuffix("_table") for name in [*ff.__all__, *ff.plots.__all__]}
-    assert names <= listed
+    listed = set(re.findall(r"^### `(.*)`", REFERENCE.read_text(), re.MULTILINE))
+    assert {*ff.__all__, *(f"plots.{name}" for name in ff.plots.__all__)} <= listed
     assert all(getattr(module, name) for module in (ff, ff.plots) for name in module.__all__)

@@ -65,10 +65,12 @@ class SubsetModel(Model):
 
     @property
     def sensitivity(self) -> float:
+        """The share of the events that the model acts on, at its cutoff."""
         return float(self._chosen["sensitivity"])
 
     @property
     def specificity(self) -> float:
+        """The share of the non-events that it does not act on."""
         return float(self._chosen["specificity"])
 
     @property

@@ -127,7 +127,7 @@ class Costs:
         return frozenset([*self._prices.items(), *self._shared.items()])
 
     def total(self, names: Iterable[str]) -> float:
-        """Add up what a set of variables costs. `kernels.subsets` does this for a search.
+        """Add up what a set of variables costs, with each shared fee paid once.
 
         Parameters
         ----------

@@ -104,10 +104,12 @@ class Assessment:
 
     @property
     def utility(self) -> float:
+        """The chosen rule's payoff less its cost, per case."""
         return self.chosen.utility
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The 95% interval of `utility`."""
         return self.chosen.interval
 
     @property
