@@ -1,4 +1,4 @@
-"""The command line's options and help. `commands` does the work, and loads only when needed."""
+"""The command line's options and help. Each command loads its code only when it runs."""
 
 import gc
 import warnings
@@ -88,17 +88,17 @@ def _main(
 
 
 @contextmanager
-def _commands() -> Iterator[Any]:
-    """Import the module that does the work, and print its errors and warnings as plain lines."""
-    from frugalfit.cli import commands
+def _explained() -> Iterator[None]:
+    """Print a command's errors and warnings as plain lines."""
+    from frugalfit.cli.messages import say, say_error
 
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             warnings.simplefilter("ignore", AuditWarning)  # the whole audit is printed
-            yield commands
+            yield
     except InputError as error:
-        commands.say_error(error)
+        say_error(error)
         raise typer.Exit(BAD_INPUT) from None
 
 
@@ -209,9 +209,11 @@ def select(
 
     frugalfit select data.csv --outcome died --costs costs.csv --payoffs tp=0,fn=-500,fp=-100,tn=0
     """
+    from frugalfit.cli import options, selecting
+
     given = {name: x for name, x in context.params.items() if x not in (None, (), [])}
-    with _commands() as commands, commands.cluster(given.pop("scheduler", None)) as executor:
-        if not commands.select(**given, executor=executor):
+    with _explained(), options.cluster(given.pop("scheduler", None)) as executor:
+        if not selecting.select(**given, executor=executor):
             raise typer.Exit(INTERRUPTED)
 # fmt: on
 
@@ -238,8 +240,10 @@ def predict(
     missing and so were filled, and the reason where a case gets no decision. A pathway adds
     each case's last step, and what to measure next.
     """
-    with _commands() as commands:
-        commands.predict(rule, cases, output, as_json, finished, reasons)
+    from frugalfit.cli import rules
+
+    with _explained():
+        rules.predict(rule, cases, output, as_json, finished, reasons)
 
 
 # fmt: off
@@ -265,9 +269,11 @@ def export(
 
     With no file named, prints the card.
     """
-    with _commands() as commands:
+    from frugalfit.cli import rules
+
+    with _explained():
         outputs = {"card": card, "workbook": workbook, "sql": sql}
-        commands.export(
+        rules.export(
             rule, outputs, cases, bands=bands, points=points, rows=rows, table=table,
             keep=keep or (), finished=finished,
         )
@@ -289,8 +295,10 @@ def recalibrate(
     ] = None,
 ) -> None:
     """Fit a rule's risks to a new site or period, and say what changed."""
-    with _commands() as commands:
-        commands.recalibrate(rule, cases, output, prevalence)
+    from frugalfit.cli import rules
+
+    with _explained():
+        rules.recalibrate(rule, cases, output, prevalence)
 
 
 @app.command()
@@ -325,6 +333,12 @@ def serve(
     """Open the dashboard."""
     from frugalfit.cli.first_launch import compiling_ahead
 
-    options = {"address": address, "port": port, "show": show, "password": password}
-    with compiling_ahead(), _commands() as commands, commands.cluster(scheduler) as executor:
-        commands.serve(source, **options, origins=origins or (), executor=executor)
+    how: dict[str, Any] = {"address": address, "port": port, "show": show, "password": password}
+    with compiling_ahead(), _explained():
+        from frugalfit.cli import options
+
+        work = options.work_to_serve(source) if source else None
+        with options.cluster(scheduler) as executor:
+            from frugalfit.dashboard.server import launch
+
+            launch.serve(study=work, **how, origins=origins or (), executor=executor)

@@ -1,8 +1,13 @@
-"""The library's messages, reworded to name the command line's options in place of arguments."""
+"""What the commands print. The library's messages are reworded to name options, not arguments."""
 
 import shlex
+import sys
 
-from frugalfit.studies.audit.remedies import Remedy
+from frugalfit.errors import InputError
+from frugalfit.files.printing import printable
+from frugalfit.studies.audit.remedies import Remedy, remedies
+from frugalfit.studies.study import Study
+from frugalfit.studies.study_file import StudyFileError
 from frugalfit.wording import reworded
 
 _NUMBERS = "seconds|evaluations|splits|seed|workers|steps|rows|bands|points"
@@ -21,12 +26,34 @@ _REWORDINGS = {
 }
 
 
-def with_options(message: str) -> str:
-    """Reword a refusal or a finding for the command line."""
-    return reworded(message, _REWORDINGS)
+def show(text: str) -> None:
+    """Print to standard output, escaping any character that the console lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def as_option(remedy: Remedy) -> str:
+def say(text: str) -> None:
+    """Print a message to standard error, which leaves standard output to the answer."""
+    print(printable(text), file=sys.stderr)
+
+
+def say_error(error: InputError) -> None:
+    """Print a refusal, which names the keys of a study file or else the options."""
+    text = str(error) if isinstance(error, StudyFileError) else reworded(str(error), _REWORDINGS)
+    say(f"Error: {text}")
+
+
+def say_audit(study: Study, quiet: bool) -> None:
+    """Print the notes unless `quiet`, and then the warnings, where they stay in sight."""
+    for x in sorted(study.findings, key=lambda finding: finding.severity == "warning"):
+        text = f"{x.finding} {reworded(x.action, _REWORDINGS)}"
+        if x.severity == "warning":
+            say(f"Warning: {text} Use {' or '.join(map(_as_option, remedies(study, x)))}")
+        elif x.severity == "note" and not quiet:
+            say(f"Note: {text}")
+
+
+def _as_option(remedy: Remedy) -> str:
     """A remedy as it would be typed."""
     if remedy.argument == "missing":
         text = ",".join(f"{name}={x}" for name, codes in remedy.value.items() for x in codes)

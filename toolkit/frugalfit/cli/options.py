@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,36 @@ if TYPE_CHECKING:
     from frugalfit.selection.result import Result
 
 
-def open_source(source: str) -> "PlannedPathway | Result | Study | Table":
+def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
+    """A context that gives a Dask client, or None if there is no address."""
+    if scheduler is None:
+        return nullcontext()
+    from frugalfit.runs.cluster import connected
+
+    return connected(scheduler)
+
+
+def open_work(source: str) -> "tuple[Study | Table, Result | None, PlannedPathway | None]":
+    """The study or table that a source holds, and any saved search and pathway."""
+    opened = _open(source)
+    if isinstance(opened, Study | Table):
+        return opened, None, None
+    if isinstance(opened, Pathway):
+        return opened.study, opened.result, opened
+    return opened.study, opened, None
+
+
+def work_to_serve(source: str) -> "PlannedPathway | Result | Study":
+    """What the dashboard opens on."""
+    if isinstance(opened := _open(source), Table):
+        raise InputError(
+            f"{opened.name} is a table, not a study. Run frugalfit serve alone, and upload it on "
+            "the Data page."
+        )
+    return opened
+
+
+def _open(source: str) -> "PlannedPathway | Result | Study | Table":
     """Open a study, saved work or a table, or make the example of that name."""
     path = Path(source).expanduser()
     if not path.is_file() and source in EXAMPLES:
