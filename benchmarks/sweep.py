@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 from contextlib import chdir, redirect_stderr, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
@@ -114,12 +114,15 @@ class Session:
         table = pd.read_csv("table.csv")
         arguments = problem(table, knots)
         cases = table.iloc[:, :-1]
+        rows = np.arange(len(table))
+        payoffs = arguments["payoffs"]
         self.limit = limit
         self.figures = dict[str, str]()
         self.names = {"ff": ff, "look_at": look_at, "forward_selection": forward_selection}
         self.names |= arguments | {
             "arguments": arguments,
-            "table": table.copy().assign(site=np.arange(len(table)) % 20),
+            "table": table.copy().assign(site=rows % 20, stake=0.5 + rows % 11 / 10),
+            "by_case": replace(payoffs, fn=ff.Amount("stake", payoffs.fn)),
             "X": cases,
             "y": table.iloc[:, -1],
             "numbers": cases.select_dtypes("number").fillna(0),
