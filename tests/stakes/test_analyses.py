@@ -96,6 +96,21 @@ def test_the_decision_curve_weighs_cases_by_their_stakes(result, assessment):
     assert "own rows" in ff.decision_curve(result).headline
 
 
+def test_the_decision_curve_keeps_the_cap():
+    result = ff.search(loan_study(TABLE, costs=DEAR, payoffs=FLAT, max_share=0.05), **QUIET)
+    assessment = ff.assess(result, folds=2, **QUIET)
+    benefit = (TABLE["y"] - (1 - TABLE["y"]) * 0.01 / 0.99).to_numpy()
+    riskiest = np.argsort(-assessment.everything.risk)[:60]
+    held_out, own = (
+        ff.decision_curve(source, [0.01]).table.set_index("policy")["before_cost"]
+        for source in (assessment, result)
+    )
+    assert held_out["full model"] == pytest.approx(benefit[riskiest].sum() / 1200)
+    assert own["full model"] == pytest.approx(held_out["full model"], abs=0.006)
+    for curve in held_out, own:
+        assert curve["act on all"] == pytest.approx(0.05 * benefit.mean(), rel=1e-3)
+
+
 @pytest.mark.parametrize("criterion", ["reference", "crossval"])
 def test_what_if_answers_are_those_of_new_searches(criterion):
     study = loan_study(costs=DEAR, criterion=criterion, max_share=0.2)

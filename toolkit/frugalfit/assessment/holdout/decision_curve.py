@@ -10,7 +10,12 @@ import pandas as pd
 from frugalfit.assessment.analysis import Analysis
 from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.cases import Cases
-from frugalfit.decisions.utility import error_losses, weighted_risk
+from frugalfit.decisions.utility import (
+    capacity_threshold,
+    error_losses,
+    expected_gain,
+    weighted_risk,
+)
 from frugalfit.display import percent
 from frugalfit.errors import InputError
 from frugalfit.kernels.tallies import CUTOFFS
@@ -36,6 +41,8 @@ class DecisionCurve(Analysis):
 
     Where a payoff is an `Amount`, each hit and false alarm counts in proportion to its stake. The
     threshold is then that of a case with the mean stakes, and other cases' move with it.
+
+    Under `max_share`, a model acts only on so many cases, and "act on all" picks them at random.
     """
 
     title = "Decision curve"
@@ -113,17 +120,18 @@ def decision_curve(
         )
     study = source.study
     payoffs = study.typical_payoffs
+    share = study.max_share or 1.0
     grid = _around(payoffs.break_even) if thresholds is None else _checked(thresholds)
     if isinstance(source, Assessment):
         cases, basis = source.cases, source.basis
         policies = [(x.risk, x.cost) for x in (source.chosen, source.everything)]
-        curves = _of_cases(policies, cases, payoffs, grid)
+        curves = _of_cases(policies, cases, payoffs, grid, share)
         notes = source.notes
     elif study.amounts:
         rules = source.rule(), source.rule(study.candidates)
         applied = [rule.apply(Table(study.table)) for rule in rules]
         cases = Cases.of(study, np.arange(study.y.size))
-        curves = _of_cases([(x.risk, x.spending) for x in applied], cases, payoffs, grid)
+        curves = _of_cases([(x.risk, x.spending) for x in applied], cases, payoffs, grid, share)
         basis = "the study's own rows"
         notes = (_OWN_SCORES.replace("the search's own tallies", basis),)
     else:
@@ -131,7 +139,8 @@ def decision_curve(
         chosen, full = source.model(), source.model(study.candidates)
         grid = CUTOFFS[places]
         rate = float(chosen.by_cutoff["tp"].iloc[0])
-        curves = [_of_model(chosen, places), _of_model(full, places), _Flags(rate, 1 - rate, 0.0)]
+        curves = [_of_model(model, places, share) for model in (chosen, full)]
+        curves.append(_Flags(share * rate, share * (1 - rate), 0.0))
         basis = "the search's own tallies"
         notes = (_OWN_SCORES,)
 
@@ -140,8 +149,8 @@ def decision_curve(
             f"Cases count in proportion to their stakes, which depend on {named(study.amounts)}. "
             "The threshold is that of a case with the mean stakes.",
         )
-    if study.max_share:
-        notes += ("The curves act on every case above the threshold, whatever max_share allows.",)
+    if share < 1:
+        notes += (f"No policy acts on more than {percent(share)} of cases.",)
     curves.append(_Flags(0.0, 0.0, 0.0))
     before = np.array([hits - alarms * grid / (1 - grid) for hits, alarms, _ in curves])
     harms = np.array([[curve.cost / error_losses(payoffs)[1]] for curve in curves])
@@ -178,7 +187,11 @@ def _checked(thresholds: Any) -> np.ndarray:
 
 
 def _of_cases(
-    policies: list[tuple[np.ndarray, np.ndarray]], cases: Cases, typical: Payoffs, grid: np.ndarray
+    policies: list[tuple[np.ndarray, np.ndarray]],
+    cases: Cases,
+    typical: Payoffs,
+    grid: np.ndarray,
+    share: float,
 ) -> list[_Flags]:
     """The flags of each policy, given as its risks and spending, and then of acting on all."""
     assert cases.payoffs is not None
@@ -188,14 +201,18 @@ def _of_cases(
     curves = []
     for risk, spending in policies:
         scores = weighted_risk(CasePayoffs(miss, 0, 0, alarm), risk, 0) if np.ndim(miss) else risk
-        exceeded = np.searchsorted(grid, scores)
+        gains = expected_gain(cases.payoffs, risk)
+        has_room = gains > capacity_threshold(gains, cases.weights, share)
+        exceeded = has_room * np.searchsorted(grid, scores)
         hits, alarms = (
             np.bincount(exceeded, kind, grid.size + 1)[::-1].cumsum()[::-1][1:] for kind in kinds
         )
         curves.append(_Flags(hits, alarms, float(cases.weights @ spending)))
-    return [*curves, _Flags(kinds[0].sum(), kinds[1].sum(), 0.0)]
+    return [*curves, _Flags(share * kinds[0].sum(), share * kinds[1].sum(), 0.0)]
 
 
-def _of_model(model: SubsetModel, places: np.ndarray) -> _Flags:
-    hits, alarms = model.by_cutoff[["tp", "fp"]].to_numpy()[places].T
+def _of_model(model: SubsetModel, places: np.ndarray, share: float) -> _Flags:
+    flagged = model.by_cutoff[["tp", "fp"]].to_numpy()
+    lowest = np.argmax(flagged.sum(axis=1) <= share + 1e-6)
+    hits, alarms = flagged[np.maximum(places, lowest)].T
     return _Flags(hits, alarms, model.cost)
