@@ -19,7 +19,7 @@ from frugalfit.dashboard.widgets.learner_picker import LearnerPicker
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.dashboard.work import save_button
-from frugalfit.datasets.examples import EXAMPLES
+from frugalfit.datasets.examples import EXAMPLES, example_titles
 from frugalfit.display import percent
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.payoffs import Payoffs, Ratios
@@ -64,8 +64,8 @@ class StudyPicker(View):
     def _options(self) -> dict[str, str]:
         studies = self.state.studies
         options = dict[str, str]()
-        for key in EXAMPLES:
-            title = studies.study(key).title
+        for key, original in example_titles().items():
+            title = studies.entries[key].study.title if key in studies.entries else original
             options[title if title and title not in options else f"{title} ({key})".strip()] = key
         own = {key: x.study for key, x in studies.entries.items() if key not in EXAMPLES}
         for number, (key, x) in enumerate(own.items(), 1):

@@ -1,5 +1,7 @@
 """The studies that come with the package."""
 
+import tomllib
+from functools import cache
 from importlib.resources import as_file, files
 
 from frugalfit.errors import InputError
@@ -33,3 +35,10 @@ def example(name: str = "heart") -> Study:
         raise InputError(f"There is no example called {name!r}. Choose from {', '.join(EXAMPLES)}.")
     with as_file(files("frugalfit.data") / f"{name}.toml") as path:
         return read_study(path)
+
+
+@cache
+def example_titles() -> dict[str, str]:
+    """Each example's title, by name. This reads none of their tables."""
+    texts = {x: (files("frugalfit.data") / f"{x}.toml").read_text("utf-8") for x in EXAMPLES}
+    return {name: tomllib.loads(text)["title"] for name, text in texts.items()}

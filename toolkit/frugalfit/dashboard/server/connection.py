@@ -7,7 +7,7 @@ covers itself, reloads once the server answers, and hands the parts to its new s
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -20,14 +20,13 @@ from panel.custom import JSComponent
 
 from frugalfit.dashboard.links import is_own, our_entries
 from frugalfit.dashboard.packing import INDEX, Packer, Writers
-from frugalfit.dashboard.server.sharing import example_name, shared_example
+from frugalfit.dashboard.server.sharing import LOADED_EXAMPLES, example_name, shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.state.edit_queue import warm_up
 from frugalfit.dashboard.state.study_list import ListedStudy
 from frugalfit.dashboard.task import Task, error_message, job_of
 from frugalfit.dashboard.widgets.layout import STALE_STYLES
 from frugalfit.dashboard.work import choices_of, inputs, restore
-from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.files.saving import to_bytes
 from frugalfit.selection.result import Result
@@ -42,6 +41,24 @@ _PROGRESS_SECONDS = 30
 _REPLY_MILLISECONDS = 100
 """Panel holds a widget's edit for 50 ms, and a reply must come after what the edit has drawn."""
 _LOST_EDIT = "Your last edit may not have arrived before this page reloaded. Check it."
+
+
+class _ServedStudies(Mapping[str, Study | Table]):
+    """The studies that any session has, and their tables. It lists only the examples in use."""
+
+    def __init__(self, served: Study) -> None:
+        self._served = served
+
+    def __getitem__(self, key: str) -> Study | Table:
+        name = key.removesuffix(" table")
+        study = self._served if name == "served" else shared_example(name)
+        return study if name == key else study.sample.source
+
+    def __iter__(self) -> Iterator[str]:
+        return (name + part for name in [*LOADED_EXAMPLES, "served"] for part in ("", " table"))
+
+    def __len__(self) -> int:
+        return 2 * (len(LOADED_EXAMPLES) + 1)
 
 
 class Connection(JSComponent):
@@ -59,10 +76,7 @@ class Connection(JSComponent):
         self._served = served
         self._link = link
         self._opened = our_entries(pn.state.session_args)
-        known: dict[str, Study | Table] = {}
-        for name, study in [*((x, shared_example(x)) for x in EXAMPLES), ("served", served)]:
-            known |= {name: study, f"{name} table": study.sample.source}
-        self._packer = Packer(known)
+        self._packer = Packer(_ServedStudies(served))
         self._reading = Task[tuple[dict[str, Any], list[str]]](on_done=self._restore)
         self._chunks: dict[tuple[str, int], bytes] = {}
         self._has_lost_edit = False

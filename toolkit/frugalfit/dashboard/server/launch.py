@@ -115,7 +115,7 @@ def _prepare(for_many: bool) -> None:
     """Load and tune what sessions need, since a pause in one of them halts them all."""
     for page in PAGES if for_many else [FIRST_PAGE]:
         page_class(page)
-    for name in EXAMPLES:
+    for name in EXAMPLES if for_many else []:
         shared_example(name)
     # These look for mistakes in a program, at a cost to every session that opens.
     settings.perform_error_diagnostics = settings.perform_document_validation = False

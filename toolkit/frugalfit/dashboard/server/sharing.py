@@ -3,10 +3,9 @@
 from collections.abc import Hashable
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
 
 from frugalfit.dashboard.task import RESOURCES, SHARED_JOBS
-from frugalfit.datasets.examples import EXAMPLES, example
+from frugalfit.datasets.examples import example, example_titles
 from frugalfit.runs.jobs import Job, Snapshot, drain
 from frugalfit.scoring.tallies import TallyStore
 from frugalfit.selection.recipe import OPTIMIZERS, Recipe, search_key
@@ -15,11 +14,20 @@ from frugalfit.selection.search import search_job, start_job
 from frugalfit.studies.settings import LABELS
 from frugalfit.studies.study import Study
 
-shared_example = cache(example)
-"""Studies never change, so all sessions can use the same one."""
+LOADED_EXAMPLES: dict[str, Study] = {}
 EXAMPLE_TALLIES = TallyStore(400 * 2**20, shared=True)
 """The tally store of every search on an example."""
 SHARED_JOBS.uncounted.append(EXAMPLE_TALLIES)
+
+
+def shared_example(name: str) -> Study:
+    """Load an example at its first use. Studies never change, so all sessions use the same one."""
+    return LOADED_EXAMPLES.get(name) or LOADED_EXAMPLES.setdefault(name, example(name))
+
+
+def namesake(study: Study) -> str | None:
+    """The name of the example that has this study's title."""
+    return next((name for name, x in example_titles().items() if x == study.title), None)
 
 
 def is_variant(study: Study, original: Study) -> bool:
@@ -42,7 +50,9 @@ def is_variant(study: Study, original: Study) -> bool:
 
 
 def example_name(study: Study) -> str | None:
-    return next((name for name in EXAMPLES if is_variant(study, shared_example(name))), None)
+    """The name of the example that a study is a variant of, or None."""
+    name = namesake(study)
+    return name if name and is_variant(study, shared_example(name)) else None
 
 
 def work_key(study: Study, recipe: Recipe, *what: Hashable) -> Hashable:

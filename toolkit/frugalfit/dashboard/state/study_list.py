@@ -7,8 +7,7 @@ from weakref import WeakKeyDictionary
 
 import param
 
-from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
-from frugalfit.datasets.examples import EXAMPLES
+from frugalfit.dashboard.server.sharing import example_name, is_variant, namesake, shared_example
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
@@ -23,9 +22,8 @@ class ListedStudy:
 
 def example_of(study: Study) -> str | None:
     """The name of the example that a study is, whatever its prices, or None."""
-    namesakes = (name for name in EXAMPLES if shared_example(name).title == study.title)
-    digest = study.sample.digest
-    return next((x for x in namesakes if shared_example(x).sample.digest == digest), None)
+    name = namesake(study)
+    return name if name and shared_example(name).sample.digest == study.sample.digest else None
 
 
 class StudyList(param.Parameterized):
@@ -38,7 +36,6 @@ class StudyList(param.Parameterized):
         super().__init__()
         self.entries: dict[str, ListedStudy] = {}
         self._keys = WeakKeyDictionary[Table, str]()
-        self._keys.update({shared_example(name).sample.source: name for name in EXAMPLES})
         self.key = ""
         self._first = study
         self.show(study)
@@ -60,8 +57,10 @@ class StudyList(param.Parameterized):
         table = study.sample.source
         if table not in self._keys:
             example = example_of(study)
-            is_free = example and example not in self.entries
-            self._keys[table] = example if example and is_free else self.new_key()
+            is_listed_copy = (
+                example in self.entries and table is not shared_example(example).sample.source
+            )
+            self._keys[table] = example if example and not is_listed_copy else self.new_key()
         self.key = self._keys[table]
         entry = self.entries.setdefault(self.key, ListedStudy(study))
         if entry.study is not study:
