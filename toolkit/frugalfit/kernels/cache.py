@@ -24,6 +24,7 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 KEPT_VERSIONS = 10
@@ -101,7 +102,7 @@ class _KernelCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """The compiled function, or None if numba must compile it."""
-        target_context.refresh()
+        rtsys.initialize(target_context)  # not `refresh`, which imports all of the compiler
         path = self._path(sig, target_context.codegen())
         _wait_for(path)
         try:
