@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -67,6 +66,10 @@ def _lines(content: bytes) -> Iterator[str]:
 
 def _delimiter(head: list[str]) -> str:
     sample = "\n".join(line[: SAMPLE_CHARACTERS // len(head)].rstrip("\n") for line in head)
+    if set(DELIMITERS).intersection(sample) <= {","}:
+        return ","
+    import clevercsv  # Late, because it takes longer to import than a small file takes to read.
+
     # Both are plain text to our reader, but CleverCSV raises on one and takes the other to escape.
     dialect = clevercsv.Sniffer().detect(re.sub(r"[\0\\]", "", sample), delimiters=DELIMITERS)
     return (dialect and dialect.delimiter) or ","
