@@ -19,6 +19,13 @@ RELABEL_WHILE_DRAWING = """() => {
   }
 }"""
 """Changes the next Material widget just before it begins to listen."""
+ECHO_AN_OLD_LABEL = """() => {
+  const {data} = [...Bokeh.documents[0].all_models].find((x) => x.data?.label === "Relabelled")
+  for (const label of ["Older", "Newer"]) data.setv({label}, {sync: false})
+  data.setv({label: "Older"})
+  return data.label
+}"""
+"""Does as a Material widget that has drawn one update while the next arrived."""
 
 
 def best_saving(result):
@@ -108,6 +115,7 @@ def test_hostile_names_stay_text(open_app):
     tab.page.evaluate(RELABEL_WHILE_DRAWING)
     tab.press("Rewards")
     tab.sees("Relabelled")
+    assert tab.page.evaluate(ECHO_AN_OLD_LABEL) == "Newer"
     tab.set_price(SCRIPT, "-1")
     tab.sees(f"The price of '{SCRIPT}' is -1")
     tab.page.get_by_role("checkbox", name=SCRIPT).click()

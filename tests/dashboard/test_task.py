@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import holoviews as hv
 import numba
+import panel as pn
 import pytest
 from bokeh.document import Document
 from panel.io.state import set_curdoc
@@ -176,7 +177,7 @@ def test_a_job_stops_as_soon_as_its_tab_has_closed():
     assert not run.running
 
 
-def test_a_first_picture_waits_for_another_sessions_first_answer():
+def test_a_first_picture_waits_for_its_page_and_another_sessions_first_answer():
     RUNNING_TASKS.clear()  # of jobs that other tests left behind
     theirs = Task()
     ours = Document()
@@ -188,10 +189,12 @@ def test_a_first_picture_waits_for_another_sessions_first_answer():
     retries = []
     context = SimpleNamespace(session=None, server_context=None)
     ours._session_context = lambda: context
-    ours.add_timeout_callback = lambda retry, _: retries.append(retry)
+    ours.add_timeout_callback = ours.add_next_tick_callback = lambda x, *_: retries.append(x)
     with set_curdoc(ours):
         for height in (1, 2):
             picture.show(hv.Overlay([hv.Curve([height])]), "kind")
+        assert not retries
+        pn.state._on_load(ours)
         retries.pop()()
         assert picture._pane.object is None
         theirs.clear()

@@ -27,7 +27,7 @@ from frugalfit.dashboard.sidebar import Sidebar
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import Page, View, load_scripts
 from frugalfit.dashboard.widgets.layout import HEADER_SX, TABS_SX, THEME, stack
-from frugalfit.dashboard.widgets.panel_patches import BrowserPatches, DisplayProbe
+from frugalfit.dashboard.widgets.panel_patches import BrowserPatches, DisplayProbe, page_css
 from frugalfit.dashboard.work import OpenedWork
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
@@ -217,6 +217,7 @@ class Explorer(State, Viewer):
             busy_indicator=None,
             theme_config=THEME,
             sx=HEADER_SX,
+            raw_css=[page_css()],
         )
         # A page follows the whole server's busy flag, so any session's every callback would
         # update all the others.

@@ -36,7 +36,10 @@ SHARED_JOBS = SharedJobs(256 * 2**20)
 EDIT_PAUSE_SECONDS = 0.25
 """A `pause` that lets a burst of edits end before slow work starts."""
 
-_POLL_MILLISECONDS = 300
+_POLL_MILLISECONDS = 40
+"""How soon a job's end is noticed, times the number of running jobs, up to `_NEWS_SECONDS`."""
+_NEWS_SECONDS = 0.3
+"""The least time between looks at a job's partial results. A quicker job is drawn only once."""
 _DRAWING_SHARE = 0.15
 """The share of the server's time for drawing all sessions' partial results."""
 _STATUS_SHARE = 0.05
@@ -113,9 +116,8 @@ class Task(param.Parameterized, Generic[T]):
         self._start_at: float | None = None
         """When the requested job is due. While this is set, `_run` is for an earlier key."""
         self._run: Run[T | None] | None = None
-        self._timer = pn.io.PeriodicCallback(
-            callback=self._tick, period=_POLL_MILLISECONDS, background=True
-        )
+        self._news_at = 0.0
+        self._timer = pn.io.PeriodicCallback(callback=self._tick, background=True)
         self._tenant = _NOTEBOOK
         if self.session:
             self._tenant = _tenants.setdefault(pn.state.curdoc, Tenant(SCHEDULER))
@@ -251,6 +253,7 @@ class Task(param.Parameterized, Generic[T]):
         self._start_at = None
         job = SHARED_JOBS.follow(self._share() if self._share else None, self._make_job())
         self._run = Run(job, self._tenant)
+        self._news_at = time.monotonic() + _NEWS_SECONDS
         self._drawing = Throttle(_DRAWING_SHARE)
         self._status = Throttle(_STATUS_SHARE)
         RUNNING_TASKS.add(self)
@@ -277,6 +280,8 @@ class Task(param.Parameterized, Generic[T]):
 
     def _start_timer(self) -> None:
         if not self._timer.running:
+            period = _POLL_MILLISECONDS * max(len(RUNNING_TASKS), 1)
+            self._timer.period = min(period, round(1000 * _NEWS_SECONDS))
             self._timer.start()
 
     def _tick(self) -> None:
@@ -293,6 +298,9 @@ class Task(param.Parameterized, Generic[T]):
         """Poll, and so redraw, when the server has time. First and last values take priority."""
         if tab_has_closed():
             run.stop()
+        if run.running and time.monotonic() < self._news_at:
+            return
+        self._news_at = time.monotonic() + _NEWS_SECONDS
         tasks = len(RUNNING_TASKS)
         is_first = self.awaits_first_draw
         is_urgent = is_first or not run.running

@@ -23,6 +23,7 @@ from frugalfit.dashboard.widgets.panel_patches import accept_any_address, rememb
 from frugalfit.datasets.examples import EXAMPLES
 from frugalfit.errors import InputError
 from frugalfit.files.saving import Work
+from frugalfit.kernels.cache import COMPILERS
 from frugalfit.runs.background import Run
 from frugalfit.selection.recipe import Recipe
 
@@ -32,6 +33,8 @@ _RECONNECTING_MILLISECONDS = 12_000
 """How long a session outlives its connection."""
 _SWEEP_MILLISECONDS = 1000
 """How often sessions are checked for expiry."""
+_FIRST_SEARCH_SECONDS = 1
+"""How long the first page waits for the example's search, unless kernels are being compiled."""
 _SWITCH_SECONDS = 0.0005
 """How long a reply waits, each time it needs the interpreter back from a running job."""
 
@@ -99,7 +102,9 @@ def serve(
     _prepare(for_many=bool(login) or not is_loopback(address))
     if study is None:
         # The first session shares this search, which need not wait for its browser to start.
-        Run(shared_search_job(shared_example(EXAMPLES[0]), Recipe(), None))
+        search = Run(shared_search_job(shared_example(EXAMPLES[0]), Recipe(), None))
+        # An answer that is ready goes out with the page, and shows sooner than one that follows it.
+        search.wait(0 if COMPILERS else _FIRST_SEARCH_SECONDS)
     PeriodicCallback(lambda: _expire_closed(loaded), _SWEEP_MILLISECONDS).start()
     server.run_until_shutdown()
 
@@ -119,6 +124,7 @@ def _prepare(for_many: bool) -> None:
         shared_example(name)
     # These look for mistakes in a program, at a cost to every session that opens.
     settings.perform_error_diagnostics = settings.perform_document_validation = False
+    pn.config.apply_signatures = False  # they are for an editor's help
     gc.freeze()  # or each collection would walk through all the libraries
     gc.set_threshold(10_000, 10, 20)  # a full one halts all sessions, so they should be rare
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -18,6 +18,11 @@ def session_context() -> Any:
     return pn.state.curdoc and pn.state.curdoc.session_context
 
 
+def page_is_loading() -> bool:
+    """Whether the session's browser has yet to show its page."""
+    return bool(session_context()) and not pn.state.loaded
+
+
 def tab_has_closed() -> bool:
     """Whether the browser has gone, though its session lives on for up to half a minute."""
     context = session_context()
@@ -58,17 +63,17 @@ def other_sessions_wait() -> bool:
     return bool(here) and any(x.awaits_first_draw and x.session is not here for x in RUNNING_TASKS)
 
 
-def draw_after_other_sessions(draw: Callable[[], None]) -> None:
-    """Draw something costly when no other session waits for its first answer."""
+def draw_after_answers(draw: Callable[[], None]) -> None:
+    """Draw something costly once this page has loaded, and no other waits for its first answer."""
 
-    def retry() -> None:
+    def attempt() -> None:
         if ALL_DRAWING.due and not other_sessions_wait():
             with ALL_DRAWING.spending(), batched_updates(anew=True):
                 draw()
         else:
-            draw_after_other_sessions(draw)
+            pn.state.curdoc.add_timeout_callback(attempt, _RETRY_MILLISECONDS)
 
-    pn.state.curdoc.add_timeout_callback(retry, _RETRY_MILLISECONDS)
+    pn.state.onload(lambda: pn.state.curdoc.add_next_tick_callback(attempt))
 
 
 @contextmanager

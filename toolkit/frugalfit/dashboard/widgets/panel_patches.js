@@ -21,16 +21,24 @@ function keepEarlyValues(widget) {
 }
 
 // A Material widget writes what it has drawn back to its model, even if the server has changed that
-// since. One that was briefly disabled then stays so.
+// since. A list then loses its options, or a field stays disabled. Until the user next acts, a
+// value that came from the server can only be such an echo.
 function stopStaleWrites(widget) {
   const {watch} = widget, guarded = new WeakSet()
+  let received = []
+  for (const action of ["pointerdown", "pointerup", "click", "keydown", "input"]) {
+    addEventListener(action, () => { received = [] }, true)
+  }
   widget.watch = function () {
-    const {data} = this, {setv} = data
+    const {data, events} = this, {setv} = data
+    const isEcho = ([name, value]) => name === "disabled" || !events.includes(name)
+      && received.some((x) => x.data === data && name in x.changes && x.changes[name] === value)
     if (!guarded.has(data)) {
       guarded.add(data)
       data.setv = function (changes, options) {
-        const {disabled, ...others} = changes
-        return setv.call(this, options?.sync === false ? changes : others, options)
+        if (options?.sync === false) received.push({data, changes})
+        else changes = Object.fromEntries(Object.entries(changes).filter((x) => !isEcho(x)))
+        return setv.call(this, changes, options)
       }
     }
     watch.apply(this, arguments)

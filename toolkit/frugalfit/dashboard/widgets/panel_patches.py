@@ -2,7 +2,6 @@
 
 import json
 import time
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
 from panel.custom import JSComponent
 from panel.io import location, resources
-from panel_material_ui.base import MaterialComponent
+from panel_material_ui.base import DIST_PATH, MaterialComponent
 
 from frugalfit.dashboard.server.redraw_throttle import session_context
 from frugalfit.runs.progress import in_notebook
@@ -76,12 +75,26 @@ def _patch_for_this_page(stylesheet: Any, dist_url: str) -> None:
     _patch_stylesheet(stylesheet, variables.get("dist_url", dist_url))
 
 
+def page_css() -> str:
+    """Keep Material's spinner from dimming the answer, and ask for the Latin fonts first.
+
+    Its own list of fonts has the browser try nine alphabets, and lay the page out after each.
+    """
+    rules = ["#loader:not(.error) { display: none !important }"]
+    folder = f"{pn.state.rel_path or '.'}/static/extensions/panel-material-ui"
+    for weight in (400, 700):
+        for file in DIST_PATH.glob(f"roboto-latin-{weight}-normal-*.woff2"):
+            face = f"font-family: Roboto; font-weight: {weight}; src: url({folder}/{file.name})"
+            rules.append(f"@font-face {{ {face} }}")
+    return "\n".join(rules)
+
+
 def share_material_code() -> None:
     """Send a notebook the Material widgets' 1.5 MB of code once, and not with each widget."""
     if _IS_PANEL_1_9 and in_notebook() and not session_context():
         from IPython.display import publish_display_data
 
-        code = (files("panel_material_ui") / "dist/panel-material-ui.bundle.js").read_text("utf-8")
+        code = (DIST_PATH / "panel-material-ui.bundle.js").read_text("utf-8")
         blob = f"new Blob([{json.dumps(code)}], {{type: 'text/javascript'}})"
         script = f"{_CODE_ADDRESS} ??= URL.createObjectURL({blob})"
         publish_display_data({"application/javascript": script})

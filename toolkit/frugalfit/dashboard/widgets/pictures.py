@@ -11,8 +11,9 @@ import panel as pn
 from bokeh.models import DataRange1d
 
 from frugalfit.dashboard.server.redraw_throttle import (
-    draw_after_other_sessions,
+    draw_after_answers,
     other_sessions_wait,
+    page_is_loading,
 )
 from frugalfit.dashboard.widgets.layout import RESULT_STYLES, heading, html, stack
 from frugalfit.plots.style import Columns
@@ -69,8 +70,8 @@ class Picture(pn.viewable.Viewer):
         self._kind = kind
         is_first = self._draw is None
         self._draw = cache(draw)
-        if is_first and other_sessions_wait():
-            draw_after_other_sessions(self._render)
+        if is_first and (page_is_loading() or other_sessions_wait()):
+            draw_after_answers(self._render)
         elif is_first or self._pane.object is not None:
             with pn.io.unlocked():  # or a picture's new data can overtake the picture
                 if same_kind and all(
