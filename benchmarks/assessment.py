@@ -18,7 +18,7 @@ import pandas as pd
 import frugalfit as ff
 from decision_problems import Problem, Truth
 from decisions import markdown, remembered
-from frugalfit.assessment.holdout.repeats import compared_policies
+from frugalfit.assessment.holdout.repeats import Compared, compared_policies
 from frugalfit.runs.jobs import finish
 
 SEARCHES = {
@@ -47,7 +47,7 @@ def pure_noise() -> ff.populations.Population:
 def trial(study: ff.Study, search: str, truth: Truth) -> dict[str, float]:
     result = ff.search(study, **SEARCHES[search], workers=1, progress=False)
     found = ff.assess(result, workers=1, progress=False)
-    policies = finish(compared_policies(result, found.variables))
+    policies = finish(compared_policies(result, found.variables, Compared(result.study.candidates)))
     true, nothing = truth.utility(policies["chosen"]), truth.utility(policies["nothing"])
     (low, high), (least, most) = found.interval, found.over_nothing.interval
     return {

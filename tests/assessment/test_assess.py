@@ -16,7 +16,7 @@ import frugalfit as ff
 from clinic import COSTS, PAYOFFS, clinic, clinic_table
 from frugalfit.assessment.holdout.assess import FOLDS, assess_job
 from frugalfit.assessment.holdout.cases import Cases, estimate, outer_folds
-from oracle import thirds
+from oracle import thirds, toy_study
 
 pytestmark = pytest.mark.filterwarnings("ignore:The reference criterion uses no splits")
 HARD = Path(__file__).parents[1] / "data" / "hard-inputs"
@@ -148,6 +148,18 @@ def test_a_separate_table_judges_the_rule_itself():
     assert found.utility == pytest.approx(earned(result.rule(), table[10:]).mean())
     assert found.cases.rows.tolist() == list(range(10, 500))
     assert len(found.choices) == FOLDS
+
+
+def test_a_separate_table_may_lack_what_the_rule_does_not_buy():
+    study = toy_study(4, costs={"x0": 0.1, "x1": 0.1, "x2": 30, "x3": 30})
+    result, table = ff.search(study, splits=6), toy_study(4, seed=9).table.drop(columns="x3")
+    found = ff.assess(result, test=table, folds=2)
+    acted = result.rule(["x0", "x1", "x2"]).flags(result.rule(["x0", "x1", "x2"]).risk(table))
+    payoffs = np.where(table["y"], np.where(acted, 10, -100), np.where(acted, -40, 2))
+    assert found.everything.utility == pytest.approx(payoffs.mean() - 30.2)
+    assert "lacks 'x3'" in " ".join(found.notes)
+    with pytest.raises(ff.InputError, match="needs 'x0'"):
+        ff.assess(result, test=table.drop(columns="x0"))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from frugalfit.assessment.holdout.assessment import Assessment, Rival, trifle
-from frugalfit.assessment.holdout.cases import Cases, other_table, outer_folds
+from frugalfit.assessment.holdout.cases import Cases, measured_in, other_table, outer_folds
 from frugalfit.assessment.holdout.judge import CONSTANTS, Judge
 from frugalfit.assessment.holdout.measures import Measurer
 from frugalfit.assessment.holdout.performance import (
@@ -18,6 +18,7 @@ from frugalfit.assessment.holdout.performance import (
 )
 from frugalfit.assessment.holdout.periods import date_columns, later_period
 from frugalfit.assessment.holdout.repeats import (
+    Compared,
     PathwayTask,
     RepeatTask,
     Trial,
@@ -32,10 +33,10 @@ from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.runs.jobs import Job, Snapshot, blocking, pausing
 from frugalfit.runs.scheduler import core_count
 from frugalfit.runs.workers import Workers
-from frugalfit.selection.repeats import recall_fits
+from frugalfit.selection.repeats import free_variables, recall_fits
 from frugalfit.selection.result import Result, need_result
 from frugalfit.tables.table import Table, TableSource
-from frugalfit.wording import counted, listed, whole_number
+from frugalfit.wording import counted, listed, named, whole_number
 
 FOLDS, MOST_FOLDS = 6, 100
 _NEARLY_DONE = 0.999
@@ -84,7 +85,8 @@ def assess_job(
     since : number or date, optional
         Where the later period starts. By default it holds the last quarter of the rows.
     test : DataFrame or path, optional
-        Judge the rule itself on this table. An unusable value is replaced, and noted.
+        Judge the rule itself on this table, which may lack priced variables that the rule does
+        not use. An unusable value is replaced, and noted.
     workers, executor, progress
         As for `search`, but by default a very large table gets fewer workers, to save memory.
 
@@ -118,12 +120,18 @@ def assess_job(
     held_out: Literal["folds", "period", "test"] = "folds"
     table = Table(study.table)
     cases = all_cases = Cases.of(study, np.arange(study.y.size))
-    replaced: tuple[str, ...] = ()
+    everything = study.candidates
+    table_notes: tuple[str, ...] = ()
     basis = f"in {len(parts)} outer folds"
     if test is not None:
         held_out = "test"
-        table, cases, note = other_table(study, test)
-        replaced = (note,) if note else ()
+        free = free_variables(study) if free_variables(study) != study.candidates else ()
+        needed = *winner, *free, *(path.variables if path else ())
+        table, cases, note = other_table(study, test, needed)
+        everything = measured_in(study, table)
+        table_notes = (note,) if note else ()
+        if absent := [name for name in study.candidates if name not in everything]:
+            table_notes += (f"The table lacks {named(absent)}, so everything means all the rest.",)
         basis = "of a separate table"
     elif period is not None:
         held_out = "period"
@@ -133,15 +141,16 @@ def assess_job(
 
     yield Snapshot(None, 0.0)
     with_trees = not path and trees_may_help(result, winner)
+    compared = Compared(everything, with_trees)
     rules = yield from pausing(
-        compared_policies(result, winner, with_trees, path), lambda: Snapshot(None, 0.0)
+        compared_policies(result, winner, compared, path), lambda: Snapshot(None, 0.0)
     )
     own = Trial.of(rules, Table(study.table))
     one_trial = np.zeros(cases.rows.size, np.intp)
     if held_out == "test":  # before the repeats, so that a faulty table is refused at once
         judge = Judge(study, cases, [Trial.of(rules, table)], one_trial, own, own, ())
     planning = PathwayTask(path.options, path.order if path.given else None) if path else None
-    trials = yield from _repeats(result, parts, with_trees, planning, pool)
+    trials = yield from _repeats(result, parts, compared, planning, pool)
     fold_trials = trials[: fold_of.max() + 1]
     in_folds = Judge(study, all_cases, fold_trials, fold_of, own, own, fold_trials)
     drift = {}
@@ -185,7 +194,7 @@ def assess_job(
         calibration=calibration_table(measurer),
         date_columns=date_columns(study),
         saving_in_folds=None,
-        notes=_notes(result, path, own.variables["chosen"], chosen.variables) + replaced,
+        notes=_notes(result, path, own.variables["chosen"], chosen.variables) + table_notes,
         fixed=judge.policy("fixed") if path else None,
         over_fixed=judge.gain("chosen", "fixed") if path else None,
     )
@@ -214,16 +223,14 @@ def _check(result: Result, period: str | None, since: Any, test: TableSource | N
 def _repeats(
     result: Result,
     parts: list[np.ndarray],
-    with_trees: bool,
+    compared: Compared,
     planning: PathwayTask | None,
     pool: Workers,
 ) -> Generator[Snapshot[None], None, list[Trial]]:
     trials = list[Trial]()
     halt = np.zeros(1, np.uint8)
     fits = recall_fits(result.study, result.criterion, parts)
-    tasks = [
-        RepeatTask(*part, with_trees, halt, planning) for part in zip(parts, fits, strict=True)
-    ]
+    tasks = [RepeatTask(*part, compared, halt, planning) for part in zip(parts, fits, strict=True)]
     with pool, closing(pool.poll(repeat, result.procedure(), tasks)) as arrivals:
         try:
             for arrival in arrivals:

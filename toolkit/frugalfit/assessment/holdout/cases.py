@@ -1,6 +1,7 @@
 """The cases that an assessment holds out, and estimates with intervals from them."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from frugalfit.studies.splits import assign_folds
 from frugalfit.studies.study import Study
 from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table, TableSource, read_table
-from frugalfit.wording import quoted
+from frugalfit.wording import find_name, quoted
 
 LEVEL = 0.95
 _NORMAL = float(ndtri((1 + LEVEL) / 2))
@@ -64,13 +65,23 @@ def outer_folds(study: Study, count: int, seed: int) -> np.ndarray:
     return folds
 
 
-def other_table(study: Study, source: TableSource) -> tuple[Table, Cases, str]:
+def measured_in(study: Study, table: Table) -> tuple[str, ...]:
+    """The candidates that a test table has a column for."""
+    return tuple(name for name in study.candidates if find_name(name, table.columns))
+
+
+def other_table(
+    study: Study, source: TableSource, needed: Collection[str] = ()
+) -> tuple[Table, Cases, str]:
     """A test table, those of its rows that have an outcome, and any note on unusable values.
 
-    Its candidates are cleaned as the study's were, and its other columns are kept.
+    Its candidates are cleaned as the study's were, and its other columns are kept. It may lack
+    any candidate but the `needed` ones.
     """
     table = read_table(source)
-    cleaned, rows, y, note = read_test_table(table, study, study.candidates, paid=True)
+    wanted = {*measured_in(study, table), *needed}
+    variables = [name for name in study.candidates if name in wanted]
+    cleaned, rows, y, note = read_test_table(table, study, variables, paid=True)
     groups = None
     if study.groups in table.columns:
         codes = table.labels(str(study.groups)).codes[rows].astype(np.intp)

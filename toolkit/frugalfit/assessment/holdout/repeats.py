@@ -48,12 +48,19 @@ class PathwayTask(NamedTuple):
     given: Order | None
 
 
+class Compared(NamedTuple):
+    """The variables of the rule that buys "everything", and whether "trees" are tried."""
+
+    everything: tuple[str, ...]
+    with_trees: bool = False
+
+
 class RepeatTask(NamedTuple):
     """Search these rows alone. Setting `halt[0]` from another thread abandons the search."""
 
     rows: np.ndarray
     fits: PartFits
-    with_trees: bool
+    compared: Compared
     halt: np.ndarray
     pathway: PathwayTask | None = None
 
@@ -66,7 +73,7 @@ def trees_may_help(result: Result, winner: tuple[str, ...]) -> bool:
 
 
 def compared_policies(
-    result: Result, winner: tuple[str, ...], with_trees: bool = False, path: Policy | None = None
+    result: Result, winner: tuple[str, ...], compared: Compared, path: Policy | None = None
 ) -> Steps[dict[str, Policy]]:
     """The rules that are "chosen", that buy "nothing" and "everything", and perhaps "trees".
 
@@ -77,10 +84,10 @@ def compared_policies(
     intercept = np.array([logit(study.prevalence or study.y.mean())])
     constant = Rule.of(study, (), intercept, None)
     policies: dict[str, Policy] = {"nothing": result.rule(free) if free else constant}
-    for name, variables in (("chosen", winner), ("everything", study.candidates)):
+    for name, variables in (("chosen", winner), ("everything", compared.everything)):
         yield
         policies[name] = result.rule(variables)
-    if with_trees:
+    if compared.with_trees:
         yield
         policies["trees"] = _trees_rule(result, winner)
     return policies | ({"chosen": path, "fixed": policies["chosen"]} if path else {})
@@ -124,4 +131,4 @@ def _repeating(procedure: Procedure, task: RepeatTask) -> Steps[dict[str, Policy
         winner = yield from best_fixed(unscored, options, winner)
         with Workers(1) as workers:
             path = yield from plan(Planner(unscored, options, winner), workers, given)
-    return (yield from compared_policies(unscored, winner, task.with_trees, path))
+    return (yield from compared_policies(unscored, winner, task.compared, path))
