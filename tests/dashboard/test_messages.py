@@ -11,7 +11,7 @@ import frugalfit as ff
 from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.tables.table import read_table
 
-PYTHON = re.compile(r"max_cost|\w=|categorical|\bin missing|excluded|the path|#")
+PYTHON = re.compile(r"max_cost|\w=|categorical|\bin missing|excluded|the path|#|et groups")
 
 
 def assert_reworded(message):
@@ -58,6 +58,13 @@ def test_the_audit():
     for name in ("ward", "age"):
         about = audit["finding"].str.contains(f"'{name}'")
         assert_reworded(" ".join(audit["action"][about]))
+
+
+@pytest.mark.parametrize("size", [2, 30])
+def test_an_identifier_that_repeats(size):
+    table = pd.DataFrame({"patient_id": np.repeat([f"P{k}" for k in range(21)], size)})
+    audit = ff.Study(table.assign(y=np.arange(len(table)) % 2), outcome="y").audit
+    assert_reworded(" ".join(audit["action"]))
 
 
 def test_a_workbook_of_several_sheets():

@@ -42,7 +42,7 @@ def test_a_faulty_amount_is_refused_with_its_row(change, message):
 @pytest.mark.parametrize(
     ("amount", "message"),
     [
-        (ff.Amount("loan"), "check the sign of times"),
+        (ff.Amount("loan"), "check the signs in the payoffs"),
         (ff.Amount("loan", -1e-9), "in every case"),
         (ff.Amount("lone", -1), "not a column.*'loan'"),
         (ff.Amount("y", -100), "is the outcome"),

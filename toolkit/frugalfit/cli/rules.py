@@ -18,7 +18,7 @@ from frugalfit.files.tables import predictions_csv, predictions_xlsx
 from frugalfit.studies.study import Study
 from frugalfit.tables.disk import split_sheet, write_atomically
 from frugalfit.tables.table import Table, read_table
-from frugalfit.wording import counted, listed
+from frugalfit.wording import counted, listed, quoted
 
 
 def predict(
@@ -42,7 +42,7 @@ def predict(
         sys.stdout.buffer.write((printable(content) if sys.stdout.isatty() else content).encode())
     undecided = np.flatnonzero(predictions["reason"] != "")
     decisions = predictions["decision"][predictions["reason"] == ""].value_counts().items()
-    counts = [f"{n:,} to {what}" for what, n in decisions]
+    counts = [f"{n:,} {quoted(what)}" for what, n in decisions]
     counts += [f"{undecided.size:,} with no decision"] * bool(undecided.size)
     say(f"{counted(len(table), 'case')}: {listed(counts)}.")
     if undecided.size:

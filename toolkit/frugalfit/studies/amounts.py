@@ -53,7 +53,7 @@ def checked_payoffs(sample: Sample, payoffs: Payoffs) -> CasePayoffs:
         raise InputError(
             f"On {source.place(sample.rows[paying])} of {source.name}, {named(payoffs.columns)} "
             f"makes a mistake pay better than either right decision ({first}). Losses are "
-            "negative: check the sign of times, and of the amounts."
+            "negative: check the signs in the payoffs, and in that column."
         )
     check_mistakes_lose(payoffs, each)
     return each

@@ -4,6 +4,11 @@ from frugalfit import wording
 
 _TYPES = "under Column types, on the Data page"
 _REWORDINGS = {
+    r"set groups to false\.": "set Groups to None on the Data page.",
+    r"([Ss]et) groups\b": r"\1 Groups on the Data page",
+    r"Set event to one of them\.": "Choose one under Event.",
+    r'search with learner="points"': "choose Points under Kind of rule",
+    r": Study\(path, outcome=\.\.\.\)\.": ": upload it on the Data page.",
     r"max_cost is (\S+)\. Give zero or more, or no cap\.": (
         r"The spending limit cannot be \1. Give zero or more, or empty the box for no limit."
     ),
