@@ -109,7 +109,7 @@ class Tab:
 
     def drop(self, place, name, content):
         file = {"name": name, "mimeType": "text/csv", "buffer": content}
-        self.page.locator(f".upload-{place} input.filepond--browser").set_input_files(file)
+        self.page.locator(f".upload-{place} input[type=file]").set_input_files(file)
 
     def paste(self, box, text):
         script = """(box, text) => {

@@ -1,8 +1,7 @@
-"""Drives the Data and Use pages without a browser. Files arrive as the dropper's own events."""
+"""Drives the Data and Use pages without a browser."""
 
 from functools import cached_property
 from pathlib import Path
-from types import SimpleNamespace
 
 import frugalfit as ff
 
@@ -32,8 +31,7 @@ class User:
     def drop(self, step, name, content):
         """What the page says about the file."""
         upload = self.at(step).upload
-        data = {"name": name, "data": content, "type": "text/csv", "chunk": 1, "total_chunks": 1}
-        upload.dropper._process_event(SimpleNamespace(event_name="upload_event", data=data))
+        upload.dropper.receive(1, name, len(content), 0, content)
         upload.reading.wait()
         self.page.page_state.wait()
         return upload.reading.error or self.state.message or upload.status.object

@@ -115,7 +115,7 @@ def test_the_reference_criterion_shows_no_splits_and_no_error():
     assert "±" in [x.title for x in page.league.columns]
     page.settings.fields["criterion"].widget.value = "reference"
     assert page.state.wait().study.criterion == "reference"
-    assert "±" not in [x.title for x in page.league.columns] and "no splits" in page.scoring.object
+    assert "±" not in [x.title for x in page.league.columns] and "splits" not in page.scoring.object
     assert page.settings.fields["splits"].widget.disabled
 
 

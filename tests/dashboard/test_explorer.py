@@ -25,7 +25,7 @@ def edit(explorer, name, column, value):
     if column == "price":
         prices.grid.enter({name: value})
     else:
-        prices.set_status(name, value)
+        prices.grid._receive({"status": [name, value], "serial": 1})
     return next(tuple(row[2:4]) for row in prices.grid.cells["rows"] if row[0] == name)
 
 

@@ -105,6 +105,18 @@ def test_a_link_holds_the_controls_of_its_page(follow, idle, page, controls):
     assert repr({name: getattr(found, name) for name in controls}) == repr(controls)
 
 
+def test_a_link_and_the_code_carry_the_period(follow, idle):
+    served = private_study()
+    maker = follow("", served)
+    maker.param.update(period="secret_a", since="60", subgroup="secret_b")
+    link = write_link(maker, served)
+    found = follow(link, served)
+    assert "secret" not in link and (found.holdout, found.subgroup) == (maker.holdout, "secret_b")
+    code = ff.show_code(ff.search(served, progress=False), **found.holdout)
+    assert 'ff.assess(result, period="secret_a", since="60")' in code.python
+    assert "--period secret_a --since 60" in code.study_file
+
+
 def test_no_link_names_or_prices_an_upload(follow, idle):
     maker = follow("example=heart&seed=3")
     maker.param.update(study=private_study().replace(required=["secret_a"], max_cost=9))

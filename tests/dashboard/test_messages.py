@@ -74,4 +74,4 @@ def test_a_workbook_of_several_sheets():
             pd.DataFrame({"x": [1, 2], "y": [0, 1]}).to_excel(book, sheet_name=name, index=False)
     [note] = read_table(file.getvalue(), "book.xlsx").notes
     assert_reworded(note.action)
-    assert reworded(note.action).endswith("Sheet list.")
+    assert reworded(note.action).endswith("under Sheet, on the Data page.")

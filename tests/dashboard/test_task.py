@@ -12,8 +12,8 @@ from panel.io.state import set_curdoc
 import frugalfit as ff
 from frugalfit.dashboard.server.redraw_throttle import RUNNING_TASKS
 from frugalfit.dashboard.task import Task, job_of
-from frugalfit.dashboard.widgets.controls import RunBar
 from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.runs.jobs import Snapshot
 
 
@@ -209,4 +209,7 @@ def test_the_run_bar_gives_the_place_in_the_queue():
     task.running = True
     bar = RunBar(task, print, lambda: "Searching.")
     task.place = 3
-    assert "Searching. Sharing the server: number 3 in the queue." in bar._status.object
+    assert (
+        "Searching. Sharing the server: number 3 in the queue." in bar.status
+        and bar.action == "Stop"
+    )

@@ -46,7 +46,7 @@ def test_on_noise_the_report_says_that_the_winner_may_be_worthless():
 def test_a_report_takes_only_an_assessment_of_its_own_result():
     result = ff.search(clinic(), splits=3)
     assessment = ff.assess(result, folds=2)
-    assert "in 2 outer folds" in ff.report(result, assessment=assessment)
+    assert "in 2 folds" in ff.report(result, assessment=assessment)
     assert "assessment was skipped" in ff.report(result, assessment=False)
     with pytest.raises(ff.InputError, match="not an assessment of this result"):
         ff.report(result.reprice(costs={"noise": 4}), assessment=assessment)

@@ -9,7 +9,7 @@ import pytest
 import frugalfit as ff
 from data_user import CLEAN, PAYOFFS, User
 from frugalfit.dashboard.data_page.page import STEPS, DataPage
-from frugalfit.dashboard.data_page.prices_step import price_sheet
+from frugalfit.dashboard.data_page.prices_step import full_price_list
 from frugalfit.files.tables import to_csv
 
 
@@ -56,7 +56,7 @@ def test_typed_prices_queue_and_survive_a_refusal_and_a_sidebar_edit(user):
 def test_the_downloaded_price_list_uploads_again(user):
     user.load("odd_column_names")
     costs = user.state.study.costs
-    assert "6 prices" in user.drop("Prices", "again.csv", to_csv(price_sheet(user.state.study)))
+    assert "6 prices" in user.drop("Prices", "again.csv", to_csv(full_price_list(user.state.study)))
     assert user.state.study.costs == costs
 
 
@@ -90,7 +90,7 @@ def test_text_cannot_be_made_a_number(searched):
     table = searched.at("Table")
     table.retype("sex", "number")
     searched.page.page_state.wait()
-    assert "'sex'" in searched.state.message and "line" in searched.state.message
+    assert "'sex'" in table.refusal.text and "line" in table.refusal.text
     assert table.types.frame["type"][1] == "category"
 
 
@@ -143,7 +143,7 @@ def test_a_faulty_column_holds_up_no_other_price(user):
     prices.rest.value = "2"
     prices.price_rest()
     user.page.page_state.wait()
-    assert len(user.state.study.candidates) == 5 and "'marker' is 'inf'" in user.state.message
+    assert len(user.state.study.candidates) == 5 and "'marker' is 'inf'" in prices.rest_refusal.text
 
 
 def test_saved_work_keeps_the_automatic_method(searched):

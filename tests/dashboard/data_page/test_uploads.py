@@ -1,7 +1,6 @@
 """Files on their way into the Data page."""
 
 import io
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -105,24 +104,32 @@ def test_each_sheet_of_a_workbook_can_be_chosen(user):
 def test_a_faulty_price_sheet_does_not_hold_up_its_table(user):
     costs = pd.DataFrame({"variable": ["age"], "cost": [-1]})
     content = workbook({"All": pd.read_csv(io.BytesIO(CLEAN)), "Prices": costs})
-    assert "Its prices were not read" in user.drop("Table", "book.xlsx", content)
+    user.drop("Table", "book.xlsx", content)
     assert user.state.pending_file == "book.xlsx"
+    assert "Not changed" in user.set("Table", "outcome", "age")
     assert user.set("Table", "outcome", "outcome") == ""
     assert (user.state.study.variables, user.state.pending_file) == ((), "")
+    assert "price sheet was not read. The price of" in user.page.guidance.object
+
+    mended = pd.DataFrame({"Test": ["age"], "Price (£)": [2]})
+    content = workbook({"All": pd.read_csv(io.BytesIO(CLEAN)), "Prices": mended})
+    user.drop("Table", "book.xlsx", content)
+    assert user.state.study.money(user.state.study.costs.total(["age"])) == "£2.00"
 
 
 def test_a_file_is_put_together_from_its_pieces_and_an_overtaken_one_is_dropped(user):
     upload = user.at("Table").upload
-    for name, chunk, piece in [
-        ("first.csv", 1, b"a,b"),
-        ("data.csv", 1, CLEAN[:999]),
-        ("first.csv", 2, b"\n1,2"),
-        ("data.csv", 2, CLEAN[999:]),
+    for piece in [
+        (1, "first.csv", 7, 0, b"a,b"),
+        (2, "data.csv", len(CLEAN), 0, CLEAN[:999]),
+        (1, "first.csv", 7, 3, b"\n1,2"),
+        (2, "data.csv", len(CLEAN), 999, CLEAN[999:]),
     ]:
-        data = {"name": name, "data": piece, "chunk": chunk, "total_chunks": 2}
-        upload.dropper._process_event(SimpleNamespace(event_name="upload_event", data=data))
+        upload.dropper.receive(*piece)
     upload.reading.wait()
     assert user.page.page_state.table.frame.shape == pd.read_csv(io.BytesIO(CLEAN)).shape
+    upload.dropper.receive(3, "huge.csv", 10**9, 0, b"a,b")
+    assert "huge.csv is larger than 200 MB" in upload.status.object
 
 
 def test_the_size_is_checked_again_on_the_server(user, monkeypatch):

@@ -58,15 +58,16 @@ def test_the_rule_is_the_librarys_for_that_accuracy(page, small):
 
 
 @pytest.mark.parametrize("limit", [None, 20])
-def test_best_utility_looks_at_both_orders_and_within_the_limit(limit):
+def test_best_utility_looks_at_every_order_and_within_the_limit(limit):
     study = ff.example("heart").replace(max_cost=limit)
     page = opened(study)
     page.wait()
     page.approximation.choose_best()
     model = ff.penalize(study)
-    steps = pd.concat(model.approximate(by_price=x).table() for x in (False, True))
+    steps = pd.concat(model.approximate(by_price=x).table() for x in (False, True, "forward"))
     best = steps[steps["cost"] <= (limit or np.inf)].nlargest(1, "utility").iloc[0]
     assert page.rule().variables == best["variables"] != ()
+    assert limit or page.by_price == "forward"  # deleting backwards loses the cheap variables
 
 
 def test_a_new_price_hides_the_old_utilities_and_keeps_the_fit(page):

@@ -174,12 +174,13 @@ def test_stop_ends_the_other_questions_too_and_run_takes_them_up(page):
     page.state.change(costs={"marker": 2.5})
     page.state.wait()
     assert page.analyses.task.running
-    for _ in range(2):
-        page.run_bar._stop.clicks += 1
+    page.run_bar.press("Stop")
+    assert page.run_bar.action == "Run"
     assert not page.analyses.task.running and "Press Run" in said(page.frontier)
     page.run()
     page.wait()
     assert page.break_even.table.frame is not None and "Press Run" not in said(page.frontier)
+    assert page.run_bar.action == ""
 
 
 def test_the_held_out_cases_and_the_groups_follow_the_users_choices():

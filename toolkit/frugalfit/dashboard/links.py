@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import param
 
+from frugalfit.assessment.holdout.periods import later_period
 from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.state.choices import TRANSIENT
@@ -23,13 +24,14 @@ _SETTINGS = ("page", "method", "evaluations", "splits", "seed", "cutoff", "steps
 _PATHWAY_AMOUNTS = ("step_cost", "max_mean_cost")
 _PATHWAY_LISTS = ("own_steps", "after")
 _PATHWAY = (*_PATHWAY_AMOUNTS, *_PATHWAY_LISTS)
-SHOWN = ("study", "optimizer", "pick", *_SETTINGS, *_PATHWAY)
+_COLUMNS = ("period", "subgroup")
+SHOWN = ("study", "optimizer", "pick", "since", *_COLUMNS, *_SETTINGS, *_PATHWAY)
 """The explorer's parameters that a link describes."""
 _AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
 _NUMBERS = ("max_cost", "max_share", "prevalence")
 _KEYS = (
-    *("example", "criterion", "learner", "pick"),
+    *("example", "criterion", "learner", "pick", "since", *_COLUMNS),
     *(*_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, *_PATHWAY),
 )
 _PRICE = "price."
@@ -71,7 +73,7 @@ def write_link(state: State, served: Study, page: Page | None = None) -> str:
         entries = ({"example": name} if name else {}) | dict(_changes(study, original, aliases))
         if state.pick:
             entries["pick"] = ",".join(aliases[x] for x in state.pick)
-        entries |= dict(_pathway_entries(state, aliases))
+        entries |= dict(_pathway_entries(state, aliases)) | _evidence_entries(state, original)
     else:
         entries = {"example": _OWN}
     for key in _SETTINGS:
@@ -109,6 +111,28 @@ def _pathway_entries(state: State, aliases: Mapping[str, str]) -> Iterator[tuple
         if key in _PATHWAY_LISTS:
             value = ":".join(",".join(aliases[x] for x in names) for names in value) or ":"
         yield key, value
+
+
+def _evidence_entries(state: State, original: Study) -> dict[str, str]:
+    """The period and the groups. A table to judge on is data, and so is left out."""
+    aliases = _column_aliases(original)
+    holdout = state.holdout
+    columns = {"period": holdout.get("period"), "subgroup": state.subgroup}
+    entries = {key: aliases[name] for key, name in columns.items() if name in aliases}
+    return entries | ({"since": holdout["since"]} if holdout.get("since") else {})
+
+
+def _evidence_settings(entries: Mapping[str, str], original: Study) -> dict[str, str | None]:
+    params: dict[str, str | None] = {"since": entries.get("since") or None}
+    for key in _COLUMNS:
+        params[key] = _column(entries[key], original) if entries.get(key) else None
+    if period := params["period"]:
+        later_period(original, period, params["since"])  # or it refuses
+    return params
+
+
+def _column(alias: str, original: Study) -> str:
+    return _named([alias], {x: name for name, x in _column_aliases(original).items()})[0]
 
 
 def _pathway_settings(
@@ -156,7 +180,7 @@ def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> d
     params["study"] = study = _study(entries, original, names)
     params["pick"] = _named(entries.get("pick", "").split(","), names)
     study.positions(params["pick"])
-    params |= _pathway_settings(entries, names, kind)
+    params |= _pathway_settings(entries, names, kind) | _evidence_settings(entries, original)
     params["optimizer"] = read_optimizer(params["method"], prefixed(entries, _TUNING))
     return params | {"ask_first": True}
 
@@ -174,10 +198,9 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
         [name] = _named([alias or _PRICE], names)
         changes.setdefault("costs", {})[name] = read_number(text, f"The price of {quoted(name)}")
     if amounts := {key: read_payoff(entries[key], key) for key in _AMOUNTS if key in entries}:
-        columns = {alias: name for name, alias in _column_aliases(original).items()}
         for key, x in amounts.items():
             if isinstance(x, Amount):
-                amounts[key] = Amount(_named([x.column], columns)[0], x.times, x.plus)
+                amounts[key] = Amount(_column(x.column, original), x.times, x.plus)
         amounts = (vars(original.payoffs) if original.payoffs else {}) | amounts
         if len(amounts) < len(_AMOUNTS):
             raise InputError("It needs all four payoffs: tp, fn, fp and tn.")

@@ -113,6 +113,8 @@ class Sidebar(View):
 
 
 _ANCHOR_AND_MISS = {"false_alarm", "miss_ratio"}
+_PAGES_OF_THE_MODEL = ("Data", "Select", "Trust")
+"""The others show rules with cutoffs of their own."""
 _AMOUNTS = ("tp", "fn", "fp", "tn")
 _WHOLE_LABEL = {"& .MuiInputLabel-root:not(.MuiInputLabel-shrink)": {"fontSize": 12.5}}
 
@@ -229,8 +231,8 @@ class PayoffsEditor(View):
         study = self.state.study
         if study.payoffs is None or study.amounts:
             return
-        if getattr(self.state, "page", "") == "Pathway":
-            self._break_even.object = tag("p", "Each step of a pathway has its own cutoffs.")
+        if getattr(self.state, "page", "Select") not in _PAGES_OF_THE_MODEL:
+            self._break_even.object = "<p>&nbsp;</p>"  # so that the sidebar does not jump
             return
         model = self.state.models.selected
         if model and model.variables:
@@ -311,8 +313,7 @@ class PricesEditor(View):
         """Use, require or exclude a variable, or all those that share a fee."""
         rows = price_rows(self.state.study)
         for covers in rows["covers"][rows["name"] == name]:
-            with self.state.edits.reporting():
-                self.state.edit(partial(_with_status, names=covers, status=status))
+            self.state.edit(partial(_with_status, names=covers, status=status))
 
     def _rows(self) -> list[PriceRow]:
         study = self.state.study

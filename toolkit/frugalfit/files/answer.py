@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from frugalfit.selection.result import Result
 
 OWN_SCORE = "the search's own score"
-UTILITY = "Utility is what the decisions gain or lose, less the price of the variables."
+UTILITY = (
+    "Utility is what the decisions gain or lose, less the price of the variables. Higher is "
+    "better, even below zero."
+)
 SKIPPED = "The assessment was skipped."
 
 

@@ -39,7 +39,13 @@ class _Verbatim(str):
     """Python to be written as it is."""
 
 
-def show_code(result: Result | PlannedPathway, model: Iterable[str] | None = None) -> Code:
+def show_code(
+    result: Result | PlannedPathway,
+    model: Iterable[str] | None = None,
+    *,
+    period: str | None = None,
+    since: str | None = None,
+) -> Code:
     """Write the code that repeats a search.
 
     Parameters
@@ -48,6 +54,8 @@ def show_code(result: Result | PlannedPathway, model: Iterable[str] | None = Non
         The search to repeat, or a pathway with its search, at its present prices and payoffs.
     model : list of str, optional
         The variables of the rule that the script ends with. By default, the best model's.
+    period, since : str, optional
+        As in `assess`. With a period, the code also judges the rule on the later cases.
 
     Returns
     -------
@@ -98,13 +106,17 @@ def show_code(result: Result | PlannedPathway, model: Iterable[str] | None = Non
     chosen = [] if model is None else [list(model)]
     ending = ["print(result.top())", _call("rule = result.rule", chosen, {})]
     lines += _pathway_code(path) if path else ending
+    holdout = {key: x for key, x in {"period": period, "since": since}.items() if period and x}
+    if holdout:
+        assess = _call("assessment = ff.assess", [_Verbatim("path" if path else "result")], holdout)
+        lines += [assess, "print(assessment)"]
     if chosen:
         notes.append("The command ends on the best model. The script ends on the one you chose.")
     if name:
         file = study.sample.source.file_name
         notes.append(f'Get the table with ff.example("{name}").table.to_csv("{file}", index=False)')
     needs_python = "Your classifier needs Python: ff.load('study.toml').replace(learner=...)."
-    notes.append(needs_python if is_code else _command(result.recipe, path))
+    notes.append(needs_python if is_code else _command(result.recipe, path, holdout))
     return Code("\n".join(lines) + "\n", "\n".join([*map(_comment, notes), toml]))
 
 
@@ -184,7 +196,7 @@ def _pathway_code(path: PlannedPathway) -> list[str]:
     return [*lines, "print(path)"]
 
 
-def _command(recipe: Recipe, path: PlannedPathway | None = None) -> str:
+def _command(recipe: Recipe, path: PlannedPathway | None, holdout: Mapping[str, str]) -> str:
     """Say how to run the study file from the command line."""
     settings = _settings(recipe)
     if any(isinstance(value, _Verbatim | IndependentSplits) for value in settings.values()):
@@ -197,7 +209,7 @@ def _command(recipe: Recipe, path: PlannedPathway | None = None) -> str:
     if "method" in settings:
         settings["method"] = method_name(recipe.method)
     words = ["frugalfit", "select", "study.toml"]
-    for key, value in settings.items():
+    for key, value in {**settings, **holdout}.items():
         words += [f"--{key}", str(value)]
     for key, value in _tuning(recipe.method).items():
         words += ["--set", f"{key}={value}"]

@@ -16,6 +16,7 @@ from frugalfit.plots.style import (
     per_case,
     picture,
     text_column,
+    utility_or_saving,
     variable_list,
     whole_ticks,
 )
@@ -49,13 +50,15 @@ def flow_chart(path: Pathway) -> FlowChart:
     return FlowChart(path)
 
 
-def utility_by_steps(path: PlannedPathway) -> hv.Overlay:
+def utility_by_steps(path: PlannedPathway, baseline: float | None = None) -> hv.Overlay:
     """Plot the utility of the best pathway within each number of steps, by its own score.
 
     Parameters
     ----------
     path : Pathway
         From `pathway`. Its `by_steps` gives the numbers.
+    baseline : float, optional
+        A utility to subtract, such as that of the best fixed rule. The axis then shows savings.
 
     Returns
     -------
@@ -68,16 +71,17 @@ def utility_by_steps(path: PlannedPathway) -> hv.Overlay:
     >>> plot = ff.plots.utility_by_steps(path)
     """
     table = _planned(path).by_steps()
+    table = table.assign(above=table["utility"] - (baseline or 0.0))
     layers = [
-        hv.Curve((table["limit"].to_numpy(), table["utility"].to_numpy())).opts(color=BLUE),
-        _dots(path, table[1:], "limit", "utility", "pathways").opts(color=BLUE, size=9),
-        _dots(path, table[:1], "limit", "utility", "fixed rule").opts(**_FIXED, size=9),
-        _star(path, "steps", "utility"),
+        hv.Curve((table["limit"].to_numpy(), table["above"].to_numpy())).opts(color=BLUE),
+        _dots(path, table[1:], "limit", "above", "pathways").opts(color=BLUE, size=9),
+        _dots(path, table[:1], "limit", "above", "fixed rule").opts(**_FIXED, size=9),
+        _star(path, len(path.steps), path.utility - (baseline or 0.0)),
     ]
     return picture(
         [layer.opts(padding=(0.08, 0.15)) for layer in layers],
         "Most steps allowed",
-        per_case("Utility", path.study),
+        per_case(utility_or_saving(baseline), path.study),
         height=250,
         xticks=whole_ticks(),
         yformatter=numerals(),
@@ -118,7 +122,7 @@ def mistakes_by_spending(path: PlannedPathway, tradeoff: pd.DataFrame | None = N
         line(staged).opts(color=BLUE),
         _dots(path, staged, *axes, "pathways").opts(color=BLUE, size=7),
         _dots(path, fixed, *axes, "fixed rules").opts(**_FIXED, size=5),
-        _star(path, *axes),
+        _star(path, path.mean_spending, path.mistakes),
     ]
     return picture(
         [layer.opts(padding=(0.04, 0.08)) for layer in layers],
@@ -149,13 +153,7 @@ def _dots(path: PlannedPathway, rows: pd.DataFrame, x: str, y: str, label: str) 
     return hv.Points(data, vdims=["names", "score"], label=label).opts(hover_tooltips=_TIPS)
 
 
-def _star(path: PlannedPathway, x: str, y: str) -> hv.Points:
-    own = {
-        "steps": len(path.steps),
-        "spending": path.mean_spending,
-        "mistakes": path.mistakes,
-        "utility": path.utility,
-        "variables": [step.variables for step in path.steps],
-    }
-    dot = _dots(path, pd.DataFrame([own]), x, y, "this one")
+def _star(path: PlannedPathway, x: float, y: float) -> hv.Points:
+    own = {"x": x, "y": y, "utility": path.utility, "variables": [s.variables for s in path.steps]}
+    dot = _dots(path, pd.DataFrame([own]), "x", "y", "this one")
     return dot.opts(marker="star", color=ORANGE, size=18)

@@ -16,6 +16,7 @@ from frugalfit.plots.style import (
     per_case,
     picture,
     text_column,
+    utility_or_saving,
     variable_list,
     whole_ticks,
 )
@@ -24,10 +25,6 @@ from frugalfit.selection.result import Result
 
 _QUARTILES = ["lowest", "q1", "median", "q3", "highest"]
 _HALF_BOX = 0.3
-
-
-def _quantity(baseline: float | None) -> str:
-    return "Utility" if baseline is None else "Saving"
 
 
 def utility_by_size_table(result: Result) -> pd.DataFrame:
@@ -134,7 +131,7 @@ def utility_by_size(
     boxes, strokes, full, hollow, ring, star = utility_by_size_layers(
         result, marked, baseline or 0.0
     )
-    quantity = _quantity(baseline)
+    quantity = utility_or_saving(baseline)
     tips = [("Best", "@names"), (quantity, "@score"), ("Models scored", "@models{0,0}")]
 
     def dots(data: Columns, fill: float) -> hv.Points:
@@ -301,7 +298,7 @@ def utility_by_cutoff(model: SubsetModel, baseline: float | None = None) -> hv.O
     >>> plot = ff.plots.utility_by_cutoff(result.model())
     """
     even, curve, dot = utility_by_cutoff_layers(model, baseline or 0.0)
-    quantity = _quantity(baseline)
+    quantity = utility_or_saving(baseline)
     tips = [("Cutoff", f"@x{{{PERCENT}}}"), (quantity, "@y{0,0.00[00]}")]
     layers = [
         hv.Curve(even).opts(**GUIDE_LINE),

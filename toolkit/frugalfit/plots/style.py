@@ -122,6 +122,11 @@ def per_case(quantity: str, study: Study) -> str:
     return with_unit(f"{quantity} per case", study)
 
 
+def utility_or_saving(baseline: float | None) -> str:
+    """What to call a utility from which `baseline`, if there is one, has been subtracted."""
+    return "Utility" if baseline is None else "Saving"
+
+
 def variable_list(names: Sequence[str]) -> str:
     """A model's variables as text."""
     return ", ".join(names) or "no variables"

@@ -122,6 +122,8 @@ def _find_headings(table: Table) -> Headings:
     shared, fees = _fee_headings(table, plain)
     variables = headed(*_NAMES)
     costs = headed(*_PRICES) or [x for x in headed(*_AMOUNTS) if x not in (shared, *fees)]
+    if costs and not variables:  # as under 'Test' or 'Item'
+        variables = [x for x in list(plain)[:1] if x != shared and not _has_amounts(table, x)]
     spare = [x for x in plain if x not in (*variables, *costs, shared, *fees)]
     lacking = ["shared"] * (not shared) + ["shared_cost"] * (not fees)
     if not variables or not costs or any(closest(key, spare) for key in lacking):

@@ -122,7 +122,7 @@ def assess_job(
     cases = all_cases = Cases.of(study, np.arange(study.y.size))
     everything = study.candidates
     table_notes: tuple[str, ...] = ()
-    basis = f"in {len(parts)} outer folds"
+    basis = f"in {len(parts)} folds"
     if test is not None:
         held_out = "test"
         free = free_variables(study) if free_variables(study) != study.candidates else ()

@@ -68,7 +68,8 @@ def expectation(found: "Assessment", mark: Mark = plain) -> str:
     low, high = sorted(math.copysign(1, saving.value) * end for end in saving.interval)
     interval = mark(f"({_span_text(study, low, high)})", "aside")
     net = ", after its cost" * (found.spends and found.has_prices)
-    return f"{opening} {verbs[is_past]} {amount} a case {interval} against {against}{net}."
+    said = f"{opening} {verbs[is_past]} {amount} a case {interval} against {against}{net}."
+    return said + " It may be better to buy nothing." * (bool(net) and saving.value < 0)
 
 
 def _span_text(study: Study, low: float, high: float) -> str:

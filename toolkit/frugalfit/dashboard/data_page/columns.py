@@ -7,7 +7,7 @@ import numpy as np
 from frugalfit.errors import InputError
 from frugalfit.runs.jobs import Job, Snapshot
 from frugalfit.studies.cleaning.columns import MANY_VALUES, column_kind
-from frugalfit.studies.cleaning.outcomes import outcome_counts
+from frugalfit.studies.cleaning.outcomes import outcome_counts, plain_event
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import distinct_texts
 from frugalfit.tables.codes import Codes
@@ -47,15 +47,20 @@ def profile_job(table: Table) -> Job[Profiles | None]:
 
 
 def outcome_options(profiles: Profiles) -> list[str]:
-    """Order the columns by how like an outcome they are: two values first, and identifiers last.
+    """Order the columns by how like an outcome they are: yes/no first, and identifiers last.
 
     All are offered, so that a refusal can say what is amiss.
     """
 
-    def unlikeness(name: str) -> tuple[float, bool]:
-        values = len(profiles[name].counts)
-        return values if values > 1 else np.inf, profiles[name].kind == "identifier"
+    def unlikeness(name: str) -> tuple[float, bool, bool, int]:
+        profile = profiles[name]
+        values = len(profile.counts)
+        is_yes_no = plain_event(list(profile.counts)) is not None
+        # An outcome is known last, so it tends to stand on the right.
+        place = -places[name] if values == 2 else places[name]
+        return values if values > 1 else np.inf, not is_yes_no, profile.kind == "identifier", place
 
+    places = {name: place for place, name in enumerate(profiles)}
     return sorted(profiles, key=unlikeness)
 
 

@@ -1,5 +1,6 @@
 """Ways to make one study from another. None needs a widget, and each may run in a thread."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -22,15 +23,22 @@ def unpriced_study(table: Table, outcome: str, event: str | None) -> Study:
     return Study(table, outcome=outcome, event=event, costs=Costs.of({}))
 
 
-def prices_beside(table: Table, content: bytes, name: str) -> Costs | None:
-    """Read the price list on another sheet of the table's workbook, if it has one."""
+def price_sheet_of(content: bytes, name: str) -> Table | None:
+    """Read the sheet of prices that lies beside a table in its workbook, if there is one."""
     file, chosen = split_sheet(name)
     if not str(file).lower().endswith(WORKBOOK_SUFFIXES):
         return None
     sheets = sheet_names(content, name)
     if len(sheets) == 1 or preferred_sheet(sheets, SHEETS) in ("", chosen):
         return None
-    return read_costs(read_table(content, str(file), SHEETS), table.columns)
+    return read_table(content, str(file), SHEETS)
+
+
+def with_price_sheet(study: Study, sheet: Table) -> Study:
+    """The study with a sheet's prices. If it has no currency, it takes one from the headings."""
+    signs = set(re.findall(r"(?<![A-Za-z])[A-Z]{0,2}[$£€¥₹]", " ".join(sheet.columns)))
+    currency = study.currency or (signs.pop() if len(signs) == 1 else "")
+    return study.replace(costs=read_costs(sheet, study.sample.source.columns), currency=currency)
 
 
 def is_revision(table: Table, study: Study, absent: Collection[str]) -> bool:

@@ -15,6 +15,7 @@ from frugalfit.dashboard.data_page.table_step import TableStep
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.layout import card, growing, html, in_line, stack, tag
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.work import save_button
 from frugalfit.wording import counted, quoted
 
@@ -94,11 +95,16 @@ class DataPage(Page):
                 return f"Choose the event: which value of {quoted(outcome)} would you act on?"
             return "Choose the outcome: the column that you want to predict."
         if not study.candidates:
-            return "Give a price to each column that you could collect, under Prices."
-        size = f"{counted(len(study.candidates), 'candidate')} and "
+            if page_state.price_fault:
+                return f"The price sheet was not read. {reworded(page_state.price_fault)}"
+            where = ", under Prices" * (self.step != "Prices")
+            return f"Give a price to each column that you could collect{where}."
+        size = f"{counted(len(study.candidates), 'variable')} to choose from, and "
         size += counted(len(study.warnings), "warning")
         if study.payoffs is None:
-            return f"{size}. Read the audit, then give the payoffs, which start the search."
+            if self.step == "Payoffs":
+                return "Say what mistakes cost. That starts the search."
+            return f"{size}. Check the prices and the audit, then give the payoffs."
         return f"{study.title or study.sample.source.file_name or 'Your table'}: {size}."
 
     def _draw(self) -> None:
@@ -114,9 +120,9 @@ class DataPage(Page):
         step.draw()
         if self._body.objects != [step.layout]:
             self._body.objects = [step.layout]
-        self.guidance.object = tag(
-            "p", self._guide(), "warning" if page_state.pending and not page_state.busy else ""
-        )
+        is_unpriced = page_state.price_fault and not self.state.study.candidates
+        is_urgent = (page_state.pending or is_unpriced) and not page_state.busy
+        self.guidance.object = tag("p", self._guide(), "warning" if is_urgent else "")
         self._undo.disabled = not (page_state.pending or page_state.previous)
         self.save.disabled = page_state.pending or page_state.busy
         last = position == len(STEPS) - 1

@@ -15,17 +15,17 @@ from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import read_number
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
 from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow, price_text
+from frugalfit.dashboard.widgets.refusal import Refusal
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.plots.style import with_unit
-from frugalfit.studies.costs import Costs
-from frugalfit.studies.price_lists import SHEETS, read_costs
+from frugalfit.studies.price_lists import SHEETS
 from frugalfit.studies.study import Study
-from frugalfit.tables.table import read_table
+from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import counted
 
 
-def price_sheet(study: Study) -> pd.DataFrame:
+def full_price_list(study: Study) -> pd.DataFrame:
     """A price file with a line for every column that could have one, blank where it has none."""
     names = [x for x in study.sample.source.columns if x not in (study.outcome, study.groups)]
     return edits.price_list(study).table().set_index("variable").reindex(names).reset_index()
@@ -54,12 +54,14 @@ class PricesStep(DataStep):
             label="Variables that share it", margin=0, sizing_mode="stretch_width"
         )
         self.fee_name.param.watch(lambda _: self._recall_fee(), "value")
+        self.rest_refusal = Refusal(self.state)
+        self.fee_refusal = Refusal(self.state)
         self.fields = {
             "currency": self.label_field("currency", "Currency", ""),
             "max_cost": limit_field(self.state),
         }
         sheet = downloadable(
-            self._heading, self.grid, "price_list", lambda: price_sheet(self.state.study)
+            self._heading, self.grid, "price_list", lambda: full_price_list(self.state.study)
         )
         self.layout = side_by_side((card(sheet), 520), (stack(*self._tools()), 340))
 
@@ -72,6 +74,7 @@ class PricesStep(DataStep):
             card(
                 pair(self.fields["currency"], self.fields["max_cost"], 45),
                 pair(self.rest, fill, 150),
+                self.rest_refusal,
                 gap=14,
             ),
             card(
@@ -94,13 +97,14 @@ class PricesStep(DataStep):
                 ),
                 pair(self.fee_name, self.fee_amount),
                 self.fee_members,
+                self.fee_refusal,
                 button("Set the fee", self.set_fee, align="start"),
                 gap=12,
             ),
         ]
 
     def price_rest(self) -> None:
-        with self.state.edits.reporting():
+        with self.rest_refusal.reporting():
             amount = read_number(self.rest.value, self.rest.label)
             # A faulty column holds up no other: the second edit is refused, and says why.
             for skip in (True, False):
@@ -109,7 +113,7 @@ class PricesStep(DataStep):
                 )
 
     def set_fee(self) -> None:
-        with self.state.edits.reporting():
+        with self.fee_refusal.reporting():
             fee = self.fee_name.value
             members = list(self.fee_members.value)
             amount = read_number(self.fee_amount.value, self.fee_amount.label) if members else 0.0
@@ -124,15 +128,15 @@ class PricesStep(DataStep):
         elif set(self.fee_members.value) <= set(costs.table().dropna()["variable"]):
             self.fee_members.value = []
 
-    def _read(self, content: bytes, name: str) -> tuple[Costs, str]:
-        costs = read_costs(read_table(content, name, SHEETS), self.page_state.table.columns)
-        self.state.study.replace(costs=costs)  # so that a refusal is shown beside the file
-        return costs, name
+    def _read(self, content: bytes, name: str) -> tuple[Table, int]:
+        sheet = read_table(content, name, SHEETS)
+        priced = edits.with_price_sheet(self.state.study, sheet)  # or it refuses, beside the file
+        return sheet, len(edits.price_list(priced).variables)
 
-    def _take(self, read: tuple[Costs, str]) -> str:
-        costs, name = read
-        self.page_state.change(costs=costs)
-        return f"Read {counted(len(costs.variables), 'price')} from {name}."
+    def _take(self, read: tuple[Table, int]) -> str:
+        sheet, count = read
+        self.page_state.use_price_sheet(self.page_state.table, sheet)
+        return f"Read {counted(count, 'price')} from {sheet.name}."
 
     def draw(self) -> None:
         study = self.state.study
@@ -144,7 +148,7 @@ class PricesStep(DataStep):
         self.fields["max_cost"].widget.label = with_unit("Spending limit per case", study)
         for field in self.fields.values():
             field.refresh()
-        names = price_sheet(study)["variable"].tolist()
+        names = full_price_list(study)["variable"].tolist()
         if names != self._names:
             self._names = names
             self.upload.say("")
@@ -153,7 +157,7 @@ class PricesStep(DataStep):
 
     def _rows(self) -> Iterator[PriceRow]:
         profiles = self.page_state.profiles() or {}
-        for line in price_sheet(self.state.study).to_dict("records"):
+        for line in full_price_list(self.state.study).to_dict("records"):
             name = line["variable"]
             is_alone = pd.isna(line["shared"])
             fee = "" if is_alone else f"{line['shared']}: {price_text(line['shared_cost'])}"

@@ -6,12 +6,11 @@ from typing import Any
 import param
 
 from frugalfit.dashboard.data_page.columns import Profiles, profile_job
-from frugalfit.dashboard.data_page.edits import unpriced_study
+from frugalfit.dashboard.data_page.edits import unpriced_study, with_price_sheet
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.state.edit_queue import Edit
 from frugalfit.dashboard.task import Task
 from frugalfit.studies.cleaning.outcomes import plain_event
-from frugalfit.studies.costs import Costs
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table
 
@@ -27,6 +26,9 @@ class DataPageState(param.Parameterized):
     unfinished: param.Parameter[tuple[Table, str | None] | None] = param.Parameter(
         doc="`table` and `outcome` while they are pending, so that a reload keeps them."
     )
+    price_sheet = param.ClassSelector(
+        class_=Table, instantiate=False, doc="The prices in a pending table's workbook."
+    )
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -38,7 +40,8 @@ class DataPageState(param.Parameterized):
         """The study that `undo` goes back to."""
         self.wanted: dict[str, Any] = {}
         """Arguments that are on their way into the study, for their fields to show meanwhile."""
-        self._first_costs: tuple[Table, Costs] | None = None
+        self.price_fault = ""
+        """Why the prices in the table's workbook were not read."""
         self._study = state.study
         state.param.watch(self._update, "study")
         state.editing.param.watch(self._update, "running")
@@ -60,10 +63,11 @@ class DataPageState(param.Parameterized):
         self.profiling.request(self.table, partial(profile_job, self.table))
         return self.profiling.value
 
-    def show_table(self, table: Table, costs: Costs | None = None) -> None:
-        """Show a new table, and ask for its outcome. Its study will start with `costs`."""
+    def show_table(self, table: Table, price_sheet: Table | None = None) -> None:
+        """Show a new table, and ask for its outcome. Its study will start with these prices."""
         self.state.edits.clear()
-        self._first_costs = (table, costs) if costs else None
+        self.price_sheet = price_sheet
+        self.price_fault = ""
         self.table = table
         self.outcome = None
         self._announce()
@@ -88,13 +92,18 @@ class DataPageState(param.Parameterized):
                 else unpriced_study(table, outcome, event)
             )
         )
-        if is_new and self._first_costs and self._first_costs[0] is table:
-            costs = self._first_costs[1]
-            # An edit of its own, so that refused prices do not hold up the table.
-            self.state.edit(
-                lambda study: study.replace(costs=costs) if study.sample.source is table else study,
-                slow=True,
-            )
+        if is_new and self.price_sheet is not None:
+            self.use_price_sheet(table, self.price_sheet)
+
+    def use_price_sheet(self, table: Table, sheet: Table) -> None:
+        """Price a table in an edit of its own, so that refused prices do not hold up the table."""
+        self.price_fault = ""
+        with self.state.edits.reporting(self.refuse_price_sheet):
+            self.edit(lambda x: with_price_sheet(x, sheet) if x.sample.source is table else x)
+
+    def refuse_price_sheet(self, reason: str) -> None:
+        self.price_fault = reason
+        self._announce()
 
     def change(self, **changes: Any) -> None:
         self.wanted |= changes
@@ -149,5 +158,7 @@ class DataPageState(param.Parameterized):
     def _announce(self) -> None:
         self.unfinished = (self.table, self.outcome) if self.pending else None
         is_new = self.table is not self.state.study.sample.source
+        if not is_new:
+            self.price_sheet = None
         self.state.pending_file = self.table.name if is_new else ""
         self.param.trigger("changed")

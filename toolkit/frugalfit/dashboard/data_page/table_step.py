@@ -20,7 +20,7 @@ from frugalfit.dashboard.data_page.edits import (
     column_settings,
     is_revision,
     price_list,
-    prices_beside,
+    price_sheet_of,
 )
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import ROWS_PER_PAGE, DataStep
@@ -29,7 +29,7 @@ from frugalfit.dashboard.use_page.state import has_cases, open_policy
 from frugalfit.dashboard.widgets.controls import field_grid
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
-from frugalfit.dashboard.widgets.messages import reworded
+from frugalfit.dashboard.widgets.refusal import Refusal
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
     Markup,
@@ -48,7 +48,6 @@ from frugalfit.files.loading import load_upload
 from frugalfit.files.saving import SUFFIX
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.selection.result import Result
-from frugalfit.studies.costs import Costs
 from frugalfit.studies.study import Study
 from frugalfit.tables.codes import Codes
 from frugalfit.tables.table import Table, read_table
@@ -66,9 +65,9 @@ class UploadedTable(NamedTuple):
     table: Table
     carry_over: Edit | None = None
     fault: str = ""
-    costs: Costs | None = None
-    """The prices on another sheet of a new table's workbook."""
-    costs_note: str = ""
+    price_sheet: Table | None = None
+    price_fault: str = ""
+    """Why its workbook's sheet of prices could not be read."""
 
 
 class TableStep(DataStep):
@@ -88,6 +87,7 @@ class TableStep(DataStep):
             on_edit=self._edit_column,
             page_size=ROWS_PER_PAGE,
         )
+        self.refusal = Refusal(self.state)
         self._previewed: Table | None = None
         upload_heading = html(
             heading(
@@ -102,7 +102,7 @@ class TableStep(DataStep):
                 (card(self._title, field_grid(*self.fields.values())), 460),
             ),
             card(self.preview),
-            card(self.types),
+            card(self.refusal, self.types),
         )
 
     def _fields(self) -> dict[str, Field]:
@@ -164,18 +164,18 @@ class TableStep(DataStep):
         edit = self.retype if key == "type" else self.set_missing_codes
         edit(self.types.frame["column"][row], text)
 
-    def set_missing_codes(self, name: str, text: str | None) -> None:
-        self.page_state.edit(partial(with_missing_codes, name=name, text=str(text or "")))
-        self.draw()
+    def set_missing_codes(self, name: str, text: str) -> None:
+        with self.refusal.reporting():
+            self.page_state.edit(partial(with_missing_codes, name=name, text=text))
 
     def retype(self, name: str, wanted: str) -> None:
         if wanted in TYPES:
-            self.page_state.edit(partial(retyped, name=name, wanted=wanted))
+            with self.refusal.reporting():
+                self.page_state.edit(partial(retyped, name=name, wanted=wanted))
         self.draw()
 
     def _read(self, content: bytes, name: str) -> UploadedTable | OpenedWork | Policy:
         suffix = PurePath(name).suffix.lower()
-        study = self.state.study
         if suffix == ".toml":
             raise InputError(
                 f"{name} is a study file, which names a table but does not hold it. Upload the "
@@ -186,15 +186,17 @@ class TableStep(DataStep):
             if isinstance(opened, Result | Study | PlannedPathway):
                 return OpenedWork.of(opened)
             return opened
-        table = read_table(content, name)
+        uploaded = self._compared_with_study(read_table(content, name))
+        try:
+            return uploaded._replace(price_sheet=price_sheet_of(content, name))
+        except InputError as fault:
+            return uploaded._replace(price_fault=str(fault))
+
+    def _compared_with_study(self, table: Table) -> UploadedTable:
+        study = self.state.study
         absent = self.state.studies.current.absent
         if self.state.example or not is_revision(table, study, absent):
-            try:
-                costs = prices_beside(table, content, name)
-            except InputError as fault:
-                return UploadedTable(table, costs_note=f"Its prices were not read. {fault}")
-            note = "The prices come from its price sheet." if costs else ""
-            return UploadedTable(table, costs=costs, costs_note=note)
+            return UploadedTable(table)
         try:
             revised = warm_up(carried_over(study, table, absent))
         except InputError as fault:
@@ -220,24 +222,43 @@ class TableStep(DataStep):
             }
             brought = listed(name for name, has in beside.items() if has)
             return f"Opened the saved work{f', with {brought}' * bool(brought)}."
-        table, carry_over, fault, costs, costs_note = opened
-        if carry_over is None:
-            self.page_state.show_table(table, costs)
-            if fault:
-                self.state.message = (
-                    f"{fault} Upload a corrected file, press Undo to go back to your study, or "
-                    "choose an outcome to start afresh with this one."
-                )
-            notes = (reworded(f"{x.finding} {x.action}") for x in table.notes)
-            return " ".join([*notes, costs_note]).strip() or f"Read {table.name}."
-        gone = [x for x in price_list(self.state.study).variables if x not in table.columns]
+        if opened.carry_over:
+            said = self._revise(opened.table, opened.carry_over, opened.price_sheet)
+        else:
+            said = self._start_afresh(opened)
+        if opened.price_fault:
+            self.page_state.refuse_price_sheet(opened.price_fault)
+        return said
+
+    def _start_afresh(self, uploaded: UploadedTable) -> str:
+        table = uploaded.table
+        self.page_state.show_table(table, uploaded.price_sheet)
+        if uploaded.fault:
+            self.state.message = (
+                f"{uploaded.fault} Upload a corrected file, press Undo to go back to your study, "
+                "or choose an outcome to start afresh with this one."
+            )
+        lines = [f"Read {table.name}{', with its price sheet' * bool(uploaded.price_sheet)}."]
+        return "\n".join([*lines, *(f"{x.finding} {x.action}" for x in table.notes)])
+
+    def _revise(self, table: Table, carry_over: Edit, price_sheet: Table | None) -> str:
+        """Move the study to a later export. Its sheet of prices counts only if there are none."""
+        study = self.state.study
+        priced = price_list(study).variables
         studies = self.state.studies
-        studies.current.absent = studies.current.absent | column_settings(self.state.study)
+        studies.current.absent = studies.current.absent | column_settings(study)
         studies.expect_revision(table)
         with self.state.edits.reporting():
             self.state.edit(carry_over)
-        lacking = f" It lacks {named(gone)}, whose prices wait for a later file." if gone else ""
-        return f"Read {table.name}, and kept your prices, payoffs and other settings.{lacking}"
+        if price_sheet is not None and not priced:
+            self.page_state.use_price_sheet(table, price_sheet)
+            return f"Read {table.name}, with its price sheet, and kept your other settings."
+        lines = [f"Read {table.name}, and kept your prices, payoffs and other settings."]
+        if gone := [name for name in priced if name not in table.columns]:
+            lines.append(f"It lacks {named(gone)}, whose prices wait for a later file.")
+        if price_sheet is not None:
+            lines.append("To use its price sheet instead, upload it again under Prices.")
+        return "\n".join(lines)
 
     def draw(self) -> None:
         table = self.page_state.table
@@ -282,7 +303,8 @@ class TableStep(DataStep):
             value = page_state.outcome or _UNCHOSEN if name == "outcome" else self._argument(name)
             widget.param.update(options=options, value=value, disabled=not enabled)
         self.fields["prevalence"].widget.disabled = page_state.pending
-        self.fields["prevalence"].refresh()
+        for field in self.fields.values():
+            field.refresh()
 
     def _draw_types(self, profiles: Profiles) -> None:
         study = self.state.study

@@ -13,9 +13,9 @@ from frugalfit.dashboard.server.sharing import work_key
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.widgets.controls import RunBar
 from frugalfit.dashboard.widgets.fields import Field, accessors, parameter_field
 from frugalfit.dashboard.widgets.layout import growing, hide_if_stale, in_line, stack
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.runs.jobs import Job
 from frugalfit.selection.optimizers.annealing import Annealing
 from frugalfit.selection.optimizers.base import Optimizer

@@ -8,9 +8,10 @@ import pandas as pd
 
 from frugalfit import plots
 from frugalfit.dashboard.pathway_page.step_editor import StepEditor
+from frugalfit.dashboard.use_page.state import score_with_pathway
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.case_form import CaseForm
-from frugalfit.dashboard.widgets.controls import RunBar, field_grid
+from frugalfit.dashboard.widgets.controls import button, field_grid
 from frugalfit.dashboard.widgets.downloads import Download
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, within_bounds
 from frugalfit.dashboard.widgets.formatting import next_step
@@ -27,6 +28,7 @@ from frugalfit.dashboard.widgets.layout import (
     tag,
 )
 from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.errors import InputError
 from frugalfit.files import answer
 from frugalfit.files.reporting import report_page
@@ -73,12 +75,13 @@ class PathwayPage(Page):
         self.summary.stylesheets = [*self.summary.stylesheets, HEADLINE_CSS]
         self.warnings = html()
         tasks = planning.searching, planning.assessing, planning.comparing
-        self.run_bar = RunBar(tasks, self.run, self._status, self.stop)
+        self.run_bar = RunBar(tasks, self.run, self._status, self.stop, self._is_finished)
         self.fields = self._fields()
         self.chart = html(styles=RESULT_STYLES)
         self.downloads = self._downloads()
         self.by_steps = Picture(
-            "What further steps gain", "By the planner’s own score, which tends to flatter."
+            "What further steps save",
+            "Against the best fixed rule, by the planner’s own score, which tends to flatter.",
         )
         self.tradeoff = Picture(
             "Mistakes against spending",
@@ -86,14 +89,14 @@ class PathwayPage(Page):
         )
         self.editor = StepEditor(state)
         self.case = CaseForm()
-        files = in_line(*self.downloads.values(), wrap=True, styles={"gap": "8px"})
+        use = button("Score new cases", partial(score_with_pathway, state), variant="contained")
+        use.visible = "page" in state.param
+        files = in_line(use, *self.downloads.values(), wrap=True, styles={"gap": "8px"})
         self._tradeoff_card = card(self.tradeoff)
+        gains = side_by_side((card(self.by_steps), 330), (self._tradeoff_card, 330))
         self._results = stack(
-            side_by_side(
-                (card(self.chart, files, gap=12), 560),
-                (stack(card(self.by_steps), self._tradeoff_card), 340),
-            ),
-            side_by_side((stack(self.editor), 560), (stack(self.case), 340)),
+            side_by_side((card(self.chart, files, gap=12), 680), (stack(gains), 340)),
+            side_by_side((stack(self.editor), 540), (stack(self.case), 330)),
             visible=False,
         )
         self.param.watch(self._want, "shown")
@@ -163,7 +166,7 @@ class PathwayPage(Page):
         return {
             "print": Download("Print", "pathway.svg", chart, state, prints=True),
             "chart": Download("Chart (SVG)", "pathway.svg", chart, state),
-            "report": Download("Report, with each step’s points", "pathway.html", report, state),
+            "report": Download("Report (HTML)", "pathway.html", report, state),
             "pathway": Download(
                 "Pathway (JSON)", "pathway.json", lambda: self._current().to_json(), state
             ),
@@ -174,6 +177,9 @@ class PathwayPage(Page):
             raise InputError("That file is out of date. Download it when the new pathway is shown.")
         return path
 
+    def _is_finished(self) -> bool:
+        return self.planning.assessment is not None and self.planning.tradeoff is not None
+
     def _status(self) -> str:
         planning = self.planning
         if planning.searching.running or planning.arranging.running:
@@ -182,7 +188,7 @@ class PathwayPage(Page):
             return "Repeating the search and the planning on parts of the data…"
         if planning.comparing.running:
             return "Planning at other prices…"
-        if (found := planning.assessment) and planning.tradeoff is not None:
+        if self._is_finished() and (found := planning.assessment):
             return f"Finished: judged on {found.basis}."
         if self.state.search.running:
             return "Waiting for the search…"
@@ -231,7 +237,8 @@ class PathwayPage(Page):
         if path and path is not self._drawn:
             self._drawn = path
             self.chart.object = plots.flow_chart(path).html()
-            self.by_steps.show(plots.utility_by_steps(path).opts(height=280), path.currency)
+            fixed = path.by_steps()["utility"].iloc[0]
+            self.by_steps.show(plots.utility_by_steps(path, fixed).opts(height=300), path.currency)
         self.case.show(path)
         self._draw_tradeoff(path, planning.tradeoff)
         # While a pathway of the same table is on its way, the last one stays, dimmed.
@@ -246,6 +253,6 @@ class PathwayPage(Page):
         last_path, last_table = self._plotted
         if path and table is not None and (path is not last_path or table is not last_table):
             self._plotted = path, table
-            drawing = plots.mistakes_by_spending(path, table).opts(height=350)
+            drawing = plots.mistakes_by_spending(path, table).opts(height=300)
             self.tradeoff.show(drawing, path.currency)
         hide_if_stale(self._tradeoff_card, stale=path is not None and table is None)

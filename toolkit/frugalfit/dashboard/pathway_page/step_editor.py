@@ -13,6 +13,7 @@ from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import priced, signed
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, tag
+from frugalfit.dashboard.widgets.refusal import Refusal
 from frugalfit.errors import InputError
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.wording import listed
@@ -47,8 +48,9 @@ class StepEditor(View):
         self._back = button("Back to the best", lambda: setattr(state, "own_steps", ()))
         self._best: NamedSteps = ()
         """The steps of the latest best pathway, which stay in view while the next is planned."""
+        self.refusal = Refusal(state)
         title = html(heading("Move a variable", _CAPTION))
-        self.layout = card(title, in_line(self.verdict, self._back), self.grid)
+        self.layout = card(title, in_line(self.verdict, self._back), self.refusal, self.grid)
 
     def move(self, name: str, number: int) -> None:
         """Put a variable in a step, counted from 1, or with 0 in none. It may be refused."""
@@ -77,7 +79,7 @@ class StepEditor(View):
         state.after = options.after
 
     def _receive(self, message: Mapping[str, Any]) -> None:
-        with self.state.edits.reporting():
+        with self.refusal.reporting():
             if "step" in message:
                 self.move(message["name"], message["step"])
             else:

@@ -12,11 +12,7 @@ from frugalfit.dashboard.select_page.pathway_offer import PathwayOffer
 from frugalfit.dashboard.select_page.rule_points import RulePoints
 from frugalfit.dashboard.select_page.search_settings import SearchSettings
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.controls import RunBar
-from frugalfit.dashboard.widgets.formatting import (
-    amount,
-    described,
-)
+from frugalfit.dashboard.widgets.formatting import amount, described
 from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
@@ -30,6 +26,7 @@ from frugalfit.dashboard.widgets.layout import (
     tag,
 )
 from frugalfit.dashboard.widgets.pictures import Picture
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
     Markup,
@@ -76,7 +73,7 @@ class SelectPage(Page):
         state = self.state
         self.headline = Headline(state, brief=True)
         self.settings = SearchSettings(state)
-        self.run_bar = RunBar(state.search, state.run, self._status)
+        self.run_bar = RunBar(state.search, state.run, self._status, is_finished=self._is_finished)
         self.by_size = Picture(
             "Saving by number of variables",
             "Star: the best model. Dot: the best of its size. Box: the middle half of them.",
@@ -95,6 +92,7 @@ class SelectPage(Page):
             "The best models, with amounts per case. Click a row, or a dot above.",
             "league",
             on_click=self._select_row,
+            page_size=15,
         )
         self.details = ModelDetails(state)
         self.points = RulePoints(state)
@@ -108,7 +106,7 @@ class SelectPage(Page):
             card(html(tag("h3", "How sure is this?")), self.headline.verdicts, gap=0),
             self.settings.tuning,
             side_by_side((card(self.league, self.scoring), 500), (self.details.layout, 350)),
-            side_by_side((self.points.layout, 600), (self.own_pick.layout, 280)),
+            side_by_side((self.points.layout, 596), (self.own_pick.layout, 270)),
         )
         self.follow(self.headline.draw, "result", "assessment", "models")
         self.follow(self._draw, "result", "models")
@@ -117,12 +115,18 @@ class SelectPage(Page):
         self.follow(self.pathway_offer.draw, "changed", of=state.planning)
         self.follow(self._want_pathway, "assessment")
         self.param.watch(lambda _: self._want_pathway(), "shown")
-        running = stack(self.run_bar)
-        # Without payoffs there is nothing to run, and the headline says so in plainer words.
-        self.follow(lambda: setattr(running, "visible", state.study.payoffs is not None), "study")
-        controls = in_line(growing(running, 320), self.settings.layout.button, wrap=True)
+        self._running = stack(self.run_bar)
+        self.follow(self._hide_until_ready, "study")
+        controls = in_line(growing(self._running, 320), self.settings.layout.button, wrap=True)
         top = card(self.headline, self.pathway_offer, controls, self.settings.layout.body)
         return [top, self._results]
+
+    def _hide_until_ready(self) -> None:
+        """Until a study can be searched, the page shows only what it lacks."""
+        self._running.visible = self._results.visible = self.state.study.payoffs is not None
+
+    def _is_finished(self) -> bool:
+        return self.state.settled
 
     def _want_pathway(self) -> None:
         """A pathway is planned last, once this page has all of its own answers."""

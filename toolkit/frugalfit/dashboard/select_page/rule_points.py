@@ -19,9 +19,9 @@ class RulePoints(View):
         super().__init__(state)
         self.picture = Picture(
             "What raises its risk",
-            "Each variable adds points, and more points mean a higher risk. They are log odds, on "
-            "one scale, counted from its lowest value or first level. Orange: extra points for a "
-            "pair. Bends that would crowd are drawn apart.",
+            "Each variable adds points (log odds), counted from its lowest value or first level. "
+            "More points mean a higher risk. Orange marks extra points for a pair. Bends that "
+            "would crowd are drawn apart.",
             least_width=_LEAST_WIDTH,
             fit_axes=False,
         )

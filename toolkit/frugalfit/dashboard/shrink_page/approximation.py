@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import panel_material_ui as pmui
 
 from frugalfit.dashboard.shrink_page.jobs import SimplifiedFits
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
@@ -17,6 +16,7 @@ from frugalfit.dashboard.widgets.formatting import amount, collect, priced
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
     card,
+    growing,
     heading,
     hide_if_stale,
     html,
@@ -94,12 +94,15 @@ class ApproximationView(ShrinkView):
             on_click=self._click,
             page_size=10,
         )
-        by_price = pmui.Checkbox(label=settings.param.by_price.label, size="small", margin=0)
         title = html(tag("h3", "R² to keep"), sizing_mode=None, width=90, align="center")
         self.layout = card(
             html(_HEADING),
             in_line(
-                title, self.slider, self._best, self._download, css_classes=["accuracy-slider"]
+                growing(stack(in_line(title, self.slider)), 300),
+                self._best,
+                self._download,
+                wrap=True,
+                css_classes=["accuracy-slider"],
             ),
             self.sentence,
             self._status,
@@ -108,7 +111,7 @@ class ApproximationView(ShrinkView):
                     stack(
                         self.picture,
                         in_line(self.measure, self.field("rival"), margin=(6, 0, 0, 0)),
-                        self.field("by_price", by_price),
+                        stack(self.field("by_price")),
                         min_height=520,
                     ),
                     370,
@@ -128,18 +131,13 @@ class ApproximationView(ShrinkView):
             self.settings.accuracy = float(found.steps["r2"][step])
 
     def choose_best(self) -> None:
-        """Choose the step of best utility within the limit, in either order of deletion."""
+        """Choose the step of best utility within the limit, in any order of deletion."""
         found = self.fits.simplified.value
-        if found and found.other_order:
-            own, other = (
-                path.table().iloc[path.best_step]
-                for path in (found.approximation, found.other_order)
-            )
-            switch = bool(other["utility"] > own["utility"] + 1e-9 * abs(own["utility"]))
-            self.settings.param.update(
-                accuracy=float((other if switch else own)["r2"]),
-                by_price=self.settings.by_price != switch,
-            )
+        if found and (steps := found.best_steps):
+            # Of orders that tie, the one in use stays.
+            orders = [self.settings.by_price, *steps]
+            order = max(orders, key=lambda x: float(f"{steps[x]['utility']:.9g}"))
+            self.settings.param.update(accuracy=float(steps[order]["r2"]), by_price=order)
 
     def _click(self, row: int) -> None:
         if row < len(self.steps.frame):

@@ -1,11 +1,15 @@
 """The two bootstraps that run on request: validation, and the stability of stepwise selection."""
 
+from collections.abc import Callable
+from typing import Any
+
 from frugalfit.dashboard.shrink_page.jobs import RESAMPLES
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
 from frugalfit.dashboard.shrink_page.widgets import ShrinkView
-from frugalfit.dashboard.widgets.controls import RunBar
+from frugalfit.dashboard.task import Task
 from frugalfit.dashboard.widgets.formatting import digits
 from frugalfit.dashboard.widgets.layout import card, hide_if_stale, side_by_side, stack
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, share_bar, wrapped
 from frugalfit.wording import counted
 
@@ -26,6 +30,10 @@ def _index_cell(name: str) -> Markup:
     return wrapped(f"{name}: {_MEANINGS[name]}")
 
 
+def _run_once(task: Task[Any], start: Callable[[], None], describe: Callable[[], str]) -> RunBar:
+    return RunBar(task, start, describe, is_finished=lambda: task.value is not None)
+
+
 class BootstrapChecks(ShrinkView):
     """A table for each bootstrap, with its own Run and Stop."""
 
@@ -43,8 +51,8 @@ class BootstrapChecks(ShrinkView):
             page_size=8,
         )
         self._bars = (
-            RunBar(fits.validation, fits.validate, self._validation_status),
-            RunBar(fits.stability, fits.repeat_stepwise, self._stability_status),
+            _run_once(fits.validation, fits.validate, self._validation_status),
+            _run_once(fits.stability, fits.repeat_stepwise, self._stability_status),
         )
         for table, bar in zip((self.indexes, self.terms), self._bars, strict=True):
             table.__panel__().insert(1, bar)

@@ -35,6 +35,12 @@ RIVALS: dict[str, Callable[[Study], Job[Any]]] = {
     "entry": enter_in_order_job,
 }
 """The selection methods that the approximation can be compared with."""
+ORDERS: dict[str, bool | str] = {
+    "Drop the weakest first": False,
+    "Drop the costly first": True,
+    "Add the best value first": "forward",
+}
+"""The values of `by_price`."""
 FOLDS = 10
 RESAMPLES = 200
 _CONTINUOUS = 10
@@ -115,15 +121,15 @@ class BaseFits(NamedTuple):
 class SimplifiedFits(NamedTuple):
     """The steps of the approximation and of its rival.
 
-    `picks` has the rival's choice and the full model. `other_order` is the approximation with
-    `by_price` reversed, where there are payoffs to choose between the two.
+    `picks` has the rival's choice and the full model. `best_steps` has, for each of `ORDERS`,
+    the step of best utility within the spending limit, where there are payoffs.
     """
 
     approximation: Approximation
     steps: pd.DataFrame
     rival_steps: pd.DataFrame
     picks: pd.DataFrame
-    other_order: Approximation | None
+    best_steps: dict[bool | str, pd.Series]
 
 
 def _shrunk_fit(data: DataSource, model: PenalizedModel) -> ShrunkFit:
@@ -171,7 +177,7 @@ def shrunk_job(base: BaseFits, penalty: float | None) -> Job[ShrunkFit]:
 
 
 def simplified_job(
-    data: DataSource, penalty: float, by_price: bool, rival: str
+    data: DataSource, penalty: float, by_price: bool | str, rival: str
 ) -> Job[SimplifiedFits | None]:
     """Approximate the full model at a penalty, and run the rival method beside it."""
     full = yield from stage(penalize_job(data.study, penalty), 0, 0.1)
@@ -180,14 +186,19 @@ def simplified_job(
     path = chosen.path
     yield Snapshot(None, 0.7)
     # All are scored on the same risks. The slider's model would flatter its own approximations.
-    approximation = replace(full.approximate(by_price=by_price), truth=path.truth)
-    other_order = None
-    if data.study.payoffs:
-        yield Snapshot(None, 0.8)
-        other_order = replace(full.approximate(by_price=not by_price), truth=path.truth)
+    approximations = {}
+    for order in ORDERS.values() if data.study.payoffs else [by_price]:
+        approximations[order] = replace(full.approximate(by_price=order), truth=path.truth)
+        yield Snapshot(None, 0.7 + 0.05 * len(approximations))
+    approximation = approximations[by_price]
+    best_steps = {
+        order: x.table().iloc[x.best_step]
+        for order, x in approximations.items()
+        if data.study.payoffs
+    }
     picks = Path("", full.design, [chosen, full], pd.DataFrame(index=range(2)), path.truth)
     tables = approximation.table(test), path.table(test), picks.table(test)
-    yield Snapshot(SimplifiedFits(approximation, *tables, other_order), 1)
+    yield Snapshot(SimplifiedFits(approximation, *tables, best_steps), 1)
 
 
 def validation_job(base: BaseFits, model: PenalizedModel) -> Job[pd.DataFrame | None]:

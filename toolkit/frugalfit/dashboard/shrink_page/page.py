@@ -42,8 +42,8 @@ class ShrinkPage(Page, ShrinkSettings):
         The variables whose curves are drawn. If empty, the strongest.
     accuracy : float
         The R² with the full model that the approximation must reach.
-    by_price : bool
-        Whether to delete first what gives the least for its price.
+    by_price : bool or "forward"
+        Whether and how prices decide the order of deletion, as in `approximate`.
     rival : {"stepwise", "lasso", "garrote", "entry"}
         The selection method that the approximation is compared with.
 

@@ -5,7 +5,7 @@ from functools import partial
 from frugalfit.dashboard.shrink_page.jobs import BaseFits
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
 from frugalfit.dashboard.shrink_page.widgets import ShrinkView, slider
-from frugalfit.dashboard.widgets.controls import RunBar, button
+from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import Field, accessors, parameter_field
 from frugalfit.dashboard.widgets.formatting import digits, figures
 from frugalfit.dashboard.widgets.layout import (
@@ -18,6 +18,7 @@ from frugalfit.dashboard.widgets.layout import (
     stack,
     tag,
 )
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.plots.shrinkage import MEASURES, penalty_scale, penalty_ticks
 from frugalfit.wording import counted
 

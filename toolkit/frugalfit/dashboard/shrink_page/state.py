@@ -8,6 +8,7 @@ import pandas as pd
 import param
 
 from frugalfit.dashboard.shrink_page.jobs import (
+    ORDERS,
     BaseFits,
     DataSource,
     ShrunkFit,
@@ -68,8 +69,8 @@ class ShrinkSettings(param.Parameterized):
     accuracy = param.Number(
         0.95, bounds=(0, 1), doc="The R² with the full model that an approximation must reach."
     )
-    by_price = param.Boolean(
-        False, label="Drop costly variables first", doc="Delete what gives the least for its price."
+    by_price: param.Parameter[bool | str] = param.Selector(
+        objects=ORDERS, label="Order", doc="As in `PenalizedModel.approximate`."
     )
     rival: param.Parameter[str] = param.Selector(
         objects={

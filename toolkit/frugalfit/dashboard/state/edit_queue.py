@@ -91,7 +91,8 @@ class EditQueue:
         refused = [(x.refuse, reason) for x, reason in zip(made, reasons, strict=True) if reason]
         self._start(study)
         with batch_call_watchers(state):
-            state.study = study
+            if study is not state.study:
+                state.study = study
             if unplaced := dict.fromkeys(reason for refuse, reason in refused if not refuse):
                 state.message = " ".join(unplaced)
         # Last, since a new study clears the refusals that are on show.

@@ -48,10 +48,11 @@ class OptimismSection(Section[Assessment]):
     def summary_html(self, found: Assessment) -> str:
         study = found.study
         wins = found.choices.count(found.variables)
+        luck = found.score - found.utility
         text = (
-            f"{wins} of {len(found.choices)} repeated searches made this very choice. The search "
-            f"gave its winner a utility of {priced(study, found.score)} a case; on held-out cases "
-            f"it was {priced(study, found.utility)}."
+            f"{wins} of {len(found.choices)} repeated searches made this very choice. The search’s "
+            f"own score is {priced(study, abs(luck))} a case {'above' if luck >= 0 else 'below'} "
+            "what was found on held-out cases."
         )
         return signed("p", text, study.currency) + tag("p", UTILITY, "caption")
 

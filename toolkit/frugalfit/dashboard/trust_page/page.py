@@ -27,11 +27,12 @@ from frugalfit.dashboard.trust_page.what_if import (
     PayoffMapSection,
 )
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.controls import RunBar, button
+from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import accessors, choice_field
 from frugalfit.dashboard.widgets.formatting import priced, signed
 from frugalfit.dashboard.widgets.headline import Headline
 from frugalfit.dashboard.widgets.layout import card, html, in_line, tag
+from frugalfit.dashboard.widgets.run_bar import RunBar
 
 _MODELS = {"The cheap rule": "cheap", "The full model": "full"}
 _POLICIES = {"The rule": "rule", "The pathway": "pathway"}
@@ -86,7 +87,7 @@ class TrustPage(Page):
         self.analyses = TrustPageState(state)
         self._columns: list[str] = []
         self.headline = Headline(state)
-        self.run_bar = RunBar(state.assessing, self.run, self._status, self.stop)
+        self.run_bar = RunBar(state.assessing, self.run, self._status, self.stop, self._is_finished)
         self.trees_button = button("Use trees", partial(state.change, learner="trees"))
         self.trees_offer = in_line(html(), self.trees_button, visible=False)
         self.cheaper = html(visible=False)
@@ -224,6 +225,13 @@ class TrustPage(Page):
             self._draw()
         else:
             self.analyses.task.clear()
+
+    def _is_finished(self) -> bool:
+        """Whether Run would add nothing, since every answer is there or on its way."""
+        assessment, task = self._assessed()
+        analyses = self.analyses
+        has_analyses = analyses.task.running or analyses.is_complete
+        return bool(self.state.assessment and (assessment or task.running) and has_analyses)
 
     def _status(self) -> str:
         state = self.state

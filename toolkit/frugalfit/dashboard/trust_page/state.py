@@ -70,6 +70,10 @@ class TrustPageState:
         self._pending = [x for x in wanted if x not in self._findings and x not in self._errors]
         self._start_next(EDIT_PAUSE_SECONDS)
 
+    @property
+    def is_complete(self) -> bool:
+        return self._version == self._state.result_version and not (self._pending or self._errors)
+
     def outcome(self, request: AnalysisRequest) -> tuple[Any, str]:
         """An analysis of the current result or None, and the error if it has failed."""
         if self._version != self._state.result_version:
@@ -95,5 +99,6 @@ class TrustPageState:
         elif self.task.value is not None:
             self._findings[self._pending.pop(0)] = self.task.value
         else:  # It was stopped, as when its tab closes.
-            self._pending = []
+            self.task.clear()
+            return
         self._start_next()

@@ -24,6 +24,7 @@ from frugalfit.dashboard.widgets.layout import (
     stack,
     tag,
 )
+from frugalfit.dashboard.widgets.refusal import Refusal
 from frugalfit.dashboard.widgets.tables import DataTable, show_rows
 from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.decisions.pathway import MEASURE, Pathway
@@ -89,7 +90,10 @@ class CasesStep(View):
             switch.param.watch(lambda x, name=name: setattr(page_state, name, x.new), "value")
         self._offer = html()
         self.recalibrate = button("Recalibrate", self._recalibrate)
-        self._calibration = card(in_line(self._offer, self.recalibrate), visible=False)
+        self.refusal = Refusal(self.state)
+        self._calibration = card(
+            in_line(self._offer, self.recalibrate), self.refusal, visible=False
+        )
         self._needs = html()
         self.summary = html()
         self.sheet = DataTable(
@@ -138,16 +142,17 @@ class CasesStep(View):
         return cases
 
     def _take(self, cases: Table) -> str:
+        self.refusal.show("")
         self.page_state.cases = cases
         self.state.studies.mark_saved(False)
-        return " ".join([f"Read {cases.name}.", *(f"{x.finding} {x.action}" for x in cases.notes)])
+        return "\n".join([f"Read {cases.name}.", *(f"{x.finding} {x.action}" for x in cases.notes)])
 
     def _recalibrate(self) -> None:
         if self._rule and (cases := self.page_state.cases) is not None:
             self.recalibrating.submit(partial(job_of, self._rule.recalibrate, cases))
 
     def _finish_recalibrating(self) -> None:
-        self.state.message = self.recalibrating.error
+        self.refusal.show(self.recalibrating.error)
         if found := self.recalibrating.value:
             self.page_state.opened = found
 
@@ -189,9 +194,11 @@ class CasesStep(View):
         error = self.scoring.error
         for download in self.downloads.values():
             download.disabled = result is None
+        self._results.visible = self.page_state.cases is not None
         hide_if_stale(self._results, stale=result is None)
         if result is None:
-            self.summary.object = tag("p", f"Not scored. {error}", "error") * bool(error)
+            waiting = tag("p", "Scoring the cases…", "caption") * self.scoring.running
+            self.summary.object = tag("p", f"Not scored. {error}", "error") if error else waiting
             return
         self.summary.object = figures((f"{count:,}", label) for count, label in result.counts)
         show_rows(self.sheet, result.first_rows, wide=("reason", *REASONS))

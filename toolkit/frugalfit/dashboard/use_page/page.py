@@ -11,10 +11,11 @@ from frugalfit.dashboard.use_page.cases_step import CasesStep
 from frugalfit.dashboard.use_page.rule_step import RuleStep
 from frugalfit.dashboard.use_page.state import UsePageState
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.controls import RunBar, button
+from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import collect, signed
 from frugalfit.dashboard.widgets.headline import audit_warnings
 from frugalfit.dashboard.widgets.layout import card, growing, html, in_line, stack, tag
+from frugalfit.dashboard.widgets.run_bar import RunBar
 from frugalfit.dashboard.work import save_button
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
@@ -57,8 +58,9 @@ class UsePage(Page):
         self.steps: dict[str, RuleStep | CasesStep] = {}
         """Each is built on its first visit."""
         self.summary = html()
-        self._outlook = html()
-        self._run_bar = RunBar(state.search, self._run, page_state.origin)
+        self._run_bar = RunBar(
+            state.search, self._run, page_state.origin, is_finished=self._is_finished
+        )
         self._running = stack(self._run_bar)
         self._origin = html()
         self._close = button("Close it", lambda: setattr(page_state, "opened", None))
@@ -87,7 +89,7 @@ class UsePage(Page):
             self.follow(self._draw, "running", of=task)
         tabs = growing(stack(pn.Row(self._tabs)), 220)
         controls = in_line(tabs, self._kinds, self.save, wrap=True)
-        return [card(self.summary, self._outlook, self._running, self._alone, controls), self._body]
+        return [card(self.summary, self._running, self._alone, controls), self._body]
 
     def wait(self) -> Policy | None:
         """Block until the page has its rule, its card and the decisions for any new cases.
@@ -107,6 +109,12 @@ class UsePage(Page):
     def _want_pathway(self, *_: Any) -> None:
         self.page_state.in_steps = in_steps = self.kind == "pathway"
         self.state.planning.want(self, self.shown and in_steps and not self.page_state.opened)
+
+    def _is_finished(self) -> bool:
+        planning = self.state.planning
+        if self.page_state.in_steps:
+            return bool(planning.pathway) or planning.searching.running
+        return self.state.settled
 
     def _run(self) -> None:
         if self.page_state.in_steps and self.state.result:
@@ -136,19 +144,17 @@ class UsePage(Page):
         else:
             cost = money(policy.costs.total(policy.variables), policy.currency)
             bought = collect(policy.variables, cost, _MOST_NAMES)
+        outlook = "" if opened else signed("p", self._expectation(), policy.currency)
         cautions = tag("p", policy.note, "warning") * bool(policy.note)
         cautions += "" if opened else audit_warnings(self.state.study)
-        return f'{title}<h2 class="many">{bought}.</h2><div style="margin-top:6px">{cautions}</div>'
+        cautions = f'<div style="margin-top:6px">{cautions}</div>' * bool(cautions)
+        return f'{title}<h2 class="many">{bought}.</h2>{outlook}{cautions}'
 
     def _draw(self) -> None:
         page_state = self.page_state
         policy = page_state.policy()
         opened = page_state.opened is not None
         self.summary.object = self._summary(policy)
-        outlook = self._expectation() if policy and not opened else ""
-        self._outlook.param.update(
-            object=signed("p", outlook, self.state.study.currency), visible=bool(outlook)
-        )
         self._run_bar.refresh()
         self._running.visible = not opened and self.state.study.payoffs is not None
         self._alone.visible = not self._running.visible

@@ -98,16 +98,16 @@ class RuleStep(View):
             section.param.watch(lambda _: self.draw(self.rule), "open")
         self._sheet = card(self.card, self.exact)
         opening = html(heading("Open a rule", "A rule or a pathway that was saved as JSON."))
-        beside = stack(self.case, self._files(), card(opening, self.upload))
-        self.layout = side_by_side((stack(self.code.body, self._sheet), 600), (beside, 340))
+        beside = stack(self._files(), self.case, card(opening, self.upload))
+        self.layout = side_by_side((stack(self.code.body, self._sheet), 560), (beside, 320))
 
     def _files(self) -> Any:
         captions = {
+            "report.html": "The evidence, with the inputs and pictures.",
             "card.html": "This card, to print.",
             "rule.xlsx": "Type or paste cases, and formulas decide them.",
             "rule.sql": "One query, which scores a table named cases.",
             "rule.json": "For this page, Python or frugalfit predict.",
-            "report.html": "The evidence, with the inputs and pictures.",
         }
         return card(
             html(heading("Take it away", "Each holds the rule shown here, and no row of data.")),
@@ -144,9 +144,11 @@ class RuleStep(View):
         )
 
     def _code(self) -> Code:
+        state = self.state
+        period = {key: x for key, x in state.holdout.items() if key != "test"}
         if isinstance(self.rule, PlannedPathway):
-            return show_code(self.rule)
-        return show_code(require_current(self.state.result), self.state.selected)
+            return show_code(self.rule, **period)
+        return show_code(require_current(state.result), state.selected, **period)
 
     def draw(self, rule: Policy | None) -> None:
         self.rule = rule

@@ -15,7 +15,16 @@ from frugalfit.tables.table import Table
 
 def open_policy(state: State, policy: Policy) -> None:
     """Put a rule or a pathway from a file on the Use page, and turn to it if there is one."""
-    state.choices.restore({"UsePageState": {"opened": policy}, "UsePage": {"step": "Rule"}})
+    _turn_to(state, policy, step="Rule")
+
+
+def score_with_pathway(state: State) -> None:
+    """Turn to the Use page's new cases, with the study's pathway in use."""
+    _turn_to(state, None, step="New cases", kind="pathway")
+
+
+def _turn_to(state: State, opened: Policy | None, **choices: str) -> None:
+    state.choices.restore({"UsePageState": {"opened": opened}, "UsePage": choices})
     if "page" in state.param:
         state.param.update(page="Use")
 

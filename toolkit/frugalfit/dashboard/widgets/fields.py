@@ -12,7 +12,7 @@ import panel_material_ui as pmui
 import param
 
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.widgets.messages import reworded
+from frugalfit.dashboard.widgets.messages import refusal_text
 from frugalfit.errors import InputError
 from frugalfit.studies.payoffs import Amount, as_payoff
 from frugalfit.tables.numerals import NumberError, read_numbers
@@ -84,14 +84,15 @@ class Field(pn.viewable.Viewer):
         if event.new == self._read():
             return
         self._clear_refusal()
-        with self._state.edits.reporting():
-            try:
-                self._write(event.new)
-            except InputError as error:
-                if not {"helper_text", "error_state"} <= set(self.widget.param):
-                    raise
-                self.refusal = f"Not changed. {reworded(str(error))}"
-                self._study_watcher = self._state.param.watch(self._clear_refusal, "study")
+        has_room = {"helper_text", "error_state"} <= set(self.widget.param)
+        with self._state.edits.reporting(self._refuse if has_room else None):
+            self._write(event.new)
+        self.refresh()
+
+    def _refuse(self, reason: str) -> None:
+        self._clear_refusal()
+        self.refusal = refusal_text(reason)
+        self._study_watcher = self._state.param.watch(self._clear_refusal, "study")
         self.refresh()
 
     def _clear_refusal(self, *_: Any) -> None:

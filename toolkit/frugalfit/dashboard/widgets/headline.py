@@ -10,7 +10,7 @@ from frugalfit.dashboard.widgets.layout import DIMMED_IF_STALE, html, stack, tag
 from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.files import answer
 from frugalfit.studies.study import Study
-from frugalfit.wording import counted
+from frugalfit.wording import counted, named
 
 _MOST_NAMES = 12
 _LONG_SENTENCE = 110
@@ -61,7 +61,8 @@ def _expectation(state: State) -> str:
 def _verdicts(assessment: Assessment) -> str:
     said = [(text, "") for text in answer.findings(assessment)]
     said += [(text, "doubt") for text in assessment.cautions]
-    return "".join(signed("p", text, assessment.study.currency, style) for text, style in said)
+    currency = assessment.study.currency
+    return "".join(signed("p", reworded(text), currency, style) for text, style in said)
 
 
 def _caution_count(assessment: Assessment | None) -> str:
@@ -72,11 +73,19 @@ def _caution_count(assessment: Assessment | None) -> str:
 
 
 def audit_warnings(study: Study) -> str:
-    lines = [tag("p", f"Warning: {reworded(text)}", "warning") for text in study.warnings]
+    """The warnings, and a remark on the columns with no price, which is how one is left out."""
+    found = [x for x in study.findings if x.severity == "warning"]
+    texts = (reworded(f"{x.finding} {x.action}") for x in found if x.kind != "no price")
+    lines = [tag("p", f"Warning: {text}", "warning") for text in texts]
+    remark = ""
+    if len(lines) < len(found):
+        unpriced = [name for name, why in study.sample.unused.items() if why.kind == "no price"]
+        names = named([name for name in unpriced if name not in study.amounts])
+        remark = tag("p", f"Left out, with no price: {names}.", "caption")
     first = "".join(lines[:_OPEN_WARNINGS])
     rest = lines[_OPEN_WARNINGS:]
     more = f"<details><summary>{len(rest)} more</summary>{''.join(rest)}</details>"
-    return first + more * bool(rest)
+    return first + more * bool(rest) + remark
 
 
 class Headline(View):

@@ -48,7 +48,7 @@ def hide_if_stale(layout: pn.Column, stale: bool) -> None:
 
 def load_extensions() -> None:
     """Load all of Panel's scripts inline, so that a notebook needs no network."""
-    pn.extension("filedropper", inline=True)
+    pn.extension(inline=True)
 
 
 def icon(path: str) -> str:

@@ -32,8 +32,10 @@ _REWORDINGS = {
     r"list (it|the column) in categorical\b": rf"make \1 a category {_TYPES}",
     r"declare it in missing\b": f"type it as a missing code {_TYPES}",
     r"declare them in missing\b": f"type them as missing codes {_TYPES}",
+    r"set the learner to trees": "choose them under Kind of rule",
+    r"take '.*' as the period\.": "choose them under Judge on, on the Trust page.",
     r"To choose a sheet, end the path as in .*": (
-        "To read another, choose it in the upload’s Sheet list."
+        "To read another, choose it under Sheet, on the Data page."
     ),
 }
 
@@ -41,3 +43,7 @@ _REWORDINGS = {
 def reworded(message: str) -> str:
     """Reword a refusal or a finding for the dashboard. Any other text is left as it is."""
     return wording.reworded(message, _REWORDINGS)
+
+
+def refusal_text(reason: str) -> str:
+    return f"Not changed. {reworded(reason)}"

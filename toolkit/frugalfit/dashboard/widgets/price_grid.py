@@ -11,7 +11,7 @@ from panel.custom import JSComponent
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.widgets.fields import read_number
-from frugalfit.dashboard.widgets.messages import reworded
+from frugalfit.dashboard.widgets.messages import refusal_text, reworded
 from frugalfit.errors import InputError
 from frugalfit.studies.costs import price
 from frugalfit.studies.study import Study
@@ -74,6 +74,8 @@ class PriceGrid(JSComponent):
         self._typed: dict[str, str] = {}
         """The text of each box whose price is refused, or is still on its way into the study."""
         self._faults: dict[str, str] = {}
+        self._status_fault: dict[str, str] = {}
+        """Why the last edit was refused, if it was of a row's status."""
         self._prices: dict[str, str] = {}
         self._beneath: dict[str, str] = {}
         """The price in force under each refused box. If that changes, the box is corrected."""
@@ -102,6 +104,7 @@ class PriceGrid(JSComponent):
         if self._table is not (table := self._state.study.sample.source):
             self._table = table
             self._faults.clear()
+            self._status_fault = {}
         if not self._state.editing.running:
             for name, text in self._beneath.items():
                 if text != self._prices.get(name):
@@ -110,6 +113,7 @@ class PriceGrid(JSComponent):
             self._typed = {name: x for name, x in self._typed.items() if name in self._faults}
         texts = self._prices | self._typed
         faults = {name: reworded(fault) for name, fault in self._faults.items()}
+        faults |= self._status_fault
         lines = [
             [row.name, row.kind, texts[row.name], faults.get(row.name, ""), *row.others]
             for row in rows
@@ -118,8 +122,11 @@ class PriceGrid(JSComponent):
         self.cells = {"rows": lines, "remarks": remarks, "answered": self._answered}
 
     def _receive(self, message: Mapping[str, Any]) -> None:
+        self._status_fault = {}
         if "status" in message and self._set_status:
-            self._set_status(*message["status"])
+            name, status = message["status"]
+            with self._state.edits.reporting(partial(self._refuse_status, name)):
+                self._set_status(name, status)
         self._faults.pop(message.get("forget", ""), None)
         serial = message["serial"]
         typed = {  # Panel may deliver messages out of order
@@ -130,6 +137,10 @@ class PriceGrid(JSComponent):
         self._serials |= dict.fromkeys(typed, serial)
         self._answered = max(self._answered, serial)
         self.enter(typed)
+
+    def _refuse_status(self, name: str, reason: str) -> None:
+        self._status_fault = {name: refusal_text(reason)}
+        self.draw()
 
     def _read(self, name: str, text: str) -> float | None:
         if self._optional and not text.strip():

@@ -43,8 +43,12 @@ def money_column(key: str, title: str, study: Study) -> TableColumn:
 def wrapped(text: str, aside: str = "") -> Markup:
     """Make a cell that wraps onto as many lines as it needs, and ends with `aside` in grey."""
     more = f" {tag('span', aside, 'muted')}" * bool(aside)
-    breakable = escape(text).replace("_", "_<wbr>")
-    return Markup(f'<div class="wrapped">{breakable}{more}</div>')
+    words = (
+        # A name breaks at its underscores only if it is too long for a line of its own.
+        f'<span class="word">{word.replace("_", "_<wbr>")}</span>' if "_" in word else word
+        for word in escape(text).split(" ")
+    )
+    return Markup(f'<div class="wrapped">{" ".join(words)}{more}</div>')
 
 
 def one_line(text: str, style: str = "") -> Markup:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.resources import files
 from io import BytesIO
-from typing import Any
+from typing import Any, ClassVar
 
 import panel as pn
 import panel_material_ui as pmui
+import param
+from panel.custom import JSComponent
 
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.widgets.layout import html, stack, tag
@@ -17,43 +20,53 @@ from frugalfit.tables.limits import MAX_UPLOAD_BYTES
 from frugalfit.tables.workbooks import sheet_names
 
 UPLOAD_MEGABYTES = MAX_UPLOAD_BYTES // 2**20
-_CHUNK_BYTES = 2_000_000
-"""Far below the 20 MB at which the server closes a connection, and quick to unpack."""
-_DEFAULT_SHEET = {"The first large one": ""}
+_DEFAULT_SHEET = {"Automatic": ""}
 _DROPPER_CSS = """
-.bk-input.filepond--root { background: none; margin: 0; padding: 0; font-size: 16px }
-.bk-input.filepond--root .filepond--drop-label { background: none; color: inherit }
-.filepond--drop-label, .filepond--drop-label label { cursor: pointer !important }
-.filepond--list-scroller { mask: none !important; overflow: visible !important }
-.filepond--panel-root { background: #8881 }
-.filepond--root { border-radius: 8px; outline: 1px dashed #888; outline-offset: -1px }
-.filepond--label-action { color: var(--panel-primary-color); font-weight: 700 }
-/* A file that has been sent shows as a success even if refused, and hides the way to another. */
-.filepond--root:has([data-filepond-item-state="processing-complete"]) {
-  .filepond--list-scroller { opacity: 0; pointer-events: none }
-  .filepond--drop-label {
-    opacity: 1 !important; pointer-events: auto !important; transform: none !important;
-    visibility: visible !important; z-index: 7 }
-}
+:host { --accent: var(--panel-primary-color, #14639e) }
+label {
+  background: #8881; border: 1px dashed #888; border-radius: 8px; cursor: pointer; display: block;
+  font-size: 14px; overflow-wrap: anywhere; padding: 22px 12px; text-align: center }
+label:hover, label:has(:focus-visible), .over { background: #2b8acb22; border-color: var(--accent) }
+b { color: var(--accent) }
+input { height: 1px; opacity: 0; position: absolute; width: 1px }
 """
 
 
-class _Dropper(pn.widgets.FileDropper):
-    """Gathers a file piece by piece. Panel would join the pieces and decode them all at once, and
-    every session would wait."""
+class Dropper(JSComponent):
+    """Gathers a file piece by piece, and gives its bytes and name to `take`.
 
-    def _process_event(self, event: Any) -> None:
-        if event.event_name != "upload_event":
-            return
-        piece = event.data
-        if piece["chunk"] == 1:
-            self._file_buffer = {piece["name"]: BytesIO()}
-        if (file := self._file_buffer.get(piece["name"])) is None:
+    Panel's own would decode a large file all at once, while every session waited.
+    """
+
+    piece_bytes = param.Integer(2_000_000, doc="The server closes a connection at 20 MB.")
+
+    _esm = (files(__package__) / "dropper.js").read_text("utf-8")
+    _stylesheets: ClassVar[list[str]] = [_DROPPER_CSS]
+
+    def __init__(self, take: Callable[[bytes, str], None], refuse: Callable[[str], None]) -> None:
+        super().__init__(margin=0, sizing_mode="stretch_width")
+        self._take = take
+        self._refuse = refuse
+        self._pieces: dict[float, BytesIO] = {}
+        """What has come of the latest file, under its id."""
+        self.on_msg(lambda event: self.receive(**event.data))
+
+    def receive(self, id: float, name: str, size: int, start: int, content: bytes | None) -> None:
+        """Take a piece, and ask for the next, or with a start of 0 for no more."""
+        if start == 0:
+            self._pieces = {id: BytesIO()}
+        if (file := self._pieces.pop(id, None)) is None:
             return  # Another file has taken its place.
-        file.write(piece["data"])
-        if piece["chunk"] == piece["total_chunks"]:
-            self._file_buffer = {}
-            self.value = {piece["name"]: file.getvalue()}
+        file.write(content or b"")
+        if max(size, file.tell()) > MAX_UPLOAD_BYTES:
+            self._refuse(f"{name} is larger than {UPLOAD_MEGABYTES} MB, the most for an upload.")
+        elif content is None:
+            self._refuse(f"The browser could not read {name}. Choose a file, not a folder.")
+        elif file.tell() >= size:
+            self._take(file.getvalue(), name)
+        else:
+            self._pieces[id] = file
+        self._send_msg({"id": id, "start": file.tell() if self._pieces else 0})
 
 
 @dataclass
@@ -66,7 +79,7 @@ class _UploadedFile:
 
 class Upload(pn.viewable.Viewer):
     """A place to drop a file. `read` gets its bytes and name in a thread, and may refuse it.
-    `take` then gets what was read, and says in a sentence what it did.
+    `take` then gets what was read, and says in a few lines what it did.
 
     A workbook with several sheets is kept, so that `sheet` can choose among them.
     """
@@ -79,16 +92,7 @@ class Upload(pn.viewable.Viewer):
         self._take = take
         self.reading = Task[Any](on_done=self._finish)
         self.status = html(visible=False)
-        self.dropper = _Dropper(
-            max_file_size=f"{UPLOAD_MEGABYTES}MB",
-            chunk_size=_CHUNK_BYTES,
-            # An empty list never reaches the browser, whose PDF preview then raises errors.
-            previews=["image"],
-            stylesheets=[_DROPPER_CSS],
-            sizing_mode="stretch_width",
-            min_height=80,
-            margin=0,
-        )
+        self.dropper = Dropper(self._receive_file, self._refuse)
         self.sheet = pmui.Select(
             label="Sheet",
             options=_DEFAULT_SHEET,
@@ -102,16 +106,16 @@ class Upload(pn.viewable.Viewer):
         self._layout = stack(
             self.dropper, self._chooser, self.status, gap=6, css_classes=[f"upload-{name}"]
         )
-        self.dropper.param.watch(self._receive_file, "value")
 
-    def _receive_file(self, event: Any) -> None:
-        if event.new:
-            name, content = event.new.popitem()
-            self._file = None
-            self._chooser.objects = []
-            self.sheet.value = ""
-            self._file = _UploadedFile(content, name)
-            self._start(self._file, name)
+    def _receive_file(self, content: bytes, name: str) -> None:
+        self._file = None
+        self._chooser.objects = []
+        self.sheet.value = ""
+        self._file = _UploadedFile(content, name)
+        self._start(self._file, name)
+
+    def _refuse(self, reason: str) -> None:
+        self.say(f"Not opened, and nothing has changed. {reason}", "error")
 
     def _choose_sheet(self, event: Any) -> None:
         if file := self._file:
@@ -134,12 +138,13 @@ class Upload(pn.viewable.Viewer):
             self._file.content = b""  # the task still refers to the file
             self._file = None
         if self.reading.error:
-            self.say(f"Not opened, and nothing has changed. {self.reading.error}", "error")
+            self._refuse(self.reading.error)
         else:
             self.say(self._take(self.reading.value))
 
     def say(self, text: str, style: str = "caption") -> None:
-        markup = f'<div role="status">{tag("p", reworded(text), style)}</div>'
+        lines = "".join(tag("p", reworded(line), style) for line in text.splitlines())
+        markup = f'<div role="status">{lines}</div>'
         self.status.param.update(object=markup, visible=bool(text))
 
     def __panel__(self) -> pn.Column:

@@ -73,12 +73,14 @@ def approximate(
     knots: Mapping[str, int] | None,
     interactions: Sequence[Sequence[str]] | None,
     hierarchical: bool,
-    by_price: bool,
+    by_price: bool | str,
 ) -> Approximation:
     """The step-down of `PenalizedModel.approximate`."""
     design = full.design
     if variables is not None or knots is not None or interactions is not None:
         design = Design(_study_with(full.study, variables, knots, interactions))
+    if by_price not in (True, False, "forward"):
+        raise InputError(f'by_price is {by_price!r}. Give True, False or "forward".')
     step_down = StepDown(design, 0.0, hierarchical, by_price)
     steps = list(_steps(design, step_down, full.log_odds(full.design.matrix), np.ones(design.rows)))
     models = [
@@ -146,8 +148,9 @@ def _steps(
     covariance = np.linalg.inv(products)
     study = design.study
     order = []
-    limit = np.inf if study.max_cost is None or step_down.by_price else study.max_cost
-    if study.costs.total(study.candidates) > limit:
+    limit = np.inf if study.max_cost is None else study.max_cost
+    is_over = study.costs.total(study.candidates) > limit
+    if step_down.by_price == "forward" or (is_over and not step_down.by_price):
         order = step_down.order_within(limit, products, moments)
     yield Deletion(-1, 0.0, beta)
     yield from step_down(beta, (covariance + covariance.T) / 2, order)

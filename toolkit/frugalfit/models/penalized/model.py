@@ -191,7 +191,7 @@ class PenalizedModel(LogisticModel):
         knots: Mapping[str, int] | None = None,
         interactions: Sequence[Sequence[str]] | None = None,
         hierarchical: bool = False,
-        by_price: bool = False,
+        by_price: bool | str = False,
     ) -> Approximation:
         """Fit ever simpler models to this one's log odds, by least squares and step-down.
 
@@ -209,8 +209,10 @@ class PenalizedModel(LogisticModel):
             The interactions to start from, if not the study's.
         hierarchical : bool, default False
             Whether to keep a variable for as long as it is in an interaction.
-        by_price : bool, default False
+        by_price : bool or "forward", default False
             Whether to delete by the least R² lost for the money saved, whatever the `max_cost`.
+            "forward" adds terms by value for money and reverses that order, which finds better
+            cheap models where dear variables stand in for cheap ones.
 
         Returns
         -------

@@ -26,7 +26,7 @@ class StepDown:
     """
 
     def __init__(
-        self, design: Design, per_column: float, hierarchical: bool, by_price: bool = False
+        self, design: Design, per_column: float, hierarchical: bool, by_price: bool | str = False
     ) -> None:
         self._design = design
         self.by_price = by_price
