@@ -48,7 +48,7 @@ def open_study(tab):
     costs = dict(zip(NAMES, map(float, PRICES), strict=True))
     study = ff.Study(table, outcome="ill", costs=costs, payoffs=PAYOFFS, learner="linear")
     tab.drop("data", "ward.frugalfit", to_bytes(study))
-    tab.sees("ward.csv: 4 candidates")
+    tab.sees("ward.csv: 4 variables to choose from")
 
 
 def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_path):
@@ -60,9 +60,9 @@ def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_pat
     tab.sees("It lacks 'age' and 'crp'")
     tab.sees("Not saved to a file")
     tab.reload()
-    tab.sees("lacking.csv: 2 candidates")
+    tab.sees("lacking.csv: 2 variables to choose from")
     tab.drop("data", "ward.csv", csv(table))
-    tab.sees("ward.csv: 4 candidates")
+    tab.sees("ward.csv: 4 variables to choose from")
     for name, price in zip(NAMES, PRICES, strict=True):
         tab.sees_price(name, price)
 
@@ -119,7 +119,7 @@ def test_prices_land_on_their_variables_at_any_speed(open_app):
     for number in range(15, 22):  # now with time for the server's redraws to come between keys
         tab.page.keyboard.type(str(number), delay=120)
         tab.page.keyboard.press("Tab")
-    tab.sees("10 candidates")
+    tab.sees("10 variables to choose from")
     expected = [10, 11, 1200, np.nan, np.nan, *range(15, 22)]
     np.testing.assert_array_equal(tab.download("price_list")["cost"], expected)
     tab.sees("'m3' is 'inf'")

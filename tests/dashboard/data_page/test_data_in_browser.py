@@ -42,7 +42,7 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
     tab.press("Next: prices")
     tab.price_box(SCRIPT, "price_list").click()
     tab.type_prices(["1", "50", "2"])
-    tab.sees("3 candidates")
+    tab.sees("3 variables to choose from")
     tab.press("Next: audit")
     tab.sees("The event is 'ill")
     tab.fill("A false alarm", "100")
