@@ -37,8 +37,9 @@ assert best.utility - result.top(5)["utility"].min() < 5
 assert capped.variables == ("age", "sex", "chest_pain", "rest_bp") and capped.cost == 4
 assert best.utility - capped.utility == approx(24, abs=2)
 assert prices.loc["exercise_test", "break_even"] == approx(77, abs=2)
-swapped = set(explorer.result.model().variables) ^ set(best.variables)
+swapped = set(result.reprice(costs={"exercise_test": 20}).model().variables) ^ set(best.variables)
 assert swapped >= {"thallium_scan", "exercise_angina", "st_depression", "st_slope"}
+assert "vessels_coloured" in set(explorer.result.model().variables) - set(best.variables)
 """,
     "2-utility": """
 assert payoff - cost == approx(model.utility) and pay.break_even == approx(0.31, abs=0.005)

@@ -88,7 +88,8 @@ def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
         assert len(tab.download("league")) == 20
 
         tab.set_price("chest_pain", "900")
-        leader.get_by_text(f"{-after.model().utility:,.2f}").wait_for()
+        saving = after.model().utility - after.model(()).utility
+        leader.get_by_text(f"{saving:,.2f}").wait_for()
         run_cell(tab, 1)
         tab.sees(" ".join(["Best:", *after.model().variables]))
 
