@@ -14,7 +14,15 @@ from frugalfit.dashboard.data_page.step import DataStep
 from frugalfit.dashboard.data_page.table_step import TableStep
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.controls import button
-from frugalfit.dashboard.widgets.layout import card, growing, html, in_line, stack, tag
+from frugalfit.dashboard.widgets.layout import (
+    STEP_TABS_SX,
+    card,
+    growing,
+    html,
+    in_line,
+    stack,
+    tag,
+)
 from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.work import save_button
 from frugalfit.wording import counted, quoted
@@ -60,6 +68,7 @@ class DataPage(Page):
             items=[f"{number}. {name}" for number, name in enumerate(STEPS, 1)],
             active=0,
             variant="scrollable",
+            sx=STEP_TABS_SX,
             margin=(-10, 0, 0, -8),
             sizing_mode="stretch_width",
         )
@@ -72,7 +81,7 @@ class DataPage(Page):
         self.follow(self._draw, "step", of=self)
         self.follow(self._draw, "changed", of=page_state)
         controls = in_line(
-            growing(stack(self.guidance), 190), self._undo, self.save, self._next, wrap=True
+            growing(stack(self.guidance), 300), self._undo, self.save, self._next, wrap=True
         )
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
 

@@ -41,7 +41,7 @@ class PricesStep(DataStep):
             edits.with_prices,
             optional=True,
             titles=["Column", "Price", "Shared fee", "Values"],
-            columns="minmax(0, 3fr) 84px minmax(0, 2.5fr) minmax(0, 3fr)",
+            columns="minmax(124px, 3fr) 72px minmax(0, 2.5fr) minmax(0, 3fr)",
         )
         self._names: list[str] = []
         self._heading = html()

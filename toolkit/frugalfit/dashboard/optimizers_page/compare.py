@@ -86,6 +86,7 @@ class CompareView(RunView[Comparison]):
             "How well each method does, over its settings",
             "The paper’s Figure 2. A dot is a setting. Medians differ if notches do not overlap.",
             self._show_effects_at,
+            least_width=410,
         )
         self.effects = Picture(
             "The effect of each setting",

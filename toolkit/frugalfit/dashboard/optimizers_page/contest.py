@@ -37,6 +37,7 @@ class ContestView(RunView[pd.DataFrame]):
             "Each method’s leading model",
             "Higher and sooner is better. Leaders are judged on splits that no method sees, so a "
             "line falls when its method is misled.",
+            least_width=560,
         )
         self.standings = DataTable(
             "Standings",

@@ -12,7 +12,7 @@ from frugalfit.dashboard.optimizers_page.contest import ContestView
 from frugalfit.dashboard.optimizers_page.step_through import StepView
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.fields import Field, accessors
-from frugalfit.dashboard.widgets.layout import html, in_line, stack, tag
+from frugalfit.dashboard.widgets.layout import growing, html, in_line, stack, tag
 
 _PARTS: dict[str, type[RunView[Any]]] = {
     "race": ContestView,
@@ -85,8 +85,8 @@ class OptimizersPage(Page, OptimizersSettings):
         self.state.param.watch(self._update, ["study", "optimizer"])
         names = [name for name in OptimizersSettings.param if name != "name"]
         self.param.watch(self._take_settings, ["shown", *names])
-        note = html(tag("p", _CRITERION, "caption"), align="center")
-        return [in_line(switch, note), self._main]
+        note = growing(stack(html(tag("p", _CRITERION, "caption"))), 300)
+        return [in_line(switch, note, wrap=True), self._main]
 
     @property
     def current(self) -> RunView[Any]:

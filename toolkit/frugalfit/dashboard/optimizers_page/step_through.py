@@ -13,7 +13,16 @@ from frugalfit.dashboard.optimizers_page.narration import introduce, narrate
 from frugalfit.dashboard.optimizers_page.step_tables import annotate_steps, proposal_log
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import accessors, choice_field
-from frugalfit.dashboard.widgets.layout import RESULT_STYLES, card, html, in_line, side_by_side, tag
+from frugalfit.dashboard.widgets.layout import (
+    RESULT_STYLES,
+    card,
+    growing,
+    html,
+    in_line,
+    side_by_side,
+    stack,
+    tag,
+)
 from frugalfit.dashboard.widgets.optimizer_settings import OptimizerSettings
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import (
@@ -126,8 +135,8 @@ class StepView(RunView[pd.DataFrame]):
         self.slider.param.watch(lambda event: self._go_to(event.new), "value_throttled")
         self._timer = pn.io.PeriodicCallback(callback=self.advance, period=_PLAY_MILLISECONDS)
         self.narration = html(min_height=64, styles=RESULT_STYLES)
-        parts = (self._back, self._play, self._forward, self.slider)
-        return card(in_line(*parts, styles=RESULT_STYLES), self.narration)
+        parts = (self._back, self._play, self._forward, growing(stack(self.slider), 200))
+        return card(in_line(*parts, wrap=True, styles=RESULT_STYLES), self.narration)
 
     def inputs(self) -> Hashable:
         return repr(self.settings.stepped), self.settings.step_evaluations, self.settings.step_seed

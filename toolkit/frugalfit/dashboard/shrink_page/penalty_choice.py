@@ -9,8 +9,10 @@ from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import Field, accessors, parameter_field
 from frugalfit.dashboard.widgets.formatting import digits, figures
 from frugalfit.dashboard.widgets.layout import (
+    ON_A_PHONE,
     RESULT_STYLES,
     card,
+    growing,
     hide_if_stale,
     html,
     in_line,
@@ -63,10 +65,12 @@ class PenaltyChoice(ShrinkView):
         seed.widget.param.update(helper_text="", sizing_mode=None, width=90)
         self.follow(seed.refresh, "seed", of=settings)
         self._sample_controls = [seed.widget, button("New sample", self.new_sample)]
-        choices = [self.field(name) for name in ("source", "knots", "chosen_by")]
+        choices = [growing(stack(self.field(x)), 170) for x in ("source", "knots", "chosen_by")]
         self._run_bar = RunBar(fits.base, fits.base.restart, self._status)
         self._progress = stack(self._run_bar)
-        controls = in_line(choices[0], *self._sample_controls, *choices[1:], margin=(6, 0, 0, 0))
+        controls = in_line(
+            choices[0], *self._sample_controls, *choices[1:], wrap=True, margin=(6, 0, 0, 0)
+        )
         self.layout = card(self.sentence, controls, self._progress)
         self.follow(self.draw, "source", of=settings)
         self.follow(self.draw, "value", "fraction", "running", "compiling", "place", of=fits.base)
@@ -106,7 +110,10 @@ class PenaltySlider(ShrinkView):
         )
         self.readout = html(styles=RESULT_STYLES, min_height=48)
         title = html(tag("h3", "Penalty"), sizing_mode=None, width=68, align="center")
-        control = stack(in_line(title, self.slider, self._best), css_classes=["penalty-slider"])
+        control = stack(
+            in_line(title, growing(stack(self.slider), 230), self._best, wrap=True),
+            css_classes=["penalty-slider"],
+        )
         self.layout = card(side_by_side((control, 410), (stack(self.readout), 395), gap=24))
         self.layout.styles |= {
             "position": "sticky",
@@ -115,6 +122,8 @@ class PenaltySlider(ShrinkView):
             "padding": "6px 16px",
             "background": "var(--mui-palette-background-default, white)",
         }
+        unstuck = f"{ON_A_PHONE} {{ :host {{ position: static !important }} }}"
+        self.layout.stylesheets = [*self.layout.stylesheets, unstuck]
         self.follow(self._draw_slider, "value", of=fits.base)
         self.follow(self._draw_slider, "penalty", of=self.settings)
         self.follow(self._draw_readout, "last_value", of=fits.shrunk)

@@ -28,6 +28,7 @@ class PenaltyPlots(ShrinkView):
             "Each variable’s effect on the log odds of the event (0 is a risk of 50%, −3 of 5%), "
             "with the others at typical values. The band holds 95% limits, and a triangle marks "
             "whatever goes on beyond the picture.",
+            least_width=600,
         )
         self.trace = Picture(
             "Penalty trace",

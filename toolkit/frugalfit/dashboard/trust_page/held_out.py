@@ -29,7 +29,9 @@ def _interval_text(low: float, high: float) -> str:
 class OptimismSection(Section[Assessment]):
     def __init__(self) -> None:
         self.picture = Picture(
-            "Utility to expect", "A diamond to the right of its dot was flattered by the search."
+            "Utility to expect",
+            "A diamond to the right of its dot was flattered by the search.",
+            least_width=410,
         )
         self.gains = DataTable(
             "What this choice gains",
@@ -87,7 +89,9 @@ class OptimismSection(Section[Assessment]):
 class ThresholdsSection(Section[Assessment]):
     def __init__(self) -> None:
         self.picture = Picture(
-            "Decision curve", "The highest line is the best policy. The upright one is break-even."
+            "Decision curve",
+            "The highest line is the best policy. The upright one is break-even.",
+            least_width=420,
         )
         self.benefits = DataTable(
             "Net benefit",

@@ -9,7 +9,7 @@ from frugalfit.assessment.holdout.periods import date_columns, later_period
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.fields import Field, choice_field
-from frugalfit.dashboard.widgets.layout import html, in_line, stack, tag
+from frugalfit.dashboard.widgets.layout import growing, html, in_line, stack, tag
 from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.studies.study import Study
 from frugalfit.tables.table import Table, read_table
@@ -39,8 +39,8 @@ class HoldoutChoice(View):
         box.param.update(fixed | {"width": 190})
         self.since = Field(state, box, lambda: state.since or "", self._set_since)
         self.upload = Upload("test", self._read_table, self._take_table)
-        self._advice = html(sizing_mode="stretch_width", min_width=240)
-        self._controls = in_line(self.choice, self._advice, wrap=True)
+        self._advice = html()
+        self._controls = in_line(self.choice, growing(stack(self._advice), 240), wrap=True)
         self.layout = stack(self._controls, gap=8, margin=(6, 0, 0, 0))
 
     def _options(self) -> dict[str, str]:

@@ -200,7 +200,7 @@ class TrustPage(Page):
             lambda name: setattr(self, "provider_column", name or None),
         )
         self.model_field = field("Funnel of", _MODELS, *accessors(self, "funnel_model"))
-        return in_line(self.column_field, self.model_field, margin=(6, 0))
+        return in_line(self.column_field, self.model_field, wrap=True, margin=(6, 0))
 
     def _list_columns(self) -> None:
         """Offer the study's columns. Keep the chosen one if it is among them, or else guess."""

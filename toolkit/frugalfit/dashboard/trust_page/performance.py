@@ -98,7 +98,7 @@ class SubgroupsSection(Section[Subgroups]):
         self.table.show(
             found.wide[["cases"]].join(wide).reset_index(),
             [
-                TableColumn("group", found.column, wrapped, 110, "left"),
+                TableColumn("group", found.column, wrapped, 140, "left"),
                 TableColumn("cases", "Cases", "{:,}".format, 60),
                 *(TableColumn(x, MEASURES[x].short, Markup) for x in _SHOWN_BY_GROUP),
             ],

@@ -150,6 +150,7 @@ class PayoffMapSection(_ScoreSection[PayoffMap]):
             "The best model at other payoffs",
             "Each cell names its best model. The small figure is what today’s best would lose "
             "there, per case. The frame marks today’s payoffs.",
+            least_width=400,
         )
         self.models = DataTable(
             "The models on the map", "Numbered from the cheapest.", "payoff_map", page_size=8

@@ -12,6 +12,7 @@ TEXT_CSS = (files(__package__) / "text.css").read_text("utf-8")
 _NO_SCROLL_BUTTON = ".scroll-button { display: none }"
 
 _SHARED = {
+    "components": {"MuiDrawer": {"styleOverrides": {"paper": {"backgroundImage": "none"}}}},
     "shape": {"borderRadius": 8},
     "typography": {"fontSize": 13, "button": {"textTransform": "none", "fontWeight": 700}},
 }
@@ -19,17 +20,16 @@ THEME = {
     "light": _SHARED | {"palette": {"primary": {"main": "#14639e"}}},
     "dark": _SHARED | {"palette": {"primary": {"main": "#6bb6ea"}}},
 }
-_ON_A_PHONE = "@media (max-width: 599px)"
+ON_A_PHONE = "@media (max-width: 599px)"
+_NARROW_TABS = {"& .MuiTab-root": {"minWidth": 0, "paddingInline": "8px"}}
+STEP_TABS_SX = {ON_A_PHONE: _NARROW_TABS}
 HEADER_SX = {
     "& .MuiAppBar-root": {"background": "#12456d", "color": "white", "boxShadow": "none"},
-    _ON_A_PHONE: {"& .MuiAppBar-root .title": {"display": "none"}},
+    ON_A_PHONE: {"& .MuiAppBar-root .title": {"display": "none"}},
 }
 TABS_SX = {
     "maxWidth": "calc(100vw - 270px)",  # tabs scroll only once their width is limited
-    _ON_A_PHONE: {
-        "maxWidth": "calc(100vw - 130px)",
-        "& .MuiTab-root": {"minWidth": 0, "paddingInline": "8px"},
-    },
+    ON_A_PHONE: {"marginLeft": "-32px", "maxWidth": "calc(100vw - 105px)", **_NARROW_TABS},
     "& .MuiTab-root": {"color": "#fffb", "fontSize": 14},
     "& .MuiTab-root.Mui-selected": {"color": "white"},
 }
@@ -100,6 +100,13 @@ def growing(item: pn.Column, width: int, align: str = "center") -> pn.Column:
     rules = f"flex: {width} 1 {width}px !important; align-self: {align} !important"
     item.stylesheets = [*item.stylesheets, f":host {{ {rules}; height: auto !important }}"]
     return item
+
+
+def scrolling(item: Any, least_width: int) -> pn.Column:
+    """Scroll an item sideways rather than let it go below a width."""
+    # Panel would pass the parameter `min_width` on to every layout around it.
+    wide = stack(item, styles={"min-width": f"{least_width}px"})
+    return stack(wide, styles={"overflow-x": "auto", "overflow-y": "hidden"})
 
 
 def side_by_side(*columns: tuple[pn.Column, int], gap: int = 12) -> pn.Row:

@@ -15,7 +15,7 @@ from frugalfit.dashboard.server.redraw_throttle import (
     other_sessions_wait,
     page_is_loading,
 )
-from frugalfit.dashboard.widgets.layout import RESULT_STYLES, heading, html, stack
+from frugalfit.dashboard.widgets.layout import RESULT_STYLES, heading, html, scrolling, stack
 from frugalfit.plots.style import Columns
 
 
@@ -45,11 +45,8 @@ class Picture(pn.viewable.Viewer):
             margin=0,
             styles=RESULT_STYLES | {"--bokeh-font-size": "13px"},
         )
-        self._layout = stack(html(heading(title, caption)), self._pane, gap=6)
-        if least_width:
-            # Panel would pass the parameter `min_width` on to every layout around the picture.
-            self._pane.stylesheets = [f":host {{ min-width: {least_width}px !important }}"]
-            self._layout.styles = self._layout.styles | {"overflow-x": "auto"}
+        body = scrolling(self._pane, least_width) if least_width else self._pane
+        self._layout = stack(html(heading(title, caption)), body, gap=6)
 
     def show(self, drawing: hv.Overlay, kind: Hashable = None) -> None:
         """Show a drawing in place of the last.

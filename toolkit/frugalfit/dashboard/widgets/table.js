@@ -2,7 +2,7 @@
 // redraw leaves the cursor, and what is being typed, where they are.
 
 const PAGE_BUTTONS = 5
-const LEAST_PIXELS = 40
+const LEAST_TEXT_PIXELS = 116
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties)
@@ -19,7 +19,9 @@ export function render({model}) {
     if (drawnColumns === JSON.stringify(columns)) return
     drawnColumns = JSON.stringify(columns)
     head.replaceChildren(...columns.map(([title, width, align]) => {
-      const style = width ? `width: ${width}px; min-width: ${width}px` : `min-width: ${LEAST_PIXELS}px`
+      // Figures claim their own room. Text is given some, and a table that lacks it scrolls.
+      const least = align === "left" ? `min(${width ?? LEAST_TEXT_PIXELS}px, 45vw)` : 0
+      const style = `width: ${width ? `${width}px` : "auto"}; min-width: ${least}`
       return element("th", {className: align, scope: "col", style}, title)
     }))
     body.replaceChildren()
