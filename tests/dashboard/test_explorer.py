@@ -1,6 +1,7 @@
 import signal
 import socket
 import sys
+from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
@@ -27,6 +28,11 @@ def edit(explorer, name, column, value):
     else:
         prices.grid._receive({"status": [name, value], "serial": 1})
     return next(tuple(row[2:4]) for row in prices.grid.cells["rows"] if row[0] == name)
+
+
+def test_no_page_defines_a_component_since_tabs_that_are_open_would_never_learn_of_it():
+    pages = Path(ff.__file__).parent.glob("dashboard/*_page/*.py")
+    assert {"JSComponent" in path.read_text("utf-8") for path in pages} == {False}
 
 
 def test_a_shared_fee_stands_above_its_variables_and_speaks_for_them(explorer):

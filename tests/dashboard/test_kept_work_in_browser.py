@@ -75,11 +75,11 @@ def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_pat
     tab.turn("New cases")
     tab.sees("the model that you clicked")
     tab.drop("cases", "new.csv", csv(table.head(12)))
-    tab.sees("had a blank filled in")
+    tab.sees("Risks and decisions")
     scored = tab.fetch("All cases (CSV)").read_bytes()
 
     tab.reload()
-    tab.sees("had a blank filled in")
+    tab.sees("Risks and decisions")
     assert tab.fetch("All cases (CSV)").read_bytes() == scored
     assert tab.page.get_by_text("cannot be opened").count() == 0
     tab.turn("Rule")
@@ -105,7 +105,7 @@ def test_uploads_choices_and_cases_survive_a_reload_and_saving(open_app, tmp_pat
     other.sees("the model that you chose and its new cases")
     other.turn("Use")
     other.turn("New cases")
-    other.sees("had a blank filled in")
+    other.sees("Risks and decisions")
     assert other.fetch("All cases (CSV)").read_bytes() == scored
 
 

@@ -69,7 +69,7 @@ def test_from_a_file_of_hostile_names_to_scored_cases(open_app, tmp_path):
 
     tab.turn("New cases")
     tab.drop("cases", "new.csv", content)
-    tab.sees("got no decision")
+    tab.sees("Risks and decisions")
     scored = pd.read_csv(fetch(tab, "All cases (CSV)", tmp_path / "s.csv"), encoding="utf-8-sig")
     np.testing.assert_allclose(scored["risk"], rule.risk(table))
     assert "'=1+1" in scored.columns

@@ -7,6 +7,8 @@ watcher for all of its inputs, and adds it in its constructor, before any view e
 """
 
 from collections.abc import Callable
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import panel as pn
@@ -14,6 +16,7 @@ import panel_material_ui as pmui
 import param
 from holoviews.core.data import disable_pipeline
 
+from frugalfit.dashboard import widgets
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.widgets.layout import (
     STALE_STYLES,
@@ -36,6 +39,9 @@ from frugalfit.studies.study import Study
 def load_scripts() -> None:
     """Load what the browser needs. A page cannot add a script once it is displayed."""
     load_extensions()
+    # Nor does Panel tell every open page of a component whose class is defined later.
+    for module in iter_modules(widgets.__path__, f"{widgets.__name__}."):
+        import_module(module.name)
     keep_stylesheets_local()
     share_material_code()
 

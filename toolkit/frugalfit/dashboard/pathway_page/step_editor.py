@@ -1,11 +1,7 @@
 """Moving a variable to another step, and what that costs."""
 
-from collections.abc import Callable, Mapping
-from importlib.resources import files
-from typing import Any, ClassVar
-
-import param
-from panel.custom import JSComponent
+from collections.abc import Mapping
+from typing import Any
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.state.planning import NamedSteps, options_of
@@ -14,24 +10,12 @@ from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.formatting import priced, signed
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, tag
 from frugalfit.dashboard.widgets.refusal import Refusal
+from frugalfit.dashboard.widgets.step_grid import StepGrid
 from frugalfit.errors import InputError
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.wording import listed
 
 _CAPTION = "Choose a step for any variable. The risks at which to stop are then found again."
-
-
-class StepGrid(JSComponent):
-    """A row for each variable, with a button for each step and a list of what it may follow."""
-
-    rows = param.List(doc="Each has a name, a price, a step from 1 or else 0, and what it follows.")
-
-    _esm = (files(__package__) / "step_grid.js").read_text("utf-8")
-    _stylesheets: ClassVar[list[str]] = [(files(__package__) / "step_grid.css").read_text("utf-8")]
-
-    def __init__(self, receive: Callable[[Mapping[str, Any]], None]) -> None:
-        super().__init__(margin=0, sizing_mode="stretch_width")
-        self.on_msg(lambda event: receive(event.data))
 
 
 def _steps_of(path: PlannedPathway | None) -> NamedSteps:

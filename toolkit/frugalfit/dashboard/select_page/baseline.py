@@ -39,5 +39,5 @@ class Baseline(NamedTuple):
             against = f"the best free model ({listed(self.variables, _MOST_NAMES)})"
         return (
             f"Savings are against {against}, after each model’s cost. They are the search’s own "
-            "scores, which flatter: the sentence at the top says what to expect."
+            "scores, which may flatter: the sentence at the top says what to expect."
         )

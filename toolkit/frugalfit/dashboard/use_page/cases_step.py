@@ -30,6 +30,7 @@ from frugalfit.dashboard.widgets.upload import Upload
 from frugalfit.decisions.pathway import MEASURE, Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.reasons import REASONS
+from frugalfit.display import percent
 from frugalfit.files.tables import as_written, predictions_csv, predictions_xlsx
 from frugalfit.tables.table import Table, read_table
 from frugalfit.wording import find_name, named, quoted
@@ -58,11 +59,13 @@ def score_cases(rule: Policy, cases: Table, reasons: bool, finished: bool) -> Sc
     counts = [
         (len(cases), "cases"),
         *((int((decisions == word).sum()), word) for word in words),
-        (int(undecided.sum()), "got no decision"),
-        (int((predictions["filled"] != "").sum()), "had a blank filled in"),
     ]
+    filled = (predictions["filled"] != "").to_numpy()
+    troubles = {"got no decision": undecided, "had a blank filled in": filled}
+    counts += [(int(has.sum()), label) for label, has in troubles.items() if has.any()]
     rows = np.argsort(~undecided, kind="stable")[:_SHOWN_ROWS]
-    first = predictions.iloc[rows].round({"risk": 4})
+    first = predictions.iloc[rows]
+    first = first.assign(risk=first["risk"].map(percent, na_action="ignore"))
     first = first.drop(columns=[name for name, cells in first.items() if (cells == "").all()])
     if undecided.any() and cases.file_name:
         first.insert(0, str(first.index.name), first.index)

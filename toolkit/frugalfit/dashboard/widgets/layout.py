@@ -91,7 +91,8 @@ def card(*items: Any, gap: int = 8, **params: Any) -> pn.Column:
 
 def in_line(*items: Any, wrap: bool = False, **params: Any) -> pn.Row:
     styles = {"gap": "12px", "align-items": "center", "flex-wrap": "wrap" if wrap else "nowrap"}
-    styles |= params.pop("styles", {})
+    # Panel would give it the least width of all its fixed items side by side.
+    styles |= {"min-width": "0"} | params.pop("styles", {})
     return pn.Row(*items, sizing_mode="stretch_width", styles=styles, **params)
 
 

@@ -69,22 +69,11 @@ function allowEarlyDisabling(button) {
   button.controls = function () { return [...controls.call(this)].filter(Boolean) }
 }
 
-// A component that came after the page may send itself back whole with its first message. The
-// definition of its class cannot be sent, so the message would be lost.
-function keepDefinitionsHere(component) {
-  const {initialize} = component
-  component.initialize = function () {
-    initialize.call(this)
-    if (this.properties._defs) this.properties._defs.internal = true
-  }
-}
-
 if (!Bokeh.frugalfitPatched) {
   Bokeh.frugalfitPatched = true
   allowEarlyDisabling(Bokeh.require("models/widgets/abstract_button").AbstractButtonView.prototype)
   keepStylesHere(Bokeh.require("models/ui/styled_element").StyledElement.prototype)
   allowEarlyShowing(kind("markup.HTML").default_view.prototype)
-  keepDefinitionsHere(kind("esm.ReactiveESM"))
   // Panel 1.12 has mended the rest, but Python 3.11 stays on 1.9.
   if (IS_PANEL_1_9) {
     keepEarlyValues(kind("esm.ReactComponent"))
