@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 import frugalfit as ff
-from frugalfit.decisions.forest import ForestPredictor
+from frugalfit.decisions.forest import ForestPredictor, sum_trees
 from frugalfit.kernels import boosting
 from frugalfit.models.boosting import Booster
 from frugalfit.runs.jobs import finish
@@ -104,7 +104,7 @@ def test_the_stored_trees_are_the_grown_ones(booster):
     each = len(trees) // 3
     for fold in range(3):
         own = trees[fold * each : (fold + 1) * each]
-        log_odds = 3 * sum(tree.log_odds(booster.values[:, fold::3]) for tree in own)
+        log_odds = 3 * sum_trees(own, booster.values[:, fold::3])
         assert log_odds == pytest.approx(booster.held_out[fold::3], abs=1e-4)
 
 

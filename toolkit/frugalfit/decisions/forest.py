@@ -1,6 +1,6 @@
 """Boosted trees as plain data, which predict with numpy alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -13,8 +13,8 @@ from frugalfit.studies.encoding import Encoding
 from frugalfit.tables.table import Table
 from frugalfit.wording import finite
 
-_ROWS_AT_ONCE = 1 << 15
-"""So many rows of every variable stay in the processor's cache."""
+_ROWS_AT_ONCE, _ANSWERS_AT_ONCE = 1 << 15, 1 << 26
+"""So many rows stay in the processor's cache, and so many answers to tests are kept in memory."""
 _MOST_LEAVES = 256
 
 
@@ -30,6 +30,13 @@ class Split(NamedTuple):
     test: float | tuple[int, ...]
     blank_moves: bool
 
+    def moves(self, values: np.ndarray) -> np.ndarray:
+        """Which cases would move if they were in the leaf."""
+        column = values[self.variable]
+        if isinstance(self.test, tuple):
+            return np.isin(column.astype(np.intp), self.test, kind="table")
+        return ~(column <= self.test) if self.blank_moves else column > self.test
+
 
 class BoostedTree(NamedTuple):
     """Every case starts in leaf 0, and split k makes leaf k + 1. A leaf's value is in log odds."""
@@ -37,17 +44,23 @@ class BoostedTree(NamedTuple):
     splits: tuple[Split, ...]
     values: tuple[float, ...]
 
-    def log_odds(self, values: np.ndarray) -> np.ndarray:
-        """For cases given as by `Encoding.values`."""
-        leaf_of = np.zeros(values.shape[1], np.uint8)
-        for new, (leaf, variable, test, blank_moves) in enumerate(self.splits, 1):
-            column = values[variable]
-            if isinstance(test, tuple):
-                moves = np.isin(column.astype(np.intp), test, kind="table")
-            else:
-                moves = ~(column <= test) if blank_moves else column > test
-            leaf_of += (moves & (leaf_of == leaf)).view(np.uint8) * np.uint8(new - leaf)
-        return np.array(self.values).take(leaf_of)
+
+def sum_trees(trees: Sequence[BoostedTree], values: np.ndarray) -> np.ndarray:
+    """The log odds that the trees add up to, for cases given as by `Encoding.values`."""
+    # Trees share most of their tests, so each is made once.
+    tests = {split[1:]: split for tree in trees for split in tree.splits}
+    step = min(_ROWS_AT_ONCE, _ANSWERS_AT_ONCE // (len(tests) + 1) + 1)
+    total = np.zeros(values.shape[1])
+    for start in range(0, total.size, step):
+        part = total[start : start + step]
+        moving = {key: x.moves(values[:, start : start + step]) for key, x in tests.items()}
+        for tree in trees:
+            leaf_of = np.zeros(part.size, np.uint8)
+            for new, split in enumerate(tree.splits, 1):
+                moves = moving[split[1:]] & (leaf_of == split.leaf)
+                leaf_of += moves.view(np.uint8) * np.uint8(new - split.leaf)
+            part += np.array(tree.values).take(leaf_of)
+    return total
 
 
 @dataclass(frozen=True)
@@ -64,12 +77,8 @@ class ForestPredictor(Predictor):
 
     def log_odds(self, table: Table) -> np.ndarray:
         values = self.encoding.values(table)
-        total = self.weights[0] + self.encoding.columns(values) @ np.array(self.weights[1:])
-        for start in range(0, total.size, _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            for tree in self.trees:
-                total[rows] += tree.log_odds(values[:, rows])
-        return total
+        points = self.weights[0] + self.encoding.columns(values) @ np.array(self.weights[1:])
+        return np.asarray(points + sum_trees(self.trees, values))
 
     def rescaled(self, intercept: float, slope: float) -> Self:
         trees = tuple(x._replace(values=tuple(slope * y for y in x.values)) for x in self.trees)
