@@ -16,7 +16,7 @@ from browsing import PATIENCE_SECONDS, free_port, serving
 from frugalfit.dashboard.select_page import SelectPage
 from frugalfit.dashboard.select_page.search_settings import METHOD_NAMES
 from frugalfit.dashboard.server.launch import serve
-from frugalfit.dashboard.sidebar import price_rows
+from frugalfit.dashboard.sidebar.prices_editor import price_rows
 from frugalfit.display import percent
 
 

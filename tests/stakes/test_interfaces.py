@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import frugalfit as ff
 from frugalfit.cli.app import app
 from frugalfit.dashboard.links import read_link, write_link
-from frugalfit.dashboard.stakes_editor import with_amount
+from frugalfit.dashboard.sidebar.stakes_editor import with_amount
 from frugalfit.dashboard.task import Task
 from loans import COSTS, PAYOFFS, loan_study, loans
 

@@ -19,7 +19,8 @@ from awkward_rules import (
 )
 from data_user import CASES, CLEAN, User
 from frugalfit.dashboard.data_page.page import DataPage
-from frugalfit.dashboard.links import our_entries, read_controls, read_link
+from frugalfit.dashboard.link_parameters import read_controls
+from frugalfit.dashboard.links import our_entries, read_link
 from frugalfit.tables.table import read_table
 
 

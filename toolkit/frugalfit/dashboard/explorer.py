@@ -11,14 +11,8 @@ from panel.custom import JSComponent
 from panel.util import edit_readonly
 from panel.viewable import Viewer
 
-from frugalfit.dashboard.links import (
-    SHOWN,
-    controls,
-    our_entries,
-    read_controls,
-    read_link,
-    write_link,
-)
+from frugalfit.dashboard.link_parameters import controls, read_controls
+from frugalfit.dashboard.links import SHOWN, our_entries, read_link, write_link
 from frugalfit.dashboard.server.connection import Connection
 from frugalfit.dashboard.server.login import logout_links
 from frugalfit.dashboard.server.redraw_throttle import session_context

@@ -1,22 +1,25 @@
 """What a dashboard shows, as the query of an address, and back. No data is ever part of it."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-import param
-
 from frugalfit.assessment.holdout.periods import later_period
+from frugalfit.dashboard.link_parameters import (
+    CONTROL,
+    as_text,
+    prefixed,
+    read_optimizer,
+    read_setting,
+    write_controls,
+    write_tuning,
+)
 from frugalfit.dashboard.server.sharing import example_name, is_variant, shared_example
 from frugalfit.dashboard.state import State
-from frugalfit.dashboard.state.choices import TRANSIENT
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.fields import read_number, read_payoff, within_bounds
+from frugalfit.dashboard.widgets.fields import read_number, read_payoff
 from frugalfit.errors import InputError
-from frugalfit.selection.optimizers.base import Optimizer
-from frugalfit.selection.recipe import OPTIMIZERS
-from frugalfit.studies.payoffs import Amount, Payoffs, with_columns
+from frugalfit.studies.payoffs import CELLS, Amount, Payoffs, with_columns
 from frugalfit.studies.study import Study
 from frugalfit.wording import quoted, suggestion
 
@@ -27,16 +30,14 @@ _PATHWAY = (*_PATHWAY_AMOUNTS, *_PATHWAY_LISTS)
 _COLUMNS = ("period", "subgroup")
 SHOWN = ("study", "optimizer", "pick", "since", *_COLUMNS, *_SETTINGS, *_PATHWAY)
 """The explorer's parameters that a link describes."""
-_AMOUNTS = ("tp", "fn", "fp", "tn")
 _LISTS = ("required", "excluded")
 _NUMBERS = ("max_cost", "max_share", "prevalence")
 _KEYS = (
     *("example", "criterion", "learner", "pick", "since", *_COLUMNS),
-    *(*_SETTINGS, *_AMOUNTS, *_LISTS, *_NUMBERS, *_PATHWAY),
+    *(*_SETTINGS, *CELLS, *_LISTS, *_NUMBERS, *_PATHWAY),
 )
 _PRICE = "price."
 _TUNING = "set."
-_PAGE = "page."
 _OWN = "own"
 _NOT_OURS = ("theme", "bokeh-", "utm_", "fbclid", "gclid")
 """Panel's keys, and those that mail and social media add to any link."""
@@ -153,7 +154,7 @@ def our_entries(arguments: Mapping[str, list[bytes]]) -> dict[str, str]:
     """Pick our keys from a request's arguments. Of a repeated key, the last counts."""
     ours = (key for key in arguments if not key.startswith(_NOT_OURS))
     entries = {key: arguments[key][-1].decode(errors="replace") for key in ours}
-    if entries.get("page") == "Data" and entries.get(f"{_PAGE}step") in ("Rule", "New cases"):
+    if entries.get("page") == "Data" and entries.get(f"{CONTROL}step") in ("Rule", "New cases"):
         entries["page"] = "Use"  # version 0.1 had these on the Data page
     return entries
 
@@ -166,7 +167,7 @@ def is_own(entries: Mapping[str, str]) -> bool:
 def read_link(entries: Mapping[str, str], served: Study, kind: type[State]) -> dict[str, Any]:
     """The parameters of the dashboard that a link describes. An `InputError` refuses it whole."""
     for key in entries:
-        if key not in _KEYS and not key.startswith((_PRICE, _TUNING, _PAGE)):
+        if key not in _KEYS and not key.startswith((_PRICE, _TUNING, CONTROL)):
             raise InputError(f"It has an unknown part, {quoted(key)}. {suggestion(key, _KEYS)}")
     if is_own(entries):
         raise InputError(
@@ -197,12 +198,12 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
     for alias, text in prefixed(entries, _PRICE).items():
         [name] = _named([alias or _PRICE], names)
         changes.setdefault("costs", {})[name] = read_number(text, f"The price of {quoted(name)}")
-    if amounts := {key: read_payoff(entries[key], key) for key in _AMOUNTS if key in entries}:
+    if amounts := {key: read_payoff(entries[key], key) for key in CELLS if key in entries}:
         for key, x in amounts.items():
             if isinstance(x, Amount):
                 amounts[key] = Amount(_column(x.column, original), x.times, x.plus)
         amounts = (vars(original.payoffs) if original.payoffs else {}) | amounts
-        if len(amounts) < len(_AMOUNTS):
+        if len(amounts) < len(CELLS):
             raise InputError("It needs all four payoffs: tp, fn, fp and tn.")
         changes["payoffs"] = Payoffs(**amounts)
     for key, text in entries.items():
@@ -218,95 +219,3 @@ def _study(entries: Mapping[str, str], original: Study, names: Mapping[str, str]
         # A column that is set aside and is no variable has no alias, and must stay set aside.
         changes["excluded"] += set(original.arguments()["excluded"]) - set(original.variables)
     return original.replace(**changes) if changes else original
-
-
-_LARGEST_SETTING = 2**32
-
-
-def as_text(value: Any) -> str:
-    """Write a value for a link, with every digit, so that whoever opens it gets the same one."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value).removesuffix(".0")
-
-
-def prefixed(entries: Mapping[str, str], prefix: str) -> dict[str, str]:
-    return {key.removeprefix(prefix): x for key, x in entries.items() if key.startswith(prefix)}
-
-
-def read_choice(key: str, text: str, values: Any) -> Any:
-    options = {as_text(value): value for value in values}
-    if text not in options:
-        raise InputError(f"{key} cannot be {quoted(text)}. {suggestion(text, [*options])}")
-    return options[text]
-
-
-def read_setting(parameter: param.Parameter, text: str | None) -> Any:
-    """Read a parameter's value from a link. With no text, give its default."""
-    key = str(parameter.name)
-    if text is None:
-        return parameter.default
-    if isinstance(parameter, param.Selector):
-        return read_choice(key, text, parameter.objects)
-    if isinstance(parameter, param.Boolean):
-        return read_choice(key, text, (True, False))
-    if not text and parameter.allow_None:
-        return None
-    number = within_bounds(parameter, read_number(text, key), key)
-    if number > _LARGEST_SETTING:
-        raise InputError(f"{key} cannot be {number:g}. A link allows {_LARGEST_SETTING:,} at most.")
-    return number
-
-
-def write_tuning(optimizer: Optimizer | None, prefix: str) -> dict[str, Any]:
-    """The settings that differ from the usual, if the optimizer is one of ours."""
-    if optimizer is None or type(optimizer) not in OPTIMIZERS.values():
-        return {}
-    usual = type(optimizer)().settings()
-    return {prefix + key: x for key, x in optimizer.settings().items() if x != usual[key]}
-
-
-def read_optimizer(method: str, tuning: Mapping[str, str]) -> Optimizer | None:
-    kind = OPTIMIZERS.get(method)
-    for key in tuning:
-        if kind is None or key not in kind().settings():
-            raise InputError(f"The method {quoted(method)} has no setting {quoted(key)}.")
-    if kind is None:
-        return None
-    return kind(**{key: read_setting(kind.param[key], x) for key, x in tuning.items()})
-
-
-def controls(kind: type[Page]) -> list[str]:
-    """Name the page's parameters that a link holds. Text is left out, as it may be a user's."""
-    kinds = param.Selector | param.ClassSelector | param.Number | param.Boolean
-    return [x for x in kind.param if isinstance(kind.param[x], kinds) and x not in TRANSIENT]
-
-
-def write_controls(page: Page) -> dict[str, Any]:
-    """Give the link's entries for the page's controls that differ from their defaults."""
-    entries = {}
-    methods = {kind: name for name, kind in OPTIMIZERS.items()}
-    for name in controls(type(page)):
-        value = getattr(page, name)
-        usual = type(page).param[name].default
-        if isinstance(page.param[name], param.ClassSelector):
-            if type(value) in methods and repr(value) != repr(usual):
-                entries[_PAGE + name] = methods[type(value)]
-                entries |= write_tuning(value, f"{_PAGE}{name}.")
-        elif value != usual:
-            entries[_PAGE + name] = value
-    return entries
-
-
-def read_controls(entries: Mapping[str, str], kind: type[Page]) -> dict[str, Any]:
-    given = prefixed(entries, _PAGE)
-    values = {}
-    for key in given:
-        name = key.partition(".")[0]
-        parameter = kind.param[read_choice("The page’s control", name, controls(kind))]
-        if isinstance(parameter, param.ClassSelector):
-            method = read_choice(name, given.get(name, ""), OPTIMIZERS)
-            values[name] = read_optimizer(method, prefixed(given, f"{name}."))
-        else:
-            values[name] = read_setting(parameter, given.get(name, ""))
-    return values

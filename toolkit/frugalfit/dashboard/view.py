@@ -19,8 +19,8 @@ from holoviews.core.data import disable_pipeline
 from frugalfit.dashboard import widgets
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.widgets.layout import (
-    STALE_STYLES,
     THEME,
+    dim_if_stale,
     html,
     load_extensions,
     stack,
@@ -117,10 +117,7 @@ class Page(View):
         self._notice.param.update(object=markup, visible=bool(markup))
 
     def _mark_stale(self) -> None:
-        is_stale = self.state.editing.running
-        # The browser keeps a custom property that is merely left out.
-        marks = STALE_STYLES if is_stale else dict.fromkeys(STALE_STYLES, "inherit")
-        self.layout.styles = self.layout.styles | marks
+        dim_if_stale(self.layout, stale=self.state.editing.running)
 
     def __panel__(self) -> pmui.Column:
         load_scripts()

@@ -169,7 +169,7 @@ def payoff_map(found: PayoffMap) -> hv.Overlay:
     ]
     return picture(
         layers,
-        with_unit("Cost of a false alarm", study),
+        with_unit(f"{'Typical cost' if study.amounts else 'Cost'} of a false alarm", study),
         "How many times worse a miss is",
         height=80 + 40 * max(ratios.size, 4),
         show_grid=False,

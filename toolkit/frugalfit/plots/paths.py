@@ -15,7 +15,7 @@ from frugalfit.models.path import Path
 from frugalfit.models.penalized.penalize import PenalizedModel
 from frugalfit.models.penalized.penalties import DEFAULT_GRID
 from frugalfit.models.selectors.sparse import SparseModel
-from frugalfit.plots.shrinkage import (
+from frugalfit.plots.measures import (
     MEASURES,
     by_name,
     measure_column,

@@ -2,7 +2,7 @@
 
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import DataStep
-from frugalfit.dashboard.sidebar import PayoffsEditor
+from frugalfit.dashboard.sidebar.payoffs_editor import PayoffsEditor
 from frugalfit.dashboard.widgets.formatting import outcome_words
 from frugalfit.dashboard.widgets.layout import (
     card,

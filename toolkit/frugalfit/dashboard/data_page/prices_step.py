@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 from frugalfit.dashboard.data_page import edits
 from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import INPUT_STYLE, DataStep
-from frugalfit.dashboard.sidebar import limit_field
+from frugalfit.dashboard.sidebar.prices_editor import limit_field
 from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.fields import read_number
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack

@@ -8,18 +8,19 @@ import pandas as pd
 
 from frugalfit import plots
 from frugalfit.dashboard.pathway_page.step_editor import StepEditor
+from frugalfit.dashboard.reports import pathway_report
 from frugalfit.dashboard.use_page.state import score_with_pathway
 from frugalfit.dashboard.view import Page
 from frugalfit.dashboard.widgets.case_form import CaseForm
 from frugalfit.dashboard.widgets.controls import button, field_grid
-from frugalfit.dashboard.widgets.downloads import Download
+from frugalfit.dashboard.widgets.downloads import Download, require_current
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, within_bounds
 from frugalfit.dashboard.widgets.formatting import next_step
 from frugalfit.dashboard.widgets.headline import HEADLINE_CSS, audit_warnings, marked
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
-    STALE_STYLES,
     card,
+    dim_if_stale,
     hide_if_stale,
     html,
     in_line,
@@ -29,13 +30,15 @@ from frugalfit.dashboard.widgets.layout import (
 )
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.run_bar import RunBar
-from frugalfit.errors import InputError
 from frugalfit.files import answer
-from frugalfit.files.reporting import report_page
 from frugalfit.pathways.options import MOST_STEPS
 from frugalfit.pathways.planned import PlannedPathway
 
 _LIMITS = (1, 2, 3, 4, 5)
+_HELP = {
+    "step_cost": "Of a second visit, or of waiting.",
+    "max_mean_cost": "Per case, over all cases.",
+}
 _QUESTION = "Does every case need every measurement?"
 _PURPOSE = (
     "A pathway measures something cheap, decides the clear cases, and buys more for the rest."
@@ -71,8 +74,7 @@ class PathwayPage(Page):
         planning = self.planning = state.planning
         self._drawn: PlannedPathway | None = None
         self._plotted: tuple[PlannedPathway | None, pd.DataFrame | None] = None, None
-        self.summary = html(styles={"min-height": "84px"})
-        self.summary.stylesheets = [*self.summary.stylesheets, HEADLINE_CSS]
+        self.summary = html(css=HEADLINE_CSS, styles={"min-height": "84px"})
         self.warnings = html()
         tasks = planning.searching, planning.assessing, planning.comparing
         self.run_bar = RunBar(tasks, self.run, self._status, self.stop, self._is_finished)
@@ -103,7 +105,9 @@ class PathwayPage(Page):
         self._want()
         self.follow(self._draw, "changed", of=planning)
         self.follow(self._draw, "running", "error", of=state.search)
-        settings = stack(field_grid(*self.fields.values()), margin=(6, 0, 0, 0), max_width=720)
+        settings = stack(
+            field_grid(*self.fields.values(), width=230), margin=(6, 0, 0, 0), max_width=780
+        )
         return [card(self.summary, self.warnings, settings, self.run_bar), self._results]
 
     def run(self) -> None:
@@ -142,10 +146,15 @@ class PathwayPage(Page):
         def parts(name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
             return partial(getattr, state, name), partial(write, name)
 
-        fields = {"steps": choice_field(state, "Most steps", self._limits(), *parts("steps"))}
-        for name in ("step_cost", "max_mean_cost"):
+        limit = "Rounds of measuring, for any one case."
+        fields = {
+            "steps": choice_field(
+                state, "Most steps", self._limits(), *parts("steps"), helper_text=limit
+            )
+        }
+        for name, text in _HELP.items():
             label = str(state.param[name].label)
-            fields[name] = number_field(state, label, *parts(name), optional=True)
+            fields[name] = number_field(state, label, *parts(name), optional=True, helper_text=text)
         return fields
 
     def _limits(self) -> dict[str, int]:
@@ -153,29 +162,21 @@ class PathwayPage(Page):
         return {"Any number" if x == MOST_STEPS else str(x): x for x in limits}
 
     def _downloads(self) -> dict[str, Download]:
-        def chart() -> str:
-            return plots.flow_chart(self._current()).svg
-
-        def report() -> str:
-            reason = self.planning.assessing.error or "It had not been worked out yet."
-            return report_page(
-                self._current(), self.planning.assessment or reason, by=self.state.subgroups
-            )
-
         state = self.state
+
+        def chart() -> str:
+            return plots.flow_chart(require_current(self.planning.pathway)).svg
+
+        def saved() -> str:
+            return require_current(self.planning.pathway).to_json()
+
+        report = partial(pathway_report, state)
         return {
+            "report": Download("Report (HTML)", "pathway.html", report, state),
             "print": Download("Print", "pathway.svg", chart, state, prints=True),
             "chart": Download("Chart (SVG)", "pathway.svg", chart, state),
-            "report": Download("Report (HTML)", "pathway.html", report, state),
-            "pathway": Download(
-                "Pathway (JSON)", "pathway.json", lambda: self._current().to_json(), state
-            ),
+            "pathway": Download("Pathway (JSON)", "pathway.json", saved, state),
         }
-
-    def _current(self) -> PlannedPathway:
-        if (path := self.planning.pathway) is None:
-            raise InputError("That file is out of date. Download it when the new pathway is shown.")
-        return path
 
     def _is_finished(self) -> bool:
         return self.planning.assessment is not None and self.planning.tradeoff is not None
@@ -245,8 +246,7 @@ class PathwayPage(Page):
         is_coming = self.state.search.running or any(task.running for task in planning.tasks)
         last = self._drawn and self._drawn.study.sample.source
         is_dimmed = path is None and is_coming and last is self.state.study.sample.source
-        marks = STALE_STYLES if is_dimmed else dict.fromkeys(STALE_STYLES, "inherit")
-        self._results.styles = self._results.styles | marks
+        dim_if_stale(self._results, stale=is_dimmed)
         hide_if_stale(self._results, stale=path is None and not is_dimmed)
 
     def _draw_tradeoff(self, path: PlannedPathway | None, table: pd.DataFrame | None) -> None:

@@ -15,8 +15,7 @@ class PathwayOffer(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.text = html(styles=DIMMED_IF_STALE)
-        self.text.stylesheets = [*self.text.stylesheets, HEADLINE_CSS]
+        self.text = html(css=HEADLINE_CSS, styles=DIMMED_IF_STALE)
         go = button("See the pathway", partial(setattr, state, "page", "Pathway"))
         go.visible = "page" in state.param
         self.layout = in_line(growing(stack(self.text), 400), go, wrap=True, visible=False)

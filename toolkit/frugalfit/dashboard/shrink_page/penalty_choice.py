@@ -21,7 +21,7 @@ from frugalfit.dashboard.widgets.layout import (
     tag,
 )
 from frugalfit.dashboard.widgets.run_bar import RunBar
-from frugalfit.plots.shrinkage import MEASURES, penalty_scale, penalty_ticks
+from frugalfit.plots.measures import MEASURES, penalty_scale, penalty_ticks
 from frugalfit.wording import counted
 
 _SLIDER_STEPS = 100

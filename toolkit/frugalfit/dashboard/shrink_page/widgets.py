@@ -9,7 +9,7 @@ import panel_material_ui as pmui
 from frugalfit.dashboard.shrink_page.state import ShrinkPageState
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.fields import Field, accessors, choice_field
-from frugalfit.plots.shrinkage import MEASURES
+from frugalfit.plots.measures import MEASURES
 
 
 class ShrinkView(View):

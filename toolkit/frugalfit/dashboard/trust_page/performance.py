@@ -13,7 +13,7 @@ from frugalfit.assessment.holdout.performance import (
 from frugalfit.assessment.holdout.subgroups import Subgroups
 from frugalfit.assessment.holdout.verdicts import basis_text
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, two_columns
-from frugalfit.dashboard.widgets.formatting import signed
+from frugalfit.dashboard.widgets.formatting import signed, true_minus
 from frugalfit.dashboard.widgets.layout import tag
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import DataTable, Markup, TableColumn, wrapped
@@ -33,10 +33,6 @@ _SHOWN_BY_GROUP = (
     "intercept",
     "spending",
 )
-
-
-def _true_minus(text: str) -> str:
-    return text.replace("-", "−")
 
 
 class PerformanceSection(Section[Assessment]):
@@ -64,8 +60,8 @@ class PerformanceSection(Section[Assessment]):
             texts.assign(item=list(map(_two_lines, texts["measure"], texts["meaning"]))),
             [
                 TableColumn("item", "Measure", Markup, align="left"),
-                TableColumn("value", "Value", _true_minus, 64),
-                TableColumn("interval", "95% interval", _true_minus, 110),
+                TableColumn("value", "Value", true_minus, 64),
+                TableColumn("interval", "95% interval", true_minus, 110),
             ],
             whole=found.performance.reset_index(),
         )
@@ -91,8 +87,8 @@ class SubgroupsSection(Section[Subgroups]):
 
     def draw(self, found: Subgroups) -> None:
         texts = found.texts()
-        values = (texts["value"] + np.where(texts["differs"], "*", "")).map(_true_minus)
-        spans = texts["interval"].where(texts["measure"] != "spending", "").map(_true_minus)
+        values = (texts["value"] + np.where(texts["differs"], "*", "")).map(true_minus)
+        spans = texts["interval"].where(texts["measure"] != "spending", "").map(true_minus)
         cells = texts.assign(cell=list(map(_two_lines, values, spans, texts["differs"])))
         wide = cells.pivot(index="group", columns="measure", values="cell")
         self.table.show(

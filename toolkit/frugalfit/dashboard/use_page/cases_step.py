@@ -8,11 +8,10 @@ import pandas as pd
 import panel_material_ui as pmui
 
 from frugalfit.dashboard.task import Task, job_of
-from frugalfit.dashboard.use_page.rule_step import require_current
 from frugalfit.dashboard.use_page.state import UsePageState
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import button
-from frugalfit.dashboard.widgets.downloads import Download
+from frugalfit.dashboard.widgets.downloads import Download, require_current
 from frugalfit.dashboard.widgets.formatting import figures
 from frugalfit.dashboard.widgets.layout import (
     card,

@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
+from frugalfit.dashboard.reports import pathway_report, rule_report
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.use_page.state import UsePageState
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.case_form import CaseForm
 from frugalfit.dashboard.widgets.controls import Collapsible
-from frugalfit.dashboard.widgets.downloads import Download
+from frugalfit.dashboard.widgets.downloads import Download, require_current
 from frugalfit.dashboard.widgets.formatting import digits, signed
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
@@ -37,23 +38,13 @@ from frugalfit.decisions.predictors import LeafPredictor, LinearPredictor
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
 from frugalfit.files.code import Code, show_code
-from frugalfit.files.reporting import report_page
 from frugalfit.pathways.planned import PlannedPathway
-
-T = TypeVar("T")
 
 _TITLES = {"item": "What to read off the case", "if_missing": "If missing, use"}
 _CODE_STYLE = (
     "background:#8881;border-radius:6px;font-size:12px;margin:0;padding:10px;"
     "max-height:260px;overflow:auto;white-space:pre-wrap"
 )
-
-
-def require_current(thing: T | None) -> T:
-    """Refuse a download that was clicked just after a change made it out of date."""
-    if thing is None:
-        raise InputError("That file is out of date. Download it when the new result is shown.")
-    return thing
 
 
 def _column(key: str, is_number: bool) -> TableColumn:
@@ -130,18 +121,8 @@ class RuleStep(View):
         return f"Opened the {policy.kind}."
 
     def _report(self) -> str:
-        state = self.state
-        rule = require_current(self.rule)
-        source = state.planning if isinstance(rule, PlannedPathway) else state
-        reason = source.assessing.error or "It had not been worked out when this was written."
-        if isinstance(rule, PlannedPathway):
-            return report_page(rule, source.assessment or reason, by=state.subgroups)
-        return report_page(
-            require_current(state.result),
-            state.assessment or reason,
-            state.selected,
-            state.subgroups,
-        )
+        is_pathway = isinstance(require_current(self.rule), PlannedPathway)
+        return pathway_report(self.state) if is_pathway else rule_report(self.state)
 
     def _code(self) -> Code:
         state = self.state

@@ -51,8 +51,7 @@ class CaseForm(pn.viewable.Viewer):
         super().__init__()
         self.policy: Policy | None = None
         self.inputs = CaseFields(margin=0, sizing_mode="stretch_width")
-        self.answer = html()
-        self.answer.stylesheets = [*self.answer.stylesheets, _CSS]
+        self.answer = html(css=_CSS)
         self._outcome: str | None = None
         self.inputs.param.watch(self._draw, "values")
         title = html(heading("Try a case", "Enter its values to see what follows."))

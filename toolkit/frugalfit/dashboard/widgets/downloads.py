@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import panel as pn
 import param
@@ -11,6 +11,9 @@ from panel.custom import JSComponent
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.task import error_message
+from frugalfit.errors import InputError
+
+T = TypeVar("T")
 
 _CSS = """
 button {
@@ -28,6 +31,13 @@ circle { fill: none; stroke: currentColor; stroke-dasharray: 40 20; stroke-width
 [aria-busy=true] path, [aria-busy=false] circle { display: none }
 @keyframes spin { to { rotate: 1turn } }
 """
+
+
+def require_current(thing: T | None) -> T:
+    """Refuse a download that was clicked just after a change made it out of date."""
+    if thing is None:
+        raise InputError("That file is out of date. Download it when the new result is shown.")
+    return thing
 
 
 class Download(JSComponent):

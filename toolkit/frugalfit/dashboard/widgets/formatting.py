@@ -13,23 +13,24 @@ from frugalfit.studies.study import Study
 from frugalfit.wording import listed
 
 
-def _true_minus(figure: str) -> str:
-    return re.sub("^-", "−", figure)
+def true_minus(figures: str) -> str:
+    """Give a minus sign to each negative figure in a text."""
+    return re.sub("(?<![^ ])-", "−", figures)
 
 
 def digits(pattern: str) -> Callable[[float], str]:
     """Writes a number in this format, and nothing for one that is missing or infinite."""
-    return lambda x: _true_minus(format(float(x), f"z{pattern}")) if math.isfinite(x) else ""
+    return lambda x: true_minus(format(float(x), f"z{pattern}")) if math.isfinite(x) else ""
 
 
 def amount(number: float) -> str:
     """Money for a column whose heading has the unit."""
-    return _true_minus(money(number, "")) if math.isfinite(number) else ""
+    return true_minus(money(number, "")) if math.isfinite(number) else ""
 
 
 def priced(study: Study, number: float) -> str:
     """Money with its currency, and a true minus sign."""
-    return _true_minus(study.money(number))
+    return true_minus(study.money(number))
 
 
 def signed(name: str, text: str, currency: str, style: str = "") -> str:

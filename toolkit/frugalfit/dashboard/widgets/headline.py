@@ -97,12 +97,10 @@ class Headline(View):
     def __init__(self, state: State, brief: bool = False) -> None:
         super().__init__(state)
         self._brief = brief
-        self.verdicts = html(styles=DIMMED_IF_STALE)
-        self.sentence = html(styles=DIMMED_IF_STALE)
-        self.outlook = html(styles=DIMMED_IF_STALE)
+        self.verdicts = html(css=HEADLINE_CSS, styles=DIMMED_IF_STALE)
+        self.sentence = html(css=HEADLINE_CSS, styles=DIMMED_IF_STALE)
+        self.outlook = html(css=HEADLINE_CSS, styles=DIMMED_IF_STALE)
         self.warnings = html()
-        for pane in (self.sentence, self.outlook, self.verdicts):
-            pane.stylesheets = [*pane.stylesheets, HEADLINE_CSS]
         self.layout = stack(stack(self.sentence, self.outlook, gap=0), self.warnings, gap=8)
         self.follow(self._draw_outlook, "running", "fraction", "error", of=state.assessing)
         self.follow(self._draw_outlook, "running", of=state.search)

@@ -46,6 +46,13 @@ def hide_if_stale(layout: pn.Column, stale: bool) -> None:
     layout.styles = layout.styles | {"--results": "hidden" if stale else "inherit"}
 
 
+def dim_if_stale(layout: pn.viewable.Layoutable, stale: bool) -> None:
+    """Dim the results in a layout, and mark them as out of date."""
+    # The browser keeps a custom property that is merely left out.
+    marks = STALE_STYLES if stale else dict.fromkeys(STALE_STYLES, "inherit")
+    layout.styles = layout.styles | marks
+
+
 def load_extensions() -> None:
     """Load all of Panel's scripts inline, so that a notebook needs no network."""
     pn.extension(inline=True)
@@ -63,10 +70,10 @@ class _HtmlPane(pn.pane.HTML):
         model.update(**{name: x for name, x in properties.items() if name != "stylesheets"})
 
 
-def html(markup: str = "", **params: Any) -> pn.pane.HTML:
-    """A pane that knows the classes of text.css. Escape any user's text that goes into it."""
+def html(markup: str = "", css: str = "", **params: Any) -> pn.pane.HTML:
+    """A pane that knows the classes of text.css and of `css`. Escape any user's text in it."""
     usual = {"sizing_mode": "stretch_width", "margin": 0, "disable_math": True}
-    return _HtmlPane(markup, stylesheets=[TEXT_CSS], **usual | params)
+    return _HtmlPane(markup, stylesheets=[TEXT_CSS + css], **usual | params)
 
 
 def tag(name: str, text: str, style: str = "") -> str:

@@ -60,7 +60,7 @@ class RunBar(JSComponent):
         start: Callable[[], None],
         describe: Callable[[], str],
         stop: Callable[[], None] | None = None,
-        is_finished: Callable[[], Any] = lambda: False,
+        is_finished: Callable[[], bool] = lambda: False,
     ) -> None:
         super().__init__(margin=0, sizing_mode="stretch_width")
         self._tasks = [task] if isinstance(task, Task) else task
