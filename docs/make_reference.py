@@ -29,7 +29,7 @@ SECTIONS = {
     ),
     "Rules": (
         "how-to/rules.md",
-        "Rule decisions.exports.card:Card",
+        "Rule confirm_units decisions.exports.card:Card",
     ),
     "Pathways": (
         "how-to/pathways.md",

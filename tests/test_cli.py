@@ -242,7 +242,7 @@ def test_a_stopped_search_goes_on_and_leaves_nothing_behind(cache, monkeypatch):
         ("select study.toml --costs age=1,age=2", "twice"),
         ("select study.toml --method taboo", "Did you mean 'tabu'"),
         ("select study.toml --set n_star=2", "Add --method"),
-        ("select study.toml --method tabu --set depth=2", "settings of"),
+        ("select study.toml --method tabu --set depth=2", "no setting 'depth'. The settings of"),
         ("select study.toml --cutoff high", "break-even"),
         ("select study.toml --checkpoint data.csv", "is an input"),
         ("select study.toml --checkpoint ./study.toml", "is an input"),
@@ -294,6 +294,11 @@ def test_predict():
     assert "2 with no decision" in ran.stderr and "lines 4 and 7" in ran.stderr
     assert "Left out" not in ran.stderr
     assert parsed(run("predict rule.json new.csv --json"))["predictions"][2]["risk"] is None
+
+    clinic_table(200, seed=1).eval("marker = marker / 100").to_csv("ward.csv", index=False)
+    for command in ("predict rule.json", "recalibrate rule.json", "select study.toml --test"):
+        assert "add --confirm-units 'marker'." in run(f"{command} ward.csv", 2).stderr
+        run(f"{command} ward.csv --confirm-units marker")
 
 
 def test_serve_stays_on_loopback(monkeypatch):

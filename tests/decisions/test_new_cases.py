@@ -189,7 +189,7 @@ def test_a_long_tail_is_still_scored(table, rule):
 )
 def test_a_column_on_another_scale_is_refused(rule, name, factor):
     cases = cohort(40, seed=1)
-    with pytest.raises(InputError, match=f"'{name}' is on another scale"):
+    with pytest.raises(InputError, match=f"'{name}' seems to be on another scale"):
         rule.predict(cases.assign(**{name: cases[name] * factor}))
 
 
@@ -201,10 +201,27 @@ def test_other_units_are_seen_inside_the_range_of_the_study(factor):
     rule = Rule.from_json(Rule.of(study, ["weight"], [-4, 0.05], 0.5).to_json())
     converted = pd.DataFrame({"weight": (factor * weights[:30]).round(1)})
     assert converted["weight"].between(25, 260).mean() > 0.8
-    with pytest.raises(InputError, match="'weight' is on another scale"):
+    with pytest.raises(InputError, match="'weight' seems to be on another scale"):
         rule.predict(converted)
     for real in (np.sort(weights)[-30:], np.sort(weights)[:30], 1.3 * weights[:30]):
         assert rule.predict(pd.DataFrame({"weight": real}))["risk"].notna().all()
+
+
+def test_confirmed_units_lift_the_refusal_of_that_column_alone(rule):
+    ward = cohort(200, seed=1).assign(lab=lambda x: 2.1 * x["lab"], y=[0, 1] * 100)
+    ward.loc[3, "lab"] = 5000
+    with pytest.raises(InputError, match=r"give ff.confirm_units\(table, 'lab'\)"):
+        rule.predict(ward)
+    found = rule.predict(ff.confirm_units(ward.rename(columns=str.upper), "Lab"))
+    assert "outside its plausible range" in found["reason"][3]
+    expected = true_risk(*ward.drop(index=3, columns="y").to_numpy().T)
+    np.testing.assert_allclose(found["risk"].drop(3), expected)
+    ward["y"] = np.random.default_rng(0).random(200) < true_risk(ward["age"], 10, 0, 0, "m")
+    assert "on 199 cases" in rule.recalibrate(ff.confirm_units(ward, "lab")).note
+    with pytest.raises(InputError, match="'age' seems"):
+        rule.predict(ff.confirm_units(ward.assign(age=12 * ward["age"]), "lab"))
+    with pytest.raises(InputError, match="Did you mean 'lab'"):
+        ff.confirm_units(ward, "labs")
 
 
 def test_a_common_missing_code_does_not_refuse_the_column(rule):
@@ -301,6 +318,8 @@ def test_unusable_values_do_not_stop_an_assessment(table):
         ff.penalize(study, progress=False).trace([1.0], test=test)
     with pytest.raises(InputError, match="another scale"):
         ff.assess(result, test=tidy.assign(lab=100 * tidy["lab"]), progress=False)
+    ward = ff.confirm_units(tidy.assign(lab=2.1 * tidy["lab"]), "lab")
+    assert ff.assess(result, test=ward, folds=2, progress=False).utility != expected.utility
 
 
 def test_the_estimator_warns_of_an_impossible_value_and_refuses_another_scale(table):
@@ -311,3 +330,5 @@ def test_the_estimator_warns_of_an_impossible_value_and_refuses_another_scale(ta
     np.testing.assert_allclose(found, classifier.predict_proba(X[:2].assign(lab=[np.nan, 13])))
     with pytest.raises(InputError, match="another scale"):
         classifier.predict(X * 100)
+    ward = ff.confirm_units(X.assign(lab=2.1 * X["lab"]), "lab")
+    assert classifier.predict(ward).mean() > classifier.predict(X).mean()

@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 
 import frugalfit as ff
+from frugalfit.files.saving import table_from_bytes, table_to_bytes
 from frugalfit.studies.price_lists import read_costs
 from frugalfit.tables.table import read_table
 
@@ -113,7 +114,20 @@ def test_hidden_rows_are_left_out_of_a_study_and_a_sheet_named_prices_is_found(t
     # New cases all come back, so that an array of risks lines up with the sheet.
     rule = ff.Rule.of(study, ["age"], [-1, 0.02], 0.5)
     assert rule.risk(path).tolist() == rule.risk(TABLE).tolist()
-    assert "on 38 cases" in rule.recalibrate(read_table(path, keep_original=True)).note
+    kept = table_from_bytes(table_to_bytes(read_table(path, keep_original=True)), "kept", 10**6)
+    for cases in (path, kept):
+        note = rule.recalibrate(cases).note
+        assert "on 38 cases" in note and "filters out 2 rows" in note
+    result = ff.search(
+        study.replace(
+            payoffs=ff.Payoffs(0, -50, -50, 0),
+            learner="linear",
+            acknowledged=[x.key for x in study.findings],
+        ),
+        progress=False,
+    )
+    assessment = ff.assess(result, test=path, folds=2, progress=False)
+    assert "filters out 2 rows" in assessment.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from .dashboard.trust_page.page import TrustPage as TrustPage
 from .dashboard.use_page.page import UsePage as UsePage
 from .datasets import populations as populations
 from .datasets.examples import example as example
+from .decisions.cases.units import confirm_units as confirm_units
 from .decisions.pathway import Pathway as Pathway
 from .decisions.rule import Rule as Rule
 from .errors import InputError as InputError

@@ -23,6 +23,7 @@ from frugalfit.selection.search import search
 from frugalfit.studies.cleaning.outcomes import plain_event
 from frugalfit.studies.study import Study
 from frugalfit.tables.cells import label_of
+from frugalfit.tables.table import Table
 from frugalfit.wording import named, quoted
 
 _STUDY_SETTINGS = (
@@ -282,7 +283,8 @@ class FrugalClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         scikit-learn has no way to leave a case undecided.
         """
         check_is_fitted(self)
-        cases = self.rule_.checked(self._table(X, reset=False))
+        # A Table comes from `confirm_units`.
+        cases = self.rule_.checked(X if isinstance(X, Table) else self._table(X, reset=False))
         cases.check_amounts(np.arange(len(cases.source)))
         if note := cases.replacements():
             warnings.warn(note, stacklevel=3)

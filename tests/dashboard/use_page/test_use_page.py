@@ -21,6 +21,7 @@ from data_user import CASES, CLEAN, User
 from frugalfit.dashboard.data_page.page import DataPage
 from frugalfit.dashboard.link_parameters import read_controls
 from frugalfit.dashboard.links import our_entries, read_link
+from frugalfit.files.saving import table_from_bytes, table_to_bytes
 from frugalfit.tables.table import read_table
 
 
@@ -51,8 +52,22 @@ def test_cases_with_no_decision_are_counted_and_shown_first(searched):
     assert (1, "got no decision") in step.scoring.value.counts
     first = step.scoring.value.first_rows.iloc[0]
     assert (first["line"], first["(no name)"]) == (152, "150") and "-99" in first["reason"]
-    rescaled = frame.assign(marker=1e4 * frame["marker"]).to_csv().encode()
-    assert "another scale" in searched.drop("New cases", "other.csv", rescaled)
+
+
+def test_refused_units_can_be_confirmed_for_one_file(searched):
+    frame = pd.read_csv(io.BytesIO(CLEAN))
+    rescaled = frame.assign(marker=frame["marker"] / 100)
+    step = searched.at("New cases")
+    for _ in range(2):
+        searched.drop("New cases", "ward.csv", rescaled.to_csv().encode())
+        step.scoring.wait()
+        assert "another scale" in step.summary.object and "ff." not in step.summary.object
+        assert step.confirm.visible and step.downloads["CSV"].disabled
+        step.confirm.clicks += 1
+        step.scoring.wait()
+        assert not step.confirm.visible and step.scoring.value.predictions["risk"].notna().all()
+    kept = table_from_bytes(table_to_bytes(step.page_state.cases), "kept", 10**6)
+    assert kept.confirmed_units == ("marker",)
 
 
 def test_an_opened_rule_scores_cases_with_no_study(searched, small):

@@ -45,6 +45,13 @@ _Finished = Annotated[
         "--finished", help="For a pathway: a blank is a missing result, not one still to come."
     ),
 ]
+_CONFIRM_UNITS = (
+    "A column of the cases that is in the study's units, though it was refused as being on another "
+    "scale. Repeat for more."
+)
+_Confirmed = Annotated[
+    list[str] | None, typer.Option("--confirm-units", metavar="COLUMN", help=_CONFIRM_UNITS)
+]
 
 
 class _App(typer.Typer):
@@ -172,6 +179,7 @@ def select(
         "Where the later cases start. By default they are the last quarter.")] = None,
     test: Annotated[Path | None, _option(_EVIDENCE, "FILE",
         "Judge the rule on this other table, such as another site's.")] = None,
+    confirm_units: Annotated[list[str] | None, _option(_EVIDENCE, "COLUMN", _CONFIRM_UNITS)] = None,
     by: Annotated[list[str] | None, _option(_EVIDENCE, "COLUMN",
         "Give the performance for each sex, age band or site. Repeat for more.")] = None,
     skip_assessment: Annotated[bool, _option(_EVIDENCE, "",
@@ -233,6 +241,7 @@ def predict(
     reasons: Annotated[
         bool, typer.Option("--reasons", help="Add each case's three main reasons.")
     ] = False,
+    confirmed: _Confirmed = None,
 ) -> None:
     """Give each new case its risk and decision.
 
@@ -243,7 +252,7 @@ def predict(
     from frugalfit.cli import rules
 
     with _explained():
-        rules.predict(rule, cases, output, as_json, finished, reasons)
+        rules.predict(rule, cases, output, as_json, finished, reasons, confirmed or ())
 
 
 # fmt: off
@@ -264,6 +273,7 @@ def export(
     keep: Annotated[list[str] | None, _option(_FORMULAS, "COLUMN",
         "Another column for the query to return, such as an identifier. Repeat for more.")] = None,
     finished: _Finished = False,
+    confirmed: _Confirmed = None,
 ) -> None:
     """Put a rule to work without Python: as a card, a workbook or SQL.
 
@@ -275,7 +285,7 @@ def export(
         outputs = {"card": card, "workbook": workbook, "sql": sql}
         rules.export(
             rule, outputs, cases, bands=bands, points=points, rows=rows, table=table,
-            keep=keep or (), finished=finished,
+            keep=keep or (), finished=finished, confirmed=confirmed or (),
         )
 # fmt: on
 
@@ -293,12 +303,13 @@ def recalibrate(
         float | None,
         typer.Option(metavar="SHARE", help="The true share of events, if they were oversampled."),
     ] = None,
+    confirmed: _Confirmed = None,
 ) -> None:
     """Fit a rule's risks to a new site or period, and say what changed."""
     from frugalfit.cli import rules
 
     with _explained():
-        rules.recalibrate(rule, cases, output, prevalence)
+        rules.recalibrate(rule, cases, output, prevalence, confirmed or ())
 
 
 @app.command()

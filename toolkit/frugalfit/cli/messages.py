@@ -15,6 +15,8 @@ _CHOICES = "method|learner|criterion|cutoff"
 _COLUMNS = "outcome|categorical|knots|groups|missing|required|excluded|acknowledged|after"
 _REWORDINGS = {
     r" An optimizer's settings, such as .*| To start from a table of data, .*": "",
+    r"give ff\.confirm_units\(table, (.*)\) in place of the table": r"add --confirm-units \1",
+    r"^confirm_units names ": "--confirm-units names ",
     r"^interactions is .*": "--interaction needs two different variables, as in age,sex.",
     r"with required, excluded or": "with --required, --excluded or",
     r"\bmax_mean_cost(?=[ ,]|\.( |$))": "--max-mean-cost",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frugalfit.datasets.examples import EXAMPLES, example
+from frugalfit.decisions.cases.units import confirm_units
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.rule import Rule
 from frugalfit.errors import InputError
@@ -209,11 +210,15 @@ def evidence_arguments(
     if "since" in holdout and "period" not in holdout:
         example = next(iter(date_columns(study)), "COLUMN")
         raise InputError(f"--since needs the column that it is a value of: --period {example}")
+    if "confirm_units" in given and "test" not in holdout:
+        raise InputError("--confirm-units is for the columns of another table. Add --test FILE.")
     columns = tuple(study.table.columns)
     if "period" in holdout:
         known_names([holdout["period"]], columns, "--period")
         later_period(study, holdout["period"], holdout.get("since"))
     if "test" in holdout:
-        holdout["test"] = read_table(holdout["test"])
+        holdout["test"] = confirm_units(
+            read_table(holdout["test"]), *given.get("confirm_units", ())
+        )
         columns = other_table(study, holdout["test"])[0].columns
     return holdout, known_names(given.get("by"), columns, "--by")

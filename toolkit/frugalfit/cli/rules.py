@@ -1,7 +1,7 @@
 """The commands that use a rule: predict, export and recalibrate. A rule's file needs no kernel."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from frugalfit.cli.messages import say, show
 from frugalfit.cli.outputs import check_outputs
+from frugalfit.decisions.cases.units import confirm_units
 from frugalfit.decisions.pathway import Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.errors import InputError
@@ -22,12 +23,18 @@ from frugalfit.wording import counted, listed, quoted
 
 
 def predict(
-    rule_path: Path, cases: Path, output: Path | None, as_json: bool, finished: bool, reasons: bool
+    rule_path: Path,
+    cases: Path,
+    output: Path | None,
+    as_json: bool,
+    finished: bool,
+    reasons: bool,
+    confirmed: Sequence[str],
 ) -> None:
     """Apply a rule to a table of cases, and print or write the predictions."""
     check_outputs({"predictions": output}, [rule_path, cases])
     rule = _load_rule(rule_path)
-    table = _read_cases(cases, keep_original=True)
+    table = _read_cases(cases, confirmed, keep_original=True)
     stage = {"finished": finished} if isinstance(rule, Pathway) else {}
     predictions = rule.predict(table, reasons=reasons, **stage)
     if output:
@@ -74,7 +81,7 @@ def export(
     if "sql" in paths:
         contents["sql"] = rule.to_sql(settings["table"], settings["keep"], finished=finished)
     if "card" in paths or not paths:
-        table = _read_cases(cases) if cases else None
+        table = _read_cases(cases, settings["confirmed"]) if cases else None
         card = rule.card(table, bands=settings["bands"], points=settings["points"])
         contents["card"] = card.to_html()
         show(printable(card.rounding if paths else repr(card)))
@@ -84,23 +91,27 @@ def export(
 
 
 def recalibrate(
-    rule_path: Path, cases: Path, output: Path | None, prevalence: float | None
+    rule_path: Path,
+    cases: Path,
+    output: Path | None,
+    prevalence: float | None,
+    confirmed: Sequence[str],
 ) -> None:
     """Print what recalibrating changes, and write the new rule if there is an `output`."""
     check_outputs({"rule": output}, [rule_path, cases])
     rule = _load_rule(rule_path)
-    new = rule.recalibrate(_read_cases(cases), prevalence)
+    new = rule.recalibrate(_read_cases(cases, confirmed), prevalence)
     show(printable(new.note.removeprefix(rule.note).strip()))
     if output:
         new.save(output)
     say(f"Wrote {output}." if output else "No file was written. To keep it, add -o FILE.json")
 
 
-def _read_cases(path: Path, keep_original: bool = False) -> Table:
+def _read_cases(path: Path, confirmed: Sequence[str], keep_original: bool = False) -> Table:
     table = read_table(path, keep_original=keep_original)
     for note in table.notes:
         say(f"{note.severity.capitalize()}: {note.finding} {note.action}")
-    return table
+    return confirm_units(table, *confirmed)
 
 
 def _load_rule(path: Path) -> Policy:

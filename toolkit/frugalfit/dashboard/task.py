@@ -107,6 +107,8 @@ class Task(param.Parameterized, Generic[T]):
         super().__init__()
         self.key: object = None
         """What `value` answers. None if nothing has been requested."""
+        self.exception: BaseException | None = None
+        """What is behind `error`, while there is one."""
         self.session = session_context()
         self._on_value = on_value
         self._on_done = on_done
@@ -240,6 +242,7 @@ class Task(param.Parameterized, Generic[T]):
             self._show_progress(run, running)
             if not running:
                 self._abandon()
+                self.exception = run.error
                 self.error = error_message(run.error) if run.error else ""
             if value is not self.value:
                 self.value = value

@@ -253,7 +253,8 @@ class Policy(ABC):
         Raises
         ------
         InputError
-            If a variable's column is missing, or is on another scale than the study's.
+            If a variable's column is missing, or seems to be on another scale than the study's.
+            `confirm_units` lifts the second refusal.
         """
         cases = self.checked(table)
         risk, acted, _ = self.apply(cases.table)

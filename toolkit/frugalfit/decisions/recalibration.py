@@ -64,7 +64,7 @@ def recalibrated(policy: Policy, source: TableSource, prevalence: float | None) 
         f"Recalibrated on {counted(len(cases.table), 'case')} of {table.name}"
         + f", without {left_out:,} that had no outcome or no decision" * bool(left_out)
         + f". {changes} The share to {policy.action} goes from {cases.mean(before):.1%} to "
-        f"{cases.mean(after):.1%}, and the decision changes in {changed}."
+        f"{cases.mean(after):.1%}, and the decision changes in {changed}. {table.hidden_note}"
     )
     return replace(found, prevalence=prevalence, note=f"{policy.note} {note}".strip())
 

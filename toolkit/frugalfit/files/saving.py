@@ -106,6 +106,8 @@ def _table_record(table: Table) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "delimiter": table.delimiter,
         "notes": table.notes,
         "format_1": table.format_1,
+        "hidden": [int(row) for row in table.hidden],
+        "confirmed_units": table.confirmed_units,
     }
     return {"table": about}, {"table.arrow": _frame_to_arrow(table.frame)}
 
@@ -118,6 +120,8 @@ def _read_table(manifest: Mapping[str, Any], arrays: archive.Arrays, name: str) 
         tuple(Finding(*note[:5]) for note in about["notes"]),
         str(about["delimiter"]),
         bool(about["format_1"]),
+        hidden=tuple(map(int, about.get("hidden", ()))),
+        confirmed_units=tuple(map(str, about.get("confirmed_units", ()))),
     )
 
 

@@ -29,6 +29,8 @@ from frugalfit.tables.numerals import (
 from frugalfit.tables.original import Original
 from frugalfit.wording import counted, find_name, located, named, quoted
 
+_HIDDEN_ROWS = "hidden rows"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
@@ -37,6 +39,7 @@ class Table:
     For a file, the index of `frame` holds the line or row numbers. `format_1` marks the table of
     work saved in that format. A study reads it as it did then, so that its ranking still holds.
     `original` and `hidden` are as in `ParsedFile`, for a table that was read to be given back.
+    `confirmed_units` names the columns that the user has confirmed to be in a study's units.
     """
 
     frame: pd.DataFrame
@@ -46,6 +49,7 @@ class Table:
     format_1: bool = False
     original: Original | None = field(default=None, kw_only=True)
     hidden: tuple[int, ...] = field(default=(), kw_only=True)
+    confirmed_units: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -74,13 +78,18 @@ class Table:
             raise InputError(f"{self.name} hides all its rows. Unhide them, or clear the filter.")
         warning = Finding(
             "warning",
-            "hidden rows",
+            _HIDDEN_ROWS,
             "",
             f"{self.name} hides or filters out {counted(rows.size, 'row')}: {self.place(rows)}.",
             "Left out. To use them, unhide them or clear the filter.",
         )
         shown = self.take(np.flatnonzero(~is_hidden))
         return replace(shown, notes=(*self.notes, warning), hidden=())
+
+    @property
+    def hidden_note(self) -> str:
+        """What `visible` left out, in words, or ''."""
+        return " ".join(f"{x.finding} {x.action}" for x in self.notes if x.kind == _HIDDEN_ROWS)
 
     def column(self, name: str) -> pd.Series:
         """The column with this name, in any letter case and with spaces for underscores."""

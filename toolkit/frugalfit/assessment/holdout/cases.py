@@ -73,7 +73,7 @@ def measured_in(study: Study, table: Table) -> tuple[str, ...]:
 def other_table(
     study: Study, source: TableSource, needed: Collection[str] = ()
 ) -> tuple[Table, Cases, str]:
-    """A test table, those of its rows that have an outcome, and any note on unusable values.
+    """A test table, those of its rows that have an outcome, and any note on its reading.
 
     Its candidates are cleaned as the study's were, and its other columns are kept. It may lack
     any candidate but the `needed` ones.

@@ -1,5 +1,6 @@
 """The risks and decisions for new cases, and recalibration on those whose outcomes are known."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -23,9 +24,11 @@ from frugalfit.dashboard.widgets.layout import (
     stack,
     tag,
 )
+from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.widgets.refusal import Refusal
 from frugalfit.dashboard.widgets.tables import DataTable, show_rows
 from frugalfit.dashboard.widgets.upload import Upload
+from frugalfit.decisions.cases.units import UnitsError, confirm_units
 from frugalfit.decisions.pathway import MEASURE, Pathway
 from frugalfit.decisions.policy import Policy
 from frugalfit.decisions.reasons import REASONS
@@ -98,6 +101,9 @@ class CasesStep(View):
         )
         self._needs = html()
         self.summary = html()
+        self.confirm = button(
+            "Confirm the units", self._confirm_units, align="start", visible=False
+        )
         self.sheet = DataTable(
             "Risks and decisions",
             f"Up to {_SHOWN_ROWS} of your cases, starting with any that got no decision. The "
@@ -123,7 +129,12 @@ class CasesStep(View):
             side_by_side(
                 (card(title, self.upload, *self.switches.values()), 340),
                 (
-                    card(self._needs, self.summary, in_line(*self.downloads.values(), wrap=True)),
+                    card(
+                        self._needs,
+                        self.summary,
+                        self.confirm,
+                        in_line(*self.downloads.values(), wrap=True),
+                    ),
                     460,
                 ),
             ),
@@ -140,7 +151,8 @@ class CasesStep(View):
     def _read(self, content: bytes, name: str) -> Table:
         cases = read_table(content, name, keep_original=True)
         if rule := self._rule:
-            rule.predict(cases)  # so that a file which cannot be scored displaces none that was
+            with suppress(UnitsError):  # the user may yet confirm the units
+                rule.predict(cases)  # so that a file which cannot be scored displaces none that was
         return cases
 
     def _take(self, cases: Table) -> str:
@@ -148,6 +160,15 @@ class CasesStep(View):
         self.page_state.cases = cases
         self.state.studies.mark_saved(False)
         return "\n".join([f"Read {cases.name}.", *(f"{x.finding} {x.action}" for x in cases.notes)])
+
+    def _confirm_units(self) -> None:
+        if (cases := self.page_state.cases) is not None and (name := self._doubted_variable()):
+            self._take(confirm_units(cases, name))
+
+    def _doubted_variable(self) -> str:
+        """The variable whose units keep the cases from being scored, or ''."""
+        cause = self.scoring.exception
+        return cause.variable if self.scoring.error and isinstance(cause, UnitsError) else ""
 
     def _recalibrate(self) -> None:
         if self._rule and (cases := self.page_state.cases) is not None:
@@ -193,7 +214,10 @@ class CasesStep(View):
 
     def _draw_scores(self) -> None:
         result = self.scoring.value
-        error = self.scoring.error
+        error = reworded(self.scoring.error)
+        if doubted := self._doubted_variable():
+            error += " If its units are right, confirm them below."
+        self.confirm.visible = bool(doubted)
         for download in self.downloads.values():
             download.disabled = result is None
         self._results.visible = self.page_state.cases is not None

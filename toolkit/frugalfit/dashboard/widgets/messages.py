@@ -6,6 +6,7 @@ _TYPES = "under Column types, on the Data page"
 _REWORDINGS = {
     r"set groups to false\.": "set Groups to None on the Data page.",
     r"([Ss]et) groups\b": r"\1 Groups on the Data page",
+    r" If its units are right, give ff\.confirm_units.*": "",
     r"Set event to one of them\.": "Choose one under Event.",
     r'search with learner="points"': "choose Points under Kind of rule",
     r": Study\(path, outcome=\.\.\.\)\.": ": upload it on the Data page.",

@@ -16,7 +16,7 @@ from frugalfit.tables.table import Table, TableSource, read_table
 class JudgedCases(NamedTuple):
     """The cleaned `table`, its `rows` that have an outcome, and those outcomes.
 
-    `note` says which values were unusable, and what stood in for them.
+    `note` says which rows were hidden, which values were unusable, and what stood in for those.
     """
 
     table: Table
@@ -42,4 +42,5 @@ def read_test_table(
         cases.check_amounts(rows)
         cases = replace(cases, amount_faults="")
     cases = cases.checked(dict.fromkeys(variables, np.isin(np.arange(len(table)), rows)))
-    return JudgedCases(cases.table, rows, y, cases.replacements())
+    note = f"{table.hidden_note} {cases.replacements()}".strip()
+    return JudgedCases(cases.table, rows, y, note)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from frugalfit.decisions.cases.columns import CaseColumn, read_column
 from frugalfit.decisions.cases.readings import Reading
+from frugalfit.decisions.cases.units import check_units
 from frugalfit.errors import InputError
 from frugalfit.studies.codings import Number
 from frugalfit.studies.encoding import Encoding
@@ -98,30 +99,10 @@ class NewCases:
         """These cases with their needed cells. A column on another scale is refused."""
         for name, reading in self.readings.items():
             column = self.amounts.get(name) or self.columns.get(name)
-            if reading.usual is None or column is None or (numbers := column.numbers) is None:
-                continue
-            values = numbers[(name in self.amounts or needed[name]) & ~np.isnan(numbers)]
-            if self._may_be_fractions(name, values):
-                example = values[np.abs(values).argmax()]
-                raise InputError(
-                    f"{quoted(name)} is in percent, but its values in {self.source.name} look like "
-                    f"fractions. Write {example:.6g} as {100 * example:.6g}, or as {example:.6g}% "
-                    "if that is meant."
-                )
-            if reading.is_other_scale(values):
-                bulk = reading.quantiles[::4] or reading.usual
-                raise InputError(
-                    f"{quoted(name)} is on another scale in {self.source.name}: it runs from "
-                    f"{values.min():.4g} to {values.max():.4g}, and the study's values were about "
-                    f"{reading.span(bulk)}. Convert it to the study's units."
-                )
+            if column is not None and (numbers := column.numbers) is not None:
+                used = (name in self.amounts or needed[name]) & ~np.isnan(numbers)
+                check_units(self.source, name, reading, numbers[used])
         return replace(self, needed=needed)
-
-    def _may_be_fractions(self, name: str, values: np.ndarray) -> bool:
-        """Whether a percent column has no sign, and nothing but what a fraction would be."""
-        reading = self.readings[name]
-        is_small = 0 < np.abs(values).max(initial=0) <= reading.largest_fraction
-        return reading.unit == "%" and is_small and self.source.notation(name).unit != "%"
 
     def reasons(self) -> np.ndarray:
         """For each row, why it cannot be decided, or ''."""

@@ -19,6 +19,7 @@ from frugalfit.scoring.criteria import Criterion, CrossValidation
 from frugalfit.scoring.subsets import Constraints, names_in, pack, positions_in
 from frugalfit.studies.payoffs import Payoffs
 from frugalfit.studies.study import Study
+from frugalfit.wording import quoted
 
 
 class Request(NamedTuple):
@@ -256,11 +257,14 @@ class Optimizer(param.Parameterized, metaclass=_OptimizerType):
     title = "Optimizer"
 
     def __init__(self, **settings: Any) -> None:
+        known = list(_declared_settings(type(self)))
+        choices = f"The settings of {self.title} are: {', '.join(known) or 'none'}."
+        if unknown := [name for name in settings if name not in type(self).param]:
+            raise InputError(f"There is no setting {quoted(unknown[0])}. {choices}")
         try:
             super().__init__(**settings)
         except (TypeError, ValueError) as error:
-            names = ", ".join(_declared_settings(type(self)))
-            raise InputError(f"{error} The settings of {self.title} are: {names}.") from error
+            raise InputError(f"{error} {choices}") from error
         self.check_settings()
 
     def check_settings(self, payoffs: Payoffs | None = None) -> None:
