@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 from numbers import Real
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,14 @@ from frugalfit.kernels.pricing import (
 )
 from frugalfit.kernels.tallies import CUTOFFS, FP, TP
 from frugalfit.scoring.subsets import Constraints, names_in
-from frugalfit.scoring.tallies import Tallies
+from frugalfit.scoring.tallies import Tallies, TallyBlock
 from frugalfit.studies.study import Study
 from frugalfit.wording import named
 
 DEFAULT_CUTOFF = "tuned"
+
+_last_priced = WeakKeyDictionary[TallyBlock, tuple[object, np.ndarray]]()
+"""Each block's payoffs, with the settings of the pricer that last made them."""
 
 
 class Pricer:
@@ -67,6 +71,13 @@ class Pricer:
         payoff = summary[BASELINE] + tallies[:, GAIN, EVEN_PLACE]
         variance = summary[SQUARES] / summary[TOTAL_WEIGHT] / (rounds - 1 or np.nan)
         return np.array([payoff, np.sqrt(variance), np.full(payoff.size, EVEN_PLACE)])
+
+    def of_block(self, block: TallyBlock) -> np.ndarray:
+        """As a call, but remembered: later snapshots and edits of prices need the same again."""
+        key = self._amounts.tobytes(), self._tried.tobytes(), self._prevalence, self._cap
+        if (last := _last_priced.get(block)) is None or last[0] != key:
+            last = _last_priced[block] = key, self(block.tallies, block.rounds)
+        return last[1]
 
     def cutoffs(self, places: np.ndarray) -> np.ndarray:
         """The risks at these places in the grid, or NaN where each case has its own."""
@@ -125,7 +136,7 @@ class Ranking:
         cls, tallies: Tallies, study: Study, splits_per_round: int, pricer: Pricer
     ) -> "Ranking":
         """Every tally, in the order in which it was made."""
-        priced = [pricer(block.tallies, block.rounds) for block in tallies.blocks]
+        priced = [pricer.of_block(block) for block in tallies.blocks]
         payoff, se, cutoff = np.concatenate(priced or [np.empty((3, 0))], axis=1)
         cost = Constraints(study).costs(tallies.packed)
         # Rounded, so that neither the unit of money nor the order of sums can break a tie.

@@ -187,7 +187,7 @@ class Scorer:
             self._price(block)
 
     def _price(self, block: TallyBlock) -> list[float]:
-        payoffs = self.pricer(block.tallies, block.rounds)[0]
+        payoffs = self.pricer.of_block(block)[0]
         utilities: list[float] = (payoffs - self.constraints.costs(block.packed)).tolist()
         self._utilities[block.rounds].update(zip(block.subsets, utilities, strict=True))
         self._size += len(utilities)

@@ -111,6 +111,13 @@ class SubsetModel(Model):
         -------
         Rule
         """
+        return self._own_rule if cutoff is None else self._rule_at(cutoff)
+
+    @cached_property
+    def _own_rule(self) -> Rule:
+        return self._rule_at(None)
+
+    def _rule_at(self, cutoff: float | None) -> Rule:
         predictor, ridged, _ = self._fitted
         study = self.study
         note = _RIDGE_NOTE if ridged else ""
