@@ -97,6 +97,11 @@ class Planner:
         make = partial(PlanningCases, self.study, self.criterion, slice(None), _FULL_CASES)
         return self.valuation(self._weighted(self.criterion.cached("all cases", make)))
 
+    def forget_cases(self) -> None:
+        """Free the subsets' bins, which take megabytes and spare a later plan little time."""
+        for key in ("searched cases", "all cases"):
+            self.criterion.forget(key)
+
     @cached_property
     def min_gain(self) -> float:
         """The gain that the fixed rule asks of a case, to meet `max_share`."""

@@ -138,6 +138,10 @@ class Criterion(ABC):
         with self._lock:
             return self._cache.get(key)
 
+    def forget(self, key: Hashable) -> None:
+        with self._lock:
+            self._cache.pop(key, None)
+
     def has_cached(self, key: Hashable) -> bool:
         return key in self._cache
 

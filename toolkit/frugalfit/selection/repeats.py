@@ -27,7 +27,7 @@ _MANY_SUBSETS, _SLOW_SECONDS = 200, 0.04
 """A screening of fewer subsets, or one quicker than this, is repeated as it is."""
 _RACING_SHARE, _FINALISTS = 0.25, 16
 """A race gets this share of one round for all subsets, and at least so many full tallies."""
-_KEPT_CELLS = 1_200_000
+_KEPT_CELLS = 10_000_000
 """The most cells of model columns, over all parts, for which their learners and rules are kept."""
 
 

@@ -129,6 +129,8 @@ def _repeating(procedure: Procedure, task: RepeatTask) -> Steps[dict[str, Policy
     if task.pathway:
         options, given = task.pathway
         winner = yield from best_fixed(unscored, options, winner)
+        planner = Planner(unscored, options, winner)
         with Workers(1) as workers:
-            path = yield from plan(Planner(unscored, options, winner), workers, given)
+            path = yield from plan(planner, workers, given)
+        planner.forget_cases()
     return (yield from compared_policies(unscored, winner, task.compared, path))
