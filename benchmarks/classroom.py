@@ -3,7 +3,8 @@
 Each student opens the heart example under cross-validation with a seed of their own, which starts a
 search of all 8,192 subsets that nobody shares. Once all pages show a ranking, each edits five
 prices, pausing for 2 to 18 seconds before each. Every edit starts an assessment too, which is six
-more searches. A reply is complete when all tables and pictures have been sent.
+more searches, and a pathway if the server is idle.
+A reply is complete when all tables and pictures have been sent.
 The lone session makes twenty edits, with a mean pause of half a second.
 """
 
@@ -25,6 +26,7 @@ import psutil
 import typer
 
 import frugalfit as ff
+from frugalfit.dashboard.select_page.baseline import Baseline
 from frugalfit.dashboard.widgets.formatting import amount
 from measuring import print_table
 from students import PATIENCE_SECONDS, Student
@@ -94,12 +96,13 @@ async def visit(student: Student, seed: int, pause: float, edits: int) -> Visit:
 
 
 def same_as_alone(visits: list[Visit]) -> int:
-    """How many league tables show the costs and utilities that the library finds by itself."""
+    """How many league tables show the costs and savings that the library finds by itself."""
     same = 0
     for x in visits:
         result = ff.search(STUDY.replace(costs=x.prices), seed=x.seed, progress=False)
         top, shown = result.top(), x.student.table("league")
-        columns = ([escape(amount(y)) for y in top[key]] for key in ("cost", "utility"))
+        savings = top["utility"] - Baseline.of(result).utility
+        columns = ([escape(amount(y)) for y in column] for column in (top["cost"], savings))
         same += all(column in shown for column in columns)
     return same
 

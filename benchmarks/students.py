@@ -13,6 +13,7 @@ from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
 PATIENCE_SECONDS = 300
+TEXTS = ("text", "status")
 _message_ids = count()
 
 
@@ -121,8 +122,9 @@ class Student:
     def _load(self, document: Any) -> None:
         for model in _models(document):
             attributes = model.get("attributes", {})
-            if isinstance(attributes.get("text"), str):
-                self.texts[model["id"]] = attributes["text"]
+            for text in map(attributes.get, TEXTS):
+                if isinstance(text, str):
+                    self.texts[model["id"]] = text
             for style in attributes.get("css_classes", ()):
                 if style == "table-prices":
                     self._price_grid = _component(model, "PriceGrid")["id"]
@@ -136,7 +138,7 @@ class Student:
         model, new = event.get("model", {}).get("id"), event.get("new")
         if event.get("attr") == "cells":
             self._cells[model] = dict(new["entries"])
-        elif event.get("attr") == "text":
+        elif event.get("attr") in TEXTS:
             self.texts[model] = new
             self.queued |= "in the queue" in new
         elif event.get("attr") == "value" and str(new).startswith("?"):

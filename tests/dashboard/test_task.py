@@ -204,6 +204,25 @@ def test_a_first_picture_waits_for_its_page_and_another_sessions_first_answer():
     assert picture._pane.object[()].get(0).dimension_values("y").tolist() == [2]
 
 
+def test_a_job_for_an_idle_server_waits_for_others_until_it_is_needed():
+    RUNNING_TASKS.clear()
+    theirs = Task()
+    theirs.submit(endless)
+    first, second = Task(), Task()
+    for task in (first, second):
+        task.request("key", endless, when_idle=True)
+        task._tick()
+    assert set(RUNNING_TASKS) == {theirs}
+    first.request("key", endless)
+    first._tick()
+    assert set(RUNNING_TASKS) == {theirs, first}
+    theirs.clear()
+    first.clear()
+    second._tick()
+    assert set(RUNNING_TASKS) == {second}
+    second.clear()
+
+
 def test_the_run_bar_gives_the_place_in_the_queue():
     task = Task()
     task.running = True

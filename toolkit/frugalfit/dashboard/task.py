@@ -118,6 +118,7 @@ class Task(param.Parameterized, Generic[T]):
         self._start_at: float | None = None
         """When the requested job is due. While this is set, `_run` is for an earlier key."""
         self._run: Run[T | None] | None = None
+        self._when_idle = False
         self._news_at = 0.0
         self._timer = pn.io.PeriodicCallback(callback=self._tick, background=True)
         self._tenant = _NOTEBOOK
@@ -144,6 +145,7 @@ class Task(param.Parameterized, Generic[T]):
         share: Callable[[], Hashable] | None = None,
         pause: float = 0.0,
         block: float = 0.0,
+        when_idle: bool = False,
     ) -> None:
         """Run a job in place of any other, unless `key` is the current key already.
 
@@ -160,7 +162,10 @@ class Task(param.Parameterized, Generic[T]):
             Seconds to wait first. A request that is replaced meanwhile never starts.
         block
             Seconds to wait for the answer, so that a quick one need not wait for the next poll.
+        when_idle
+            Start only once no task of any session is running. A repeated request can change this.
         """
+        self._when_idle = when_idle
         if key == self.key:
             return
         self.key = key
@@ -190,7 +195,7 @@ class Task(param.Parameterized, Generic[T]):
             self._run.stop()
         else:
             self._abandon()
-            if not pause:
+            if self._is_due:
                 self._launch()
         self.param.update(value=None, running=True, fraction=0.0, place=0, error="")
         # Panel loses updates that are sent to Material widgets while their page is loading.
@@ -251,6 +256,11 @@ class Task(param.Parameterized, Generic[T]):
             if self._on_done and not running:
                 self._on_done()
 
+    @property
+    def _is_due(self) -> bool:
+        is_held = self._when_idle and len(RUNNING_TASKS) > 0
+        return self._start_at is not None and time.monotonic() >= self._start_at and not is_held
+
     def _launch(self) -> Run[T | None]:
         assert self._make_job is not None
         self._start_at = None
@@ -292,7 +302,7 @@ class Task(param.Parameterized, Generic[T]):
             return
         if self._run:
             self._poll_throttled(self._run)
-        elif self._start_at is not None and time.monotonic() >= self._start_at:
+        elif self._is_due:
             self._launch()
         if not self.running:
             self._timer.stop()

@@ -130,7 +130,8 @@ class SelectPage(Page):
 
     def _want_pathway(self) -> None:
         """A pathway is planned last, once this page has all of its own answers."""
-        self.state.planning.want(self, self.shown and self.state.assessment is not None)
+        is_due = self.shown and self.state.assessment is not None
+        self.state.planning.want(self, is_due, as_hint=True)
 
     def _status(self) -> str:
         result = self.state.result

@@ -6,10 +6,12 @@ import sys
 import warnings
 import webbrowser
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
 import panel as pn
+import pyarrow as pa
 from bokeh.settings import settings
 from tornado.ioloop import PeriodicCallback
 
@@ -33,6 +35,7 @@ _RECONNECTING_MILLISECONDS = 12_000
 """How long a session outlives its connection."""
 _SWEEP_MILLISECONDS = 1000
 """How often sessions are checked for expiry."""
+_RELEASE_MILLISECONDS = 10_000
 _FIRST_SEARCH_SECONDS = 1
 """How long the first page waits for the example's search, unless kernels are being compiled."""
 _SWITCH_SECONDS = 0.0005
@@ -106,6 +109,9 @@ def serve(
         # An answer that is ready goes out with the page, and shows sooner than one that follows it.
         search.wait(0 if COMPILERS else _FIRST_SEARCH_SECONDS)
     PeriodicCallback(lambda: _expire_closed(loaded), _SWEEP_MILLISECONDS).start()
+    # Each edit frees megabytes of tallies, which the C allocator would keep from the system.
+    release = partial(server.io_loop.run_in_executor, None, pa.system_memory_pool().release_unused)
+    PeriodicCallback(release, _RELEASE_MILLISECONDS).start()
     server.run_until_shutdown()
 
 

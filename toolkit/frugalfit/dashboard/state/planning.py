@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 import param
@@ -49,6 +49,11 @@ def options_of(steps: int, step_cost: float, max_mean_cost: Any, after: Any) -> 
     return PathwayOptions.of(**arguments)
 
 
+class _Wish(NamedTuple):
+    in_full: bool
+    as_hint: bool
+
+
 class Planning(param.Parameterized):
     """Plans and assesses the pathway of each settled result, while some page wants it.
 
@@ -68,7 +73,7 @@ class Planning(param.Parameterized):
         self.tasks = self.searching, self.arranging, self.assessing, self.comparing
         self._state = state
         self._study = state.study
-        self._wanted = dict[object, bool]()
+        self._wanted = dict[object, _Wish]()
         self._forced: int | None = None
         """The version of an unfinished result that the user has asked to plan from."""
 
@@ -94,14 +99,17 @@ class Planning(param.Parameterized):
     def tradeoff(self) -> pd.DataFrame | None:
         return self.comparing.value
 
-    def want(self, page: object, wanted: bool = True, in_full: bool = False) -> None:
+    def want(
+        self, page: object, wanted: bool = True, in_full: bool = False, as_hint: bool = False
+    ) -> None:
         """Start or cease planning for a page.
 
-        Only `in_full` is `tradeoff` worked out, or a pathway of one step assessed.
+        Only `in_full` is `tradeoff` worked out, or a pathway of one step assessed. Work that is
+        wanted only `as_hint` waits until the server has nothing else to do.
         """
         before = self._wanted.pop(page, None)
         if wanted:
-            self._wanted[page] = in_full
+            self._wanted[page] = _Wish(in_full, as_hint)
         if before != self._wanted.get(page):
             self.update()
 
@@ -148,7 +156,8 @@ class Planning(param.Parameterized):
         own = state.own_steps
         # A pathway holds the study's words, so it is built again when they change.
         words = tuple(getattr(state.study, label) for label in LABELS)
-        in_full = any(self._wanted.values())
+        in_full = any(x.in_full for x in self._wanted.values())
+        as_hint = all(x.as_hint for x in self._wanted.values())
 
         def keep(task: Task[Any], job: Any, *inputs: Any, pause: float = 0.0) -> None:
             key = state.result_version, settings, *inputs
@@ -156,7 +165,7 @@ class Planning(param.Parameterized):
                 share = partial(
                     state.share_key, result, "pathway", self.tasks.index(task), *key[1:]
                 )
-                task.request(key, job, share=share, pause=pause)
+                task.request(key, job, share=share, pause=pause, when_idle=as_hint)
             elif task.key not in (None, key):
                 task.clear()
 

@@ -9,6 +9,7 @@ import holoviews as hv
 import numpy as np
 import panel as pn
 from bokeh.models import DataRange1d
+from holoviews.core.data import disable_pipeline
 
 from frugalfit.dashboard.server.redraw_throttle import (
     draw_after_answers,
@@ -80,7 +81,8 @@ class Picture(pn.viewable.Viewer):
 
     def _render(self) -> None:
         self._plots = []
-        self._pane.object = hv.DynamicMap(_weakly(self._latest))
+        with disable_pipeline():  # pictures need no history, and it is slow to keep
+            self._pane.object = hv.DynamicMap(_weakly(self._latest))
 
     def _latest(self) -> hv.Overlay:
         assert self._draw is not None
