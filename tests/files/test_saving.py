@@ -2,6 +2,7 @@ import datetime
 import io
 import json
 import zipfile
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -246,4 +247,13 @@ def test_files_of_format_1_still_open(tmp_path):
     checkpoint = tmp_path / "search.checkpoint"
     checkpoint.write_bytes((DATA / "formats" / "search-1.checkpoint").read_bytes())
     resumed = ff.search(opened.study, "exhaustive", splits=6, checkpoint=checkpoint)
+    pd.testing.assert_frame_equal(resumed.top(), afresh.top())
+
+    # Its search read the rows that a workbook hides, and goes on with them.
+    checkpoint.write_bytes((DATA / "formats" / "search-1.checkpoint").read_bytes())
+    source = opened.study.sample.source
+    hiding = replace(source, format_1=False, hidden=tuple(source.frame.index[:5]))
+    study = opened.study.replace(table=hiding)
+    resumed = ff.search(study, "exhaustive", splits=6, checkpoint=checkpoint, progress=False)
+    assert (study.y.size, resumed.study.y.size) == (55, 60)
     pd.testing.assert_frame_equal(resumed.top(), afresh.top())

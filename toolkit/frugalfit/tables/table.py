@@ -40,6 +40,7 @@ class Table:
     work saved in that format. A study reads it as it did then, so that its ranking still holds.
     `original` and `hidden` are as in `ParsedFile`, for a table that was read to be given back.
     `confirmed_units` names the columns that the user has confirmed to be in a study's units.
+    `unfiltered` is the table that `visible` made this one from, with its hidden rows.
     """
 
     frame: pd.DataFrame
@@ -50,6 +51,7 @@ class Table:
     original: Original | None = field(default=None, kw_only=True)
     hidden: tuple[int, ...] = field(default=(), kw_only=True)
     confirmed_units: tuple[str, ...] = field(default=(), kw_only=True)
+    unfiltered: "Table | None" = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -66,7 +68,7 @@ class Table:
         return tuple(self.frame.columns.tolist())
 
     def take(self, rows: np.ndarray) -> "Table":
-        return replace(self, frame=self.frame.take(rows), original=None)
+        return replace(self, frame=self.frame.take(rows), original=None, unfiltered=None)
 
     def visible(self) -> "Table":
         """This table without the rows that its workbook hides, and with a warning about them."""
@@ -84,7 +86,8 @@ class Table:
             "Left out. To use them, unhide them or clear the filter.",
         )
         shown = self.take(np.flatnonzero(~is_hidden))
-        return replace(shown, notes=(*self.notes, warning), hidden=())
+        whole = replace(self, original=None, hidden=())
+        return replace(shown, notes=(*self.notes, warning), hidden=(), unfiltered=whole)
 
     @property
     def hidden_note(self) -> str:

@@ -90,7 +90,8 @@ class Checkpoint:
         with damage_explained(name):
             record = manifest["search"]
             if manifest["format"] == 1 and record["criterion"][1] != study.fingerprint:
-                study = study.replace(table=replace(study.sample.source, format_1=True))
+                source = study.sample.source  # as it was read then, with any hidden rows
+                study = study.replace(table=replace(source.unfiltered or source, format_1=True))
             if record["criterion"][:2] != [study.criterion, study.fingerprint]:
                 raise self._refusal("other data, variables, prevalence or criterion")
             reference = None
