@@ -217,47 +217,54 @@ class _Drawing:
             ]
         self.y = bar + 9
 
-    def _exits(self, index: int, step: "Step") -> None:
-        """Below a step: dismissal to the left, action to the right, and the rest straight on."""
+    def _exit_texts(
+        self, index: int, step: "Step", room: float
+    ) -> list[list[tuple[Font, list[str]]]]:
+        """The wrapped paragraphs of the box that dismisses, and of the one that acts."""
         path = self._path
-        width = 204 if self._is_wide else 116
         low = percent(step.low)
         high = percent(step.high)
         limits = [f"{low} or less", f"above {high}"] if self._is_wide else [f"≤ {low}", f"> {high}"]
         limits = [f"{self._risk} {limit}" for limit in limits]
-        possible = [step.low > 0, step.high < 1]
         if not (step.variables or path.amounts):
             limits = ["Every case"] * 2
-            possible = [step.dismissed > step.acted, step.dismissed <= step.acted]
-        shares = step.dismissed, step.acted
-        texts = [
-            [
-                (font, font.wrap(text, width - 14))
-                for font, text in (
-                    (_BODY, limit),
-                    (_HEADING if self._is_wide else _STRONG, words[:1].upper() + words[1:]),
-                    (_SMALL, f"{_share_text(rounded, share)} of all cases"),
-                )
-            ]
-            for limit, words, share, rounded in zip(
-                limits, (path.no_action, path.action), shares, self._percents[index], strict=True
+        actions = path.no_action, path.action
+        shares = map(_share_text, self._percents[index], (step.dismissed, step.acted))
+        texts = []
+        for limit, action, share in zip(limits, actions, shares, strict=True):
+            paragraphs = (
+                (_BODY, limit),
+                (_HEADING if self._is_wide else _STRONG, action[:1].upper() + action[1:]),
+                (_SMALL, f"{share} of all cases"),
             )
-        ]
+            texts.append([(font, font.wrap(text, room)) for font, text in paragraphs])
+        return texts
+
+    def _exits(self, index: int, step: "Step") -> None:
+        """Below a step: dismissal to the left, action to the right, and the rest straight on."""
+        path = self._path
+        width = 204 if self._is_wide else 116
+        possible = [step.low > 0, step.high < 1]
+        if not (step.variables or path.amounts):  # all cases have one risk, and leave one way
+            possible = [step.dismissed > step.acted, step.dismissed <= step.acted]
+        texts = self._exit_texts(index, step, width - 14)
         heights = [sum(font.leading * len(lines) for font, lines in text) + 16 for text in texts]
-        dismissed, acted = (share * self._all_cases for share in shares)
+        dismissed = step.dismissed * self._all_cases
+        acted = step.acted * self._all_cases
         reaching = step.share * self._all_cases
         height = max(*heights, 1.25 * max(dismissed, acted) + 8)
         top = self.y + 14
         middle = top + height / 2
+        right = self._width - width
         sides = [
             (0, _DISMISS, dismissed, self._flow + dismissed / 2, width),
-            (self._width - width, _ACT, acted, self._flow + reaching - acted / 2, -width),
+            (right, _ACT, acted, self._flow + reaching - acted / 2, right),
         ]
-        for k, (x, colour, thickness, source, edge) in enumerate(sides):
+        for k, (x, colour, thickness, source, tip) in enumerate(sides):
             if not possible[k]:
                 continue
             self._parts += [
-                _turning_arrow(source, self.y, edge % self._width, middle, thickness, colour),
+                _turning_arrow(source, self.y, tip, middle, thickness, colour),
                 _box(x, top, width, height, colour, 0.13),
             ]
             y = middle - heights[k] / 2 + 8
@@ -272,6 +279,7 @@ class _Drawing:
         self.y = bottom
 
     def _onward(self, step: "Step", thickness: float, bottom: float) -> None:
+        """The straight arrow of the cases that go on to the next step."""
         x = self._flow + thickness / 2
         half = max(thickness, 2) / 2
         length, barb = _arrowhead(half)
@@ -286,6 +294,7 @@ class _Drawing:
         ]
 
     def _totals(self) -> None:
+        """The shares of each decision in all, and the notes on how to read the chart."""
         path = self._path
         acted = sum(step.acted for step in path.steps)
         self.y += 16

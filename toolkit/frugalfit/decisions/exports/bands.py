@@ -20,6 +20,10 @@ _WORTH_A_LINE = 0.001
 _FEWEST_POINTS = 3
 _TOLERATED = 1.15
 """Smaller points are preferred while their squared error is within this factor of the least."""
+_PAIR_HANDICAP = 3
+"""A pair is harder to use than a band, and must explain this many times as much."""
+_PAIR = -1
+"""The owner of a line that has two bands. It indexes the place after the last variable."""
 
 
 class Band(NamedTuple):
@@ -139,10 +143,18 @@ def _halves(j: int, coding: Coding, values: np.ndarray, margin: Margin) -> list[
     return bands + _fixed_bands(j, coding) * bool(margin.blank)
 
 
+def _owners(lines: list[Bands]) -> np.ndarray:
+    """Each line's variable, or `_PAIR`."""
+    return np.array([bands[0].variable if len(bands) == 1 else _PAIR for bands in lines])
+
+
 def _choose(
     always: list[Bands], candidates: list[Bands], values: np.ndarray, target: np.ndarray, most: int
 ) -> list[Bands]:
-    """Forward selection by least squares. Each column taken is projected out of the others."""
+    """Forward selection by least squares. Each column taken is projected out of the others.
+
+    A column's `lengths` entry is what is left of its sum of squares: about a count of cases.
+    """
     columns = np.array([inside(x, values) for x in always + candidates], np.float32)
     columns -= columns.mean(axis=1, keepdims=True)
     residual = (target - target.mean()).astype(np.float32)
@@ -161,13 +173,13 @@ def _choose(
 
     for index in range(len(always)):
         take(index)
-    owners = np.array([x[0].variable if len(x) == 1 else -1 for x in always + candidates])
+    owners = _owners(always + candidates)
     room = np.append(np.full(len(values), most - 1), _MOST_PAIR_LINES)
     chosen: list[Bands] = []
     while True:
         is_open = (room[owners] > 0) & (lengths > 2)
         gains = np.where(is_open, (columns @ residual) ** 2 / lengths.clip(1), 0)
-        gains[owners < 0] /= 3  # a pair is harder to use
+        gains[owners == _PAIR] /= _PAIR_HANDICAP
         if gains[best := int(gains.argmax())] < least_gain:
             return chosen
         take(best)
@@ -184,11 +196,11 @@ def _whole_points(
     gram = columns @ columns.T
     moments = columns @ (target - target.mean())
     variance = target.size * target.var()
-    owners = np.array([x[0].variable if len(x) == 1 else -1 for x in lines])
+    owners = _owners(lines)
     exact = np.linalg.solve(gram + 1e-3 * np.eye(len(lines)), moments)
 
     def from_zero(points: np.ndarray) -> np.ndarray:
-        return points - [0 if j < 0 else points[owners == j].min() for j in owners]
+        return points - [0 if j == _PAIR else points[owners == j].min() for j in owners]
 
     exact = from_zero(exact)
     if (largest := np.abs(exact).max()) < 1e-6:
@@ -196,20 +208,27 @@ def _whole_points(
     found = []
     for top in range(min(_FEWEST_POINTS, most), most + 1):
         unit = largest / top
-        points = (exact / unit).round()
-        floor = np.where(owners < 0, -top, 0)
-        for _ in range(10 * len(lines)):
-            slopes = moments / unit - gram @ points
-            moves = np.sign(slopes)
-            allowed = (points + moves >= floor) & (points + moves <= top)
-            gains = np.where(allowed, 2 * np.abs(slopes) - gram.diagonal(), 0)
-            if gains[best := gains.argmax()] <= 1e-6:
-                break
-            points[best] += moves[best]
+        lowest = np.where(owners == _PAIR, -top, 0)
+        points = _polished((exact / unit).round(), gram, moments / unit, lowest, top)
         error = variance - (moments @ points) ** 2 / max(points @ gram @ points, 1e-9)
         found.append((error, from_zero(points)))
     enough = _TOLERATED * max(min(error for error, _ in found), 0) + 1e-4 * variance
     return next(points for error, points in found if error <= enough).astype(int)
+
+
+def _polished(
+    points: np.ndarray, gram: np.ndarray, moments: np.ndarray, lowest: np.ndarray, highest: int
+) -> np.ndarray:
+    """Move one line at a time by one point, while that cuts the squared error."""
+    for _ in range(10 * points.size):
+        slopes = moments - gram @ points
+        moves = np.sign(slopes)
+        allowed = (points + moves >= lowest) & (points + moves <= highest)
+        gains = np.where(allowed, 2 * np.abs(slopes) - gram.diagonal(), 0)
+        if gains[best := gains.argmax()] <= 1e-6:
+            break
+        points[best] += moves[best]
+    return points
 
 
 def _merged(lines: list[CardLine], codings: Sequence[Coding]) -> Iterator[CardLine]:

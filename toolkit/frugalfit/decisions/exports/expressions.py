@@ -94,7 +94,9 @@ def _combined(operator: Operator, conditions: Iterable[Expression], neutral: boo
     kept = [x for x in conditions if x is not neutral]
     if any(isinstance(x, bool) for x in kept):
         return not neutral
-    return call(operator, *kept) if len(kept) > 1 else kept[0] if kept else neutral
+    if not kept:
+        return neutral
+    return call(operator, *kept) if len(kept) > 1 else kept[0]
 
 
 def total(label: str, terms: list[Expression], operator: Operator = "+") -> Computed:
@@ -120,6 +122,7 @@ def stages(results: Iterable[Expression]) -> list[list[Computed]]:
 
 
 def _columns_in(expression: Expression) -> Iterator[Computed]:
+    """The columns that an expression refers to directly."""
     match expression:
         case Computed():
             yield expression
