@@ -84,7 +84,7 @@ class HoldoutChoice(View):
             table = holdout["test"]
             return f"The rule is judged on {table.name}, which has {counted(len(table), 'row')}."
         if self._awaits_table:
-            return "Drop a table with the outcome and every candidate, such as another site’s."
+            return "Drop a table with the outcome, the rule’s variables and any free ones."
         if holdout:
             return "The search is repeated on the earlier cases, and its rule judged on the later."
         if self._dates:
