@@ -67,7 +67,7 @@ def test_select_plans_and_predict_says_what_to_measure(searched):
         ran = run(f"predict {file} cases.csv --json")
         found = pd.DataFrame(json.loads(ran.stdout)["predictions"])
         assert (found["decision"] == "measure next").mean() == pytest.approx(path.steps[1].share)
-        assert "to measure next" in ran.stderr
+        assert "'measure next'" in ran.stderr
     assert "lacks" in run("predict path.json cases.csv --finished", 2).stderr
 
 

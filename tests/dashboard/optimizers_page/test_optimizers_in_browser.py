@@ -31,7 +31,7 @@ def test_a_user_watches_steps_compares_and_adopts_on_a_study_with_hostile_names(
     tab.page.get_by_role("button", name="Run", exact=True).click()
     tab.sees("Finished: 49 runs")
     wanted = tab.download("settings").iloc[12]
-    tab.table("settings").get_by_role("button", name="Show Page 2").click()
+    tab.table("settings").get_by_role("button", name="2", exact=True).click()
     tab.choose("All methods", "Tabu search")
     tab.table("settings").get_by_role("columnheader", name="Preliminary").wait_for()
     tab.table("settings").get_by_role("gridcell", name="10", exact=True).first.wait_for()
@@ -39,7 +39,7 @@ def test_a_user_watches_steps_compares_and_adopts_on_a_study_with_hostile_names(
     tab.page.get_by_role("combobox").filter(has_text="Tabu search").last.click()
     tab.page.get_by_text("All methods").last.click()
     tab.table("settings").get_by_role("columnheader", name="Method and settings").wait_for()
-    tab.table("settings").get_by_role("button", name="Show Page 2").click()
+    tab.table("settings").get_by_role("button", name="2", exact=True).click()
     tab.table("settings").get_by_role("gridcell", name="13", exact=True).click()
     tab.sees(f"now searches with {wanted['method']}: {wanted['inputs']}.")
 
