@@ -78,11 +78,17 @@ class AddressBar(View):
         self.layout.value = f"?{self.link()}"
 
 
-class SidebarCloser(JSComponent):
-    """Closes the sidebar at the start, if the window is so narrow that it would cover the page."""
+class Viewport(JSComponent):
+    """Scrolls to the top at each new `page`, and closes the sidebar at the start if the window is
+    so narrow that it would cover the page."""
+
+    page = param.String()
 
     _esm = """
-    export function render() {
+    export function render({model, el}) {
+      model.on("page", () => {
+        for (let node = el; node; node = node.parentNode ?? node.host) node.scrollTop &&= 0
+      })
       if (innerWidth >= 600) return
       setTimeout(() => {
         for (const {data} of Bokeh.documents.flatMap((page) => [...page.all_models])) {
@@ -182,6 +188,8 @@ class Explorer(State, Viewer):
         tabs = pmui.TabMenu(items=names, margin=(0, 0, 0, 32), variant="scrollable", sx=TABS_SX)
         address = AddressBar(self, self._served) if session_context() else None
 
+        viewport = Viewport(margin=0, height=0)
+
         def show_page(*_: Any) -> None:
             if self.page not in self.pages:
                 controls = self._controls
@@ -191,6 +199,8 @@ class Explorer(State, Viewer):
                     address.include(self.pages[self.page])
             for name, page in self.pages.items():
                 page.shown = name == self.page
+            if address:  # in a notebook it would scroll the whole notebook
+                viewport.page = self.page
             tabs.active = names.index(self.page)
             main.objects = [self.pages[self.page].layout]
 
@@ -205,7 +215,7 @@ class Explorer(State, Viewer):
             title="frugalfit",
             header=[tabs, *logout_links()],
             sidebar=[self.sidebar],
-            main=[main, BrowserPatches(), SidebarCloser(margin=0, height=0), *unseen],
+            main=[main, BrowserPatches(), viewport, *unseen],
             sidebar_width=340,
             main_width=1500,
             busy_indicator=None,

@@ -70,7 +70,7 @@ class PriceGrid(JSComponent):
         self._optional = optional
         self._set_status = set_status
         self._answered = 0
-        self._table = state.study.sample.source
+        self._study = state.study
         self._typed: dict[str, str] = {}
         """The text of each box whose price is refused, or is still on its way into the study."""
         self._faults: dict[str, str] = {}
@@ -101,10 +101,11 @@ class PriceGrid(JSComponent):
     def draw(self) -> None:
         rows = list(self._rows())
         self._prices = {row.name: price_text(row.amount) for row in rows}
-        if self._table is not (table := self._state.study.sample.source):
-            self._table = table
-            self._faults.clear()
+        if (study := self._state.study) is not self._study:
             self._status_fault = {}
+            if study.sample.source is not self._study.sample.source:
+                self._faults.clear()
+            self._study = study
         if not self._state.editing.running:
             for name, text in self._beneath.items():
                 if text != self._prices.get(name):

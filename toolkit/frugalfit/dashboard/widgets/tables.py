@@ -78,7 +78,7 @@ def text_cell(label: str, text: str) -> Markup:
 
 
 class Grid(JSComponent):
-    """A plain HTML table, drawn by table.js. Tabulator takes a tenth of a second for each."""
+    """A plain HTML table, drawn by table.js. Panel's own take a tenth of a second each."""
 
     cells = param.Dict({"columns": [], "rows": [], "chosen": -1})
     page = param.Integer(1)
