@@ -80,7 +80,8 @@ def page_css() -> str:
 
     Its own list of fonts has the browser try nine alphabets, and lay the page out after each.
     """
-    rules = ["#loader:not(.error) { display: none !important }"]
+    # The cover stays, unseen: Panel loses what a click draws before the page is ready.
+    rules = ["#loader { background: none; cursor: progress } #loader .spinner { display: none }"]
     folder = f"{pn.state.rel_path or '.'}/static/extensions/panel-material-ui"
     for weight in (400, 700):
         for file in DIST_PATH.glob(f"roboto-latin-{weight}-normal-*.woff2"):
