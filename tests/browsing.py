@@ -81,7 +81,12 @@ class Tab:
 
     def sees(self, text):
         """Wait until this text or pattern is on show."""
-        self.page.get_by_text(text).filter(visible=True).first.wait_for()
+        shown = self.page.get_by_text(text).filter(visible=True).first
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        # Playwright's own wait soon looks only twice a second.
+        while not shown.is_visible():
+            assert time.monotonic() < deadline, f"The page never showed {text!r}."
+            self.page.wait_for_timeout(100)
 
     def press(self, button):
         self.page.get_by_role("button", name=button).first.click()

@@ -125,7 +125,6 @@ def log_in(page, password):
 
 
 @pytest.mark.browser
-@pytest.mark.slow
 def test_logging_in_and_out_through_an_https_proxy(browser):
     faults = []
     browser.on("response", lambda reply: reply.status >= 400 and faults.append(reply.url))

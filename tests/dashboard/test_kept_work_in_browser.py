@@ -154,7 +154,6 @@ def test_a_long_search_waits_for_run_after_a_reload_and_in_a_link(open_app):
     assert tab.page.get_by_text("does not start by itself").count() == 0
 
 
-@pytest.mark.slow
 def test_a_page_comes_back_after_a_cut_a_sleep_and_a_restart(chromium, tmp_path):
     relay = Relay()
     relay.target = port = free_port()
