@@ -103,7 +103,8 @@ def test_cells_and_widgets_move_each_other(chromium, small, tmp_path):
         tab.sees("Searching: True")
 
         tab.page.get_by_role("tab", name="Data").click()
-        tab.sees("Upload your table")
+        tab.drop("data", "pieces.csv", b"x,y\n" + b"0.123456789,1\n" * 400_000)
+        tab.sees("400,000 rows")
 
         run_cell(tab, 5)
         tab.sees("Square: 9")

@@ -17,9 +17,9 @@ from frugalfit.dashboard.widgets.controls import button
 from frugalfit.dashboard.widgets.layout import (
     STEP_TABS_SX,
     card,
-    growing,
     html,
     in_line,
+    side_by_side,
     stack,
     tag,
 )
@@ -73,16 +73,16 @@ class DataPage(Page):
             sizing_mode="stretch_width",
         )
         self._tabs.param.watch(lambda event: setattr(self, "step", STEPS[event.new]), "active")
-        self.guidance = html()
+        self.guidance = html(margin=(6, 0))
         self._body = stack()
         self._undo = button("Undo", page_state.undo, variant="text")
         self._next = button("Next", self._go_on, variant="contained")
         self.save = save_button(state, "Save work (holds your data)", align="center")
         self.follow(self._draw, "step", of=self)
         self.follow(self._draw, "changed", of=page_state)
-        controls = in_line(
-            growing(stack(self.guidance), 300), self._undo, self.save, self._next, wrap=True
-        )
+        right = {"justify-content": "flex-end"}
+        buttons = in_line(self._undo, self.save, self._next, wrap=True, styles=right)
+        controls = side_by_side((stack(self.guidance), 400), (stack(buttons), 390))
         return [card(pn.Row(self._tabs, sizing_mode="stretch_width"), controls), self._body]
 
     def _go_on(self) -> None:
