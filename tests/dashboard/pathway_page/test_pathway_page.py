@@ -6,7 +6,7 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.dashboard.links import read_link, write_link
-from frugalfit.dashboard.widgets.case_form import CaseForm
+from frugalfit.dashboard.widgets.editors.case_form import CaseForm
 from frugalfit.dashboard.work import saved_work
 
 

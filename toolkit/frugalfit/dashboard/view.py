@@ -8,7 +8,7 @@ watcher for all of its inputs, and adds it in its constructor, before any view e
 
 from collections.abc import Callable
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 from typing import Any
 
 import panel as pn
@@ -40,7 +40,7 @@ def load_scripts() -> None:
     """Load what the browser needs. A page cannot add a script once it is displayed."""
     load_extensions()
     # Nor does Panel tell every open page of a component whose class is defined later.
-    for module in iter_modules(widgets.__path__, f"{widgets.__name__}."):
+    for module in walk_packages(widgets.__path__, f"{widgets.__name__}."):
         import_module(module.name)
     keep_stylesheets_local()
     share_material_code()

@@ -12,9 +12,9 @@ from frugalfit.dashboard.data_page.state import DataPageState
 from frugalfit.dashboard.data_page.step import INPUT_STYLE, DataStep
 from frugalfit.dashboard.sidebar.prices_editor import limit_field
 from frugalfit.dashboard.widgets.controls import button
+from frugalfit.dashboard.widgets.editors.price_grid import PriceGrid, PriceRow, price_text
 from frugalfit.dashboard.widgets.fields import read_number
 from frugalfit.dashboard.widgets.layout import card, heading, html, side_by_side, stack
-from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow, price_text
 from frugalfit.dashboard.widgets.refusal import Refusal
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.dashboard.widgets.upload import Upload

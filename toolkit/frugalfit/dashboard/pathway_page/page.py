@@ -11,9 +11,9 @@ from frugalfit.dashboard.pathway_page.step_editor import StepEditor
 from frugalfit.dashboard.reports import pathway_report
 from frugalfit.dashboard.use_page.state import score_with_pathway
 from frugalfit.dashboard.view import Page
-from frugalfit.dashboard.widgets.case_form import CaseForm
 from frugalfit.dashboard.widgets.controls import button, field_grid
 from frugalfit.dashboard.widgets.downloads import Download, require_current
+from frugalfit.dashboard.widgets.editors.case_form import CaseForm
 from frugalfit.dashboard.widgets.fields import Field, choice_field, number_field, within_bounds
 from frugalfit.dashboard.widgets.formatting import next_step
 from frugalfit.dashboard.widgets.headline import HEADLINE_CSS, audit_warnings, marked

@@ -7,10 +7,10 @@ from frugalfit.dashboard.state import State
 from frugalfit.dashboard.state.planning import NamedSteps, options_of
 from frugalfit.dashboard.view import View
 from frugalfit.dashboard.widgets.controls import button
+from frugalfit.dashboard.widgets.editors.step_grid import StepGrid
 from frugalfit.dashboard.widgets.formatting import priced, signed
 from frugalfit.dashboard.widgets.layout import card, heading, html, in_line, tag
 from frugalfit.dashboard.widgets.refusal import Refusal
-from frugalfit.dashboard.widgets.step_grid import StepGrid
 from frugalfit.errors import InputError
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.wording import listed

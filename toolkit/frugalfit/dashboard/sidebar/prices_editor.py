@@ -7,10 +7,10 @@ import pandas as pd
 
 from frugalfit.dashboard.state import State
 from frugalfit.dashboard.view import View
+from frugalfit.dashboard.widgets.editors.price_grid import PriceGrid, PriceRow
 from frugalfit.dashboard.widgets.fields import Field, number_field
 from frugalfit.dashboard.widgets.formatting import amount
 from frugalfit.dashboard.widgets.layout import heading, html, stack
-from frugalfit.dashboard.widgets.price_grid import PriceGrid, PriceRow
 from frugalfit.dashboard.widgets.tables import downloadable
 from frugalfit.plots.style import with_unit
 from frugalfit.studies.study import Study

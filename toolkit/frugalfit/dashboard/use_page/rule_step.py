@@ -11,9 +11,9 @@ from frugalfit.dashboard.reports import pathway_report, rule_report
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.use_page.state import UsePageState
 from frugalfit.dashboard.view import View
-from frugalfit.dashboard.widgets.case_form import CaseForm
 from frugalfit.dashboard.widgets.controls import Collapsible
 from frugalfit.dashboard.widgets.downloads import Download, require_current
+from frugalfit.dashboard.widgets.editors.case_form import CaseForm
 from frugalfit.dashboard.widgets.formatting import digits, signed
 from frugalfit.dashboard.widgets.layout import (
     RESULT_STYLES,
