@@ -1,5 +1,7 @@
 import threading
 import time
+import weakref
+from functools import partial
 from types import SimpleNamespace
 
 import holoviews as hv
@@ -202,6 +204,16 @@ def test_a_first_picture_waits_for_its_page_and_another_sessions_first_answer():
             time.sleep(0.01)
             retries.pop()()
     assert picture._pane.object[()].get(0).dimension_values("y").tolist() == [2]
+
+
+def test_a_submitted_job_lets_go_of_its_inputs():
+    task = Task()
+    inputs = {1, 2}
+    held = weakref.ref(inputs)
+    task.submit(partial(job_of, len, inputs))
+    del inputs
+    task.wait()
+    assert (task.value, held()) == (2, None)
 
 
 def test_a_job_for_an_idle_server_waits_for_others_until_it_is_needed():

@@ -61,6 +61,10 @@ def job_of(function: Callable[..., T], *arguments: Any) -> Job[T]:
     yield Snapshot(function(*arguments), 1.0)
 
 
+class _OneOff:
+    """The key of a job that no later request can equal."""
+
+
 class Task(param.Parameterized, Generic[T]):
     """Runs one job at a time in a thread, and shows its progress as parameters to watch.
 
@@ -183,8 +187,11 @@ class Task(param.Parameterized, Generic[T]):
         share: Callable[[], Hashable] | None = None,
         pause: float = 0.0,
     ) -> None:
-        """As `request`, for work that is always new, such as reading an upload."""
-        self.request(object(), make_job, share=share, pause=pause)
+        """As `request`, for work that is always new, such as reading an upload.
+
+        It cannot be restarted, so that its inputs are freed when it ends.
+        """
+        self.request(_OneOff(), make_job, share=share, pause=pause)
 
     def restart(self, pause: float = 0.0) -> None:
         """Run the current request afresh, if there is one, as a Run button does."""
@@ -266,6 +273,8 @@ class Task(param.Parameterized, Generic[T]):
         self._start_at = None
         job = SHARED_JOBS.follow(self._share() if self._share else None, self._make_job())
         self._run = Run(job, self._tenant)
+        if isinstance(self.key, _OneOff):
+            self._make_job = self._share = None
         self._news_at = time.monotonic() + _NEWS_SECONDS
         self._drawing = Throttle(_DRAWING_SHARE)
         self._status = Throttle(_STATUS_SHARE)

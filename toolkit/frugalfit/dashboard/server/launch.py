@@ -1,6 +1,8 @@
 """Serving the dashboard."""
 
+import ctypes
 import gc
+import platform
 import secrets
 import sys
 import warnings
@@ -11,7 +13,6 @@ from typing import Any
 from weakref import WeakSet
 
 import panel as pn
-import pyarrow as pa
 from bokeh.settings import settings
 from tornado.ioloop import PeriodicCallback
 
@@ -109,9 +110,10 @@ def serve(
         # An answer that is ready goes out with the page, and shows sooner than one that follows it.
         search.wait(0 if COMPILERS else _FIRST_SEARCH_SECONDS)
     PeriodicCallback(lambda: _expire_closed(loaded), _SWEEP_MILLISECONDS).start()
-    # Each edit frees megabytes of tallies, which the C allocator would keep from the system.
-    release = partial(server.io_loop.run_in_executor, None, pa.system_memory_pool().release_unused)
-    PeriodicCallback(release, _RELEASE_MILLISECONDS).start()
+    if platform.libc_ver()[0] == "glibc":
+        # Each edit frees megabytes of tallies, which this allocator would keep from the system.
+        release = partial(server.io_loop.run_in_executor, None, ctypes.CDLL(None).malloc_trim, 0)
+        PeriodicCallback(release, _RELEASE_MILLISECONDS).start()
     server.run_until_shutdown()
 
 
