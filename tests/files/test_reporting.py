@@ -75,6 +75,7 @@ def test_a_report_tells_the_whole_story(tmp_path):
         words.score,
         *words.cautions,
         *words.figures[1],
+        f'"number">{result.study.money(result.model().utility - result.model([]).utility)}<',
         result.rule().instructions,
         *result.rule().table()["item"],
         "Unfinished",

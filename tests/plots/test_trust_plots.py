@@ -30,6 +30,9 @@ def test_the_expected_utility_stands_in_its_interval_beside_the_score(assessment
     assert drawn["95% interval"].array()[0, [0, 2]].tolist() == list(assessment.interval)
     assert drawn["to expect"]["x"][1] == assessment.nothing.utility
     assert drawn["the search's own score"]["x"].tolist() == [assessment.score]
+    drawn = layers(trust.expected_saving(assessment))
+    assert drawn["95% interval"].array()[0, [0, 2]].tolist() == list(assessment.saving.interval)
+    assert drawn["to expect"]["x"][1] == assessment.over_everything.value
 
 
 def test_stability_counts_the_repeats_and_marks_the_winner_s_fee(assessment):
@@ -48,12 +51,14 @@ def test_the_decision_curve_has_every_policy(assessment):
     assert drawn["chosen model"]["y"][0] == curve.wide["chosen model"].iloc[0]
 
 
-def test_the_frontier_marks_the_best_on_its_line_of_equal_utility(result):
-    overlay = decisions.frontier(ff.frontier(result, progress=False))
+@pytest.mark.parametrize("baseline", [None, -7.0])
+def test_the_frontier_marks_the_best_on_its_line_of_equal_utility(result, baseline):
+    overlay = decisions.frontier(ff.frontier(result, progress=False), baseline)
+    zero = baseline or 0
     best = result.model()
     line, star = overlay.get(0), layers(overlay)["best"]
-    assert [*star["x"], *star["y"]] == pytest.approx([best.cost, best.payoff])
-    assert line["y"] - line["x"] == pytest.approx(best.utility)
+    assert [*star["x"], *star["y"]] == pytest.approx([best.cost, best.payoff - zero])
+    assert line["y"] - line["x"] == pytest.approx(best.utility - zero)
 
 
 def test_the_map_puts_each_winner_in_its_cell_and_frames_today(result):

@@ -64,8 +64,8 @@ def test_each_part_shows_what_the_library_says_after_an_edit(criterion):
     pd.testing.assert_frame_equal(page.optimism.gains.frame, assessment.table())
     [plot] = root.select({"type": Plot})
     *_, dots, diamond = (x.data_source.data for x in plot.renderers if isinstance(x.glyph, Scatter))
-    np.testing.assert_allclose(dots["x"], assessment.table()["utility"])
-    np.testing.assert_allclose(diamond["x"], result.top(1)["utility"])
+    np.testing.assert_allclose(dots["x"], assessment.table()["gain"][1:])
+    np.testing.assert_allclose(diamond["x"], result.top(1)["utility"] - assessment.nothing.utility)
 
 
 def test_an_edit_hides_every_answer_at_once_and_none_comes_back_stale(page):

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 OWN_SCORE = "the search's own score"
 UTILITY = (
-    "Utility is what the decisions gain or lose, less the price of the variables. Higher is "
-    "better, even below zero."
+    "Utility is what the decisions gain or lose, less the price of the variables. It is below zero "
+    "whenever mistakes and prices outweigh any rewards, even for a rule that saves money: a saving "
+    "is the difference between two utilities."
 )
 SKIPPED = "The assessment was skipped."
 

@@ -35,6 +35,7 @@ from frugalfit.files.report_evidence import data_facts, evidence, method_facts
 from frugalfit.files.summary import in_full, league_table
 from frugalfit.pathways.planned import PlannedPathway
 from frugalfit.scoring.pricing import DEFAULT_CUTOFF
+from frugalfit.selection.baseline import Baseline
 from frugalfit.selection.model import SubsetModel
 from frugalfit.selection.result import Result
 from frugalfit.selection.storage.records import splits_text
@@ -181,6 +182,7 @@ def report_page(
         said = _chosen_answer(result, model)
     assessed = None if isinstance(assessment, str) else assessment
     columns = likely_subgroups(study) if by is None else by
+    baseline = Baseline.of(result)
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         model=model,
@@ -191,7 +193,8 @@ def report_page(
         utility_defined=UTILITY,
         money=study.money,
         in_full=in_full,
-        league=league_table(result, _LISTED_MODELS),
+        baseline=baseline,
+        league=league_table(result, _LISTED_MODELS, baseline.utility),
         prices=study.costs.table(),
         audit=shareable_audit(study),
         percent=percent,
@@ -199,7 +202,7 @@ def report_page(
         method_facts=method_facts(study, path is not None, assessed),
         evidence=evidence(assessed, columns) if assessed else None,
         provenance=dict(_provenance(result)),
-        pictures=_embedded_plots(result, path or model, assessed),
+        pictures=_embedded_plots(result, path or model, assessed, baseline.utility),
         pathway=path,
         **(_pathway_parts(path, assessed) if path else {}),
         library=_bokeh_scripts(),
@@ -246,13 +249,16 @@ def _chosen_answer(result: Result, model: SubsetModel) -> Answer:
     """The answer for a model that the user has preferred to the best."""
     study = result.study
     best = result.model()
+    gap = best.utility - model.utility
     return Answer(
         advice(study, model.variables, model.cost, settled=True),
         unknown("This model was chosen by hand, and only the search's own choice is assessed."),
-        findings=(f"The search's own choice: {advice(study, best.variables, best.cost, True)}",),
+        findings=(
+            f"The search's own choice: {advice(study, best.variables, best.cost, True)}",
+            f"By {OWN_SCORE}, this model saves {study.money(abs(gap))} a case "
+            f"{'less' if gap >= 0 else 'more'} than that one.",
+        ),
         cautions=() if result.finished and not result.provisional else (result.status,),
-        score=f"{OWN_SCORE.capitalize()} is {study.money(model.utility)} a case for this model, "
-        f"and {study.money(best.utility)} for its own choice.",
     )
 
 
@@ -277,7 +283,10 @@ def _provenance(result: Result) -> Iterator[tuple[str, str]]:
 
 
 def _embedded_plots(
-    result: Result, model: SubsetModel | PlannedPathway, assessment: Assessment | None
+    result: Result,
+    model: SubsetModel | PlannedPathway,
+    assessment: Assessment | None,
+    baseline: float,
 ) -> dict[str, _EmbeddedPlot]:
     import holoviews as hv
     from bokeh.embed import json_item
@@ -286,19 +295,19 @@ def _embedded_plots(
 
     if isinstance(model, PlannedPathway):
         overlays = {
-            "steps": plots.utility_by_steps(model),
+            "steps": plots.utility_by_steps(model, model.by_steps()["utility"].iloc[0]),
             "tradeoff": plots.mistakes_by_spending(model),
         }
     else:
         overlays = {
-            "sizes": plots.utility_by_size(result),
+            "sizes": plots.utility_by_size(result, baseline=baseline),
             "frequencies": plots.frequencies(result),
-            "cutoffs": plots.utility_by_cutoff(model),
+            "cutoffs": plots.utility_by_cutoff(model, baseline),
         }
         if (rule := model.rule()).has_points and rule.variables:
             overlays["points"] = plots.points(rule, result.study.table)
     if assessment:
-        overlays["expected"] = plots.expected_utility(assessment)
+        overlays["expected"] = plots.expected_saving(assessment)
     if assessment and not (isinstance(model, PlannedPathway) and model.given):
         overlays["calibration"] = plots.calibration(assessment)
         overlays["decision_curve"] = plots.decision_curve(decision_curve(assessment))

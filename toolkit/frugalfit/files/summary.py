@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from frugalfit.selection.result import Result
 
 
-def league_table(result: "Result", count: int) -> pd.DataFrame:
-    """The best `count` models, with every cell formatted as text."""
+def league_table(result: "Result", count: int, baseline: float = 0.0) -> pd.DataFrame:
+    """The best `count` models, with `baseline` taken from each utility, and every cell as text."""
     top = result.top(count)
+    top = top.assign(utility=top["utility"] - baseline)
     money = result.study.money
     amounts = {
         name: ["" if np.isnan(amount) else money(amount) for amount in top[name]]

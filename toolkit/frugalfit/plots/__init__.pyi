@@ -31,6 +31,7 @@ from .stepping import tabu_list as tabu_list
 from .stepping import temperature as temperature
 from .trust import calibration as calibration
 from .trust import decision_curve as decision_curve
+from .trust import expected_saving as expected_saving
 from .trust import expected_utility as expected_utility
 from .trust import stability as stability
 from .trust import stability_table as stability_table

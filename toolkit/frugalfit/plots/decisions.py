@@ -48,7 +48,7 @@ _NO_REGRET = "#fdf6e7"
 """The colour of a cell of the payoff map where today's best model is still the best."""
 
 
-def frontier(found: Frontier) -> hv.Overlay:
+def frontier(found: Frontier, baseline: float | None = None) -> hv.Overlay:
     """Plot the highest payoff that each cost can buy.
 
     Payoffs are the search's own scores. Models on the dashed line have the best model's
@@ -58,6 +58,9 @@ def frontier(found: Frontier) -> hv.Overlay:
     ----------
     found : Frontier
         From `frugalfit.frontier`.
+    baseline : float, optional
+        A utility to subtract, such as that of buying nothing. The axis then shows savings, before
+        each model's cost.
 
     Returns
     -------
@@ -74,29 +77,31 @@ def frontier(found: Frontier) -> hv.Overlay:
     study = found.study
     table = found.table
     marks = found.marks.set_index("method")
-    tips = [("Buys", "@names"), ("Cost", "@x{0,0.00[00]}"), ("Own score", "@score")]
+    zero = baseline or 0.0
+    score = "Own score" if baseline is None else "Saving after cost"
+    tips = [("Buys", "@names"), ("Cost", "@x{0,0.00[00]}"), (score, "@score")]
 
     def dots(models: pd.DataFrame, label: str = "") -> hv.Points:
         data = (
             models["cost"].to_numpy(),
-            models["payoff"].to_numpy(),
+            models["payoff"].to_numpy() - zero,
             text_column(map(variable_list, models["variables"])),
-            text_column(map(study.money, models["utility"])),
+            text_column(map(study.money, models["utility"] - zero)),
         )
         return hv.Points(data, vdims=["names", "score"], label=label).opts(hover_tooltips=tips)
 
     both = pd.concat([table, marks])
-    utility = marks.loc["best", "utility"]
+    utility = marks["utility"]["best"]
     widest = both["cost"].max()
     ends = np.array([0, np.clip(both["payoff"].max() - utility, 0, widest)])
 
     def steps(models: pd.DataFrame, label: str = "") -> hv.Curve:
-        payoff = models["payoff"].to_numpy()
+        payoff = models["payoff"].to_numpy() - zero
         data = np.append(models["cost"], widest), np.append(payoff, payoff[-1])
         return hv.Curve(data, label=label).opts(interpolation="steps-post")
 
     layers = [
-        hv.Curve((ends, utility + ends)).opts(**GUIDE_LINE),
+        hv.Curve((ends, utility - zero + ends)).opts(**GUIDE_LINE),
         steps(table).opts(color=BLUE, line_width=1),
         steps(found.budgets, "under a limit").opts(color=ORANGE, line_width=2.5),
         dots(table).opts(color=BLUE, size=5),
@@ -109,7 +114,7 @@ def frontier(found: Frontier) -> hv.Overlay:
     return picture(
         [layer.opts(padding=(0.04, 0.08)) for layer in layers],
         per_case("Cost", study),
-        per_case("Payoff", study),
+        per_case("Payoff", study) if baseline is None else with_unit("Saving before cost", study),
         height=360,
         xformatter=numerals(),
         yformatter=numerals(),

@@ -19,6 +19,7 @@ from frugalfit.plots.style import (
     numerals,
     per_case,
     picture,
+    utility_or_saving,
 )
 
 _LINES = [(BLUE, "solid", 3), (GREEN, "dashed", 2), (GREY, "dotted", 2), (GREY, "solid", 1.5)]
@@ -47,31 +48,72 @@ def expected_utility(assessment: Assessment) -> hv.Overlay:
     >>> assessment = ff.assess(result, workers=1, progress=False)
     >>> plot = ff.plots.expected_utility(assessment)
     """
-    table = assessment.table()
-    study = assessment.study
-    place = -np.arange(len(table))
-    bounded = np.isfinite(table["low"].to_numpy())
-    strokes = np.array([table["low"], place, table["high"], place])[:, bounded]
-    tips = [("Utility", "@x{0,0.00[00]}")]
+    names = [label.capitalize() for label in assessment.labels.values()]
+    rows = assessment.table()[["utility", "low", "high"]].set_axis(names)
+    return _estimates(assessment, rows, None)
+
+
+def expected_saving(assessment: Assessment) -> hv.Overlay:
+    """Plot what the winner saves against buying nothing, and against buying everything.
+
+    The intervals compare the two policies case by case. The dashed line marks no saving.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        From `assess`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        A dot with a 95% interval for each. The diamond is where the first dot would lie if the
+        search's own score came true; with a period, there is none.
+
+    Examples
+    --------
+    >>> heart = ff.example("heart")
+    >>> study = heart.replace(excluded=heart.variables[5:])
+    >>> result = ff.search(study, progress=False)
+    >>> assessment = ff.assess(result, workers=1, progress=False)
+    >>> plot = ff.plots.expected_saving(assessment)
+    """
+    table = assessment.table()[1:]
+    names = [f"Against {assessment.labels[name]}" for name in table["buy"]]
+    rows = table[["gain", "gain_low", "gain_high"]].set_axis(names)
+    return _estimates(assessment, rows, assessment.nothing.utility)
+
+
+def _estimates(assessment: Assessment, rows: pd.DataFrame, baseline: float | None) -> hv.Overlay:
+    """Draw each row's value, low and high, and on the first the own score less `baseline`."""
+    value, low, high = rows.to_numpy().T
+    place = -np.arange(len(rows))
+    strokes = np.array([low, place, high, place])[:, np.isfinite(low)]
+    quantity = utility_or_saving(baseline)
+    tips = [(quantity, "@x{0,0.00[00]}")]
+    top = 0.3
+    bottom = 0.7 - len(rows)
     layers = [
-        extent((assessment.utility, assessment.utility), (0.3, 0.7 - len(table))),
+        extent((value[0], value[0]), (top, bottom)),
         hv.Segments(tuple(strokes), label="95% interval").opts(color=BLUE, line_width=3, alpha=0.5),
-        hv.Points((table["utility"].to_numpy(), place), label="to expect").opts(
+        hv.Points((value, place), label="to expect").opts(
             color=BLUE, size=12, hover_tooltips=tips, padding=(0.06, 0)
         ),
     ]
+    if baseline is not None:
+        layers.append(hv.Curve(([0, 0], [top, bottom])).opts(**GUIDE_LINE, padding=(0.06, 0)))
     if assessment.held_out != "period":
-        score = hv.Points(([assessment.score], [0]), label="the search's own score")
+        own = assessment.score - (baseline or 0.0)
+        score = hv.Points(([own], [0]), label="the search's own score")
         hollow = {"marker": "diamond", "size": 18, "fill_alpha": 0, "line_width": 2}
         layers.append(score.opts(color=ORANGE, hover_tooltips=tips, **hollow))
     return picture(
         layers,
-        per_case("Utility", study),
+        per_case(quantity, assessment.study),
         "",
         height=215,
         padding=(0.06, 0),
         xformatter=numerals(),
-        **named_rows([label.capitalize() for label in assessment.labels.values()]) | legend(),
+        **named_rows(rows.index.tolist()) | legend(),
     )
 
 

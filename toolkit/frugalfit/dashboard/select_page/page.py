@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from frugalfit import plots
-from frugalfit.dashboard.select_page.baseline import Baseline
 from frugalfit.dashboard.select_page.model_details import ModelDetails, OwnPick
 from frugalfit.dashboard.select_page.pathway_offer import PathwayOffer
 from frugalfit.dashboard.select_page.rule_points import RulePoints
@@ -36,6 +35,7 @@ from frugalfit.dashboard.widgets.tables import (
     wrapped,
 )
 from frugalfit.plots.selection import utility_by_size_layers
+from frugalfit.selection.baseline import Baseline
 from frugalfit.selection.optimizers.loop import LEAGUE_SIZE
 from frugalfit.selection.result import Result
 from frugalfit.wording import counted

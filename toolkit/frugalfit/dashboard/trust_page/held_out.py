@@ -6,7 +6,7 @@ from frugalfit.assessment.holdout.assessment import Assessment
 from frugalfit.assessment.holdout.decision_curve import decision_curve
 from frugalfit.dashboard.trust_page.section import Section, analysis_html, item_cells, two_columns
 from frugalfit.dashboard.widgets.formatting import amount, digits, priced, signed
-from frugalfit.dashboard.widgets.layout import stack, tag
+from frugalfit.dashboard.widgets.layout import stack
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.tables import (
     DataTable,
@@ -16,7 +16,6 @@ from frugalfit.dashboard.widgets.tables import (
     share_bar,
 )
 from frugalfit.display import percent
-from frugalfit.files.answer import UTILITY
 from frugalfit.plots import trust
 
 _THRESHOLDS_LISTED = 11
@@ -29,13 +28,13 @@ def _interval_text(low: float, high: float) -> str:
 class OptimismSection(Section[Assessment]):
     def __init__(self) -> None:
         self.picture = Picture(
-            "Utility to expect",
+            "Saving to expect",
             "A diamond to the right of its dot was flattered by the search.",
             least_width=410,
         )
         self.gains = DataTable(
-            "What this choice gains",
-            "Compared case by case, which is surer than comparing the intervals above.",
+            "What this choice saves",
+            "After its cost, compared case by case on held-out cases.",
             "expected_utility",
         )
         self.stability = DataTable(
@@ -56,21 +55,20 @@ class OptimismSection(Section[Assessment]):
             f"own score is {priced(study, abs(luck))} a case {'above' if luck >= 0 else 'below'} "
             "what was found on held-out cases."
         )
-        return signed("p", text, study.currency) + tag("p", UTILITY, "caption")
+        return signed("p", text, study.currency)
 
     def draw(self, found: Assessment) -> None:
         study = found.study
         table = found.table()
         shares = trust.stability_table(found)
-        self.picture.show(trust.expected_utility(found), study.currency)
+        self.picture.show(trust.expected_saving(found), study.currency)
         self.gains.show(
             table.assign(span=list(map(_interval_text, table["gain_low"], table["gain_high"])))[1:],
             [
                 TableColumn(
-                    "buy", "Over", lambda name: found.labels[name].capitalize(), align="left"
+                    "buy", "Against", lambda name: found.labels[name].capitalize(), align="left"
                 ),
-                money_column("utility", "Its utility", study),
-                money_column("gain", "Gain", study),
+                money_column("gain", "Saving", study),
                 TableColumn("span", "95% interval", width=170),
             ],
             whole=table,

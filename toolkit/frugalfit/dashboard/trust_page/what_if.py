@@ -51,18 +51,19 @@ class FrontierSection(_ScoreSection[Frontier]):
     def __init__(self) -> None:
         self.picture = Picture(
             "The frontier",
-            "The most that the decisions can earn at each cost. A spending limit buys more only "
-            "where the extra payoff exceeds the extra cost. On the dashes, what is left after the "
-            "cost equals the best’s.",
+            "What better decisions save per case against buying nothing, before their cost. "
+            "Spending more pays only where that rises faster than the cost. A model on the dashes "
+            "would tie with the best.",
         )
         self.marks = DataTable(
             "Beside the usual methods",
-            "“Close”: the cheapest within chance of the best. Stepwise and lasso ignore prices.",
+            "“Close”: the cheapest within chance of the best. Stepwise and lasso ignore prices. "
+            "Savings are after the cost.",
             "frontier",
         )
         self.budgets = DataTable(
             "Up to this budget, collect these",
-            "What each spending limit recommends.",
+            "What each spending limit recommends, and saves against buying nothing after its cost.",
             "budgets",
             page_size=8,
         )
@@ -72,29 +73,37 @@ class FrontierSection(_ScoreSection[Frontier]):
     def draw(self, found: Frontier) -> None:
         study = found.study
         marks = found.marks
-        self.picture.show(decisions.frontier(found), (study.currency, *marks["method"]))
+        nothing = marks.loc[marks["method"] == "nothing", "utility"].item()
+        self.picture.show(decisions.frontier(found, nothing), (study.currency, *marks["method"]))
         labels = marks["method"].replace(decisions.MARK_LABELS)
         labels = labels.where(marks["allowed"], labels + " (not allowed)")
         repeats = marks["variables"].map(found.best.__eq__) & (marks["method"] != "best")
         self.marks.show(
-            marks.assign(method=labels, variables=marks["variables"].mask(repeats, None)),
+            marks.assign(
+                method=labels,
+                variables=marks["variables"].mask(repeats, None),
+                saving=marks["utility"] - nothing,
+            ),
             [
                 TableColumn("method", "Model", wrapped, 76, "left"),
                 _variables_column(found.best, 2),
                 money_column("cost", "Cost", study),
-                money_column("shortfall", "Score lost", study),
+                money_column("saving", "Saving", study),
             ],
             chosen=1,
             whole=pd.concat([marks, found.table.assign(method="frontier", allowed=True)]),
         )
         budgets = found.budgets
         self.budgets.show(
-            budgets.assign(limit=list(map(_limit_text, budgets["cost"], budgets["below"]))),
+            budgets.assign(
+                limit=list(map(_limit_text, budgets["cost"], budgets["below"])),
+                saving=budgets["utility"] - nothing,
+            ),
             [
                 TableColumn("limit", with_unit("Limit", study), width=210, align="left"),
                 TableColumn("variables", "Collect", _all_names, align="left"),
                 money_column("cost", "Cost", study),
-                money_column("shortfall", "Score lost", study),
+                money_column("saving", "Saving", study),
             ],
             whole=budgets,
         )

@@ -1,4 +1,4 @@
-"""The model that the Select page measures savings against."""
+"""The model from which the search's own scores are measured, to show them as savings."""
 
 from typing import NamedTuple
 
@@ -33,11 +33,15 @@ class Baseline(NamedTuple):
         return cls(first["variables"], first["utility"])
 
     @property
+    def label(self) -> str:
+        """What savings are against, as in "against ..."."""
+        if not self.variables:
+            return "using no variable"
+        return f"the best free model ({listed(self.variables, _MOST_NAMES)})"
+
+    @property
     def caption(self) -> str:
-        against = "using no variable"
-        if self.variables:
-            against = f"the best free model ({listed(self.variables, _MOST_NAMES)})"
         return (
-            f"Savings are against {against}, after each model’s cost. They are the search’s own "
+            f"Savings are against {self.label}, after each model’s cost. They are the search’s own "
             "scores, which may flatter: the sentence at the top says what to expect."
         )
