@@ -86,4 +86,4 @@ def open_app(chromium, dashboard_server):
     raised = set(re.findall(r"^Traceback .*\n(?: .*\n)+([\w.]+)", log, re.MULTILINE))
     # Tornado logs these when a tab closes while an update is on its way to it.
     closed = {"tornado.websocket.WebSocketClosedError", "tornado.iostream.StreamClosedError"}
-    assert raised <= closed, log
+    assert raised <= closed and "already known" not in log, log

@@ -30,6 +30,7 @@ from frugalfit.dashboard.widgets.messages import reworded
 from frugalfit.dashboard.widgets.panel_patches import (
     BrowserPatches,
     DisplayProbe,
+    ignore_resent_models,
     keep_stylesheets_local,
     share_material_code,
 )
@@ -42,6 +43,7 @@ def load_scripts() -> None:
     # Nor does Panel tell every open page of a component whose class is defined later.
     for module in walk_packages(widgets.__path__, f"{widgets.__name__}."):
         import_module(module.name)
+    ignore_resent_models()
     keep_stylesheets_local()
     share_material_code()
 

@@ -2,11 +2,13 @@
 
 import json
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
 import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
+from bokeh.util.warnings import BokehUserWarning
 from panel.custom import JSComponent
 from panel.io import location, resources
 from panel_material_ui.base import DIST_PATH, MaterialComponent
@@ -59,6 +61,15 @@ def remember_defaults() -> None:
     if _IS_PANEL_1_9:
         PropertyDescriptor._get_default = get_default
         PropertyDescriptor.has_unstable_default = has_unstable_default
+
+
+def ignore_resent_models() -> None:
+    """Keep a harmless warning out of the log, as Panel does in some notebooks.
+
+    Bokeh's browser end sends a newly drawn component back whole with its first click. The server
+    then uses the one that it has, and warns.
+    """
+    warnings.filterwarnings("ignore", "reference already known", BokehUserWarning)
 
 
 def keep_stylesheets_local() -> None:
