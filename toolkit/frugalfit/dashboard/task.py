@@ -1,6 +1,7 @@
 """Background work for a page. A job's thread touches nothing here: a timer polls it."""
 
 import logging
+import random
 import time
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
@@ -302,8 +303,9 @@ class Task(param.Parameterized, Generic[T]):
 
     def _start_timer(self) -> None:
         if not self._timer.running:
-            period = _POLL_MILLISECONDS * max(len(RUNNING_TASKS), 1)
-            self._timer.period = min(period, round(1000 * _NEWS_SECONDS))
+            period = min(_POLL_MILLISECONDS * max(len(RUNNING_TASKS), 1), 1000 * _NEWS_SECONDS)
+            # Of timers that tick together, the throttle would let only one draw each time.
+            self._timer.period = round(period * random.uniform(0.7, 1))
             self._timer.start()
 
     def _tick(self) -> None:
@@ -317,16 +319,17 @@ class Task(param.Parameterized, Generic[T]):
             self._timer.stop()
 
     def _poll_throttled(self, run: Run[T | None]) -> None:
-        """Poll, and so redraw, when the server has time. First and last values take priority."""
+        """Poll, and so redraw, when the server has time. First values take priority."""
         if tab_has_closed():
             run.stop()
         if run.running and time.monotonic() < self._news_at:
             return
-        self._news_at = time.monotonic() + _NEWS_SECONDS
         tasks = len(RUNNING_TASKS)
         is_first = self.awaits_first_draw
-        is_urgent = is_first or not run.running
-        if ALL_DRAWING.due and (is_urgent or (self._drawing.due and not other_sessions_wait())):
+        if not is_first:  # less half a tick, or one that came a moment early would be skipped
+            self._news_at = time.monotonic() + _NEWS_SECONDS - self._timer.period / 2000
+        is_due = self._drawing.due or not run.running
+        if ALL_DRAWING.due and (is_first or (is_due and not other_sessions_wait())):
             with ALL_DRAWING.spending(), self._drawing.spending(tasks), batched_updates(is_first):
                 self.poll()
         elif run.running and self._status.due:
