@@ -26,8 +26,8 @@ import psutil
 import typer
 
 import frugalfit as ff
-from frugalfit.dashboard.select_page.baseline import Baseline
 from frugalfit.dashboard.widgets.formatting import amount
+from frugalfit.selection.baseline import Baseline
 from measuring import print_table
 from students import PATIENCE_SECONDS, Student
 
