@@ -9,10 +9,11 @@ import numba
 import panel as pn
 import pytest
 from bokeh.document import Document
+from bokeh.models import Column, Div
 from panel.io.state import set_curdoc
 
 import frugalfit as ff
-from frugalfit.dashboard.server.redraw_throttle import RUNNING_TASKS
+from frugalfit.dashboard.server.redraw_throttle import RUNNING_TASKS, _walking_once
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.dashboard.widgets.pictures import Picture
 from frugalfit.dashboard.widgets.run_bar import RunBar
@@ -244,3 +245,18 @@ def test_the_run_bar_gives_the_place_in_the_queue():
         "Searching. Sharing the server: number 3 in the queue." in bar.status
         and bar.action == "Stop"
     )
+
+
+def test_a_batch_of_updates_walks_the_page_once_and_only_for_new_parts(monkeypatch):
+    document, page = Document(), Column(children=[Div()])
+    document.add_root(page)
+    walks, walk = [], Column.references
+    monkeypatch.setattr(Column, "references", lambda self: walks.append(self) or walk(self))
+    with _walking_once(document.models):
+        page.children[0].text = "Only a text"
+    assert not walks
+    with _walking_once(document.models):
+        page.children.append(Div())
+        page.children.append(Div())
+    assert len(walks) == 1
+    assert all(part.document is document for part in page.children)

@@ -330,7 +330,7 @@ class Task(param.Parameterized, Generic[T]):
             self._news_at = time.monotonic() + _NEWS_SECONDS - self._timer.period / 2000
         is_due = self._drawing.due or not run.running
         if ALL_DRAWING.due and (is_first or (is_due and not other_sessions_wait())):
-            with ALL_DRAWING.spending(), self._drawing.spending(tasks), batched_updates(is_first):
+            with ALL_DRAWING.spending(), self._drawing.spending(tasks), batched_updates():
                 self.poll()
         elif run.running and self._status.due:
             with self._status.spending(tasks):

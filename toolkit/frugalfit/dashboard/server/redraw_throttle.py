@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakSet
 
@@ -68,7 +68,7 @@ def draw_after_answers(draw: Callable[[], None]) -> None:
 
     def attempt() -> None:
         if ALL_DRAWING.due and not other_sessions_wait():
-            with ALL_DRAWING.spending(), batched_updates(anew=True):
+            with ALL_DRAWING.spending(), batched_updates():
                 draw()
         else:
             pn.state.curdoc.add_timeout_callback(attempt, _RETRY_MILLISECONDS)
@@ -77,15 +77,28 @@ def draw_after_answers(draw: Callable[[], None]) -> None:
 
 
 @contextmanager
-def batched_updates(anew: bool) -> Iterator[None]:
-    """Send a server's updates together.
-
-    Bokeh walks the whole page after each new part. With `anew`, it does so only once.
-    """
+def batched_updates() -> Iterator[None]:
+    """Send a server's updates together."""
     if not session_context():
         yield
         return
-    # Not hold(freeze=True), which walks it after sending. New parts then count as unsent, and
-    # Panel drops their later updates or sends them twice.
-    with pn.io.hold(), pn.state.curdoc.models.freeze() if anew else nullcontext():
+    # The walk must come before the sending. New parts would otherwise count as unsent, and Panel
+    # would drop their later updates or send them twice.
+    with pn.io.hold(), _walking_once(pn.state.curdoc.models):
         yield
+
+
+@contextmanager
+def _walking_once(models: Any) -> Iterator[None]:
+    """Put off the walk of the whole page that Bokeh makes after each new part.
+
+    Its own `freeze` ends with a walk even if no part is new.
+    """
+    requests: list[None] = []
+    models.recompute = lambda: requests.append(None)
+    try:
+        yield
+    finally:
+        del models.recompute
+        if requests:
+            models.recompute()
