@@ -172,6 +172,10 @@ def test_select_leads_with_what_to_expect_unless_told_not_to():
     text = run("select study.toml").stdout
     assert text.index(f"expect it to save {expected.saving.value:.2f}") < text.index("own score")
     assert all(verdict in text for verdict in expected.verdicts)
+    result = ff.search(clinic())
+    header, best = text.partition("against using no variable\n")[2].splitlines()[:2]
+    assert header.split()[1] == "saving"
+    assert best.split()[1] == f"{result.model().utility - result.model([]).utility:.2f}"
     skipped = parsed(run("select study.toml --no-assess --json --report r.html"))
     assert skipped["assessment"] is None and "is not known" in skipped["answer"]
     assert "is not known" in Path("r.html").read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import frugalfit as ff
 from clinic import COSTS, clinic, clinic_table
 from frugalfit.files.answer import answer
 from frugalfit.files.report_audit import shareable_audit
+from frugalfit.files.report_evidence import _per_thousand
 
 TAG = "</script><img src=x onerror=alert(1)>"
 
@@ -96,7 +98,8 @@ def test_a_report_gives_the_evidence_and_leaves_out_groups_that_would_reveal_a_c
     page = own_part(ff.report(result, assessment=found, by="site"))
     first, _, rest = page.partition("</section>")
     hits = 1000 * np.mean(found.chosen.flagged & (found.cases.y == 1))
-    assert found.headline in first and f"{hits:.0f} found" in first and "AUC" not in first
+    assert found.headline in first and "AUC" not in first
+    assert abs(int(re.search(r"(\d+) found", first)[1]) - hits) < 1
     parts = [
         f"{found.performance.loc['auc', 'value']:.3f}",
         found.by("site").headline,
@@ -107,6 +110,23 @@ def test_a_report_gives_the_evidence_and_leaves_out_groups_that_would_reveal_a_c
     assert [part for part in parts if part not in rest] == [] and "Lonely" not in page
     with pytest.raises(ff.InputError, match="Did you mean 'site'"):
         ff.report(result, assessment=found, by="sit")
+
+
+@pytest.mark.parametrize(
+    ("cases", "shown"),
+    [
+        ((1, 1, 1, 3), ["167", "167", "166", "500"]),
+        ((1, 1, 1, 0), ["334", "333", "333", "0"]),
+        ((1, 0, 0, 4999), ["0.2", "0", "0", "1,000"]),
+    ],
+)
+def test_a_thousand_cases_add_up_and_a_rare_one_is_not_shown_as_none(cases, shown):
+    y, flagged = np.repeat([1, 1, 0, 0], cases), np.repeat([True, False, True, False], cases)
+    found = SimpleNamespace(
+        cases=SimpleNamespace(y=y, weights=np.full(y.size, 1 / y.size)),
+        chosen=SimpleNamespace(flagged=flagged),
+    )
+    assert _per_thousand(found) == shown
 
 
 def test_a_report_quotes_no_cell_and_names_no_row():

@@ -66,8 +66,12 @@ def _per_thousand(assessment: Assessment) -> list[str]:
     cases = assessment.cases
     acted = assessment.chosen.flagged
     cells = [kind * chosen for kind in (cases.y, 1 - cases.y) for chosen in (acted, ~acted)]
-    counts = [1000 * float(cases.weights @ cell) for cell in cells]
-    return [f"{count:.1g}" if 0 < count < 1 else f"{count:,.0f}" for count in counts]
+    counts = 1000 * np.array([cases.weights @ cell for cell in cells])
+    # The largest remainders round up, so that the four still add up to 1,000.
+    whole = np.floor(counts).astype(int)
+    whole[np.argsort(whole - counts, kind="stable")[: 1000 - whole.sum()]] += 1
+    pairs = zip(counts, whole, strict=True)
+    return [f"{count:.1g}" if count and not rounded else f"{rounded:,}" for count, rounded in pairs]
 
 
 def _group_tables(found: Subgroups) -> Iterator[pd.DataFrame]:

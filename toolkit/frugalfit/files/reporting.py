@@ -194,7 +194,7 @@ def report_page(
         money=study.money,
         in_full=in_full,
         baseline=baseline,
-        league=league_table(result, _LISTED_MODELS, baseline.utility),
+        league=league_table(result, _LISTED_MODELS, baseline),
         prices=study.costs.table(),
         audit=shareable_audit(study),
         percent=percent,

@@ -12,6 +12,7 @@ from frugalfit.assessment.holdout.performance import MEASURES, performance_texts
 from frugalfit.display import cutoff_text
 from frugalfit.files.answer import Answer, answer
 from frugalfit.files.printing import FORMAT, printable, records, strict_json
+from frugalfit.selection.baseline import Baseline
 
 if TYPE_CHECKING:
     from frugalfit.assessment.holdout.assessment import Assessment
@@ -21,14 +22,14 @@ if TYPE_CHECKING:
     from frugalfit.selection.result import Result
 
 
-def league_table(result: "Result", count: int, baseline: float = 0.0) -> pd.DataFrame:
-    """The best `count` models, with `baseline` taken from each utility, and every cell as text."""
+def league_table(result: "Result", count: int, baseline: Baseline) -> pd.DataFrame:
+    """The best `count` models, with what each saves against `baseline`, and every cell as text."""
     top = result.top(count)
-    top = top.assign(utility=top["utility"] - baseline)
+    top = top.assign(saving=top["utility"] - baseline.utility)
     money = result.study.money
     amounts = {
         name: ["" if np.isnan(amount) else money(amount) for amount in top[name]]
-        for name in ("utility", "se", "cost", "payoff")
+        for name in ("saving", "se", "cost")
     }
     return pd.DataFrame(
         {
@@ -61,10 +62,10 @@ def as_text(
     if path:
         parts += _pathway_paragraphs(path)
     elif result.ranking:
-        rule = result.rule()
+        rule, baseline = result.rule(), Baseline.of(result)
         parts += [
-            f"The best models, by the search's own score per case\n"
-            f"{_aligned(league_table(result, count), left=['variables'])}",
+            f"The best models, by the search's own score per case, against {baseline.label}\n"
+            f"{_aligned(league_table(result, count, baseline), left=['variables'])}",
             f"The rule, for the risk that {study.outcome} is {study.event}\n"
             f"{_rule_text(rule.table())}\n"
             f"{rule.instructions} {rule.note}".strip(),
