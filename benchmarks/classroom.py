@@ -1,6 +1,6 @@
 """A class on one server, over loopback: replies to price edits, results, errors and memory.
 
-Each student opens the heart example under cross-validation with a seed of their own, which starts a
+Each student opens the heart example with default settings and a seed of their own, which starts a
 search of all 8,192 subsets that nobody shares. Once all pages show a ranking, each edits five
 prices, pausing for 2 to 18 seconds before each. Every edit starts an assessment too, which is six
 more searches, and a pathway if the server is idle.
@@ -34,7 +34,7 @@ from students import PATIENCE_SECONDS, Student
 EDITS, LONE_EDITS, AT_ONCE = 5, 20, 5
 EXPIRY_SECONDS = 21
 """A closed session is kept for some 14 seconds, and its garbage for 5 more."""
-STUDY = ff.example("heart").replace(criterion="crossval")
+STUDY = ff.example("heart")
 
 
 class Server(NamedTuple):
@@ -80,7 +80,7 @@ def serving() -> Iterator[Server]:
 
 
 def link(seed: int) -> str:
-    return f"example=heart&criterion=crossval&seed={seed}"
+    return f"example=heart&seed={seed}"
 
 
 async def visit(student: Student, seed: int, pause: float, edits: int) -> Visit:

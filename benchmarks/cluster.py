@@ -1,6 +1,7 @@
 """A Dask scheduler with one worker process and then two, on loopback, against a local core.
 
 Times are by the clock, the best of two, after a warm-up that loads each worker's kernels.
+The assessment has default settings; the other jobs use the paper's criterion.
 """
 
 import sys
@@ -19,7 +20,7 @@ from clusters import running_cluster
 
 PNEUMONIA = ff.example("pneumonia").replace(criterion="crossval")
 HEART = ff.example("heart").replace(criterion="crossval")
-SEARCHED = ff.search(PNEUMONIA, progress=False)
+SEARCHED = ff.search(ff.example("pneumonia83"), progress=False)
 
 
 def enumeration(**where: Any) -> pd.DataFrame:
