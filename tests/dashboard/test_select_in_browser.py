@@ -27,10 +27,30 @@ ECHO_AN_OLD_LABEL = """() => {
   return data.label
 }"""
 """Does as a Material widget that has drawn one update while the next arrived."""
+POINTS_DRAWN = """([height, low, high]) => [...Bokeh.index.all_views()].find(({model, el}) =>
+  model.y_range?.start === low && model.y_range.end === high && el?.offsetHeight === height
+)?.model.id"""
+"""The id of the figure that has this height on the page, and these limits."""
 
 
 def best_saving(result):
     return result.study.money(result.model().utility - result.model([]).utility)
+
+
+def test_the_points_picture_grows_and_shrinks_with_the_rule_without_being_rebuilt(open_app):
+    tab = open_app()
+    result = ff.search(ff.example("heart"), progress=False, workers=1)
+    tab.sees("Finished: 8,192 models")
+    heights, figures = set(), set()
+    for costs in ({}, {"age": 900}, {"age": 1, "chest_pain": 900}):
+        for name, price in costs.items():
+            tab.set_price(name, str(price))
+        result = result.reprice(costs=costs)
+        options = ff.plots.points(result.rule(), result.study.table).opts.get("plot").kwargs
+        drawn = tab.page.wait_for_function(POINTS_DRAWN, arg=[options["height"], *options["ylim"]])
+        heights.add(options["height"])
+        figures.add(drawn.json_value())
+    assert len(heights) == 3 and len(figures) == 1
 
 
 def test_a_user_edits_prices_and_explores_the_heart_example(open_app):

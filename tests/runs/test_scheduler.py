@@ -61,6 +61,29 @@ def finish(runs):
     assert [(run.running, run.error) for run in runs] == [(False, None)] * len(runs)
 
 
+def test_a_pause_holds_jobs_until_its_outermost_block_ends(monkeypatch):
+    monkeypatch.setattr(scheduler, "_LONGEST_PAUSE_SECONDS", 60)
+    queue, cores = Scheduler(1), Cores()
+    with queue.paused():
+        with queue.paused():
+            run = Run(cores.job("held", 5), Tenant(queue))
+        until(cores.steps.total)
+        time.sleep(0.05)
+        assert cores.steps.total() == 1
+    until(lambda: not run.running)
+    assert cores.steps.total() == 5
+
+
+def test_a_pause_ends_when_it_waits_for_a_job_or_lasts_too_long(monkeypatch):
+    queue = Scheduler(1)
+    with queue.paused():
+        overdue = Run(Cores().job("overdue", 5), Tenant(queue))
+        until(lambda: not overdue.running)
+    monkeypatch.setattr(scheduler, "_LONGEST_PAUSE_SECONDS", 600)
+    with queue.paused():
+        finish([Run(Cores().job("awaited", 5), Tenant(queue))])
+
+
 def test_a_tenant_with_many_jobs_gets_no_more_than_one_with_one():
     queue = Scheduler(1)
     cores = Cores()

@@ -45,6 +45,7 @@ class Run(Generic[T]):
         self.stop()
 
     def wait(self, seconds: float | None = None) -> None:
+        self._tenant.scheduler.resume()
         self._thread.join(seconds)
 
     def _drain(self, job: Job[T]) -> None:

@@ -22,6 +22,8 @@ OVERRUN_SECONDS = 0.5
 """A thread that holds a core longer, in a step that cannot pause, no longer keeps others out."""
 _MOST_CHARGED_SECONDS = 2.0
 """The most that one slice counts against its tenant."""
+_LONGEST_PAUSE_SECONDS = 0.3
+"""A `paused` block may need a lock that a job holds, so jobs go on after this long."""
 _POLL_SECONDS = 0.2
 """How often a waiting thread checks for an overrun, or for being cancelled."""
 
@@ -65,6 +67,9 @@ class Scheduler:
         self._waiting: list[_CoreRequest] = []
         self._running: list[_CoreRequest] = []
         self._clock = 0.0
+        self._unpaused = threading.Event()
+        self._unpaused.set()
+        self._pause_ends = 0.0
 
     @cached_property
     def cores(self) -> int:
@@ -77,6 +82,29 @@ class Scheduler:
                 dict.fromkeys(request.tenant for request in sorted(self._waiting, key=_priority))
             )
             return queue.index(tenant) + 1 if tenant in queue and not tenant.running else 0
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold the threads at their next `yield_core`, while this one answers a user.
+
+        A spare core is not enough, since all threads share the interpreter.
+        """
+        if not self._unpaused.is_set():
+            yield
+            return
+        self._pause_ends = time.monotonic() + _LONGEST_PAUSE_SECONDS
+        self._unpaused.clear()
+        try:
+            yield
+        finally:
+            self.resume()
+
+    def resume(self) -> None:
+        """End any pause."""
+        self._unpaused.set()
+
+    def await_resumption(self) -> None:
+        self._unpaused.wait(self._pause_ends - time.monotonic())
 
     def acquire(self, request: _CoreRequest, unless: threading.Event | None = None) -> None:
         """Wait until the request is granted, or `unless` is set."""
@@ -171,9 +199,12 @@ def scheduled(tenant: Tenant, unless: threading.Event | None = None) -> Iterator
 
 
 def yield_core(unless: threading.Event | None = None) -> None:
-    """Queue for a core again if this thread's time slice is over."""
-    if (request := _thread.request) and time.monotonic() - request.began > SLICE_SECONDS:
-        request.tenant.scheduler.renew(request, unless)
+    """Wait out any pause, and queue for a core again if this thread's time slice is over."""
+    if request := _thread.request:
+        scheduler = request.tenant.scheduler
+        scheduler.await_resumption()
+        if time.monotonic() - request.began > SLICE_SECONDS:
+            scheduler.renew(request, unless)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from frugalfit.pathways.planned import plan
 from frugalfit.pathways.planner import Planner, best_fixed
 from frugalfit.pathways.valuation import Order
 from frugalfit.runs.jobs import Steps
+from frugalfit.runs.scheduler import yield_core
 from frugalfit.runs.workers import Workers
 from frugalfit.scoring.subsets import names_in
 from frugalfit.scoring.tallies import Tallies
@@ -116,6 +117,7 @@ def repeat(procedure: Procedure, task: RepeatTask) -> tuple[Trial, ReferenceFit 
         try:
             while not task.halt[0]:
                 next(steps)
+                yield_core()
         except StopIteration as ending:
             return Trial.of(ending.value, Table(procedure.study.table)), task.fits.reference
     return None

@@ -40,6 +40,6 @@ class RulePoints(View):
             self._instructions.object = "" if rule.has_points else tag("p", rule.instructions)
             if rule.has_points and rule.predictor is not self._drawn:
                 drawing = plots.points(rule, self.state.study.table, _COLUMNS)
-                self.picture.show(drawing, kind=drawing.opts.get("plot").kwargs["height"])
+                self.picture.show(drawing, kind="points")
             self._drawn = rule.predictor
         hide_if_stale(self.layout, stale=rule is None or rule.predictor is not self._drawn)

@@ -8,6 +8,8 @@ from weakref import WeakSet
 
 import panel as pn
 
+from frugalfit.runs.scheduler import SCHEDULER
+
 _LONGEST_SECONDS = 15.0
 """The longest that a throttle holds an action back."""
 _RETRY_MILLISECONDS = 300
@@ -45,7 +47,8 @@ class Throttle:
         """Time the action, and put off the next. `sharers` throttles divide the share."""
         began = time.monotonic()
         used = time.thread_time()
-        yield
+        with SCHEDULER.paused():
+            yield
         ended = time.monotonic()
         used = time.thread_time() - used
         self._next = max(began + min(used * sharers / self._share, _LONGEST_SECONDS), ended + used)

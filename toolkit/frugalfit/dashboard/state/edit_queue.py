@@ -9,6 +9,7 @@ from param.parameterized import batch_call_watchers
 
 from frugalfit.dashboard.task import Task, job_of
 from frugalfit.errors import InputError
+from frugalfit.runs.scheduler import SCHEDULER
 from frugalfit.studies.study import Study
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ class EditQueue:
     def add(self, edit: Edit, slow: bool) -> None:
         """Make an edit at once, unless it is slow or follows a slow one that has not ended."""
         if not (slow or self.task.running):
-            self._state.study = edit(self._state.study)
+            with SCHEDULER.paused():
+                self._state.study = edit(self._state.study)
             return
         self._waiting.append(_Queued(edit, self._refuse))
         if not self.task.running:

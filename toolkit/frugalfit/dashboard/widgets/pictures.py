@@ -23,7 +23,8 @@ from frugalfit.plots.style import Columns
 class Picture(pn.viewable.Viewer):
     """Shows any function of `frugalfit.plots`. `on_tap` receives the x and y of a click.
 
-    Below `least_width` pixels it scrolls. Without `fit_axes`, a kind's drawings keep their limits.
+    Below `least_width` pixels it scrolls. Without `fit_axes`, each drawing given to `show` must
+    state its `height` and `ylim`, and keeps them.
     """
 
     def __init__(
@@ -56,6 +57,13 @@ class Picture(pn.viewable.Viewer):
         data. Then only the data is sent, which costs a tenth as much and does not flicker.
         """
         self.refill(lambda plot: _columns(plot, drawing), lambda: drawing, kind)
+        if not self._fit_axes:
+            options = drawing.opts.get("plot").kwargs
+            self._pane.height = options["height"]
+            low, high = options["ylim"]
+            for plot in self._plots:
+                plot.state.y_range.update(start=low, end=high, reset_start=low, reset_end=high)
+                plot.push()
 
     def refill(
         self,
