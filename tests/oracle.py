@@ -12,6 +12,15 @@ import frugalfit as ff
 TAIL = np.concatenate([np.arange(1, 10) * step for step in (1e-5, 1e-4, 1e-3)])
 GRID = np.concatenate([[-1], TAIL, np.arange(1, 100) / 100, 1 - TAIL[::-1], [1]])
 PAYOFFS = ff.Payoffs(tp=10, fn=-100, fp=-40, tn=2)
+FEES = pd.DataFrame(
+    {
+        "variable": [f"x{j}" for j in range(6)],
+        "cost": [0.1, 0.2, 0.1, 0.3, 0.1, 0.0],
+        "shared": ["lab", None, "lab", "scan", "scan", None],
+        "shared_cost": [0.5, None, 0.5, 0.25, 0.25, None],
+    }
+)
+"""Prices with shared fees, for `toy_study`."""
 
 
 def toy_study(variables=6, rows=400, seed=0, intercept=-1.0, **changes):

@@ -7,9 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from pandas.testing import assert_frame_equal
-from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import KFold
 
 import frugalfit as ff
@@ -21,29 +19,7 @@ from frugalfit.scoring.pricing import Ranking
 from frugalfit.scoring.subsets import Constraints, census, feasible_subsets
 from frugalfit.selection.recipe import Recipe
 from frugalfit.selection.search import search_job
-from oracle import thirds, toy_study
-
-FEES = pd.DataFrame(
-    {
-        "variable": [f"x{j}" for j in range(6)],
-        "cost": [0.1, 0.2, 0.1, 0.3, 0.1, 0.0],
-        "shared": ["lab", None, "lab", "scan", "scan", None],
-        "shared_cost": [0.5, None, 0.5, 0.25, 0.25, None],
-    }
-)
-
-
-@pytest.fixture
-def fitted(monkeypatch):
-    """Lists the number of (model, round) pairs in each call to the engine."""
-    calls, add_rounds = [], CrossValidation.add_rounds
-
-    def counting(self, subsets, tallies, start, stop, halt):
-        calls.append(len(subsets) * (stop - start))
-        return add_rounds(self, subsets, tallies, start, stop, halt)
-
-    monkeypatch.setattr(CrossValidation, "add_rounds", counting)
-    return calls
+from oracle import FEES, thirds, toy_study
 
 
 def test_enumeration_ranks_every_subset_as_statsmodels_does():
@@ -122,80 +98,6 @@ def test_the_unit_of_money_changes_nothing(method):
     assert_frame_equal(after, before)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_repriced_enumeration_equals_a_fresh_one_and_fits_nothing(seed, fitted):
-    study, rng = toy_study(seed=seed, costs=FEES), np.random.default_rng(seed)
-    changes = {
-        "costs": {"lab": rng.uniform(0, 3), "x1": rng.uniform(0, 3)},
-        "payoffs": ff.Payoffs.from_ratios(rng.uniform(5, 90), rng.uniform(0.2, 9), rng.random()),
-        "max_cost": rng.uniform(1, 4),
-        "excluded": ["x4"],
-    }
-    fresh, result = (
-        ff.search(study.replace(**changes), "exhaustive"),
-        ff.search(study, "exhaustive"),
-    )
-    fitted.clear()
-    repriced = result.reprice(**changes)
-    assert_frame_equal(repriced.top(None), fresh.top(None), check_exact=True)
-    assert not fitted
-    assert not repriced.provisional
-
-
-@pytest.mark.parametrize("method", ["race", "tabu"])
-@pytest.mark.parametrize("criterion", ["reference", "crossval"])
-def test_a_finished_answer_does_not_depend_on_earlier_prices(method, criterion):
-    settings = {"method": method, "evaluations": 300, "workers": 1}
-    first = ff.search(toy_study(14, criterion=criterion), **settings)
-    repriced = first.reprice(costs={"x0": 30, "x5": 0})
-    fresh = ff.search(repriced.study, **settings)
-    stopped = next(search_job(repriced.study, first.recipe, repriced)).value
-    assert len(stopped.ranking) == len(first.ranking)
-    for earlier in (first, repriced, stopped):
-        resumed = ff.search(repriced.study, resume=earlier, workers=1)
-        assert_frame_equal(resumed.top(None), fresh.top(None), check_exact=True)
-        assert resumed.status == fresh.status
-
-
-def test_a_repriced_shortcut_is_provisional_until_it_is_resumed(fitted):
-    study = toy_study(11, 800)
-    repriced = ff.search(study).reprice(costs={"x0": 30})
-    fresh = ff.search(repriced.study)
-    fitted.clear()
-    resumed = ff.search(repriced.study, resume=repriced)
-    assert repriced.provisional
-    assert "Provisional" in repr(repriced)
-    assert not resumed.provisional
-    assert_frame_equal(resumed.top(), fresh.top(), check_exact=True)
-    assert 0 < 3 * sum(fitted) <= fresh.evaluations - 3 * 2**11
-
-
-def test_lifting_a_cap_is_provisional_and_tightening_it_is_not():
-    result = ff.search(toy_study(max_cost=1.5), "exhaustive")
-    assert result.reprice(max_cost=None).provisional
-    assert not result.reprice(max_cost=1).provisional
-    assert result.reprice(max_cost=1).top(None)["cost"].max() <= 1
-
-
-def test_more_splits_go_on_from_the_tallies_already_made(fitted):
-    study = toy_study()
-    brief, full = ff.search(study, "exhaustive", splits=12), ff.search(study, "exhaustive")
-    fitted.clear()
-    assert_frame_equal(
-        ff.search(study, splits=48, resume=brief).top(None), full.top(None), check_exact=True
-    )
-    assert sum(fitted) == 64 * 12
-    assert_frame_equal(ff.search(study, splits=12, resume=full).top(None), brief.top(None))
-
-
-def test_tallies_from_other_data_are_refused():
-    result = ff.search(toy_study())
-    with pytest.raises(ff.InputError, match="other data"):
-        ff.search(toy_study(seed=1), resume=result)
-    with pytest.raises(ff.InputError, match="alters the fits"):
-        result.reprice(prevalence=0.01)
-
-
 @pytest.mark.parametrize("cap", [None, 0.0, 0.6, 0.7, 1.2])
 def test_constraints_and_shared_fees_against_brute_force(cap):
     study = toy_study(costs=FEES, required=["x5"], excluded=["x1"], max_cost=cap)
@@ -230,37 +132,6 @@ def test_a_long_enumeration_keeps_only_its_best(monkeypatch):
     assert len(bounded.ranking) <= 200
     assert_frame_equal(bounded.top(100), whole.top(100))
     assert bounded.reprice(costs={"x0": 9}).provisional
-
-
-def test_a_budget_cuts_an_enumeration_short_and_it_resumes():
-    study = toy_study()
-    part = ff.search(study, "exhaustive", evaluations=1000)
-    assert (part.finished, part.evaluations, len(part.ranking)) == (False, 960, 20)
-    whole = ff.search(study, resume=part, evaluations=10**6)
-    assert whole.finished
-    assert_frame_equal(whole.top(None), ff.search(study, "exhaustive").top(None))
-
-
-def test_resuming_completes_an_enumeration_whose_budget_is_spent():
-    study = toy_study()
-    whole = ff.search(study, resume=ff.search(study, "exhaustive", evaluations=1000))
-    assert whole.finished
-    assert len(whole.ranking) == 64
-
-
-def test_under_the_reference_criterion_an_exclusion_needs_a_resume_not_a_reprice():
-    study = toy_study(criterion="reference")
-    result, without = ff.search(study, cutoff=0.3), study.replace(excluded=["x0"])
-    with pytest.raises(ff.InputError, match=r"reference model.*resume=result"):
-        result.reprice(excluded=["x0"])
-    resumed = ff.search(without, resume=result)
-    assert_frame_equal(resumed.top(), ff.search(without, cutoff=0.3).top())
-
-
-def test_listed_splits_are_used_when_resuming_a_reference_search():
-    study, splits = toy_study(criterion="reference"), thirds(400, 2)
-    resumed = ff.search(study, resume=ff.search(study), splits=splits)
-    assert_frame_equal(resumed.top(), ff.search(study, splits=splits).top())
 
 
 @pytest.mark.parametrize("criterion", ["crossval", "reference"])
@@ -354,36 +225,6 @@ def test_frequencies_are_shares_of_the_top():
     result = ff.search(toy_study())
     expected = result.top(10)["variables"].explode().value_counts() / 10
     assert result.frequencies(10).pipe(lambda s: s[s > 0]).to_dict() == expected.to_dict()
-
-
-def test_a_models_details_and_rule_match_statsmodels():
-    study, splits = toy_study(), thirds(400, 2)
-    result = ff.search(study, splits=splits)
-    model = result.model(["x1", "x0"])
-    design = oracle.design_of(study, model.variables)
-    risks, outcomes = oracle.held_out_risks(design, study.y, splits)
-    cells = confusion_matrix(outcomes, risks > model.cutoff, labels=[1, 0], normalize="all")
-    fitted_risks = sm.Logit(study.y, design).fit(disp=0).predict()
-    np.testing.assert_allclose(model.table, cells)
-    assert [model.sensitivity, model.specificity] == pytest.approx(
-        np.diag(cells) / cells.sum(axis=1)
-    )
-    assert model.pseudo_r2 == pytest.approx(
-        np.diff(pd.Series(fitted_risks).groupby(study.y).mean())[0]
-    )
-    assert model.by_cutoff["utility"].max() == pytest.approx(model.utility)
-    np.testing.assert_allclose(model.rule().risk(study.table), fitted_risks, rtol=1e-7)
-    assert (result.rule().variables, result.rule().cutoff) == tuple(
-        result.top(1)[["variables", "cutoff"]].iloc[0]
-    )
-
-
-def test_a_rule_learnt_from_oversampled_events_predicts_the_populations_rate():
-    study = toy_study(rows=3000, prevalence=0.05)
-    risk = ff.search(study).rule().risk(study.table)
-    assert 0.05 * risk[study.y == 1].mean() + 0.95 * risk[study.y == 0].mean() == pytest.approx(
-        0.05, abs=0.003
-    )
 
 
 def test_names_stay_text_in_a_notebook():
